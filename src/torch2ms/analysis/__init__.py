@@ -1,0 +1,1 @@
+"""What names refer to and what kind of value each expression has, across files."""

@@ -1,0 +1,156 @@
+"""What the analysis knows of one value."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+if TYPE_CHECKING:
+    from .program import ClassInfo
+
+
+class Kind:
+    """Bits of `Value.kinds`. A value that may be of several kinds has several bits."""
+
+    UNKNOWN: Final = 1 << 0  # came from somewhere that the analysis cannot follow
+    TENSOR: Final = 1 << 1
+    MODULE: Final = 1 << 2  # an instance of torch.nn.Module
+    INT: Final = 1 << 3
+    FLOAT: Final = 1 << 4
+    BOOL: Final = 1 << 5
+    STR: Final = 1 << 6
+    NONE: Final = 1 << 7
+    SEQUENCE: Final = 1 << 8  # tuple, list, shape, set or iterator
+    DICT: Final = 1 << 9
+    NUMPY: Final = 1 << 10  # an array or a NumPy scalar
+    FOREIGN: Final = 1 << 11  # made by a library other than PyTorch
+    OBJECT: Final = 1 << 12  # an instance of a class of the project or of PyTorch that is no module
+    NAME: Final = 1 << 13  # a package, class or function of a library; `api` is its dotted name
+    DEFINITION: Final = 1 << 14  # a module, class or function of the project; see `target`
+    NUMBER: Final = INT | FLOAT | BOOL
+
+
+class Trait:
+    """Bits of `Value.traits`: what a tensor may be, on at least one path."""
+
+    MASK: Final = 1 << 0  # of dtype bool
+    INTEGER: Final = 1 << 1  # of an integer dtype
+    DOUBLE: Final = 1 << 2  # of dtype float64
+    EMPTY: Final = 1 << 3  # selected by a mask, so it may have no elements
+    PARAMETER: Final = 1 << 4  # a parameter or a leaf that requires a gradient
+    SHARED: Final = 1 << 5  # reachable by another name, so a write to it may be seen elsewhere
+    VIEW: Final = 1 << 6  # shares memory with the tensor that it was made from
+    SCALAR: Final = 1 << 7  # has no axes
+    COMPLEX: Final = 1 << 8
+    #: Traits that a result takes over from its operands.
+    CONTAGIOUS: Final = DOUBLE | EMPTY | COMPLEX
+
+
+class Value(NamedTuple):
+    """The kinds that a value may have, and details where all paths agree on them."""
+
+    kinds: int = 0
+    traits: int = 0
+    #: The PyTorch class of an instance ("torch.nn.Conv2d"), or the dotted name of a NAME.
+    api: str | None = None
+    #: The project's class of an instance, or the project's module, class or function.
+    target: Any = None
+    #: What indexing or iterating gives; for a loader or container too.
+    item: Value | None = None
+    #: The members of a tuple of known length.
+    items: tuple[Value, ...] | None = None
+    #: The field names of a named tuple that PyTorch returns and MindSpore returns plain.
+    fields: tuple[str, ...] | None = None
+
+    def is_a(self, kinds: int) -> bool:
+        """The value is certainly of one of `kinds`."""
+        return bool(self.kinds) and not self.kinds & ~kinds
+
+    def may_be(self, kinds: int) -> bool:
+        """Something in the project shows that the value can be of one of `kinds`."""
+        return bool(self.kinds & kinds)
+
+    def has(self, traits: int) -> bool:
+        return bool(self.traits & traits)
+
+    def adding(self, traits: int) -> Value:
+        return self if self.traits & traits == traits else self._replace(traits=self.traits | traits)
+
+    @property
+    def project_class(self) -> ClassInfo | None:
+        return self.target if self.kinds & (Kind.MODULE | Kind.OBJECT) else None
+
+
+NOTHING: Final = Value()
+UNKNOWN: Final = Value(Kind.UNKNOWN, Trait.SHARED)
+TENSOR: Final = Value(Kind.TENSOR)
+VIEW: Final = Value(Kind.TENSOR, Trait.VIEW | Trait.SHARED)
+MASK: Final = Value(Kind.TENSOR, Trait.MASK)
+INDICES: Final = Value(Kind.TENSOR, Trait.INTEGER)
+PARAMETER: Final = Value(Kind.TENSOR, Trait.PARAMETER | Trait.SHARED)
+MODULE: Final = Value(Kind.MODULE)
+INT: Final = Value(Kind.INT)
+FLOAT: Final = Value(Kind.FLOAT)
+BOOL: Final = Value(Kind.BOOL)
+NUMBER: Final = Value(Kind.INT | Kind.FLOAT)
+STR: Final = Value(Kind.STR)
+NONE: Final = Value(Kind.NONE)
+NUMPY: Final = Value(Kind.NUMPY)
+FOREIGN: Final = Value(Kind.FOREIGN)
+SHAPE: Final = Value(Kind.SEQUENCE, api="torch.Size", item=INT)
+
+_DEEPEST = 3
+
+
+def sequence_of(item: Value) -> Value:
+    return Value(Kind.SEQUENCE, item=_shallow(item, _DEEPEST))
+
+
+def dict_of(item: Value) -> Value:
+    return Value(Kind.DICT, item=_shallow(item, _DEEPEST))
+
+
+def tuple_of(*items: Value, fields: tuple[str, ...] | None = None) -> Value:
+    item = NOTHING
+    items = tuple(_shallow(member, _DEEPEST) for member in items)
+    for member in items:
+        item = join(item, member)
+    return Value(Kind.SEQUENCE, item=item, items=items, fields=fields)
+
+
+def instance_of(api: str, item: Value | None = None) -> Value:
+    """An object of a PyTorch class that is no module: an optimizer, a loader, a device."""
+    return Value(Kind.OBJECT, api=api, item=item)
+
+
+def layer(api: str, item: Value | None = None) -> Value:
+    return Value(Kind.MODULE, api=api, item=item)
+
+
+def _shallow(value: Value, depth: int) -> Value:
+    """Forget what lies deep inside containers, so that a loop cannot nest them without end."""
+    if value.item is None:
+        return value
+    if depth == 0:
+        return Value(value.kinds, item=UNKNOWN)
+    items = value.items and tuple(_shallow(member, depth - 1) for member in value.items)
+    return value._replace(item=_shallow(value.item, depth - 1), items=items)
+
+
+def join(a: Value, b: Value) -> Value:
+    """What is known of a value that is `a` on one path and `b` on another."""
+    if a is b or not b.kinds:
+        return a
+    if not a.kinds:
+        return b
+    kinds, traits = a.kinds | b.kinds, a.traits | b.traits
+    if b.kinds == Kind.NONE:
+        return a._replace(kinds=kinds)
+    if a.kinds == Kind.NONE:
+        return b._replace(kinds=kinds)
+    item = join(a.item, b.item) if a.item and b.item else a.item or b.item
+    items = None
+    if a.items and b.items and len(a.items) == len(b.items):
+        items = tuple(map(join, a.items, b.items))
+    api = a.api if a.api == b.api else None
+    target = a.target if a.target is b.target else None
+    return Value(kinds, traits, api, target, item, items, a.fields if a.fields == b.fields else None)

@@ -1,0 +1,74 @@
+"""TM1xx: code that the converter leaves for a person, and notes on what it did."""
+
+from .model import Code
+
+NO_RULE = Code(
+    "TM101",
+    "PyTorch API without a rule",
+    "The converter knows no MindSpore form for this name, and does not guess one.",
+    "torch.special.zeta(x, q)",
+    "Write the line with MindSpore's API, then run `torch2ms verify`.",
+)
+NO_EQUAL = Code(
+    "TM102",
+    "PyTorch API that MindSpore cannot do",
+    "MindSpore has nothing that gives the same result. The diagnostic names a way round.",
+    "torch.sparse_coo_tensor(indices, values)",
+    "Follow the remedy in the diagnostic, or run `torch2ms explain` on the API.",
+)
+ARGUMENT = Code(
+    "TM103",
+    "argument without a MindSpore equal",
+    "The API converts, but not with this argument. An argument is never dropped.",
+    "torch.cat(parts, out=buffer)",
+    "Rewrite the call without the argument.",
+)
+BAD_CALL = Code(
+    "TM104",
+    "call that does not fit PyTorch's signature",
+    "The arguments fit no signature of current PyTorch; the code may be written for a very old release.",
+    "nn.Linear(3, 4, colour=1)",
+    "Update the call so that it runs on current PyTorch, and convert again.",
+)
+LIBRARY = Code(
+    "TM105",
+    "library built on PyTorch",
+    "The library computes with PyTorch tensors, so it cannot be used from a MindSpore program.",
+    "import timm",
+    "Use the MindSpore library that the diagnostic names, or copy the parts you use into the project.",
+)
+LOST_WRITE = Code(
+    "TM106",
+    "write that may not reach the tensor's other names",
+    "In PyTorch a write to a view changes its base. In MindSpore most views are copies once written to.",
+    "left, right = x.chunk(2); left += 1; return x",
+    "Write to the base by index (`x[:n] += 1`), or build a new tensor.",
+)
+REFLECTION = Code(
+    "TM107",
+    "PyTorch reached by a name known only at run time",
+    "A port holds the PyTorch names that appear in the project's code and configuration files, and no others.",
+    "getattr(nn, input())",
+    "Mention the name in a string in the project and convert again, or build the layer directly.",
+)
+PATCH = Code(
+    "TM108",
+    "assignment to a part of PyTorch",
+    "The line changes PyTorch itself, and the port has no such object to change.",
+    "nn.Conv2d.reset_parameters = my_reset",
+    "Subclass the layer, or call your own function where it is needed.",
+)
+CONVERTER_FAULT = Code(
+    "TM109",
+    "file that the converter could not rewrite",
+    "The converter failed on this file, which is a fault of torch2ms. The file in the port raises when imported.",
+    "",
+    "Port the file by hand, and please report the message.",
+)
+RENAMED = Code(
+    "TM150",
+    "attribute renamed",
+    "`nn.Cell` uses this attribute name itself, so the port adds an underscore. Checkpoints keep the old name.",
+    "self.cells = nn.ModuleList()",
+    is_note=True,
+)

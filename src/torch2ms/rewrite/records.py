@@ -1,0 +1,35 @@
+"""What goes into the rewriter and what comes out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ..diagnostics import Diagnostic
+
+
+@dataclass(frozen=True)
+class Source:
+    """One Python file, or the code cells of a notebook joined. Its lines end in LF."""
+
+    #: Relative to the project's root, with forward slashes.
+    path: str
+    text: str
+    #: The statement that binds the name `ms_support` in this file.
+    support_import: str = "import ms_support"
+    is_notebook: bool = False
+
+
+@dataclass
+class Converted:
+    path: str
+    text: str
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    #: The names of `ms_support` that the text uses; `support_package` builds them.
+    support: set[str] = field(default_factory=set)
+    #: How often each PyTorch API was converted.
+    apis: Counter[str] = field(default_factory=Counter)
+    #: The file is run rather than imported.
+    is_script: bool = False
+    #: Set, with the text unchanged, if the file is not valid Python 3 or is nested too deeply.
+    error: SyntaxError | RecursionError | None = None
