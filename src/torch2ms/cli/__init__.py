@@ -1,0 +1,96 @@
+"""The command line: arguments and printing, no logic.
+
+Each command is a module here with a docstring (its first line is the help), `add_arguments(parser)` and
+`run(arguments) -> int`. It imports its logic inside `run`, so that `--help` stays quick. A module that sets
+`TAKES_SCRIPT = True` gets the words after `--` as `arguments.script`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import importlib.util
+import io
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+from .. import __version__
+from ..diagnostics import Torch2msError
+from . import output
+
+_COMMANDS = ("migrate", "convert", "weights", "verify", "record", "check", "explain", "export")
+_FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and give its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("torch2ms: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again when it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return status
+
+
+def _run(words: list[str]) -> int:
+    commands = _commands()
+    script: list[str] = []
+    if "--" in words and getattr(commands.get(words[0]), "TAKES_SCRIPT", False):
+        at = words.index("--")
+        words, script = words[:at], words[at + 1 :]
+    try:
+        arguments = _parser(commands).parse_args(words, argparse.Namespace(script=script))
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    with output.formatted(getattr(arguments, "format", "text")):
+        try:
+            return int(commands[arguments.command].run(arguments))
+        except BrokenPipeError:
+            raise
+        except Torch2msError as error:
+            output.print_error(str(error))
+        except OSError as error:
+            output.print_error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except Exception as error:
+            # Python's own status for this is 1, which would mean that the job was done.
+            sys.excepthook(type(error), error, error.__traceback__)
+            output.print_error(f"this is a fault of torch2ms; please report it: {error!r}")
+    return _FAILED
+
+
+def _commands() -> dict[str, ModuleType]:
+    present = [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
+    return {name: importlib.import_module(f"{__name__}.{name}") for name in present}
+
+
+def _parser(commands: dict[str, ModuleType]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="torch2ms",
+        description="Move a PyTorch project to MindSpore and prove that the port computes the same thing.",
+        epilog="Exit status: 0 all is well; 1 lines left, findings or a difference; 2 the job could not be done.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"torch2ms {__version__}")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in commands.items():
+        description = (module.__doc__ or name).strip()
+        summary = description.splitlines()[0].rstrip(".")
+        command = choices.add_parser(
+            name,
+            help=summary[0].lower() + summary[1:],
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+    return parser

@@ -1,0 +1,1 @@
+"""Read and write files and notebooks: encodings, line ends, atomic output."""
