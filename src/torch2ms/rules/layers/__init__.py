@@ -1,0 +1,1 @@
+"""Rules for the layers of `torch.nn` and the functions of `torch.nn.functional`."""

@@ -1,0 +1,1 @@
+"""Layers and functions for which MindSpore has no exact equal."""

@@ -1,0 +1,15 @@
+"""Settings that make MindSpore several times faster on a CPU. They change no result."""
+
+import os
+
+import mindspore as ms
+
+
+def tune_cpu() -> None:
+    """Call this once, before the first operation. It does nothing on other devices."""
+    if ms.get_context("device_target") != "CPU":
+        return
+    # On some processors with AVX-512, oneDNN otherwise falls back on its reference convolution.
+    os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
+    # Handing each small operation to another thread costs more than the operation.
+    ms.runtime.launch_blocking()
