@@ -1,0 +1,53 @@
+"""The random numbers behind shuffling, splits and augmentation.
+
+MindSpore's loader ignores the global seed, so these have a stream of their own. It is the Mersenne Twister, used the
+way PyTorch uses it: a seed gives the same split and the same order as it did there.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+
+class Draws:
+    """A stream of random numbers."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.state = np.random.RandomState()
+        if seed is not None:
+            self.seed(seed)
+
+    def seed(self, seed: int) -> None:
+        self.state.seed(int(seed) % 2**32)
+
+    def words(self, count: int) -> np.ndarray:
+        return self.state.randint(0, 2**32, count, dtype=np.uint32).astype(np.int64)
+
+    def new_seed(self) -> int:
+        high, low = self.words(2).tolist()
+        return (high << 32 | low) % 2**63
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        start, stop = np.float32(low), np.float32(high)
+        return float(np.float32(int(self.words(1)[0]) % 2**24 / 2**24 * float(stop - start) + float(start)))
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` up to, and without, `high`."""
+        return low + int(self.words(1)[0]) % (high - low)
+
+    def permutation(self, length: int) -> list[int]:
+        order = list(range(length))
+        for place, word in enumerate(self.words(max(length - 1, 0)).tolist()):
+            other = place + word % (length - place)
+            order[place], order[other] = order[other], order[place]
+        return order
+
+
+#: Serves whatever was given no generator.
+global_draws = Draws()
+
+
+def draws_of(generator: Any) -> Draws:
+    return global_draws if generator is None else generator.draws

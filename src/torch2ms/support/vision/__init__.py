@@ -1,0 +1,1 @@
+"""Image transforms, datasets, boxes and networks, with the results of torchvision."""
