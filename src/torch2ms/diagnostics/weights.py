@@ -1,0 +1,50 @@
+"""TM3xx: checkpoints and export."""
+
+from .model import Code
+
+UNTOLD_NAME = Code(
+    "TM301",
+    "parameter whose layer cannot be told from the file",
+    "A checkpoint holds names and shapes, not classes, and the other framework's name or shape depends on the class. "
+    "The parameter is kept as it is.",
+    "embed.weight of shape (1000, 64): an Embedding, or a Linear without a bias?",
+    "Name the MindSpore model: --model FILE.py:EXPR.",
+)
+NOT_IN_FILE = Code(
+    "TM302",
+    "parameter of the model that the checkpoint lacks",
+    "The model named with --model has a parameter that would keep its starting value.",
+    "",
+    "Check that the checkpoint belongs to this model, or pick another entry with --key.",
+)
+NOT_IN_MODEL = Code(
+    "TM303",
+    "tensor that the model lacks",
+    "The model named with --model has no place for this tensor. It is kept under its own name.",
+    "",
+    "Check the arguments in --model, or ignore the tensor if the model does not need it.",
+)
+NOT_LOADABLE = Code(
+    "TM304",
+    "tensor that MindSpore's loader will not load",
+    "`ms.load_checkpoint` reads no complex or 8-bit float tensors, and `ms.load_param_into_net` fills no buffers and "
+    "cannot tell apart parameters that have the same name.",
+    "",
+    "In a port, load the PyTorch file itself with `load_state_dict`.",
+)
+NOT_REBUILT = Code(
+    "TM310",
+    "object in a checkpoint that a port cannot rebuild",
+    "A port runs no code from a checkpoint. An object that needs such code is loaded as a stand-in, which raises when "
+    "it is used; the rest of the checkpoint loads.",
+    "torch.load('run.ckpt')['hyper_parameters']",
+    "Save the object as plain data: dicts, lists, numbers, strings, arrays and tensors.",
+)
+LEFT_OUT = Code(
+    "TM350",
+    "entries that are not the model's weights",
+    "`weights` moves one model's tensors. Optimizer state, counters and further models stay in the source file.",
+    "{'state_dict': ..., 'optimizer': ..., 'epoch': 3}",
+    "Pick another entry with --key. A port resumes from the PyTorch file itself.",
+    is_note=True,
+)

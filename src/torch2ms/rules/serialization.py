@@ -1,0 +1,168 @@
+"""Saving, loading and downloading checkpoints. A port keeps PyTorch's file formats."""
+
+from ..analysis.values import NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
+from .model import NO_EFFECT, RUNTIME, Rule
+
+_BUFFER = "import io\nf = io.BytesIO()\n"
+_FOLDER = "import tempfile, pathlib\nfolder = tempfile.TemporaryDirectory()\npath = folder.name + '/w.pt'\n"
+_SAFETENSORS = _FOLDER + "import safetensors.torch\n"
+_URL = _FOLDER + "torch.save({'w': x(2, 3).detach()}, path)\nurl = pathlib.Path(path).as_uri()\n"
+
+RULES = [
+    Rule(
+        "torch.save",
+        "obj, f, pickle_module=None, pickle_protocol=2, _use_new_zipfile_serialization=True",
+        RUNTIME,
+        runtime="save",
+        returns=NONE,
+        aliases=("torch.serialization.save",),
+        trap="`ms.save_checkpoint(net)` leaves out buffers and parameters whose names clash, and adds `.ckpt`.",
+        samples=(
+            _FOLDER + "torch.save({'w': x(2, 3).detach(), 'n': [1, ints(5, 2)]}, path)\ntorch.load(path)",
+            _BUFFER + "torch.save(obj=mask(3), f=f, pickle_protocol=2)\nf.seek(0)\ntorch.load(f)",
+        ),
+    ),
+    Rule(
+        "torch.load",
+        "f, map_location=None, pickle_module=None, *, weights_only=None, mmap=None, **pickle_load_args",
+        RUNTIME,
+        runtime="load",
+        returns=UNKNOWN,
+        aliases=("torch.serialization.load",),
+        trap="`ms.load_checkpoint` cannot read PyTorch's files, and its layers name their parameters otherwise.",
+        samples=(
+            _FOLDER + "torch.save(x(2).detach(), path)\ntorch.load(path, 'cpu')",
+            _FOLDER + "torch.save([pos(2).detach()], path)\ntorch.load(f=path, map_location='cpu', weights_only=True)",
+        ),
+    ),
+    Rule(
+        "torch.serialization.add_safe_globals",
+        "safe_globals",
+        NO_EFFECT,
+        returns=NONE,
+        ignores=("safe_globals",),
+        samples=("torch.serialization.add_safe_globals([range])\nx(2)",),
+    ),
+    Rule(
+        "torch.serialization.safe_globals",
+        "safe_globals",
+        "ms_support.safe_globals()",
+        returns=UNKNOWN,
+        ignores=("safe_globals",),
+        samples=("with torch.serialization.safe_globals([range]):\n    y = x(2)\ny",),
+    ),
+    Rule(
+        "safetensors.torch.load_file",
+        "filename, device='cpu'",
+        RUNTIME,
+        runtime="load_safetensors",
+        returns=dict_of(TENSOR),
+        samples=(
+            _SAFETENSORS + "safetensors.torch.save_file({'w': x(2, 3).detach()}, path)\n"
+            "safetensors.torch.load_file(path, device='cpu')",
+        ),
+    ),
+    Rule(
+        "safetensors.torch.save_file",
+        "tensors, filename, metadata=None",
+        RUNTIME,
+        runtime="save_safetensors",
+        returns=NONE,
+        samples=(
+            _SAFETENSORS + "safetensors.torch.save_file({'i': ints(4, 3)}, path, metadata={'a': 'b'})\n"
+            "safetensors.torch.load_file(path)",
+        ),
+    ),
+    *(
+        Rule(
+            f"safetensors.torch.{name}",
+            signature,
+            RUNTIME,
+            runtime=runtime,
+            returns=returns,
+            samples=(_SAFETENSORS + "safetensors.torch.load(safetensors.torch.save({'m': mask(3)}))",),
+        )
+        for name, signature, runtime, returns in (
+            ("load", "data", "safetensors_from_bytes", dict_of(TENSOR)),
+            ("save", "tensors, metadata=None", "safetensors_to_bytes", UNKNOWN),
+        )
+    ),
+    Rule(
+        "safetensors.safe_open",
+        "filename, framework, device='cpu'",
+        RUNTIME,
+        runtime="SafetensorsFile",
+        returns=instance_of("safetensors.safe_open"),
+        aliases=("safetensors.torch.safe_open",),
+        samples=(
+            _SAFETENSORS + "safetensors.torch.save_file({'i': ints(4, 3)}, path, {'a': 'b'})\n"
+            "with safetensors.safe_open(path, framework='pt') as f:\n"
+            "    found = [f.get_tensor(key) for key in f.keys()], f.metadata() == {'a': 'b'}\nfound",
+        ),
+    ),
+    Rule("safetensors.torch.*", remedy="Use `load_file` or `save_file` with the model's state dict; they convert."),
+    Rule(
+        "torch.hub.load_state_dict_from_url",
+        "url, model_dir=None, map_location=None, progress=True, check_hash=False, file_name=None, weights_only=False",
+        RUNTIME,
+        runtime="load_state_dict_from_url",
+        returns=UNKNOWN,
+        aliases=(
+            "torch.utils.model_zoo.load_url",
+            "torchvision.models.utils.load_state_dict_from_url",
+            "torchvision.models.load_state_dict_from_url",
+            "torchvision._internally_replaced_utils.load_state_dict_from_url",
+        ),
+        samples=(
+            _URL + "torch.hub.load_state_dict_from_url(url, folder.name + '/cache', progress=False)",
+            _URL + "import torch.utils.model_zoo as zoo\nzoo.load_url(url, model_dir=folder.name, file_name='b.pt')",
+        ),
+    ),
+    Rule(
+        "torch.hub.download_url_to_file",
+        "url, dst, hash_prefix=None, progress=True",
+        RUNTIME,
+        runtime="download_url_to_file",
+        returns=NONE,
+        samples=(_URL + "torch.hub.download_url_to_file(url, path + '2', progress=False)\ntorch.load(path + '2')",),
+    ),
+    Rule("torch.hub.get_dir", "", RUNTIME, runtime="get_hub_dir", returns=STR, samples=("torch.hub.get_dir()",)),
+    Rule(
+        "torch.hub.set_dir",
+        "d",
+        RUNTIME,
+        runtime="set_hub_dir",
+        returns=NONE,
+        samples=(
+            "old = torch.hub.get_dir()\ntorch.hub.set_dir('cache')\nnew = torch.hub.get_dir()\n"
+            "torch.hub.set_dir(old)\nnew",
+        ),
+    ),
+    Rule(
+        "torch.hub._get_torch_home",
+        "",
+        RUNTIME,
+        runtime="torch_home",
+        returns=STR,
+        samples=("torch.hub._get_torch_home()",),
+    ),
+    Rule(
+        "torch.hub.load",
+        remedy="It downloads PyTorch code and runs it. Copy the model's source into the project, build the model from "
+        "that, load its weights with `load_state_dict_from_url`, and convert again.",
+    ),
+    Rule(
+        "torch.hub.urlparse",
+        aliases=("torch.utils.model_zoo.urlparse",),
+        remedy="Import it from where PyTorch does: `from urllib.parse import urlparse`.",
+    ),
+    Rule(
+        "torch.hub.tqdm",
+        aliases=("torch.utils.model_zoo.tqdm",),
+        remedy="Import it from where PyTorch does: `from tqdm import tqdm`.",
+    ),
+    Rule("torch.hub.*", remedy="Copy the model's source into the project, and convert again."),
+    Rule(
+        "torch.serialization.*", remedy="`torch.load` and `torch.save` convert, and need no registration or settings."
+    ),
+]

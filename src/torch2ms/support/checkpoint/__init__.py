@@ -1,0 +1,1 @@
+"""Checkpoints in PyTorch's file formats, read and written without PyTorch."""

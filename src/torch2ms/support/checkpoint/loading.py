@@ -1,0 +1,165 @@
+"""`torch.load`. Objects are rebuilt from their attributes: no constructor or function named by the file is called."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import os
+import types
+from contextlib import nullcontext
+from typing import IO, Any, NoReturn
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from .inert import Pickled
+from .lookup import find_definition, is_support_code
+from .reading import checkpoint_errors, checkpoint_format, read_torch_file
+from .safetensors_format import read_safetensors_file
+from .stored import STORED_TYPES, CheckpointError, StoredTensor
+from .tensors import tensor_from_stored
+from .torch_modules import is_pickled_module, pickled_state_dict
+from .values import PickledValues
+
+
+class _NotLoaded:
+    """Stands for a part of a checkpoint that only running its code could rebuild. Any use of it raises."""
+
+    def __init__(self, name: str, remedy: str = "Save it as plain data (dicts, lists, numbers, tensors).") -> None:
+        self._message = f"TM310 the checkpoint holds a {name}, which a port cannot rebuild. {remedy}"
+
+    def __repr__(self) -> str:
+        return f"<not loaded: {self._message}>"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._refuse()
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise CheckpointError(self._message)
+
+    __call__ = __getitem__ = __iter__ = __len__ = __bool__ = __float__ = __int__ = __eq__ = __reduce_ex__ = _refuse
+    __hash__ = object.__hash__
+
+
+class _PortValues(PickledValues):
+    def __init__(self, encoding: str) -> None:
+        super().__init__(encoding)
+        self.tensors: dict[object, ms.Tensor] = {}
+
+    def tensor(self, stored: StoredTensor) -> ms.Tensor:
+        key = (stored.identity or stored, stored.is_parameter, stored.requires_grad)
+        if key not in self.tensors:
+            tensor = tensor_from_stored(stored)
+            if stored.is_parameter:
+                tensor = ms.Parameter(tensor, requires_grad=stored.requires_grad)
+            elif stored.requires_grad:
+                tensor.requires_grad_(True)
+            self.tensors[key] = tensor
+        return self.tensors[key]
+
+    def named(self, module: str, name: str) -> Any:
+        if module == "torch" and name in STORED_TYPES and STORED_TYPES[name].mindspore:
+            return ms.bool_ if name == "bool" else getattr(ms, name)
+        found = find_definition(module, name)
+        return _NotLoaded(f"reference to {module}.{name}") if found is None else found
+
+    def other(self, record: Pickled) -> Any:
+        name = f"{record.module}.{record.name}"
+        if is_pickled_module(record):
+            return self._torch_model(record)
+        if name == "torch.device":
+            return ":".join(str(part) for part in record.args)
+        if name == "mindspore.Parameter":
+            parameter = self.keep(record, ms.Parameter(*self.build(record.args)))
+            self.fill(vars(parameter), (record.state or {}).items())
+            return parameter
+        if name == "mindspore.Primitive":
+            return self._primitive(*self.build(record.args))
+        if name == "functools.partial":
+            function, args, keywords, _ = self.build(record.state)
+            return functools.partial(function, *args, **(keywords or {}))
+        if name == "builtins.getattr":
+            return self._method(*self.build(record.args))
+        kind = find_definition(record.module, record.name)
+        return self._instance(kind, record) if isinstance(kind, type) else _NotLoaded(name)
+
+    def _torch_model(self, record: Pickled) -> Any:
+        remedy = "Build the model, and load the `state_dict()` of this object into it."
+        model = _NotLoaded(f"whole PyTorch model ({record.name})", remedy)
+        state = {key: ops.stop_gradient(value) for key, value in pickled_state_dict(record, self).items()}
+        vars(model)["state_dict"] = lambda: collections.OrderedDict(state)
+        return model
+
+    def _primitive(self, kind: Any, arguments: dict[str, Any], attributes: dict[str, Any]) -> Any:
+        if not (
+            isinstance(kind, type) and issubclass(kind, ops.Primitive) and kind.__module__.startswith("mindspore.")
+        ):
+            return _NotLoaded("custom operator")
+        primitive = kind(**arguments)
+        for key, value in attributes.items():
+            if key not in primitive.attrs or primitive.attrs[key] != value:
+                primitive.add_prim_attr(key, value)
+        return primitive
+
+    def _method(self, owner: Any, name: str) -> Any:
+        function = getattr(owner if isinstance(owner, type) else type(owner), name, None)
+        if isinstance(function, types.FunctionType) and find_definition(function.__module__, function.__qualname__):
+            return function if isinstance(owner, type) else types.MethodType(function, owner)
+        return _NotLoaded(f"reference to the method {name}")
+
+    def _instance(self, kind: Any, record: Pickled) -> Any:
+        if issubclass(kind, enum.Enum):
+            return kind._value2member_map_[self.build(record.args[0])]
+        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            return tuple.__new__(kind, self.build(record.args))
+        for base in (tuple, str):
+            if issubclass(kind, base) and len(record.args) == 1:
+                return base.__new__(kind, self.build(record.args[0]))  # type: ignore[arg-type]
+        if issubclass(kind, nn.Cell):
+            cell = self.keep(record, nn.Cell.__new__(kind))
+            nn.Cell.__init__(cell)
+            self.fill(vars(cell), (record.state or {}).items())
+            return cell
+        restore = getattr(kind, "__setstate__", None)
+        if record.args or hasattr(kind, "__del__") or (restore and not is_support_code(restore.__module__ or "")):
+            return _NotLoaded(f"{record.module}.{record.name}")
+        base: Any = next(base for base in (collections.OrderedDict, dict, list, object) if issubclass(kind, base))
+        value = self.keep(record, base.__new__(kind))
+        for key, member in record.items:
+            base.__setitem__(value, self.build(key), self.build(member))
+        for member in record.appended:
+            base.append(value, self.build(member))
+        state = self.build(record.state)
+        if restore and state is not None:
+            restore(value, state)
+        elif state:
+            attributes, slots = state if isinstance(state, tuple) else (state, {})
+            if attributes:
+                vars(value).update(attributes)
+            for key, member in slots.items():
+                object.__setattr__(value, key, member)
+        return value
+
+
+def load(f: str | os.PathLike[str] | IO[bytes], *args: Any, encoding: str = "utf-8", **options: Any) -> Any:
+    """Read what `torch.save` or `save` wrote. `map_location` and `weights_only` are accepted and not needed."""
+    is_path = isinstance(f, (str, os.PathLike))
+    file: Any
+    with open(f, "rb") if is_path else nullcontext(f) as file:  # type: ignore[arg-type]
+        with checkpoint_errors(getattr(file, "name", "the checkpoint")):
+            is_safetensors = checkpoint_format(file) == "safetensors"
+            records = read_safetensors_file(file)[0] if is_safetensors else read_torch_file(file, encoding, True)
+            end = file.tell()
+            value = _PortValues(encoding).build(records)
+        file.seek(end)
+    if isinstance(value, _NotLoaded) and not is_pickled_module(records):
+        value._refuse()
+    return value
+
+
+def safe_globals() -> nullcontext[None]:
+    """`load` needs no list of classes that are safe to rebuild."""
+    return nullcontext()
