@@ -1,0 +1,88 @@
+"""Rewrite a PyTorch folder, file or notebook for MindSpore.
+
+Other files are copied. The source is never changed, and none of its code is run.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..diagnostics import Diagnostic, Torch2msError
+from . import output
+
+if TYPE_CHECKING:
+    from ..project.result import Conversion
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SRC", type=Path, help="a folder, a Python file or a notebook")
+    parser.add_argument("-o", "--output", metavar="OUT", type=Path, help="where the port goes")
+    parser.add_argument("--diff", action="store_true", help="print the changes; without -o, write nothing")
+    add_options(parser)
+    output.add_format(parser)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """The options that `migrate` has too."""
+    parser.add_argument("--jit", action="store_true", help="compile self-contained steps and models with ms.jit")
+    parser.add_argument("--force", action="store_true", help="overwrite edits made to the port")
+    parser.add_argument(
+        "--data",
+        metavar="FOLDER",
+        type=Path,
+        action="append",
+        default=[],
+        help="link this folder of the source instead of copying it (repeats)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.output is None and not arguments.diff:
+        raise Torch2msError("name the port with -o OUT, or preview the changes with --diff")
+    from ..project.convert import convert
+    from ..report import terminal
+
+    with terminal.progress("Converting files") as step:
+        conversion = convert(
+            arguments.source,
+            arguments.output,
+            jit=arguments.jit,
+            force=arguments.force,
+            data=arguments.data,
+            diff=arguments.diff,
+            progress=step,
+        )
+    if arguments.format == "json":
+        output.print_json(as_json(conversion))
+    else:
+        terminal.print_diff(conversion.diff)
+        terminal.print_conversion(conversion, sys.stderr if arguments.diff else None)
+    return 1 if conversion.left else 0
+
+
+def as_json(conversion: Conversion) -> dict[str, Any]:
+    return {
+        "source": conversion.source_root,
+        "port": conversion.port_root,
+        "changed": conversion.changed,
+        "copied": conversion.copied,
+        "linked": conversion.linked,
+        "generated": conversion.generated,
+        "apis": dict(sorted(conversion.apis.items())),
+        "uses_tape": conversion.uses_tape,
+        "launch_command": conversion.launch_command,
+        "left": len(conversion.left),
+        "diagnostics": [diagnostic_as_json(found) for found in conversion.diagnostics],
+        "diff": conversion.diff,
+    }
+
+
+def diagnostic_as_json(found: Diagnostic) -> dict[str, Any]:
+    from ..project.notebook import split_path
+
+    path, cell = split_path(found.path)
+    place = {"path": path, "cell": cell, "line": found.line, "column": found.column}
+    return {"code": found.code, **place, "message": found.message, "remedy": found.remedy, "is_note": found.is_note}

@@ -1,0 +1,91 @@
+"""TM2xx: files of a project that need a person's attention."""
+
+from .model import Code
+
+NOT_PYTHON_3 = Code(
+    "TM201",
+    "file that is not valid Python 3",
+    "The file cannot be parsed, so it is copied as it is. In a notebook this holds for the one cell.",
+    'print "loss", loss',
+    "Make it valid for the Python that runs torch2ms, and run the command again.",
+)
+PAST_LIMIT = Code(
+    "TM202",
+    "file past a limit of size or nesting",
+    "The file is larger, or nested more deeply, than torch2ms reads. It is copied as it is.",
+    "",
+    "Split the file or the expression, and run the command again.",
+)
+UNREADABLE = Code(
+    "TM203",
+    "file that cannot be read",
+    "The system refuses to open the file, or it is not text in the encoding that it declares, or not a notebook.",
+    "",
+    "Mend the file or its permissions, and run the command again.",
+)
+CONFIGURATION = Code(
+    "TM204",
+    "PyTorch name in a configuration file",
+    "Code that imports this name at run time would need PyTorch. Configuration files are copied, not rewritten.",
+    "_target_: torch.optim.Adam",
+    "Name the MindSpore class instead; `torch2ms explain` gives it, with the arguments that differ.",
+)
+LAUNCH = Code(
+    "TM205",
+    "PyTorch launch command",
+    "A port's workers are started by `msrun`, which ships with MindSpore.",
+    "torchrun --nproc_per_node=2 train.py",
+    "Use: msrun --worker_num=N --local_worker_num=N --join=True SCRIPT",
+)
+INSTALL = Code(
+    "TM206",
+    "command or environment that installs PyTorch",
+    "A port needs MindSpore, and not PyTorch.",
+    "pip install torch torchvision",
+    "Install the port's requirements file instead.",
+)
+OUTSIDE_LINK = Code(
+    "TM207",
+    "link to a folder outside the project",
+    "The folder is neither copied nor linked unasked, since the port may write to it.",
+    "data -> /mnt/datasets",
+    "Name the link with --data, or replace it by a copy.",
+)
+EDIT_CONFLICT = Code(
+    "TM208",
+    "file changed in both the source and the port",
+    "The port's file was edited and is kept, so it lacks what has changed in the source since.",
+    "",
+    "Carry the change over by hand (`convert --diff` shows the new text), or drop the edits with --force.",
+)
+EMBEDDED_CODE = Code(
+    "TM209",
+    "PyTorch code inside a magic or a shell command",
+    "Code that a notebook or shell script hands to another interpreter, or writes to a file, is not converted.",
+    'python -c "import torch"',
+    "Move the code to a .py file or a plain cell, and convert again.",
+)
+EDIT_KEPT = Code(
+    "TM250",
+    "edited file kept",
+    "The port's file was edited since it was written, and is left as it is. --force writes it again.",
+    is_note=True,
+)
+NOT_COPIED = Code(
+    "TM251",
+    "broken link or special file left out",
+    "Links that lead nowhere, pipes, sockets and devices have no content to copy.",
+    is_note=True,
+)
+UNDECLARED_ENCODING = Code(
+    "TM252",
+    "encoding that Python will refuse",
+    "The file is not UTF-8 and does not say what it is. The port keeps its encoding; add a `# coding:` line to run it.",
+    is_note=True,
+)
+LFS_POINTER = Code(
+    "TM253",
+    "Git LFS pointer",
+    "The file only points to its content. Run `git lfs pull` in the source, and convert again.",
+    is_note=True,
+)

@@ -1,0 +1,149 @@
+"""Where `ms_support` lies in a port, and how each file finds it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from .imports import RELATIVE, imported_names
+
+PLAIN_IMPORT = "import ms_support"
+
+_NOT_SHIPPED = {"tests", "test", "testing", "examples", "docs", "scripts", "tools", "benchmarks", "demo", "configs"}
+_NEVER_LOCAL = sys.stdlib_module_names | {"torch", "torchvision", "numpy"}
+_TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|conftest)\.py")
+
+_POINTER = '''"""Lets programs started in this folder import the port's one ms_support package."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+NAME = {name}
+PATH = Path(__file__).resolve().parent / {path}
+
+if __name__ == "ms_support":
+    package = sys.modules.get(NAME)
+    if not hasattr(package, "__path__"):
+        spec = importlib.util.spec_from_file_location(NAME, PATH)
+        package = sys.modules[NAME] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(package)
+    sys.modules["ms_support"] = package
+'''
+
+
+@dataclass(frozen=True)
+class Layout:
+    #: What each file imports.
+    imports: Mapping[str, frozenset[str]]
+    #: The folder that holds `ms_support`: empty for the port's root, else ending in a slash.
+    home: str = ""
+    #: The name of the library's top package, which is that folder. None for a program.
+    package: str | None = None
+    #: Some of the package's files import their neighbours by bare names, so they are also used outside it.
+    is_loose: bool = False
+
+    def support_import(self, name: str, text: str) -> str:
+        """The statement that binds `ms_support` in a file."""
+        if self.package is None or name.lower().endswith(".ipynb"):
+            return PLAIN_IMPORT
+        imports = self.imports[name]
+        if name.startswith(self.home) and (RELATIVE in imports or self.package not in imports):
+            return f"from {'.' * (name[len(self.home) :].count('/') + 1)} import ms_support"
+        if self.package in imports and "sys.path" not in text:
+            return f"from {self.package} import ms_support"
+        is_shipped = (
+            name.partition("/")[0] not in _NOT_SHIPPED and self._top_folder(name) + "__init__.py" in self.imports
+        )
+        return f"from {self.package} import ms_support" if is_shipped and "sys.path" not in text else PLAIN_IMPORT
+
+    def also_on_its_own(self, name: str, text: str, statement: str, is_script: bool) -> str:
+        """Let a package's file find `ms_support` also when it is run, or imported, outside the package."""
+        needs_package = RELATIVE in self.imports[name] and not self.is_loose
+        if not statement.startswith("from .") or needs_package or not (is_script or self.is_loose):
+            return text
+        either = f"try:\n    {statement}\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}"
+        return re.sub(rf"^{re.escape(statement)}$", either, text, count=1, flags=re.MULTILINE)
+
+    def pointers(self, scripts: Iterable[str], plain_users: set[str]) -> dict[str, str]:
+        """A small `ms_support.py` for each folder whose programs reach a file that has the plain import."""
+        started = {*scripts, *filter(_TEST_FILE.fullmatch, self.imports)}
+        folders = {_folder(name) for name in started & self.importers_of(plain_users)}
+        if plain_users and self.package is not None and self.home:
+            folders.add("")
+        dotted = f"{self.package}.ms_support" if self.package else "ms_support"
+        return {
+            f"{folder}ms_support.py": _POINTER.format(
+                name=_quoted(dotted),
+                path=_quoted(posixpath.relpath(f"/{self.home}ms_support/__init__.py", f"/{folder}")),
+            )
+            for folder in sorted(folders - {self.home})
+        }
+
+    def importers_of(self, names: set[str]) -> set[str]:
+        """These files, and all that may import them, directly or not."""
+        reached, fresh = set(names), set(names)
+        while fresh:
+            words = {word for name in fresh for word in name.removesuffix(".py").split("/")}
+            words |= {RELATIVE, "importlib", "runpy"}
+            fresh = {name for name, imports in self.imports.items() if name not in reached and imports & words}
+            reached |= fresh
+        return reached
+
+    def _top_folder(self, name: str) -> str:
+        beside = _folder(self.home[:-1])
+        return beside + name[len(beside) :].partition("/")[0] + "/" if name.startswith(beside) else ""
+
+
+def lone(texts: Mapping[str, str]) -> Layout:
+    """A file that is converted on its own has `ms_support` beside it."""
+    return Layout({name: imported_names(text) for name, text in texts.items()})
+
+
+def plan(texts: Mapping[str, str], root_name: str, is_packaged: bool) -> Layout:
+    """Tell a library from a program. `is_packaged` says that the root holds packaging metadata."""
+    imports = {name: imported_names(text) for name, text in texts.items()}
+    if "__init__.py" in imports and not is_packaged:
+        at_root = frozenset().union(*(names for name, names in imports.items() if "/" not in name))
+        is_used_as_package = RELATIVE in at_root or any(root_name in names for names in imports.values())
+        is_loose = _is_loose(imports, "", root_name)
+        if root_name not in _children(imports, "") and (is_used_as_package or not is_loose):
+            return Layout(imports, "", root_name, is_loose)
+    elif is_packaged and (home := _top_package(imports)):
+        package = posixpath.basename(home[:-1])
+        return Layout(imports, home, package, _is_loose(imports, home, package))
+    return Layout(imports)
+
+
+def _top_package(imports: Mapping[str, frozenset[str]]) -> str:
+    """Of the packages that use PyTorch, the one that leans least on the others, so that no import goes round."""
+    needs: dict[str, set[str]] = {}
+    for name in imports:
+        match = re.fullmatch(r"((?:src/|lib/|python/)?(\w+)/)__init__\.py", name)
+        if match and match[2] not in _NOT_SHIPPED and (match[1].count("/") == 1 or _folder(match[1][:-1]) not in needs):
+            needs[match[1]] = {word for file in imports if file.startswith(match[1]) for word in imports[file]} - {
+                match[2]
+            }
+    names = {posixpath.basename(home[:-1]) for home in needs}
+    homes = [home for home in needs if needs[home] & {"torch", "torchvision"}]
+    return min(homes, key=lambda home: (len(needs[home] & names), len(home), home), default="")
+
+
+def _is_loose(imports: Mapping[str, frozenset[str]], home: str, package: str) -> bool:
+    neighbours = _children(imports, home) - _NEVER_LOCAL - {package}
+    return any(names & neighbours for name, names in imports.items() if name.startswith(home))
+
+
+def _children(names: Iterable[str], folder: str) -> set[str]:
+    return {name[len(folder) :].partition("/")[0].removesuffix(".py") for name in names if name.startswith(folder)}
+
+
+def _folder(name: str) -> str:
+    return name[: name.rfind("/") + 1]
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if re.fullmatch(r"[\w./-]*", text) else ascii(text)

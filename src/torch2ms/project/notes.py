@@ -1,0 +1,40 @@
+"""The port's notes: what its owner must know, in a short Markdown file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..diagnostics import Diagnostic
+
+NOTES_NAME = "PORT_NOTES.md"
+
+_MAX_LISTED = 200
+_TAPE = (
+    "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
+    "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
+)
+
+
+def write_notes(left: Sequence[Diagnostic], uses_tape: bool, launch_command: str) -> str:
+    """Empty if there is nothing to say."""
+    sections = []
+    if left:
+        lines = [line for found in left[:_MAX_LISTED] for line in (str(found), f"    {found.remedy}") if line.strip()]
+        if len(left) > _MAX_LISTED:
+            lines.append(f"... and {len(left) - _MAX_LISTED} more, which `torch2ms convert` lists")
+        lead = "Lines are counted in the source. `torch2ms explain CODE` says more about a code."
+        sections.append(f"## Left to do\n\n{lead}\n\n{_block(lines)}")
+    if launch_command:
+        lead = "Start the workers with `msrun`, which ships with MindSpore. Set both counts to your number of devices."
+        sections.append(f"## Several devices\n\n{lead}\n\n{_block([launch_command])}")
+    if uses_tape:
+        sections.append(f"## Gradients\n\n{_TAPE}")
+    return "\n\n".join(["# Notes on this MindSpore port", *sections]) + "\n" if sections else ""
+
+
+def _block(lines: list[str]) -> str:
+    """A fence that no text inside can close."""
+    text = "\n".join(lines)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}"

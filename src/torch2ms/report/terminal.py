@@ -1,0 +1,121 @@
+"""Print diagnostics, summaries and progress for a person."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from ..diagnostics import Diagnostic, catalogue
+from ..project.result import Conversion
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDTH = 160
+_QUIET_SECONDS = 3.0
+
+
+def printable(text: str) -> str:
+    """One line of a user's text, which cannot steer the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic], file: TextIO | None = None) -> None:
+    for found in diagnostics:
+        lines = [printable(str(found)), *_excerpt(found)]
+        if found.remedy:
+            lines.append(f"    {printable(found.remedy)}")
+        print("\n".join(lines), file=file)
+
+
+def _excerpt(found: Diagnostic) -> list[str]:
+    """The source line, cut to the place if it is long, with a caret under the place."""
+    line = found.source_line.rstrip().replace("\t", " ")
+    if not line:
+        return []
+    start = max(len(line) - len(line.lstrip()), found.column - 1 - _WIDTH // 2 if len(line) > _WIDTH else 0)
+    before = printable(line[start : max(found.column - 1, start)])
+    offset = sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in before)
+    return [f"    | {printable(line[start : start + _WIDTH])}", f"    | {' ' * offset}^"]
+
+
+def print_diff(diff: str) -> None:
+    """Exactly as it is into a pipe or a file, so that it applies."""
+    if sys.stdout.isatty():
+        diff = "\n".join(printable(line.removesuffix("\r")) for line in diff.split("\n"))
+    sys.stdout.write(diff)
+
+
+def print_conversion(conversion: Conversion, file: TextIO | None = None) -> None:
+    """The diagnostics, then what converted and what is left."""
+    root = shown(conversion.source_root)
+    print_diagnostics(
+        (replace(found, path=os.path.normpath(os.path.join(root, found.path))) for found in conversion.diagnostics),
+        file,
+    )
+    if conversion.diagnostics:
+        print(file=file)
+    for line in _summary(conversion):
+        print(printable(line), file=file)
+
+
+def _summary(conversion: Conversion) -> Iterator[str]:
+    uses = f"{counted(conversion.apis.total(), 'use')} of {counted(len(conversion.apis), 'PyTorch API')}"
+    done = f"{counted(len(conversion.changed), 'file')} ({uses})"
+    if conversion.port_root is None:
+        yield f"Would convert {done}. Nothing was written."
+    else:
+        rest = [
+            f"{len(names):,} {verb}"
+            for verb, names in (("copied", conversion.copied), ("linked", conversion.linked))
+            if names
+        ]
+        yield f"Converted {done} into {shown(conversion.port_root)}" + (f"; {', '.join(rest)}." if rest else ".")
+    if conversion.uses_tape:
+        yield "The port uses MindSpore's private eager tape for backward(): keep to the version in its requirements."
+    if conversion.launch_command:
+        yield f"Start its workers with: {conversion.launch_command}"
+    if not conversion.left:
+        yield "Nothing is left to do by hand."
+        return
+    yield f"{counted(len(conversion.left), 'place')} left to do by hand (`torch2ms explain CODE` says more):"
+    for code, count in Counter(found.code for found in conversion.left).most_common():
+        yield f"{count:5}  {code}  {catalogue()[code].title if code in catalogue() else ''}"
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function of (done, total) that shows progress on standard error: a bar, or else a line now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total if done else None)
+        return
+    last = time.monotonic()
+
+    def step(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _QUIET_SECONDS or (done == 0 and total >= 200):
+            last = time.monotonic()
+            print(f"{label}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+    yield step
