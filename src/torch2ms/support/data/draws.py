@@ -51,3 +51,18 @@ global_draws = Draws()
 
 def draws_of(generator: Any) -> Draws:
     return global_draws if generator is None else generator.draws
+
+
+def normal_draws(draws: Draws, shape: tuple[int, ...]) -> np.ndarray:
+    """Standard normal float32 numbers, by the Box-Muller method on blocks of sixteen."""
+
+    def transformed(words: np.ndarray) -> np.ndarray:
+        blocks = (words % 2**24 / 2**24).astype(np.float32).reshape(-1, 2, 8)
+        radius, angle = np.sqrt(-2 * np.log(1 - blocks[:, 0])), np.float32(2 * np.pi) * blocks[:, 1]
+        return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()
+
+    count = int(np.prod(shape))
+    values = transformed(draws.words(count)[: count - count % 16])
+    if count % 16:
+        values = np.concatenate([values[: max(count - 16, 0)], transformed(draws.words(16))])[:count]
+    return values.reshape(shape)

@@ -1,0 +1,114 @@
+"""MindSpore's loader, made to follow the seed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore.dataset import dataloader
+
+from .collate import default_collate, is_recorded
+from .draws import draws_of, global_draws
+from .samplers import RandomSampler
+
+
+class _WorkerStart:
+    """Gives each worker its own augmentation, then calls the user's function."""
+
+    def __init__(self, then: Callable[[int], None] | None) -> None:
+        self.then = then
+
+    def __call__(self, worker_id: int) -> None:
+        global_draws.seed(dataloader.get_worker_info().seed)
+        if self.then is not None:
+            self.then(worker_id)
+
+
+class _WholeBatches:
+    """Stands in for the loader's fetcher where a dataset can give a batch at once."""
+
+    def __init__(self, fetch: Callable[[Any], Any]) -> None:
+        self.fetch = fetch
+
+
+class DataLoader(dataloader.DataLoader):
+    """Shuffles and seeds its workers from the global seed, or from `generator`, and keeps dtypes when it collates."""
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        batch_sampler: Any = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: Any = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+    ) -> None:
+        if (
+            shuffle
+            and sampler is None
+            and batch_sampler is None
+            and not isinstance(dataset, dataloader.IterableDataset)
+        ):
+            shuffle, sampler = False, RandomSampler(dataset, generator=generator)
+        if collate_fn is None:
+            is_batched = batch_size is not None or batch_sampler is not None
+            collate_fn = default_collate if is_batched else dataloader.default_convert
+        super().__init__(
+            dataset,
+            batch_size,
+            bool(shuffle),
+            sampler,
+            batch_sampler,
+            int(num_workers),
+            collate_fn,
+            bool(pin_memory) and ms.get_context("device_target") != "CPU",
+            bool(drop_last),
+            timeout,
+            worker_init_fn,
+            multiprocessing_context,
+            prefetch_factor=prefetch_factor,
+            persistent_workers=bool(persistent_workers),
+            in_order=in_order,
+        )
+        self.generator: Any = generator
+
+    def __iter__(self) -> Iterator[Any]:
+        if hasattr(self, "_iterator"):  # persistent workers, which have their seeds
+            return super().__iter__()
+        generator, worker_init_fn = self.generator, self.worker_init_fn
+        self.generator = np.random.default_rng(draws_of(generator).new_seed())
+        self.worker_init_fn: Any = _WorkerStart(worker_init_fn)
+        try:
+            batches = super().__iter__()
+        finally:
+            self.generator, self.worker_init_fn = generator, worker_init_fn
+        if self.num_workers == 0 and self.auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
+            batches.dataset_fetcher = _WholeBatches(self._rows)
+        return batches
+
+    def _rows(self, indices: Any) -> list[ms.Tensor]:
+        rows = [int(index) for index in indices]
+        return [ms.Tensor.from_numpy(np.ascontiguousarray(t.asnumpy()[rows])) for t in self.dataset.tensors]
+
+
+def _has_plain_rows(dataset: Any, collate_fn: Any) -> bool:
+    """A batch is some rows of some tensors, so it need not be taken apart and stacked again."""
+    return (
+        type(dataset) is dataloader.TensorDataset
+        and collate_fn is default_collate
+        and all(isinstance(t, ms.Tensor) and t.dtype != ms.bfloat16 and not is_recorded(t) for t in dataset.tensors)
+    )
