@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..diagnostics import Diagnostic, Torch2msError
+from ..diagnostics import Torch2msError
 from . import output
 
 if TYPE_CHECKING:
@@ -75,14 +75,6 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
         "uses_tape": conversion.uses_tape,
         "launch_command": conversion.launch_command,
         "left": len(conversion.left),
-        "diagnostics": [diagnostic_as_json(found) for found in conversion.diagnostics],
+        "diagnostics": [output.diagnostic_as_json(found) for found in conversion.diagnostics],
         "diff": conversion.diff,
     }
-
-
-def diagnostic_as_json(found: Diagnostic) -> dict[str, Any]:
-    from ..project.notebook import split_path
-
-    path, cell = split_path(found.path)
-    place = {"path": path, "cell": cell, "line": found.line, "column": found.column}
-    return {"code": found.code, **place, "message": found.message, "remedy": found.remedy, "is_note": found.is_note}

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
+from ..diagnostics import Diagnostic
+
 #: The real standard output, while a JSON value is still owed to it.
 _owed: list[TextIO] = []
 
@@ -43,6 +45,14 @@ def print_error(message: str) -> None:
     print(f"torch2ms: error: {message}", file=sys.stderr)
     if _owed:
         print_json({"error": message})
+
+
+def diagnostic_as_json(found: Diagnostic) -> dict[str, Any]:
+    from ..project.notebook import split_path
+
+    path, cell = split_path(found.path)
+    place = {"path": path, "cell": cell, "line": found.line, "column": found.column}
+    return {"code": found.code, **place, "message": found.message, "remedy": found.remedy, "is_note": found.is_note}
 
 
 def _plain(value: Any) -> Any:

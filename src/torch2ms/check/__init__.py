@@ -1,0 +1,1 @@
+"""Lints for MindSpore code. They read it, and run none of it."""
