@@ -5,6 +5,7 @@ _BATCH_NORM = {**_NORM, "moving_mean": "running_mean", "moving_variance": "runni
 
 #: MindSpore's path of a parameter inside the layer, and PyTorch's name for it.
 PARAMETER_NAMES: dict[str, dict[str, str]] = {
+    "_BatchNorm": _BATCH_NORM,
     "BatchNorm1d": _BATCH_NORM,
     "BatchNorm2d": _BATCH_NORM,
     "BatchNorm3d": {f"bn2d.{ours}": theirs for ours, theirs in _BATCH_NORM.items()},
@@ -12,6 +13,14 @@ PARAMETER_NAMES: dict[str, dict[str, str]] = {
     "GroupNorm": _NORM,
     "Embedding": {"embedding_table": "weight"},
     "PReLU": {"w": "weight"},
+}
+
+#: Cells that a layer keeps for its own use. PyTorch's layer has no such children.
+INNER_CELLS: dict[str, tuple[str, ...]] = {
+    "BatchNorm3d": ("bn2d",),
+    "LSTM": ("rnn", "dropout_op"),
+    "GRU": ("rnn", "dropout_op"),
+    "RNN": ("rnn", "dropout_op"),
 }
 
 #: Layers whose weight has an extra axis of length 1, at position 2.
@@ -27,15 +36,25 @@ CLASS_NAMES = {
     "Conv1dTranspose": "ConvTranspose1d",
     "Conv2dTranspose": "ConvTranspose2d",
     "Conv3dTranspose": "ConvTranspose3d",
+    "HSwish": "Hardswish",
+    "HSigmoid": "Hardsigmoid",
+    "HShrink": "Hardshrink",
+    "SoftShrink": "Softshrink",
 }
 
 #: Attributes of `nn.Cell` that a module may not use. The port adds an underscore to them.
 RESERVED_NAMES = frozenset(
     {
-        "add_flags", "cast_inputs", "cell_type", "cells", "cls_name", "compile_cache", "compiled", "construct",
-        "create_time", "get_flags", "get_inputs", "get_parameters", "get_scope", "has_bprop", "name_cells", "offload",
-        "param_prefix", "parameters_dict", "phase", "pipeline_stage", "recompute", "set_grad", "set_inputs",
-        "set_train", "shard", "to_float", "trainable_params", "untrainable_params", "mixed_precision_type",
-        "_cells", "_params", "_id", "_scope", "_phase", "_predict", "_recompute", "_compiled", "_primitives",
+        "add_flags", "add_flags_recursive", "arguments_key", "bprop", "bprop_debug", "cast_inputs", "cell_init_args",
+        "cell_type", "cells", "cells_and_names", "check_names", "cls_name", "compile_and_run", "compile_cache",
+        "compile_phase", "compiled", "construct", "create_time", "exist_names", "exist_objs", "extend_repr",
+        "generate_scope", "get_flags", "get_inputs", "get_parameters", "get_scope", "get_sub_cell", "global_cells",
+        "has_bprop", "init_parameters_data", "is_top_cell", "mixed_precision_type", "name_cells", "offload",
+        "param_prefix", "parameters_and_names", "parameters_dict", "phase", "phase_cache", "pipeline_segment",
+        "pipeline_stage", "recompute", "run_construct", "set_boost", "set_grad", "set_inputs", "set_train", "shard",
+        "to_float", "trainable_params", "untrainable_params", "update_parameters_name", "_add_attr", "_auto_prefix",
+        "_backward_hook", "_backward_pre_hook", "_cells", "_compiled", "_create_time", "_forward_hook",
+        "_forward_pre_hook", "_id", "_init_check", "_init_flag", "_params", "_params_list", "_phase", "_predict",
+        "_primitives", "_recompute", "_run_construct", "_scope", "_self_check",
     }
 )  # fmt: skip

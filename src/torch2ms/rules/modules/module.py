@@ -1,0 +1,294 @@
+"""`nn.Module` and `nn.Parameter`: building a module, its mode and its precision."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of
+from ..model import NO_EFFECT, RUNTIME, SAME, Call, Form, Rule
+from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
+
+_NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))\n"
+_OWN = "class Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+_FROZEN = (
+    "class Frozen(nn.Sequential):\n"
+    "    def train(self, mode=True):\n"
+    "        super().train(mode)\n"
+    "        self[0].eval()\n"
+    "        return self\n"
+    "net = nn.Sequential(Frozen(nn.BatchNorm1d(2), nn.Dropout()))\n"
+)
+#: Calls whose result depends on no tensor that needs a gradient, and is laid out in order.
+_FRESH = re.compile(
+    r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
+)
+_KEEPS_FRESH = ("float", "cuda", "to", "view", "zero_", "fill_", "normal_", "uniform_")
+
+
+def _receiver(call: Call) -> Value:
+    return call["self"].value
+
+
+def _is_fresh(call: Call, node: ast.AST | None) -> bool:
+    if isinstance(node, ast.BinOp):
+        return _is_fresh(call, node.left) and _is_fresh(call, node.right)
+    if isinstance(node, ast.UnaryOp):
+        return _is_fresh(call, node.operand)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _KEEPS_FRESH:
+        return _is_fresh(call, node.func.value)
+    is_number = node is not None and call.program.value_of(node).is_a(Kind.NUMBER | Kind.NUMPY | Kind.NONE)
+    return is_number or isinstance(node, ast.Constant) or bool(_FRESH.fullmatch(callee_name(node)))
+
+
+def _parameter(call: Call) -> str:
+    data, flag = call["data"], call["requires_grad"]
+    if not data.given or data.may_be(Kind.NONE) or flag.may_be(Kind.INT):
+        return RUNTIME
+    # `ms.Parameter` copies a tensor that has a name, and takes over any other along with its history.
+    is_named = isinstance(data.node, (ast.Name, ast.Attribute))
+    if _is_fresh(call, data.node) or (is_named and not data.has(Trait.PARAMETER | Trait.VIEW)):
+        return "ms.Parameter({data}, requires_grad={requires_grad?})"
+    if data.has(Trait.VIEW):
+        return RUNTIME
+    return "ms.Parameter(ops.stop_gradient({data}), requires_grad={requires_grad?})"
+
+
+def _is_plain_cell(call: Call) -> bool:
+    """The receiver is certainly neither a layer nor a container."""
+    receiver = call["self"]
+    owner = receiver.value.project_class
+    apis = {known.api for known in (owner, *owner.descendants())} if owner else {receiver.value.api}
+    return apis == {"torch.nn.Module"} and not is_super(receiver)
+
+
+def _add_module(call: Call) -> str:
+    receiver = call["self"]
+    if is_own_class(receiver) and receiver.value.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
+        return "{self}.add_module({name}, {module})"
+    is_child = not call["module"].may_be(Kind.NONE) and is_plain_name(call["name"])
+    return "setattr({self}, {name}, {module})" if _is_plain_cell(call) and is_child else RUNTIME
+
+
+def _register_parameter(call: Call) -> str:
+    return "setattr({self}, {name}, {param})" if _is_plain_cell(call) and is_plain_name(call["name"]) else RUNTIME
+
+
+def _register_buffer(call: Call) -> str:
+    return SAME if _is_plain_cell(call) and is_plain_name(call["name"]) else RUNTIME
+
+
+def _children_table(call: Call) -> str:
+    """A SequentialCell does not notice a write to `_cells`."""
+    parent = call.parent
+    is_read = isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)
+    is_read = is_read or isinstance(parent, ast.Attribute) and parent.attr in ("items", "keys", "values", "get")
+    is_whole_truth = is_own_class(call["self"]) or lacks(call, WITH_INNER_CELLS)
+    if keeps_names(call) and (_is_plain_cell(call) or is_read and is_whole_truth):
+        return "{self}._cells"
+    return "ms_support.child_table({self})"
+
+
+def _train(mode: str) -> Form:
+    def form(call: Call) -> str:
+        if call.node is None or call.program.modules_define("train"):
+            return f"ms_support.set_train({{self}}, {mode})"
+        return f"{{self}}.set_train({mode})"
+
+    return form
+
+
+def _stays(call: Call) -> str:
+    """MindSpore puts every Cell on the device that the process has chosen."""
+    call.consume(*call.arguments)
+    return NO_EFFECT if call.is_statement and callee_name(call["self"].node) == "" else "{self}"
+
+
+def _names_a_device(call: Call, node: ast.AST) -> bool:
+    value = call.program.value_of(node)
+    if value.is_a(Kind.STR | Kind.INT | Kind.NONE) or value.api == "torch.device" or isinstance(node, ast.Constant):
+        return True
+    word = getattr(node, "attr", getattr(node, "id", "")).lower()
+    return not value.may_be(Kind.TENSOR) and value.api != "torch.dtype" and word.endswith(("device", "gpu", "rank"))
+
+
+def _to(call: Call) -> str:
+    if not isinstance(call.node, ast.Call):
+        return RUNTIME
+    places = all(_names_a_device(call, node) for node in call.node.args)
+    return _stays(call) if places and not {"dtype", "tensor", None} & {k.arg for k in call.node.keywords} else RUNTIME
+
+
+def _precision(method: str, dtype: str) -> Rule:
+    sample = f"net = same(nn.Linear(2, 3)).double().{method}()\nnet.weight.dtype == torch.{dtype}, net.bias.float()"
+    return Rule(f"Module.{method}", "self", f"{{self}}.to(ms.{dtype})", returns=_receiver, samples=(sample,))
+
+
+RULES = [
+    Rule(
+        "torch.nn.Module",
+        "",
+        "nn.Cell()",
+        native="nn.Cell",
+        trap="A new Cell is not in training mode, and its method is `construct`.",
+        samples=(
+            _OWN + "        self.fc = nn.Linear(2, 3)\n    def forward(self, a):\n        return self.fc(a)\n"
+            "same(Net())(x(4, 2))",
+            "holder = nn.Module()\nholder.fc = nn.Linear(2, 3)\n"
+            "isinstance(holder, nn.Module), list(holder.state_dict())",
+        ),
+    ),
+    Rule(
+        "torch.nn.Parameter",
+        "data=None, requires_grad=True",
+        _parameter,
+        returns=PARAMETER,
+        runtime="new_parameter",
+        native="ms.Parameter",
+        trap="`ms.Parameter(a * 2)` passes its gradient on to `a`, and gets none itself.",
+        samples=(
+            "p = nn.Parameter(0.5 * torch.ones(2, 3))\n(p * p).sum().backward()\np.grad, isinstance(p, nn.Parameter)",
+            "a = nn.Parameter(torch.ones(2))\np = nn.Parameter(a * 2)\n(p * p).sum().backward()\np.grad, a.grad",
+            "p = nn.Parameter(torch.ones(1, 3).expand(2, 3).t())\n(p * p).sum().backward()\np.grad",
+            "nn.Parameter(torch.arange(3), False), nn.Parameter(data=torch.ones(2), requires_grad=False).requires_grad",
+            "nn.Parameter().shape",
+        ),
+    ),
+    Rule(
+        "Module.train",
+        "self, mode=True",
+        _train("{mode?}"),
+        returns=_receiver,
+        trap="`set_train` sets a flag on every child without calling the children's own `set_train`.",
+        samples=(
+            _NET + "net.train(False)(x(4, 2)), net.train()(x(4, 2)), net.train(mode=False)[1].training",
+            _FROZEN + "[m.training for m in net.train().modules()]",
+        ),
+    ),
+    Rule(
+        "Module.eval",
+        "self",
+        _train("False"),
+        returns=_receiver,
+        samples=(_NET + "net.eval()(x(4, 2))", _FROZEN + "[m.training for m in net.train().eval().modules()]"),
+    ),
+    Rule("Module.training", form=SAME, returns=BOOL, samples=(_NET + "net[1].training, net.eval()[1].training",)),
+    Rule(
+        "Module.add_module",
+        "self, name, module",
+        _add_module,
+        returns=NONE,
+        aliases=("Module.register_module",),
+        runtime="add_module",
+        trap="A SequentialCell never calls a child that `insert_child_to_cell` or `setattr` gave it.",
+        samples=(
+            _NET + "net.add_module('last layer', nn.Tanh())\nnet.add_module('1', module=nn.ReLU())\nnet(x(4, 2))",
+            _OWN + "        self.add_module('fc', nn.Linear(2, 3))\n        self.add_module('cells', nn.Linear(2, 1))\n"
+            "dict(same(Net()).state_dict())",
+        ),
+    ),
+    Rule(
+        "Module.register_parameter",
+        "self, name, param",
+        _register_parameter,
+        returns=NONE,
+        runtime="register_parameter",
+        samples=(
+            _OWN + "        self.register_parameter('w', nn.Parameter(torch.ones(2)))\n"
+            "        self.register_parameter('b', None)\nNet().b, dict(Net().named_parameters())",
+            "fc = same(nn.Linear(2, 3, bias=False))\nfc.register_parameter('bias', param=nn.Parameter(torch.ones(3)))\n"
+            "fc(x(4, 2))",
+        ),
+    ),
+    Rule(
+        "Module.register_buffer",
+        "self, name, tensor, persistent=True",
+        _register_buffer,
+        returns=NONE,
+        runtime="register_buffer",
+        trap="A Cell refuses an assignment to a buffer, and a deep copy shares its buffers with the original.",
+        samples=(
+            _OWN + "        self.register_buffer('a', torch.ones(2))\n        self.register_buffer('b', None)\n"
+            "        self.register_buffer('c', tensor=torch.zeros(1), persistent=False)\n"
+            "Net().c, dict(Net().state_dict())",
+            _NET + "net[1].register_buffer('running_mean', torch.ones(3))\nnet.eval()(x(4, 2))",
+        ),
+    ),
+    Rule(
+        "Module._modules",
+        form=_children_table,
+        returns=dict_of(MODULE),
+        samples=(_NET + "net._modules['1'] = nn.Tanh()\nlist(net._modules.keys()), net(x(4, 2))",),
+    ),
+    Rule(
+        "Module._parameters",
+        form="ms_support.parameter_table({self})",
+        returns=dict_of(PARAMETER),
+        samples=(
+            _NET + "list(net[1]._parameters.items())",
+            _NET + "net[0]._parameters['weight'] = net[0].weight * 2\nnet[0](x(4, 2))",
+        ),
+    ),
+    Rule(
+        "Module._buffers",
+        form="ms_support.buffer_table({self})",
+        returns=dict_of(TENSOR.adding(Trait.SHARED)),
+        samples=(_NET + "net[1]._buffers['running_var'] = torch.ones(3) * 2\nlist(net[1]._buffers.items())",),
+    ),
+    Rule("Module._get_name", "self", "ms_support.class_name(type({self}))", STR, samples=(_NET + "net._get_name()",)),
+    Rule(
+        "Module.to",
+        "self, *args, **kwargs",
+        _to,
+        returns=_receiver,
+        runtime="module_to",
+        samples=(
+            _NET + "net.to('cpu')\nnet.to(device=torch.device('cpu'), non_blocking=True)(x(4, 2))",
+            _NET + "net.to(opaque(torch.float64))[0].weight, net.to('cpu', dtype=torch.float32)[1].running_var",
+        ),
+    ),
+    Rule("Module.cpu", "self", _stays, returns=_receiver, samples=(_NET + "net.cpu()\nnet.cpu()(x(4, 2))",)),
+    Rule(
+        "Module.cuda",
+        "self, device=None",
+        _stays,
+        returns=_receiver,
+        aliases=("Module.xpu", "Module.npu"),
+        samples=(_NET + "(net.cuda(0) if torch.cuda.is_available() else net)(x(4, 2))",),
+    ),
+    _precision("float", "float32"),
+    _precision("double", "float64"),
+    _precision("half", "float16"),
+    Rule(
+        "Module.type",
+        "self, dst_type",
+        "ms_support.module_to({self}, {dst_type})",
+        returns=_receiver,
+        samples=("same(nn.Linear(2, 3)).type(torch.float64).weight",),
+    ),
+    Rule("Module.bfloat16", remedy="MindSpore's CPU kernels lack bfloat16. On Ascend, write `net.to(ms.bfloat16)`."),
+    Rule("Module.share_memory", remedy="Processes can't share a Cell. Train with `msrun`, or send state dictionaries."),
+    Rule("Module.to_empty", remedy="Build the network with real weights; MindSpore needs no meta device for that."),
+    Rule(
+        "Module.reset_parameters",
+        "self",
+        lambda call: SAME if is_own_class(call["self"]) else RUNTIME,
+        returns=NONE,
+        runtime="reset_parameters",
+        samples=(
+            _NET + "net[1].reset_parameters()\ndict(net[1].state_dict())",
+            "fc = nn.Linear(400, 50)\nnn.init.zeros_(fc.weight)\nfc.reset_parameters()\n"
+            "bool(0.049 < fc.weight.max() <= 0.0501)",
+        ),
+    ),
+    Rule(
+        "Module.reset_running_stats",
+        "self",
+        RUNTIME,
+        returns=NONE,
+        runtime="reset_running_stats",
+        samples=(_NET + "net(x(4, 2))\nnet[1].reset_running_stats()\ndict(net[1].state_dict())",),
+    ),
+    Rule("torch.nn.UninitializedParameter", remedy="Create the parameter once its shape is known."),
+    Rule("torch.nn.Buffer", remedy="Call `self.register_buffer(name, tensor)`."),
+]

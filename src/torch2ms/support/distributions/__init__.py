@@ -1,0 +1,1 @@
+"""Probability distributions with the shapes and methods of `torch.distributions`."""

@@ -1,0 +1,117 @@
+"""`getattr`, `setattr` and `hasattr` by PyTorch's names, for objects whose class is known only at run time."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn
+
+from ..layer_names import CLASS_NAMES
+from .members import (
+    children,
+    modules,
+    named_children,
+    named_modules,
+    named_parameters,
+    own_buffers,
+    parameters,
+    renamed_parameters,
+    set_train,
+    shape_in_torch,
+)
+from .registry import add_module, locate_member, refresh_sequence, register_parameter, replace_buffer
+from .resetting import has_reset, reset_parameters
+from .settings import change_setting, layer_settings
+
+_METHODS = {
+    "children": children,
+    "eval": partial(set_train, mode=False),
+    "modules": modules,
+    "named_children": named_children,
+    "named_modules": named_modules,
+    "named_parameters": named_parameters,
+    "parameters": parameters,
+    "train": set_train,
+}
+
+
+def class_name(cls: Any) -> str:
+    """`cls.__name__`, with PyTorch's name for one of MindSpore's layers."""
+    name = vars(cls).get("torch_class_name", cls.__name__) if isinstance(cls, type) else cls.__name__
+    return CLASS_NAMES.get(name, name) if str(getattr(cls, "__module__", "")).startswith("mindspore.nn") else name
+
+
+def _is_native_layer(cell: nn.Cell) -> bool:
+    return type(cell).__module__.startswith("mindspore.") or "torch_class_name" in vars(type(cell))
+
+
+def _cell_attribute(cell: nn.Cell, name: str) -> Any:
+    if _is_native_layer(cell):
+        settings = layer_settings(cell)
+        if name in settings:
+            return settings[name]
+        if name == "num_batches_tracked" and name in own_buffers(cell):
+            return cell.num_batches_tracked
+        if name == "reset_parameters" and has_reset(cell):
+            return partial(reset_parameters, cell)
+        if name in renamed_parameters(cell) or (name in ("in_channels", "out_channels") and type(cell) is nn.Dense):
+            raise AttributeError(f"{class_name(type(cell))!r} object has no attribute {name!r}")
+    if name in _METHODS and not hasattr(cell, name):
+        return partial(_METHODS[name], cell)  # type: ignore[arg-type]
+    if name == "forward" and not hasattr(cell, name):
+        return cell.construct
+    value = getattr(*locate_member(cell, name))
+    if isinstance(value, ms.Tensor) and shape_in_torch(cell, name, value) != value.shape:
+        return value.reshape(shape_in_torch(cell, name, value))
+    return value
+
+
+def attribute(obj: Any, name: str, *default: Any) -> Any:
+    """`getattr`, which also finds a layer's `weight`, `running_mean`, `in_features` and the like."""
+    if not isinstance(obj, nn.Cell):
+        return getattr(obj, name, *default)
+    try:
+        return _cell_attribute(obj, name)
+    except AttributeError:
+        if default:
+            return default[0]
+        raise
+
+
+def has_attribute(obj: Any, name: str) -> bool:
+    missing = object()
+    return attribute(obj, name, missing) is not missing
+
+
+def set_attribute(obj: Any, name: str, value: Any) -> None:
+    """`setattr`, which also replaces a buffer, a child of a SequentialCell, or a setting of a layer."""
+    if not isinstance(obj, nn.Cell):
+        return setattr(obj, name, value)
+    if name == "forward":
+        return object.__setattr__(obj, "construct", value)
+    owner, kept_as = locate_member(obj, name)
+    if isinstance(getattr(type(owner), kept_as, None), property):
+        setattr(owner, kept_as, value)
+    elif isinstance(value, nn.Cell) or (value is None and kept_as in obj._cells):
+        add_module(obj, name, value)
+    elif name in own_buffers(obj) and not isinstance(value, ms.Parameter):
+        replace_buffer(obj, name, value)
+    elif isinstance(value, ms.Parameter) or (value is None and kept_as in owner._params):
+        register_parameter(obj, name, value)
+    elif name in layer_settings(obj):
+        change_setting(obj, name, value)
+    elif kept_as in owner._params or kept_as in owner._cells:
+        raise TypeError(f"cannot assign a {type(value).__name__} to {name!r}, which is a parameter or a module")
+    elif isinstance(value, (ms.Tensor, list, tuple)):  # a Cell would register another's buffer, or refuse like names
+        object.__setattr__(owner, kept_as, value)
+    else:
+        setattr(owner, kept_as, value)
+
+
+def delete_attribute(obj: Any, name: str) -> None:
+    """`delattr` by PyTorch's name."""
+    delattr(*(locate_member(obj, name) if isinstance(obj, nn.Cell) else (obj, name)))
+    if isinstance(obj, nn.SequentialCell):
+        refresh_sequence(obj)

@@ -1,0 +1,179 @@
+"""The parameters, buffers and children of a Cell, with PyTorch's names and in PyTorch's order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn
+
+from ..layer_names import INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
+
+_STATISTICS = ("running_mean", "running_var")
+
+
+def torch_name(attribute: str) -> str:
+    """An attribute's name without the underscore that keeps it clear of `nn.Cell`'s own."""
+    return attribute[:-1] if attribute.endswith("_") and attribute[:-1] in RESERVED_NAMES else attribute
+
+
+def cell_name(attribute: str) -> str:
+    """The name under which a Cell keeps one of the module's attributes."""
+    return attribute + "_" if attribute in RESERVED_NAMES else attribute
+
+
+def cell_of(receiver: Any) -> nn.Cell:
+    """The Cell itself, where the receiver of a call is `super()`."""
+    return receiver.__self__ if isinstance(receiver, super) else receiver  # type: ignore[attr-defined]
+
+
+def overridden(receiver: Any, method: str) -> Callable | None:
+    """The receiver's method, if a class of the project defines it."""
+    bound = getattr(receiver, method, None)
+    return None if getattr(bound, "__func__", bound) is getattr(nn.Cell, method, None) else bound
+
+
+def native_class_name(cell: nn.Cell) -> str:
+    """The name of the nearest of MindSpore's own classes that the Cell derives from."""
+    return next(cls.__name__ for cls in type(cell).__mro__ if cls.__module__.startswith("mindspore."))
+
+
+def renamed_parameters(cell: nn.Cell) -> dict[str, str]:
+    """PyTorch's name for each parameter that the layer keeps under another."""
+    if hasattr(type(cell), "native_names"):
+        return {ours: theirs for theirs, ours in cell.native_names.items()}
+    return PARAMETER_NAMES.get(native_class_name(cell), {})
+
+
+def shape_in_torch(cell: nn.Cell, name: str, tensor: ms.Tensor) -> tuple[int, ...]:
+    """The shape of one of the Cell's tensors, without the axis that 1-D convolutions add."""
+    if name == "weight" and tensor.ndim == 4 and native_class_name(cell) in WIDER_WEIGHTS:
+        return tensor.shape[:2] + tensor.shape[3:]
+    return tensor.shape
+
+
+def _inner_cells(cell: nn.Cell) -> tuple[str, ...]:
+    return INNER_CELLS.get(native_class_name(cell), ()) + getattr(type(cell), "inner_cells", ())
+
+
+def _stored_parameters(cell: nn.Cell) -> Iterator[tuple[str, ms.Parameter, bool]]:
+    """Each Parameter with PyTorch's name, and whether PyTorch keeps it as a buffer."""
+    renamed = renamed_parameters(cell)
+    stored = list(cell._params.items())
+    if native_class_name(cell) in ("LSTM", "GRU", "RNN") and "w_ih_list" in vars(cell):
+        layers = [name.rpartition("_l")[2] for name, _ in stored]
+        stored.sort(key=lambda item: layers.index(item[0].rpartition("_l")[2]))
+    for inner in _inner_cells(cell):
+        if cell._cells.get(inner) is not None:
+            stored += cell._cells[inner].parameters_and_names(inner)
+    for path, parameter in stored:
+        yield renamed.get(path, torch_name(path)), parameter, renamed.get(path) in _STATISTICS
+
+
+def own_parameters(cell: nn.Cell) -> dict[str, ms.Parameter | None]:
+    """The parameters of this Cell, without those of its children."""
+    return {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if not is_buffer}
+
+
+def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
+    """The buffers of this Cell, without those of its children. Moving statistics are among them."""
+    found = {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if is_buffer}
+    if found.get("running_mean") is not None and not hasattr(type(cell), "native_names"):
+        if not hasattr(cell, "num_batches_tracked"):  # MindSpore does not count; keep what a checkpoint says
+            cell.num_batches_tracked = ms.Tensor(0, ms.int64)
+        found["num_batches_tracked"] = cell.num_batches_tracked
+    return {**found, **{torch_name(name): buffer for name, buffer in cell._buffers.items()}}
+
+
+def own_children(cell: nn.Cell) -> dict[str, nn.Cell | None]:
+    """The children of a Cell, with repeated ones and those set to None."""
+    inner = _inner_cells(cell)
+    return {torch_name(name): child for name, child in cell._cells.items() if name not in inner}
+
+
+def named_children(cell: nn.Cell) -> Iterator[tuple[str, nn.Cell]]:
+    seen = set()
+    for name, child in own_children(cell_of(cell)).items():
+        if child is not None and id(child) not in seen:
+            seen.add(id(child))
+            yield name, child
+
+
+def children(cell: nn.Cell) -> Iterator[nn.Cell]:
+    return (child for _, child in named_children(cell))
+
+
+def named_modules(
+    cell: nn.Cell, memo: set | None = None, prefix: str = "", remove_duplicate: bool = True
+) -> Iterator[tuple[str, nn.Cell]]:
+    cell = cell_of(cell)
+    memo = set() if memo is None else memo
+    if cell in memo:
+        return
+    if remove_duplicate:
+        memo.add(cell)
+    yield prefix, cell
+    for name, child in own_children(cell).items():
+        if child is not None:
+            yield from named_modules(child, memo, f"{prefix}.{name}" if prefix else name, remove_duplicate)
+
+
+def modules(cell: nn.Cell) -> Iterator[nn.Cell]:
+    return (module for _, module in named_modules(cell))
+
+
+def _named_tensors(
+    members: Callable, cell: nn.Cell, prefix: str, recurse: bool, remove_duplicate: bool
+) -> Iterator[tuple[str, ms.Tensor]]:
+    seen = set()
+    owners = named_modules(cell, None, prefix, remove_duplicate) if recurse else [(prefix, cell_of(cell))]
+    for path, owner in owners:
+        for name, tensor in members(owner).items():
+            if tensor is not None and id(tensor) not in seen:
+                if remove_duplicate:
+                    seen.add(id(tensor))
+                yield (f"{path}.{name}" if path else name), tensor
+
+
+def named_parameters(
+    cell: nn.Cell, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+) -> Iterator[tuple[str, ms.Parameter]]:
+    return _named_tensors(own_parameters, cell, prefix, recurse, remove_duplicate)
+
+
+def parameters(cell: nn.Cell, recurse: bool = True) -> Iterator[ms.Parameter]:
+    """Frozen parameters too, but no moving statistics."""
+    return (parameter for _, parameter in named_parameters(cell, recurse=recurse))
+
+
+def named_buffers(
+    cell: nn.Cell, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+) -> Iterator[tuple[str, ms.Tensor]]:
+    return _named_tensors(own_buffers, cell, prefix, recurse, remove_duplicate)
+
+
+def buffers(cell: nn.Cell, recurse: bool = True) -> Iterator[ms.Tensor]:
+    return (buffer for _, buffer in named_buffers(cell, recurse=recurse))
+
+
+def apply_to_modules(cell: nn.Cell, fn: Callable[[nn.Cell], Any]) -> nn.Cell:
+    """`Cell.apply`, without visiting the cells inside a layer."""
+    cell = cell_of(cell)
+    for child in children(cell):
+        apply_to_modules(child, fn)
+    fn(cell)
+    return cell
+
+
+def set_train(cell: nn.Cell, mode: bool = True) -> nn.Cell:
+    """`Cell.set_train`, but each child that overrides the method has its say."""
+    override = overridden(cell, "set_train")
+    if override is not None:
+        return override(mode)
+    cell = cell_of(cell)
+    cell.phase = "train" if mode else "predict"
+    cell.add_flags(training=mode)
+    for child in cell.cells():
+        set_train(child, mode)
+    return cell

@@ -1,0 +1,177 @@
+"""Adding and replacing the children, parameters and buffers of a Cell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, MutableMapping
+from functools import reduce
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from .members import cell_name, cell_of, own_buffers, own_children, own_parameters, renamed_parameters
+
+
+def locate_member(cell: nn.Cell, name: str) -> tuple[nn.Cell, str]:
+    """The Cell that holds what PyTorch calls `name`, and its attribute there."""
+    for path, theirs in renamed_parameters(cell).items():
+        if theirs == name:
+            *inner, last = path.split(".")
+            return reduce(getattr, inner, cell), last
+    return cell, cell_name(name)
+
+
+def _vacate(cell: nn.Cell, name: str, keep: dict) -> None:
+    """Forget a member of another kind that has the name."""
+    for table in (vars(cell), cell._params, cell._buffers, cell._cells):
+        if table is not keep:
+            table.pop(name, None)
+
+
+def add_module(cell: nn.Cell, name: str, module: nn.Cell | None) -> None:
+    """Add or replace a child. A SequentialCell then runs it, which it does not after `setattr`."""
+    cell, name = cell_of(cell), cell_name(name)
+    if not name or "." in name:
+        raise KeyError(f"a module's name can't be empty or contain a dot, got {name!r}")
+    if module is not None and not isinstance(module, nn.Cell):
+        raise TypeError(f"{type(module).__name__} is not a Cell")
+    if module is not None and re.fullmatch(r"[\w-]+", name, re.ASCII):  # MindSpore refuses other prefixes
+        module.update_parameters_name(name + ".")
+    _vacate(cell, name, cell._cells)
+    cell._cells[name] = module
+    if isinstance(cell, nn.SequentialCell):
+        refresh_sequence(cell)
+
+
+def refresh_sequence(cell: nn.SequentialCell) -> None:
+    """Make a SequentialCell run the children that it has now."""
+    cell.cell_list = list(cell._cells.values())
+    cell._is_dynamic_name = [name.isdigit() for name in cell._cells]
+
+
+def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> None:
+    owner, name = locate_member(cell_of(cell), name)
+    _vacate(owner, name, owner._params)
+    if isinstance(param, ms.Parameter):
+        owner._params.setdefault(name, None)
+        owner.insert_param_to_cell(name, param)
+    elif param is None:  # `load_param_into_net` and compiling fail on a None among the parameters
+        owner._params.pop(name, None)
+        vars(owner)[name] = None
+    else:
+        raise TypeError(f"cannot assign a {type(param).__name__} to the parameter {name!r}")
+    if name == "bias" and "has_bias" in vars(owner):
+        owner.has_bias = param is not None
+        if "bias_add" not in vars(owner):
+            owner.bias_add = ops.BiasAdd()
+
+
+def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persistent: bool = True) -> None:
+    owner, name = locate_member(cell_of(cell), name)
+    if name in owner._params and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
+        owner._params[name].set_data(ops.stop_gradient(tensor).copy())
+        return
+    _vacate(owner, name, owner._buffers)
+    owner._buffers[name] = tensor
+    if persistent:
+        owner._non_persistent_buffers_set.discard(name)
+    else:
+        owner._non_persistent_buffers_set.add(name)
+
+
+class _MemberTable(MutableMapping):
+    """A live dictionary of one kind of a Cell's members."""
+
+    def __init__(self, cell: nn.Cell, read: Callable, write: Callable) -> None:
+        self._cell, self._read, self._write = cell, read, write
+
+    def __getitem__(self, name: str) -> Any:
+        return self._read(self._cell)[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._write(self._cell, name, value)
+
+    def __delitem__(self, name: str) -> None:
+        delattr(*locate_member(self._cell, name))
+        if isinstance(self._cell, nn.SequentialCell):
+            refresh_sequence(self._cell)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._read(self._cell))
+
+    def __len__(self) -> int:
+        return len(self._read(self._cell))
+
+    def copy(self) -> dict[str, Any]:
+        return self._read(self._cell)
+
+
+def _put_parameter(cell: nn.Cell, name: str, tensor: ms.Tensor | None) -> None:
+    """Meta-learning code puts computed tensors in the place of parameters."""
+    if tensor is None or isinstance(tensor, ms.Parameter):
+        register_parameter(cell, name, tensor)
+    else:
+        owner, name = locate_member(cell, name)
+        tensor.inited_param = None  # what a Cell asks of each entry when it lists its parameters
+        tensor.name = f"{name}{id(tensor)}"
+        owner._params[name] = tensor
+
+
+def child_table(cell: nn.Cell) -> MutableMapping:
+    return _MemberTable(cell, own_children, add_module)
+
+
+def parameter_table(cell: nn.Cell) -> MutableMapping:
+    return _MemberTable(cell, own_parameters, _put_parameter)
+
+
+def buffer_table(cell: nn.Cell) -> MutableMapping:
+    return _MemberTable(cell, own_buffers, replace_buffer)
+
+
+def replace_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None) -> None:
+    register_buffer(cell, name, tensor, cell_name(name) not in cell._non_persistent_buffers_set)
+
+
+def _member(cell: nn.Cell, target: str, members: Callable) -> Any:
+    path, _, name = target.rpartition(".")
+    found = members(get_submodule(cell, path)).get(name)
+    if found is None:
+        raise AttributeError(f"{type(cell).__name__} has no attribute `{target}`")
+    return found
+
+
+def get_submodule(cell: nn.Cell, target: str) -> nn.Cell:
+    return _member(cell, target, own_children) if target else cell
+
+
+def set_submodule(cell: nn.Cell, target: str, module: nn.Cell, strict: bool = False) -> None:
+    if strict:
+        get_submodule(cell, target)
+    path, _, name = target.rpartition(".")
+    add_module(get_submodule(cell, path), name, module)
+
+
+def get_parameter(cell: nn.Cell, target: str) -> ms.Parameter:
+    return _member(cell, target, own_parameters)
+
+
+def get_buffer(cell: nn.Cell, target: str) -> ms.Tensor:
+    return _member(cell, target, own_buffers)
+
+
+def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> ms.Parameter:
+    """A leaf. `ms.Parameter` alone would pass its gradient on to whatever `data` was computed from."""
+    data = ops.zeros(0) if data is None else ops.stop_gradient(data)
+    return ms.Parameter(ops.stop_gradient(data.contiguous()), requires_grad=bool(requires_grad))
+
+
+def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
+    """`Module.to`: a dtype or a tensor sets the precision, and a device changes nothing."""
+    cell = cell_of(cell)
+    for target in (*args, *kwargs.values()):
+        dtype = target.dtype if isinstance(target, ms.Tensor) else target
+        if isinstance(dtype, ms.Type):
+            nn.Cell.to(cell, dtype)
+    return cell
