@@ -1,0 +1,183 @@
+"""What the forms of this package ask about arguments.
+
+MindSpore's layers check types strictly: no list for a tuple, no NumPy integer for an int, no int for a float. Each
+function here gives the template of an argument that the native layer accepts, or raises `NotNative`.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from ...analysis.values import Kind, Trait
+from ..model import RUNTIME, Argument, Call, Rule
+
+NN = "torch.nn."
+F = "torch.nn.functional."
+FACTORY = "device=None, dtype=None"
+RANKS = (1, 2, 3)
+
+_BOXED = Kind.NUMPY | Kind.TENSOR
+_searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
+
+
+class NotNative(Exception):
+    """The call needs the support package."""
+
+
+def native_or_runtime(form: Callable[[Call], str]) -> Callable[[Call], str]:
+    @wraps(form)
+    def choose(call: Call) -> str:
+        try:
+            return form(call)
+        except NotNative:
+            return RUNTIME
+
+    return choose
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise NotNative
+
+
+def require_defaults(call: Call, **defaults: object) -> None:
+    require(all(not call[name].given or call[name].constant == value for name, value in defaults.items()))
+
+
+def invoke(callee: str, *arguments: str | bool | None) -> str:
+    """The template of a call, without the arguments that are empty."""
+    return f"{callee}({', '.join(argument for argument in arguments if isinstance(argument, str) and argument)})"
+
+
+def as_written(call: Call, name: str, template: str, keyword: str | None = None) -> str:
+    """A leading argument, with a keyword if the user gave it one."""
+    is_named = isinstance(call.node, ast.Call) and any(word.arg == name for word in call.node.keywords)
+    return f"{keyword or name}={template}" if is_named else template
+
+
+def optional(call: Call, name: str, spell: Callable[[Call, str], str], keyword: str | None = None) -> str:
+    """A keyword argument whose default is the same in both frameworks."""
+    return f"{keyword or name}={spell(call, name)}" if call[name].given else ""
+
+
+def whole(call: Call, name: str) -> str:
+    require(not call[name].may_be(Kind.SEQUENCE | Kind.STR))
+    return f"int({{{name}}})" if call[name].may_be(_BOXED) else f"{{{name}}}"
+
+
+def real(call: Call, name: str) -> str:
+    argument = call[name]
+    if isinstance(argument.constant, int):
+        return repr(float(argument.constant))
+    return f"float({{{name}}})" if argument.may_be(Kind.INT | Kind.BOOL | _BOXED) else f"{{{name}}}"
+
+
+def flag(call: Call, name: str) -> str:
+    argument = call[name]
+    if argument.is_constant:
+        return repr(bool(argument.constant))
+    return f"bool({{{name}}})" if argument.may_be(~(Kind.BOOL | Kind.UNKNOWN | Kind.FOREIGN)) else f"{{{name}}}"
+
+
+def dtype_argument(call: Call) -> str:
+    """MindSpore's layers take no None for the default dtype, and a variable usually holds that."""
+    dtype = call["dtype"]
+    if not dtype.given or dtype.constant is None:
+        return ""
+    require(not dtype.may_be(Kind.NONE | Kind.UNKNOWN))
+    return "dtype={dtype}"
+
+
+def members(call: Call, name: str, count: int) -> list[str]:
+    """The templates of the `count` integers in a tuple or list display."""
+    found = call[name].members or []
+    require(len(found) == count)
+    require(not any(isinstance(one.node, ast.Starred) or one.may_be(_BOXED | Kind.SEQUENCE) for one in found))
+    return [f"{{{name}[{index}]}}" for index in range(count)]
+
+
+def sizes(call: Call, name: str, rank: int) -> str:
+    """An int, or a tuple with one for each axis. Layers with one axis take only the int."""
+    argument = call[name]
+    if argument.members is None:
+        if rank > 1 and argument.value.api == "torch.Size":
+            return f"{{{name}}}"
+        require(not argument.may_be(_BOXED))  # it may be an array
+        return whole(call, name)
+    parts = members(call, name, rank)
+    if rank == 1:
+        return parts[0]
+    return f"{{{name}}}" if isinstance(argument.node, ast.Tuple) else f"({', '.join(parts)})"
+
+
+def both_sides(call: Call, name: str, rank: int) -> str:
+    """A padding as MindSpore takes it: an int, or the amounts before and after on each axis."""
+    argument = call[name]
+    if argument.members is None or rank == 1:
+        require(argument.value.api != "torch.Size")
+        return sizes(call, name, rank)
+    parts = members(call, name, rank)
+    if argument.is_constant and len(set(argument.constant)) == 1:
+        return parts[0]
+    return f"({', '.join(part for part in parts for _ in range(2))})"
+
+
+def is_zero(argument: Argument) -> bool:
+    return argument.constant in (0, (0,), (0, 0), (0, 0, 0))
+
+
+def is_single_precision(*arguments: Argument) -> bool:
+    return not any(argument.has(Trait.DOUBLE) for argument in arguments)
+
+
+def mentions(call: Call, pattern: str) -> bool:
+    """The text of the program's files matches a regular expression."""
+    found = _searches.setdefault(call.program, {})
+    if pattern not in found:
+        found[pattern] = any(re.search(pattern, module.text) for module in call.program.modules.values())
+    return found[pattern]
+
+
+def differentiates_twice(call: Call) -> bool:
+    """The program may take a second derivative, which most of MindSpore's fused kernels lack."""
+    return call.node is not None and mentions(call, r"create_graph|\b(?:hessian|hvp|vhp|jvp)\(")
+
+
+def fused_unless_needed(form: Callable[[Call], str] | None = None) -> Callable[[Call], str]:
+    """The form of an API whose support definition can also compute with elementary operations."""
+
+    def choose(call: Call) -> str:
+        if not differentiates_twice(call):
+            return native_or_runtime(form)(call) if form else RUNTIME
+        callee = f"ms_support.{call.rule.runtime}"
+        if call.rule.name[0].isupper():
+            return f"{callee}(...).unfused()"
+        first, *others = (name for name, argument in call.arguments.items() if argument.given)
+        return invoke(callee, f"{{{first}}}", *(f"{name}={{{name}}}" for name in others), "fused=False")
+
+    return choose
+
+
+def layer_rule(name: str, signature: str, form: Any = RUNTIME, native: str | None = None, **fields: Any) -> Rule:
+    """A class of `torch.nn` that has a support class of the same name.
+
+    `native` is the class in `mindspore.nn` that the support class derives from, if there is one.
+    """
+    ignores = ("inplace",) if "inplace" in signature else ()
+    native = f"nn.{native}" if native else f"ms_support.{name}"
+    return Rule(NN + name, signature, form, runtime=name, native=native, ignores=ignores, **fields)
+
+
+def function_rule(name: str, signature: str, form: Any = RUNTIME, **fields: Any) -> Rule:
+    """A function of `torch.nn.functional` that has a support function, by default of the same name."""
+    return Rule(F + name, signature, form, **{"runtime": name, **fields})
+
+
+def spatial(rank: int, *lengths: int) -> str:
+    """The last `rank` of three sizes, for the text of a sample."""
+    return ", ".join(str(length) for length in (lengths or (4, 5, 7))[-rank:])

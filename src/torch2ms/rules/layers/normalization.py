@@ -1,0 +1,200 @@
+"""Normalisation layers and functions."""
+
+from __future__ import annotations
+
+from ...analysis.values import Kind
+from ..model import Call, Rule
+from .forms import (
+    FACTORY,
+    RANKS,
+    as_written,
+    dtype_argument,
+    function_rule,
+    fused_unless_needed,
+    invoke,
+    layer_rule,
+    members,
+    mentions,
+    native_or_runtime,
+    optional,
+    real,
+    require,
+    require_defaults,
+    spatial,
+    whole,
+)
+
+BATCH_NORM = f"num_features, eps=1e-5, momentum=0.1, affine=True, track_running_stats=True, {FACTORY}, *, bias=True"
+INSTANCE_NORM = BATCH_NORM.replace("affine=True, track_running_stats=True", "affine=False, track_running_stats=False")
+
+
+def _momentum(call: Call) -> str:
+    momentum = call["momentum"]
+    if not momentum.given:
+        return ""
+    require(not momentum.may_be(Kind.NONE))
+    if isinstance(momentum.constant, (int, float)) and momentum.constant <= 0.5:
+        return f"momentum={round(1.0 - momentum.constant, 12)}"
+    return "momentum=1 - {momentum}"
+
+
+@native_or_runtime
+def _batch_norm(call: Call) -> str:
+    """The native layer always has parameters and statistics, and does not count batches."""
+    require_defaults(call, affine=True, track_running_stats=True, bias=True)
+    require(not mentions(call, r"\.(?:num_batches_tracked|track_running_stats)\b|\.momentum = None|update_bn"))
+    require(not call["eps"].is_constant or 0 < call["eps"].constant <= 1)
+    features = as_written(call, "num_features", whole(call, "num_features"))
+    options = optional(call, "eps", real), _momentum(call), dtype_argument(call)
+    return invoke(f"nn.{call.rule.name}", features, *options) + ".set_train()"
+
+
+def _layer_norm(call: Call) -> str:
+    """The native layer normalises over several axes only if it is told the input's rank."""
+    require_defaults(call, elementwise_affine=True, bias=True)
+    shape = call["normalized_shape"]
+    length = whole(call, "normalized_shape") if shape.members is None else members(call, "normalized_shape", 1)[0]
+    return invoke("nn.LayerNorm", f"({length},)", f"epsilon={real(call, 'eps')}", dtype_argument(call))
+
+
+def _group_norm(call: Call) -> str:
+    require_defaults(call, affine=True, bias=True)
+    counts = (as_written(call, name, whole(call, name)) for name in ("num_groups", "num_channels"))
+    return invoke("nn.GroupNorm", *counts, optional(call, "eps", real), dtype_argument(call))
+
+
+def _group_function(call: Call) -> str:
+    tensors = "weight={weight?}, bias={bias?}"
+    return invoke("ops.group_norm", "{input}", whole(call, "num_groups"), tensors, optional(call, "eps", real))
+
+
+def _in_both_modes(layer: str, input: str) -> str:
+    return f"norm = same({layer})\nnorm({input} * 2 + 1), norm({input}), norm.eval()({input})"
+
+
+def _rules(rank: int) -> list[Rule]:
+    batch = f"x(3, 4, {spatial(rank, 2, 3, 5)})"
+    norm, instance = f"nn.BatchNorm{rank}d", f"nn.InstanceNorm{rank}d"
+    return [
+        layer_rule(
+            f"BatchNorm{rank}d",
+            BATCH_NORM,
+            _batch_norm,
+            f"BatchNorm{rank}d",
+            trap="MindSpore's `momentum` is 1 minus PyTorch's, and a new layer is in evaluation mode.",
+            samples=(
+                _in_both_modes(f"{norm}(4)", batch),
+                _in_both_modes(f"{norm}(4, 1e-2, 0.3)", "x(5, 4)" if rank == 1 else batch),
+                _in_both_modes(f"{norm}(num_features=4, momentum=opaque(0.8), affine=True)", batch),
+                _in_both_modes(f"{norm}(4, affine=False)", "x(5, 4)" if rank == 1 else batch),
+                _in_both_modes(f"{norm}(4, momentum=None)", batch),
+                _in_both_modes(f"{norm}(4, track_running_stats=False)", batch),
+                _in_both_modes(f"{norm}(4, 4)", batch),
+            ),
+        ),
+        layer_rule(
+            f"InstanceNorm{rank}d",
+            INSTANCE_NORM,
+            fused_unless_needed(),
+            f"InstanceNorm{rank}d",
+            trap="MindSpore's layer does not run on a CPU, and has parameters by default.",
+            samples=(
+                f"{instance}(4)({batch})",
+                f"same({instance}(4, 1e-3, affine=True))(x(4, {spatial(rank, 2, 3, 5)}))",
+                _in_both_modes(f"{instance}(4, momentum=0.3, affine=True, track_running_stats=True)", batch),
+            ),
+        ),
+    ]
+
+
+_STATISTICS = "mean, var = torch.full((3,), 0.2), torch.full((3,), 2.0)\n"
+
+RULES = [
+    *(rule for rank in RANKS for rule in _rules(rank)),
+    function_rule(
+        "batch_norm",
+        "input, running_mean, running_var, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5",
+        samples=(
+            _STATISTICS + "F.batch_norm(x(4, 3, 2), mean, var)",
+            _STATISTICS + "F.batch_norm(x(4, 3, 2, 2), mean, var, x(3), x(3), True, 0.3, 1e-2), mean, var",
+            "F.batch_norm(x(4, 3), None, None, bias=x(3), training=True)",
+        ),
+    ),
+    function_rule(
+        "instance_norm",
+        "input, running_mean=None, running_var=None, weight=None, bias=None, use_input_stats=True, "
+        "momentum=0.1, eps=1e-5",
+        fused_unless_needed(),
+        samples=(
+            "F.instance_norm(x(2, 3, 4, 4), eps=1e-2)",
+            _STATISTICS + "F.instance_norm(x(2, 3, 5), mean, var, x(3), x(3)), mean, var",
+        ),
+    ),
+    layer_rule(
+        "LayerNorm",
+        f"normalized_shape, eps=1e-5, elementwise_affine=True, bias=True, {FACTORY}",
+        fused_unless_needed(_layer_norm),
+        "LayerNorm",
+        trap="MindSpore's `epsilon` is 1e-7 by default, not 1e-5, and the shape must be a tuple.",
+        samples=(
+            "same(nn.LayerNorm(5))(x(2, 3, 5) * 1e-3)",
+            "same(nn.LayerNorm([5], 1e-2))(x(5))",
+            "same(nn.LayerNorm(normalized_shape=(3, 5), eps=1e-3))(x(2, 3, 5))",
+            "nn.LayerNorm(5, elementwise_affine=False)(x(2, 5).double())",
+            "same(nn.LayerNorm(5, bias=False))(x(2, 5))",
+        ),
+    ),
+    function_rule(
+        "layer_norm",
+        "input, normalized_shape, weight=None, bias=None, eps=1e-5",
+        fused_unless_needed(),
+        aliases=("torch.layer_norm",),
+        samples=(
+            "F.layer_norm(x(2, 3, 5), (5,))",
+            "F.layer_norm(x(2, 3, 5), [3, 5], x(3, 5), x(3, 5), 1e-2)",
+            "a = x(3, 5)\nF.layer_norm(a, a.shape, weight=x(3, 5))",
+        ),
+    ),
+    layer_rule(
+        "GroupNorm",
+        f"num_groups, num_channels, eps=1e-5, affine=True, {FACTORY}, *, bias=True",
+        fused_unless_needed(_group_norm),
+        "GroupNorm",
+        samples=(
+            "same(nn.GroupNorm(2, 4))(x(2, 4, 3, 3))",
+            "same(nn.GroupNorm(num_groups=1, num_channels=4, eps=1))(x(2, 4))",
+            "nn.GroupNorm(4, 4, 1e-3, False)(x(2, 4, 5))",
+        ),
+    ),
+    function_rule(
+        "group_norm",
+        "input, num_groups, weight=None, bias=None, eps=1e-5",
+        fused_unless_needed(_group_function),
+        aliases=("torch.group_norm",),
+        samples=("F.group_norm(x(2, 4, 3), 2)", "F.group_norm(x(2, 4, 3, 2), 1, x(4), x(4), eps=1e-2)"),
+    ),
+    layer_rule(
+        "RMSNorm",
+        f"normalized_shape, eps=None, elementwise_affine=True, {FACTORY}",
+        samples=(
+            "same(nn.RMSNorm(5))(x(2, 5) * 1e-3)",
+            "nn.RMSNorm([3, 5], 1e-2, elementwise_affine=False)(x(2, 3, 5))",
+        ),
+    ),
+    function_rule(
+        "rms_norm",
+        "input, normalized_shape, weight=None, eps=None",
+        aliases=("torch.rms_norm",),
+        samples=("F.rms_norm(x(2, 5), (5,), x(5), eps=1e-3)",),
+    ),
+    layer_rule(
+        "LocalResponseNorm",
+        "size, alpha=1e-4, beta=0.75, k=1.0",
+        samples=("nn.LocalResponseNorm(3)(x(2, 5, 3, 2) * 30)", "nn.LocalResponseNorm(2, 0.5, k=2)(x(2, 5, 3))"),
+    ),
+    function_rule(
+        "local_response_norm",
+        "input, size, alpha=1e-4, beta=0.75, k=1.0",
+        samples=("F.local_response_norm(x(2, 5, 3, 2), 4, alpha=0.5, beta=0.5)",),
+    ),
+]

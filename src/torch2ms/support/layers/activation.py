@@ -1,0 +1,196 @@
+"""Activations whose MindSpore kernel has other values or gradients, or takes fewer arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, nn, ops
+
+from .base import Layer, blank_parameter, refill
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """At exactly 0 the gradient is the negative slope. `ops.leaky_relu` gives the mean of both slopes."""
+    return ops.select(input > 0, input, input * float(negative_slope))
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    is_positive = input > 0
+    return ops.select(is_positive, input, ops.expm1(input.masked_fill(is_positive, 0.0)) * float(alpha))
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """The gradient of `ops.selu` is wrong below 0."""
+    return elu(input, 1.6732632423543772) * 1.0507009873554805
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """`ops.mish` overflows to NaN."""
+    return input * ops.tanh(ops.softplus(input))
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+    """The gradient is 0 at both bounds."""
+    return input.masked_fill(input <= min_val, float(min_val)).masked_fill(input >= max_val, float(max_val))
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    return -ops.softplus(-input)
+
+
+def rrelu(
+    input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False, inplace: bool = False
+) -> Tensor:
+    if not training:
+        return leaky_relu(input, (lower + upper) / 2)
+    return ops.select(input > 0, input, input * (ops.rand(input.shape, dtype=input.dtype) * (upper - lower) + lower))
+
+
+def _softmax_axis(input: Tensor, dim: int | None) -> int:
+    if dim is None:
+        return 0 if input.ndim in (0, 1, 3) else 1
+    return int(dim)
+
+
+def log_softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
+) -> Tensor:
+    input = input if dtype is None else input.astype(dtype)
+    axis = _softmax_axis(input, dim)
+    if input.ndim == 0 or input.size == 0:
+        return input * 0
+    if fused and input.dtype != ms.float64:
+        return ops.log_softmax(input, axis)
+    shifted = input - ops.stop_gradient(ops.amax(input, axis, True))
+    return shifted - ops.log(ops.exp(shifted).sum(axis, keepdims=True))
+
+
+def softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
+) -> Tensor:
+    """After a row that is all -inf, `ops.softmax` leaves the other rows unwritten."""
+    return ops.exp(log_softmax(input, dim, dtype=dtype, fused=fused))
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
+    return softmax(-input, dim, dtype=dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    exponential = -ops.log1p(-ops.rand(logits.shape, dtype=logits.dtype))
+    soft = softmax((logits - ops.log(exponential.clamp(min=1e-20))) / tau, dim)
+    if not hard:
+        return soft
+    chosen = ops.one_hot(soft.argmax(dim), soft.shape[dim], axis=dim % soft.ndim).astype(soft.dtype)
+    return chosen - ops.stop_gradient(soft) + soft
+
+
+class LeakyReLU(Layer, nn.LeakyReLU):
+    def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
+        super().__init__(negative_slope=negative_slope, inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return leaky_relu(input, self.negative_slope)
+
+
+class ELU(Layer, nn.ELU):
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
+        super().__init__(alpha=alpha, inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return elu(input, self.alpha)
+
+
+class SELU(Layer, nn.SeLU):
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__(inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return selu(input)
+
+
+class Mish(Layer, nn.Mish):
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__(inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return mish(input)
+
+
+class GELU(Layer, nn.GELU):
+    def __init__(self, approximate: str = "none") -> None:
+        super().__init__(approximate=approximate)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.gelu(input, self.approximate)
+
+
+class Hardtanh(Layer, nn.Hardtanh):
+    def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
+        super().__init__(min_val=min_val, max_val=max_val, inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return hardtanh(input, self.min_val, self.max_val)
+
+
+class LogSigmoid(Layer, nn.LogSigmoid):
+    def construct(self, input: Tensor) -> Tensor:
+        return logsigmoid(input)
+
+
+class Softplus(Layer):
+    def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
+        super().__init__(beta=beta, threshold=threshold)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.softplus(input, self.beta, self.threshold)
+
+
+class RReLU(Layer, nn.RReLU):
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, inplace: bool = False) -> None:
+        super().__init__(lower=lower, upper=upper, inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return rrelu(input, self.lower, self.upper, self.training)
+
+
+class PReLU(Layer, nn.PReLU):
+    native_names = {"weight": "w"}
+
+    def __init__(self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None) -> None:
+        super().__init__(num_parameters=num_parameters, init=init)
+        self.w = blank_parameter((num_parameters,), dtype)
+        self.reset_parameters()
+
+    @property
+    def weight(self) -> ms.Parameter:
+        return self.w
+
+    def reset_parameters(self) -> None:
+        refill(self.w, float(self.init))
+
+    def construct(self, input: Tensor) -> Tensor:
+        if self.fused and input.dtype != ms.float64:
+            return ops.prelu(input, self.w.astype(input.dtype))
+        return ops.select(input > 0, input, input * self.w.reshape((-1,) + (1,) * (input.ndim - 2)))
+
+
+class _OverAxis(Layer):
+    def __init__(self, dim: int | None = None) -> None:
+        super().__init__(dim=dim)
+
+
+class Softmax(_OverAxis, nn.Softmax):
+    def construct(self, input: Tensor) -> Tensor:
+        return softmax(input, self.dim, fused=self.fused)
+
+
+class LogSoftmax(_OverAxis, nn.LogSoftmax):
+    def construct(self, input: Tensor) -> Tensor:
+        return log_softmax(input, self.dim, fused=self.fused)
+
+
+class Softmin(_OverAxis, nn.Softmin):
+    def construct(self, input: Tensor) -> Tensor:
+        return softmin(input, self.dim)
