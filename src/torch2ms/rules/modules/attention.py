@@ -137,6 +137,6 @@ RULES = [
     ),
     Rule(
         "torch.nn.attention.*",
-        remedy="MindSpore has no choice of attention kernels. Remove the block, or call `scaled_dot_product_attention`.",
+        remedy="There is no choice of attention kernels. Remove the block, or call `scaled_dot_product_attention`.",
     ),
 ]

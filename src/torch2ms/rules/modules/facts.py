@@ -40,7 +40,7 @@ def uses_any(program: Program, prefixes: tuple[str, ...]) -> bool:
 def lacks(call: Call, *groups: tuple[str, ...]) -> bool:
     """No module that can reach this call holds a layer of these groups."""
     program = call.program
-    is_closed = call.node is not None and program.is_whole and not program.packages
+    is_closed = call.node is not None and program.is_whole and not program.searches_torch
     return is_closed and not any(uses_any(program, group) for group in groups)
 
 

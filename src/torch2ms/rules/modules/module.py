@@ -6,7 +6,7 @@ import ast
 import re
 
 from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of
-from ..model import NO_EFFECT, RUNTIME, SAME, Call, Form, Rule
+from ..model import RUNTIME, SAME, Call, Form, Rule
 from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
 _NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))\n"
@@ -92,7 +92,8 @@ def _children_table(call: Call) -> str:
 def _train(mode: str) -> Form:
     def form(call: Call) -> str:
         if call.node is None or call.program.modules_define("train"):
-            return f"ms_support.set_train({{self}}, {mode})"
+            is_inherited = is_super(call["self"]) and call.rule.name == "train"
+            return f"ms_support.{'set_train_below' if is_inherited else 'set_train'}({{self}}, {mode})"
         return f"{{self}}.set_train({mode})"
 
     return form
@@ -101,7 +102,7 @@ def _train(mode: str) -> Form:
 def _stays(call: Call) -> str:
     """MindSpore puts every Cell on the device that the process has chosen."""
     call.consume(*call.arguments)
-    return NO_EFFECT if call.is_statement and callee_name(call["self"].node) == "" else "{self}"
+    return "{self}"
 
 
 def _names_a_device(call: Call, node: ast.AST) -> bool:

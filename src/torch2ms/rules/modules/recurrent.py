@@ -54,7 +54,7 @@ def _layer_rules(name: str, state: str) -> list[Rule]:
             _layer(name),
             runtime=name,
             native=f"nn.{name}",
-            trap="MindSpore's layer takes neither packed nor unbatched input, and lists its parameters in another order.",
+            trap="MindSpore's layer takes neither packed nor unbatched input, and orders its parameters otherwise.",
             samples=samples,
         ),
         Rule(

@@ -23,11 +23,6 @@ def cell_name(attribute: str) -> str:
     return attribute + "_" if attribute in RESERVED_NAMES else attribute
 
 
-def cell_of(receiver: Any) -> nn.Cell:
-    """The Cell itself, where the receiver of a call is `super()`."""
-    return receiver.__self__ if isinstance(receiver, super) else receiver  # type: ignore[attr-defined]
-
-
 def overridden(receiver: Any, method: str) -> Callable | None:
     """The receiver's method, if a class of the project defines it."""
     bound = getattr(receiver, method, None)
@@ -94,7 +89,7 @@ def own_children(cell: nn.Cell) -> dict[str, nn.Cell | None]:
 
 def named_children(cell: nn.Cell) -> Iterator[tuple[str, nn.Cell]]:
     seen = set()
-    for name, child in own_children(cell_of(cell)).items():
+    for name, child in own_children(cell).items():
         if child is not None and id(child) not in seen:
             seen.add(id(child))
             yield name, child
@@ -107,7 +102,6 @@ def children(cell: nn.Cell) -> Iterator[nn.Cell]:
 def named_modules(
     cell: nn.Cell, memo: set | None = None, prefix: str = "", remove_duplicate: bool = True
 ) -> Iterator[tuple[str, nn.Cell]]:
-    cell = cell_of(cell)
     memo = set() if memo is None else memo
     if cell in memo:
         return
@@ -127,7 +121,7 @@ def _named_tensors(
     members: Callable, cell: nn.Cell, prefix: str, recurse: bool, remove_duplicate: bool
 ) -> Iterator[tuple[str, ms.Tensor]]:
     seen = set()
-    owners = named_modules(cell, None, prefix, remove_duplicate) if recurse else [(prefix, cell_of(cell))]
+    owners = named_modules(cell, None, prefix, remove_duplicate) if recurse else [(prefix, cell)]
     for path, owner in owners:
         for name, tensor in members(owner).items():
             if tensor is not None and id(tensor) not in seen:
@@ -159,7 +153,6 @@ def buffers(cell: nn.Cell, recurse: bool = True) -> Iterator[ms.Tensor]:
 
 def apply_to_modules(cell: nn.Cell, fn: Callable[[nn.Cell], Any]) -> nn.Cell:
     """`Cell.apply`, without visiting the cells inside a layer."""
-    cell = cell_of(cell)
     for child in children(cell):
         apply_to_modules(child, fn)
     fn(cell)
@@ -169,9 +162,11 @@ def apply_to_modules(cell: nn.Cell, fn: Callable[[nn.Cell], Any]) -> nn.Cell:
 def set_train(cell: nn.Cell, mode: bool = True) -> nn.Cell:
     """`Cell.set_train`, but each child that overrides the method has its say."""
     override = overridden(cell, "set_train")
-    if override is not None:
-        return override(mode)
-    cell = cell_of(cell)
+    return set_train_below(cell, mode) if override is None else override(mode)
+
+
+def set_train_below(cell: nn.Cell, mode: bool = True) -> nn.Cell:
+    """What `super().train(mode)` does: set the Cell's own flag, and tell its children."""
     cell.phase = "train" if mode else "predict"
     cell.add_flags(training=mode)
     for child in cell.cells():

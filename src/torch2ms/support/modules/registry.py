@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from .members import cell_name, cell_of, own_buffers, own_children, own_parameters, renamed_parameters
+from .members import cell_name, own_buffers, own_children, own_parameters, renamed_parameters
 
 
 def locate_member(cell: nn.Cell, name: str) -> tuple[nn.Cell, str]:
@@ -31,7 +31,7 @@ def _vacate(cell: nn.Cell, name: str, keep: dict) -> None:
 
 def add_module(cell: nn.Cell, name: str, module: nn.Cell | None) -> None:
     """Add or replace a child. A SequentialCell then runs it, which it does not after `setattr`."""
-    cell, name = cell_of(cell), cell_name(name)
+    name = cell_name(name)
     if not name or "." in name:
         raise KeyError(f"a module's name can't be empty or contain a dot, got {name!r}")
     if module is not None and not isinstance(module, nn.Cell):
@@ -51,7 +51,7 @@ def refresh_sequence(cell: nn.SequentialCell) -> None:
 
 
 def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> None:
-    owner, name = locate_member(cell_of(cell), name)
+    owner, name = locate_member(cell, name)
     _vacate(owner, name, owner._params)
     if isinstance(param, ms.Parameter):
         owner._params.setdefault(name, None)
@@ -68,7 +68,7 @@ def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> 
 
 
 def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persistent: bool = True) -> None:
-    owner, name = locate_member(cell_of(cell), name)
+    owner, name = locate_member(cell, name)
     if name in owner._params and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
         owner._params[name].set_data(ops.stop_gradient(tensor).copy())
         return
@@ -169,7 +169,6 @@ def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> 
 
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
     """`Module.to`: a dtype or a tensor sets the precision, and a device changes nothing."""
-    cell = cell_of(cell)
     for target in (*args, *kwargs.values()):
         dtype = target.dtype if isinstance(target, ms.Tensor) else target
         if isinstance(dtype, ms.Type):

@@ -7,7 +7,7 @@ from typing import Any
 from mindspore import nn
 
 from .init import fan_in_and_out, init_constant, init_normal, init_uniform
-from .members import cell_of, native_class_name, own_buffers, own_parameters
+from .members import native_class_name, own_buffers, own_parameters
 
 _START = {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1, "num_batches_tracked": 0}
 
@@ -17,7 +17,7 @@ def has_reset(layer: nn.Cell) -> bool:
 
 
 def reset_running_stats(layer: Any) -> None:
-    for name, buffer in own_buffers(cell_of(layer)).items():
+    for name, buffer in own_buffers(layer).items():
         if name in _START and buffer is not None:
             init_constant(buffer, _START[name])
 
@@ -25,7 +25,6 @@ def reset_running_stats(layer: Any) -> None:
 def reset_parameters(layer: Any) -> None:
     if hasattr(layer, "reset_parameters"):
         return layer.reset_parameters()
-    layer = cell_of(layer)
     if not has_reset(layer):
         raise AttributeError(f"{type(layer).__name__!r} object has no attribute 'reset_parameters'")
     kind = native_class_name(layer)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import mindspore as ms
 from mindspore import nn, ops
 
 from ..inplace import assign
-from .members import cell_name, cell_of, overridden, own_buffers, own_children, own_parameters, shape_in_torch
+from .members import cell_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
 
 
 class IncompatibleKeys(NamedTuple):
@@ -31,12 +32,6 @@ def _own_state(cell: nn.Cell) -> dict[str, ms.Tensor]:
 
 def state_dict(cell: nn.Cell, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
     """Parameters and buffers by their paths. The tensors share memory with the network's."""
-    override = overridden(cell, "state_dict")
-    if override is not None:
-        if destination is None and not prefix and not keep_vars:
-            return override()
-        return override(destination=destination, prefix=prefix, keep_vars=keep_vars)
-    cell = cell_of(cell)
     state = OrderedDict() if destination is None else destination
     for hook in cell._state_dict_pre_hooks.values():
         hook(cell, prefix, keep_vars)
@@ -47,7 +42,8 @@ def state_dict(cell: nn.Cell, destination: Any = None, prefix: str = "", keep_va
         state[prefix + "_extra_state"] = cell.get_extra_state()
     for name, child in own_children(cell).items():
         if child is not None:
-            state_dict(child, state, f"{prefix}{name}.", keep_vars)
+            save = overridden(child, "state_dict") or partial(state_dict, child)
+            save(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
     for hook in cell._state_dict_hooks.values():
         hook(cell, state, prefix, {})
     return state
@@ -64,13 +60,8 @@ def load_own_state(
     error_msgs: list[str],
 ) -> None:
     """Load one Cell without its children, and add what is amiss to the three lists."""
-    arguments = (state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
-    override = overridden(cell, "_load_from_state_dict")
-    if override is not None:
-        return override(*arguments)
-    cell = cell_of(cell)
     for hook in cell._load_state_dict_pre_hooks.values():
-        hook(cell, *arguments)
+        hook(cell, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
     tensors = _own_state(cell)
     for name, tensor in tensors.items():
         if prefix + name in state_dict:
@@ -104,9 +95,6 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
 
 def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
     """Copy a state dictionary into the network. With `assign`, parameters also take the checkpoint's dtypes."""
-    override = overridden(cell, "load_state_dict")
-    if override is not None:
-        return override(state_dict) if strict else override(state_dict, strict=strict)
     if not isinstance(state_dict, Mapping):
         raise TypeError(f"Expected state_dict to be dict-like, got {type(state_dict)}.")
     result = IncompatibleKeys([], [])
@@ -116,7 +104,8 @@ def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool =
         for name, tensor in _own_state(module).items() if assign else ():
             if isinstance(state.get(prefix + name), ms.Tensor):
                 tensor.data = tensor.data.astype(state[prefix + name].dtype)
-        load_own_state(module, state, prefix, {}, True, *result, errors)
+        load_own = overridden(module, "_load_from_state_dict") or partial(load_own_state, module)
+        load_own(state, prefix, {}, True, *result, errors)
         for name, child in own_children(module).items():
             if child is not None:
                 inner = f"{prefix}{name}."
@@ -124,12 +113,12 @@ def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool =
         for hook in module._load_state_dict_post_hooks.values():
             hook(module, result)
 
-    load(cell_of(cell), dict(state_dict), "")
+    load(cell, dict(state_dict), "")
     for kind, keys in (("Unexpected", result.unexpected_keys), ("Missing", result.missing_keys)):
         if strict and keys:
             errors.insert(0, f"{kind} key(s) in state_dict: " + ", ".join(f'"{key}"' for key in keys) + ".")
     if errors:
-        heading = f"Error(s) in loading state_dict for {type(cell_of(cell)).__name__}:"
+        heading = f"Error(s) in loading state_dict for {type(cell).__name__}:"
         raise RuntimeError("\n\t".join([heading, *errors]))
     return result
 
