@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 if TYPE_CHECKING:
@@ -41,6 +43,10 @@ class Trait:
     VIEW: Final = 1 << 6  # shares memory with the tensor that it was made from
     SCALAR: Final = 1 << 7  # has no axes
     COMPLEX: Final = 1 << 8
+    PRESUMED: Final = 1 << 9  # a model's input: it has a tensor's methods unless the project shows otherwise
+    IMPORTED: Final = 1 << 10  # a NAME reached from an import, rather than through a variable
+    STRIDED: Final = 1 << 11  # not contiguous, so reshaping it makes a copy
+    TRANSPARENT: Final = 1 << 12  # a layer, or a list of layers, that may give back its input
     #: Traits that a result takes over from its operands.
     CONTAGIOUS: Final = DOUBLE | EMPTY | COMPLEX
 
@@ -60,6 +66,8 @@ class Value(NamedTuple):
     items: tuple[Value, ...] | None = None
     #: The field names of a named tuple that PyTorch returns and MindSpore returns plain.
     fields: tuple[str, ...] | None = None
+    #: For a layer or a list of layers: the calls that built `inplace=True` layers which would write to its input.
+    writers: frozenset[Any] = frozenset()
 
     def is_a(self, kinds: int) -> bool:
         """The value is certainly of one of `kinds`."""
@@ -75,12 +83,24 @@ class Value(NamedTuple):
     def adding(self, traits: int) -> Value:
         return self if self.traits & traits == traits else self._replace(traits=self.traits | traits)
 
+    def without(self, traits: int) -> Value:
+        return self._replace(traits=self.traits & ~traits) if self.traits & traits else self
+
+    @property
+    def acts_as_tensor(self) -> bool:
+        """A tensor's method called on this value is the tensor's: numbers and None have none of them."""
+        allowed = _NO_METHODS | Kind.UNKNOWN if self.traits & Trait.PRESUMED else _NO_METHODS
+        return bool(self.kinds & Kind.TENSOR) and not self.kinds & ~(Kind.TENSOR | allowed)
+
     @property
     def project_class(self) -> ClassInfo | None:
         return self.target if self.kinds & (Kind.MODULE | Kind.OBJECT) else None
 
 
+_NO_METHODS = Kind.NONE | Kind.NUMBER
+
 NOTHING: Final = Value()
+PRESUMED: Final = Value(Kind.TENSOR | Kind.UNKNOWN, Trait.PRESUMED | Trait.SHARED)
 UNKNOWN: Final = Value(Kind.UNKNOWN, Trait.SHARED)
 TENSOR: Final = Value(Kind.TENSOR)
 VIEW: Final = Value(Kind.TENSOR, Trait.VIEW | Trait.SHARED)
@@ -110,11 +130,8 @@ def dict_of(item: Value) -> Value:
 
 
 def tuple_of(*items: Value, fields: tuple[str, ...] | None = None) -> Value:
-    item = NOTHING
     items = tuple(_shallow(member, _DEEPEST) for member in items)
-    for member in items:
-        item = join(item, member)
-    return Value(Kind.SEQUENCE, item=item, items=items, fields=fields)
+    return Value(Kind.SEQUENCE, item=join_all(items), items=items, fields=fields)
 
 
 def instance_of(api: str, item: Value | None = None) -> Value:
@@ -153,4 +170,9 @@ def join(a: Value, b: Value) -> Value:
         items = tuple(map(join, a.items, b.items))
     api = a.api if a.api == b.api else None
     target = a.target if a.target is b.target else None
-    return Value(kinds, traits, api, target, item, items, a.fields if a.fields == b.fields else None)
+    fields = a.fields if a.fields == b.fields else None
+    return Value(kinds, traits, api, target, item, items, fields, a.writers | b.writers if b.writers else a.writers)
+
+
+def join_all(values: Iterable[Value]) -> Value:
+    return reduce(join, values, NOTHING)

@@ -72,3 +72,10 @@ RENAMED = Code(
     "self.cells = nn.ModuleList()",
     is_note=True,
 )
+OPTIONAL_LIBRARY = Code(
+    "TM151",
+    "optional library left out",
+    "The program imports a library built on PyTorch inside `try`, so the port takes the path for when it is missing.",
+    "try:\n    import apex\nexcept ImportError:\n    apex = None",
+    is_note=True,
+)

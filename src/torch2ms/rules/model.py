@@ -1,7 +1,8 @@
 """The record of one PyTorch API, and what its form may ask about a call.
 
 A *template* is a Python expression over `ms`, `nn`, `ops`, `mint`, `mnp` (mindspore.numpy), `initializer`
-(mindspore.common.initializer), `amp`, `np`, `math`, `ms_support` and builtins, with placeholders:
+(mindspore.common.initializer), `amp`, `np`, `math`, `contextlib`, `multiprocessing`,
+`ms_support` and builtins, with placeholders:
 
     {dim}        the argument as the user wrote it, or else PyTorch's default; bracketed where needed
     {dim?}       the same, but the whole argument that holds it is left out if the user gave none
@@ -139,7 +140,7 @@ class Rule:
     #: need no mention.
     ignores: tuple[str, ...] = ()
     #: For an attribute: the template of an assignment, a statement over `{self}` and `{value}`.
-    store: str | None = None
+    store: Form | None = None
     #: For a method that arrays or strings have too: whether only a tensor takes this shape of call.
     only_tensors: Callable[[Call], bool] | None = None
     #: For a function that writes to its first argument when `inplace` is true, the converter does the write.

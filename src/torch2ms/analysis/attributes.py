@@ -1,0 +1,137 @@
+"""The value of `something.name`."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+
+from .. import rules
+from .frame import Frame, imported
+from .members import Receiver, resolve_member
+from .names import is_torch
+from .program import ClassInfo, Scope
+from .values import (
+    BOOL, FLOAT, FOREIGN, INT, NOTHING, NUMPY, PARAMETER, SHAPE, STR, UNKNOWN, Kind, Trait, Value, join,
+)  # fmt: skip
+
+_CONSTANTS = dict.fromkeys(("math.pi", "math.e", "math.inf", "numpy.pi", "numpy.e", "numpy.inf", "numpy.nan"), FLOAT)
+_OF_ARRAYS = {"shape": SHAPE, "ndim": INT, "size": INT, "T": NUMPY}
+#: Layers' tensors that PyTorch's code reaches for on a layer of any class.
+_WEIGHTS = ("weight", "bias", "running_mean", "running_var")
+#: `x.data` is `x` outside autograd.
+DATA = Trait.VIEW | Trait.SHARED
+
+
+@dataclass(frozen=True)
+class Package:
+    """A module or folder of the project, by its stem."""
+
+    stem: str
+
+
+def definition(target: object) -> Value:
+    return Value(Kind.DEFINITION, target=target)
+
+
+def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
+    frame.program.attributes_read.add(name)
+    if owner.kinds == Kind.NAME and owner.api:
+        return _of_library(frame, owner, name)
+    if owner.kinds == Kind.DEFINITION:
+        if isinstance(owner.target, Package):
+            return module_member(frame, owner.target.stem, name)
+        found = _of_class(frame, owner.target, name) if isinstance(owner.target, ClassInfo) else NOTHING
+        return found if found.kinds else UNKNOWN
+    if name == "training":
+        if owner.project_class and owner.project_class is frame.scope.owner:
+            owner.project_class.reads_mode = True
+        elif owner.may_be(Kind.MODULE | Kind.UNKNOWN):
+            frame.program.reads_mode_outside = True
+    if (class_ := owner.project_class) and (found := _of_class(frame, class_, name)).kinds:
+        return found
+    if owner.fields and owner.items and name in owner.fields:
+        return owner.items[owner.fields.index(name)]
+    if owner.kinds == Kind.NUMPY:
+        return _OF_ARRAYS.get(name, FOREIGN)
+    if owner.kinds == Kind.FOREIGN:
+        return SHAPE if name == "shape" else FOREIGN
+    if not owner.kinds:
+        return NOTHING
+    return _of_torch(frame, owner, name)
+
+
+def _of_library(frame: Frame, owner: Value, name: str) -> Value:
+    api = f"{owner.api}.{name}"
+    if not is_torch(api):
+        if api == "numpy.random.seed":
+            frame.program.apis.add(api)
+        return _CONSTANTS.get(api) or owner._replace(api=api)
+    frame.program.searches_torch |= name == "__dict__"
+    if rule := rules.find(api):
+        frame.program.apis.add(rule.api)
+    elif (constant := rules.find(owner.api or "")) and constant.signature is None and constant.native is None:
+        return STR if name == "split" else UNKNOWN
+    return owner._replace(api=api)
+
+
+def _of_torch(frame: Frame, owner: Value, name: str) -> Value:
+    if name == "data" and owner.kinds & (Kind.TENSOR | Kind.UNKNOWN):
+        return owner._replace(traits=owner.traits & ~Trait.PARAMETER | DATA) if owner.acts_as_tensor else UNKNOWN
+    if name == "shape":
+        return SHAPE
+    if name == "training":
+        return BOOL
+    target = resolve_member(frame.program, owner, name, is_call=False)
+    if target and target.rule and target.receiver is Receiver.KNOWN and isinstance(target.rule.returns, Value):
+        frame.program.apis.add(target.rule.api)
+        return target.rule.returns
+    if name in _WEIGHTS and owner.kinds & (Kind.MODULE | Kind.UNKNOWN):
+        if owner.kinds & Kind.MODULE:
+            return PARAMETER
+        return PARAMETER._replace(kinds=Kind.TENSOR | Kind.UNKNOWN, traits=PARAMETER.traits | Trait.PRESUMED)
+    return UNKNOWN
+
+
+def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
+    if method := class_.method(name):
+        if not method.is_property:
+            return definition(method)
+        frame.run_first(method)
+        return frame.read(method.result)
+    value = NOTHING
+    for relative in (*class_.ancestors(), *class_.descendants()):
+        if constructor := relative.methods.get("__init__"):
+            frame.run_first(constructor)
+        value = join(value, frame.read(relative.attributes[name]))
+    return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+
+
+def module_scope(frame: Frame, stem: str) -> Scope | None:
+    """The analysed body of the project's module, if it is a file."""
+    assert frame.program.index is not None
+    module = frame.program.modules.get(frame.program.index.files.get(stem, ""))
+    if module is None:
+        return None
+    module.is_imported = module.is_imported or module is not frame.module
+    if not module.scope.runs:
+        Frame.analyse(frame.program, module.scope, 0)
+    return module.scope
+
+
+def module_member(frame: Frame, stem: str, name: str) -> Value:
+    scope = module_scope(frame, stem)
+    if scope and (value := frame.read(scope.variables[name])).kinds:
+        return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+    inner = posixpath.join(stem, name)
+    if frame.program.index and inner in frame.program.index:
+        module_scope(frame, inner)
+        return definition(package(frame, inner))
+    for star in scope.module.stars if scope else ():
+        if rules.find(f"{star}.{name}"):
+            return imported(f"{star}.{name}")
+    return NOTHING if scope and scope.is_running else UNKNOWN
+
+
+def package(frame: Frame, stem: str) -> Package:
+    """The one object that stands for this module, since values compare their targets by identity."""
+    return frame.program.packages.setdefault(stem, Package(stem))

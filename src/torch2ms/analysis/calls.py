@@ -1,0 +1,364 @@
+"""The value of a call, and what the call shows about the function's parameters."""
+
+from __future__ import annotations
+
+import ast
+
+from .. import rules
+from ..rules.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
+from ..rules.model import Call, Rule, Unsupported
+from .attributes import read_attribute
+from .expressions import in_order
+from .frame import Frame, view_base
+from .lookalikes import SHARED_NAMES
+from .members import Receiver, Target, resolve_member
+from .names import is_class, is_layer, is_torch, library_result, member_of
+from .program import ClassInfo, Scope
+from .targets import note_write, put, set_attribute
+from .values import (
+    FOREIGN, NOTHING, NUMPY, PRESUMED, STR, TENSOR, UNKNOWN, Kind, Trait, Value, instance_of, join, join_all,
+    sequence_of, tuple_of,
+)  # fmt: skip
+
+#: Layers that may return their input itself.
+_TRANSPARENT_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
+_SEQUENCE_LAYERS = ("torch.nn.LSTM", "torch.nn.GRU", "torch.nn.RNN", "torch.nn.MultiheadAttention")
+_TRANSPOSES = frozenset({"transpose", "permute", "t", "swapaxes", "movedim", "expand", "expand_as"})
+_RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"})
+_ADDS_ONE = frozenset({"append", "insert", "add", "add_module", "appendleft"})
+#: How many of the project's methods a call on a receiver of unknown class is taken to reach.
+_MOST_NAMESAKES = 4
+
+
+def evaluate_call(frame: Frame, node: ast.Call) -> Value:
+    function = node.func
+    if type(function) is ast.Attribute:
+        receiver = frame.evaluate(function.value)
+        _evaluate_arguments(frame, node)
+        if receiver.kinds not in (Kind.NAME, Kind.DEFINITION):
+            return _call_method(frame, node, function, receiver)
+        callee = frame.values[function] = read_attribute(frame, receiver, function.attr)
+    else:
+        callee = frame.evaluate(function)
+        _evaluate_arguments(frame, node)
+    return _call_value(frame, node, callee)
+
+
+def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
+    frame.module.targets.pop(node, None)
+    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+        value = frame.evaluate(argument)
+        if value.kinds == Kind.DEFINITION and isinstance(value.target, Scope):
+            call_from_anywhere(frame, value.target)
+
+
+def call_from_anywhere(frame: Frame, function: Scope) -> None:
+    for name in function.positional[bool(function.binds) :]:
+        frame.program.grow(function.parameters[name], UNKNOWN)
+
+
+def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool = False) -> Value:
+    if callee.kinds == Kind.NAME and callee.api:
+        return _call_library(frame, node, callee.api, callee.has(Trait.IMPORTED))
+    if callee.kinds == Kind.DEFINITION and isinstance(function := callee.target, Scope):
+        return _call_function(
+            frame, node, function, int(function.binds == "class" or on_instance and bool(function.binds))
+        )
+    if callee.kinds == Kind.DEFINITION and isinstance(class_ := callee.target, ClassInfo):
+        if constructor := class_.method("__init__"):
+            _call_function(frame, node, constructor, 1)
+        return Value(Kind.MODULE if class_.is_module else Kind.OBJECT, 0, class_.api, class_)
+    owner = callee.project_class
+    if owner and (method := owner.method("__call__") or owner.is_module and owner.method("forward")):
+        return _call_overridable(frame, node, owner, method)
+    if callee.kinds == Kind.FOREIGN or not callee.kinds:
+        return callee
+    return _call_layer(frame, node, callee)
+
+
+def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
+    """A call of one of PyTorch's layers, or of something unknown that is used like one."""
+    given = frame.values[node.args[0]] if node.args else NOTHING
+    if callee.writers and node.args:
+        frame.program.writing_calls[node] = frame.scope, callee.writers
+    if not callee.kinds & Kind.MODULE:
+        return PRESUMED.without(Trait.SHARED) if given.kinds & Kind.TENSOR else UNKNOWN
+    api = callee.api or "torch.nn.Sequential"
+    if api.startswith(_SEQUENCE_LAYERS):
+        return PRESUMED.without(Trait.SHARED)
+    if api != "torch.nn.Sequential" and node.args:
+        frame.learn_tensor(node.args[0])
+    may_be_input = callee.has(Trait.TRANSPARENT) and node.args and frame.share(node.args[0]).has(Trait.SHARED)
+    return TENSOR.adding(given.traits & (Trait.CONTAGIOUS | Trait.SHARED * bool(may_be_input)))
+
+
+def _call_overridable(frame: Frame, node: ast.Call, owner: ClassInfo, method: Scope) -> Value:
+    overrides = [child.methods[method.name] for child in owner.descendants() if method.name in child.methods]
+    results = [_call_function(frame, node, each, int(bool(each.binds))) for each in (*overrides, method)]
+    return join_all(results)
+
+
+def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) -> Value:
+    assert not isinstance(function.node, ast.Module)
+    program, spec = frame.program, function.node.args
+    frame.module.callees[node] = function, skipped
+    names = function.positional[skipped:]
+    is_open = False
+    for index, argument in enumerate(node.args):
+        if type(argument) is ast.Starred:
+            is_open = True
+            break
+        if index < len(names):
+            program.grow(function.parameters[names[index]], _passed(frame, argument))
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            is_open = True
+        else:
+            program.grow(function.parameters[keyword.arg], _passed(frame, keyword.value))
+    if is_open:
+        for name in (*names[max(len(node.args) - 1, 0) :], *(argument.arg for argument in spec.kwonlyargs)):
+            program.grow(function.parameters[name], UNKNOWN)
+    function.is_called = True
+    frame.run_first(function)
+    return frame.read(function.result)
+
+
+def _passed(frame: Frame, argument: ast.expr) -> Value:
+    value = frame.values[argument].without(Trait.IMPORTED)
+    if value.kinds & Kind.TENSOR and isinstance(view_base(argument, frame.values), ast.Name):
+        return value.without(Trait.VIEW).adding(Trait.SHARED)
+    return value.without(Trait.VIEW)
+
+
+def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> Value:
+    if api == "builtins.super":
+        return frame.lookup(frame.scope.positional[0]) if frame.scope.owner and frame.scope.positional else UNKNOWN
+    if api == "builtins.getattr" and len(node.args) > 1 and isinstance(name := literal(node.args[1]), str):
+        return join(read_attribute(frame, frame.values[node.args[0]], name).without(Trait.IMPORTED), UNKNOWN)
+    if api in ("builtins.getattr", "builtins.vars") and node.args and is_torch(frame.values[node.args[0]].api or ""):
+        frame.program.searches_torch = True
+    if not is_torch(api):
+        return library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
+    rule = rules.find(api)
+    target = Target(api, rule, Receiver.NONE, bool(rule and rule.writes))
+    is_member = rule is None and rules.find(api.rpartition(".")[0]) is not None  # as in `nn.Module.__init__(self)`
+    if is_imported and not is_member and not (rule and rule.signature is None and rule.form):
+        frame.module.targets[node] = target
+        if node.args and (
+            target.writes or any(keyword.arg == "inplace" for keyword in node.keywords) and api.split(".")[-1].islower()
+        ):
+            note_write(frame, node.args[0])
+    return _result(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
+
+
+def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver: Value) -> Value:
+    name, program = function.attr, frame.program
+    owner = receiver.project_class
+    if owner and is_super(function.value):
+        frame.values[function] = UNKNOWN
+        if method := owner.method(name, inherited=True):
+            return _call_function(frame, node, method, 1)
+        if name == "forward":
+            return _call_layer(frame, node, receiver)
+        receiver = receiver._replace(target=None, api=owner.api or "")
+    elif owner and (method := owner.method(name)) and not method.is_property:
+        frame.values[function] = UNKNOWN
+        return _call_overridable(frame, node, owner, method)
+    _note_container(frame, node, function, receiver)
+    target = resolve_member(program, receiver, name, is_call=True) if receiver.kinds else None
+    if not owner and receiver.kinds & (Kind.UNKNOWN | Kind.MODULE | Kind.OBJECT):
+        namesakes = program.methods.get(name, ())
+        if len(namesakes) <= _MOST_NAMESAKES and not receiver.acts_as_tensor and not receiver.api:
+            for method in namesakes:
+                _call_function(frame, node, method, int(bool(method.binds)))
+    if target is not None:
+        frame.values[function] = UNKNOWN
+        return _call_member(frame, node, function.value, target)
+    if receiver.is_a(Kind.NUMPY | Kind.FOREIGN | Kind.STR | Kind.SEQUENCE | Kind.DICT) or receiver.item and not owner:
+        frame.values[function] = UNKNOWN
+        return _plain_method(receiver, name)
+    callee = frame.values[function] = read_attribute(frame, receiver, name)
+    if callee.kinds == Kind.UNKNOWN and name in _ARRAY_METHODS:
+        return _ARRAY_METHODS[name]
+    return _call_value(frame, node, callee, on_instance=True)
+
+
+#: Methods that tensors lack, so that their results are not tensors either.
+_ARRAY_METHODS = {
+    "astype": NUMPY,
+    **dict.fromkeys(("groupby", "convert", "to_numpy", "dropna", "value_counts", "reset_index"), FOREIGN),
+    **dict.fromkeys(("strip", "rstrip", "lower", "upper", "format", "replace", "join", "readline"), STR),
+}
+
+
+def is_super(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"
+
+
+def _note_container(frame: Frame, node: ast.Call, function: ast.Attribute, receiver: Value) -> None:
+    name = function.attr
+    if not node.args:
+        return
+    if receiver.kinds & (Kind.SEQUENCE | Kind.MODULE) and (name in _ADDS_ONE or name == "extend"):
+        item = frame.share(node.args[-1])
+        if name == "extend":
+            item = member_of(item)._replace(writers=item.writers)
+        put(frame, function.value, item, in_turn=name != "insert")
+    if name in ("register_buffer", "register_parameter", "add_module") and isinstance(
+        key := literal(node.args[0]), str
+    ):
+        given = [*node.args[1:2], *(keyword.value for keyword in node.keywords if keyword.arg != "persistent")]
+        set_attribute(frame, receiver, key, frame.values[given[0]] if given else UNKNOWN)
+        if name == "register_buffer":
+            frame.program.buffers.add(key)
+
+
+def _plain_method(receiver: Value, name: str) -> Value:
+    if receiver.kinds == Kind.NUMPY:
+        return UNKNOWN if name in ("tolist", "item") else NUMPY
+    if receiver.kinds == Kind.STR:
+        return sequence_of(STR) if "split" in name else STR
+    item = receiver.item or UNKNOWN
+    results = {
+        "values": sequence_of(item),
+        "items": sequence_of(tuple_of(UNKNOWN, item)),
+        "copy": receiver,
+        "pop": item,
+    }
+    return FOREIGN if receiver.kinds == Kind.FOREIGN else results.get(name, UNKNOWN)
+
+
+def _call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target) -> Value:
+    rule, receiver = target.rule, frame.values[operand]
+    if rule is None:
+        frame.module.targets[node] = target
+        return UNKNOWN
+    name = target.api.rpartition(".")[2]
+    if target.receiver is Receiver.UNSURE and _only_a_tensor_takes(frame, node, operand, rule, name):
+        target = target._replace(receiver=Receiver.KNOWN)
+    frame.module.targets[node] = target
+    frame.program.apis.add(rule.api)
+    if target.receiver is Receiver.UNSURE:
+        return _unsure_result(frame, node, operand, rule, name)
+    if not target.api.startswith("Tensor."):
+        result = _result(frame, node, rule, [operand, *node.args])
+        return (
+            receiver
+            if result.kinds == Kind.MODULE
+            and not result.api
+            and receiver.kinds == Kind.MODULE
+            and name != "get_submodule"
+            else result
+        )
+    if name not in _ALSO_OF_MODULES:
+        frame.learn_tensor(operand)
+    if target.writes:
+        note_write(frame, operand)
+        return Value(Kind.TENSOR, receiver.traits & ~Trait.PRESUMED | Trait.VIEW)
+    return _result(frame, node, rule, [operand, *node.args])
+
+
+_ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "type", "requires_grad_"})
+
+
+_OF_MODULES_ONLY = frozenset({"train", "eval", "parameters", "modules", "children", "buffers"})
+
+
+def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> Value:
+    receiver = frame.values[operand]
+    if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
+        return receiver._replace(
+            traits=receiver.traits | Trait.PRESUMED,
+            kinds=receiver.kinds | Kind.TENSOR * (not receiver.kinds & Kind.MODULE),
+        )
+    if name == "numpy":
+        return NUMPY
+    result = _result(frame, node, rule, [operand, *node.args])
+    if not receiver.kinds & (Kind.TENSOR | Kind.MODULE) and result.kinds & Kind.TENSOR:
+        return Value(receiver.kinds, result.traits)
+    return join(result, Value(receiver.kinds & (Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN))
+
+
+def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> bool:
+    if name in frame.program.methods or name not in SHARED_NAMES or name in _ALSO_OF_MODULES:
+        return False
+    if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
+        return (
+            not frame.values[operand].may_be(Kind.FOREIGN | Kind.OBJECT)
+            and not node.keywords
+            and name in _OF_MODULES_ONLY
+        )
+    if frame.values[operand].may_be(Kind.FOREIGN) and not frame.values[operand].may_be(Kind.TENSOR) and name != "size":
+        return False
+    if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
+        return True
+    call = _bound(frame, node, rule, [operand, *node.args])
+    return bool(call and rule.only_tensors and rule.only_tensors(call))
+
+
+def _bound(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Call | None:
+    try:
+        arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, frame.module.value)
+    except (Mismatch, NeedsRuntime):
+        return None
+    return Call(rule, arguments, frame.program, node)
+
+
+def _result(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
+    result = rule.returns
+    if not isinstance(result, Value):
+        call = _bound(frame, node, rule, args)
+        try:
+            result = result(call) if call else UNKNOWN
+        except Unsupported:
+            result = UNKNOWN
+        if result is UNKNOWN and is_layer(rule.api):
+            result = TENSOR
+    if result is TENSOR and is_class(rule) and not rule.name.endswith(("Tensor", "Variable", "Parameter")):
+        result = Value(Kind.MODULE, api=rule.api) if is_layer(rule.api) else instance_of(rule.api)
+    given = [frame.values[argument] for argument in args]
+    if result.kinds == Kind.MODULE:
+        return _layer(frame, node, rule, result, given)
+    if not result.kinds & Kind.TENSOR or not given:
+        return result
+    first = given[0]
+    traits = result.traits
+    if isinstance(rule.returns, Value):
+        traits |= join_all(given).traits & Trait.CONTAGIOUS
+    if rule.name == "requires_grad_" or any(
+        keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords
+    ):
+        traits |= Trait.PARAMETER
+    if result.traits & Trait.VIEW:
+        traits = traits & ~Trait.SHARED | first.traits & (
+            Trait.SHARED
+            | Trait.STRIDED
+            | Trait.MASK * (rule.name not in _CASTS)
+            | Trait.INTEGER * (rule.name not in _CASTS)
+        )
+        if rule.name in _TRANSPOSES:
+            traits |= Trait.STRIDED
+        elif rule.name in _RESHAPES and first.traits & Trait.STRIDED:
+            traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED)
+    return result._replace(traits=traits) if traits != result.traits else result
+
+
+_CASTS = frozenset({"float", "double", "half", "long", "int", "bool", "byte", "type", "type_as", "to"})
+
+
+def _layer(frame: Frame, node: ast.Call, rule: Rule, result: Value, given: list[Value]) -> Value:
+    if rule.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
+        if (
+            len(given) == 1
+            and given[0].kinds & (Kind.SEQUENCE | Kind.DICT)
+            and not isinstance(node.args[0], ast.Starred)
+        ):
+            item = given[0].item or UNKNOWN
+        else:
+            item = join_all(given)
+        return in_order(given, result._replace(item=item._replace(writers=frozenset())))
+    if rule.signature and "inplace" in rule.signature:
+        call = _bound(frame, node, rule, node.args)
+        if call and call["inplace"].constant not in (False, None) and node in frame.module.targets:
+            return result._replace(writers=frozenset({node}), traits=Trait.TRANSPARENT)
+    return result.adding(Trait.TRANSPARENT) if rule.api.startswith(_TRANSPARENT_LAYERS) else result

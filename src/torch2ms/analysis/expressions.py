@@ -1,0 +1,321 @@
+"""The value of each kind of expression, calls aside."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from .. import rules
+from ..rules.binding import literal, value_of_literal
+from .attributes import read_attribute
+from .frame import Frame, merge
+from .names import is_layer, member_of
+from .targets import assign
+from .values import (
+    BOOL, FLOAT, INT, MASK, NOTHING, STR, UNKNOWN, Kind, Trait, Value, dict_of, join, join_all, sequence_of, tuple_of,
+)  # fmt: skip
+
+_BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
+
+
+def _name(frame: Frame, node: ast.Name) -> Value:
+    value = frame.lookup(node.id)
+    if value.kinds == Kind.NAME and value.api and (rule := rules.find(value.api)):
+        frame.program.apis.add(rule.api)
+    return value
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Value:
+    return read_attribute(frame, frame.evaluate(node.value), node.attr)
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Value:
+    whole, index = frame.evaluate(node.value), frame.evaluate(node.slice)
+    if whole.kinds == Kind.NAME:
+        return UNKNOWN
+    is_slice = type(node.slice) is ast.Slice
+    if whole.items is not None:
+        position = literal(node.slice)
+        if type(position) is int and -len(whole.items) <= position < len(whole.items):
+            return whole.items[position]
+    if whole.item is not None and not whole.kinds & Kind.TENSOR:
+        if is_slice:
+            return whole._replace(items=None, fields=None)
+        item = whole.item.adding(Trait.SHARED) if whole.item.kinds & Kind.TENSOR else whole.item
+        return join(item, UNKNOWN) if whole.kinds & Kind.UNKNOWN else item
+    parts = index.items if index.items is not None and type(node.slice) is ast.Tuple else (index,)
+    picks = join_all(parts)
+    if whole.kinds & Kind.TENSOR and not picks.kinds & Kind.STR or picks.kinds & Kind.TENSOR and picks.has(Trait.MASK):
+        return _indexed(whole, picks)
+    if picks.kinds & Kind.STR and whole.traits & Trait.PRESUMED:
+        return whole
+    return Value(whole.kinds) if whole.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
+
+
+def _indexed(whole: Value, picks: Value) -> Value:
+    kinds = whole.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN
+    traits = whole.traits & ~(Trait.PARAMETER | Trait.SCALAR)
+    if not picks.kinds & (Kind.TENSOR | Kind.SEQUENCE | Kind.NUMPY):
+        return Value(kinds, traits | Trait.VIEW | Trait.SHARED)
+    traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED)
+    may_select_nothing = (
+        picks.has(Trait.MASK | Trait.EMPTY) or picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
+    )
+    return Value(kinds, traits | Trait.EMPTY if may_select_nothing else traits)
+
+
+def combine(left: Value, right: Value, operator: ast.AST) -> Value:
+    """The result of an arithmetic operator."""
+    kinds, traits = left.kinds | right.kinds, left.traits | right.traits
+    if not left.kinds or not right.kinds:
+        return NOTHING
+    if left.kinds == Kind.TENSOR or right.kinds == Kind.TENSOR:
+        kept = traits & Trait.CONTAGIOUS
+        if isinstance(operator, _BITWISE) or isinstance(operator, ast.Mult) and left.traits & right.traits & Trait.MASK:
+            kept |= traits & Trait.MASK
+        if not isinstance(operator, ast.Div) and all(v.has(Trait.INTEGER) or v.is_a(Kind.INT) for v in (left, right)):
+            kept |= Trait.INTEGER
+        if all(v.has(Trait.SCALAR) or v.is_a(Kind.NUMBER) for v in (left, right)):
+            kept |= Trait.SCALAR
+        return Value(Kind.TENSOR, kept)
+    if not kinds & ~Kind.NUMBER:
+        return (
+            FLOAT
+            if isinstance(operator, ast.Div) or Kind.FLOAT in (left.kinds, right.kinds)
+            else join(INT, Value(kinds & ~Kind.BOOL))
+        )
+    if left.kinds == Kind.STR:
+        return STR
+    for sequence, other in ((left, right), (right, left)):
+        if sequence.kinds == Kind.SEQUENCE and isinstance(operator, (ast.Add, ast.Mult)) and not kinds & Kind.NUMPY:
+            item = sequence.item or UNKNOWN
+            item = join(item, member_of(other)) if isinstance(operator, ast.Add) else item
+            return in_order([left, right], sequence_of(item))
+    if kinds & Kind.NUMPY and not kinds & Kind.TENSOR:
+        is_scalar = all(v.has(Trait.SCALAR) or not v.may_be(Kind.NUMPY | Kind.SEQUENCE) for v in (left, right))
+        is_count = not isinstance(operator, ast.Div) and not kinds & Kind.FLOAT
+        result = Value(Kind.NUMPY, Trait.SCALAR | traits & Trait.INTEGER * is_count if is_scalar else 0)
+        return result if Kind.NUMPY in (left.kinds, right.kinds) else result._replace(kinds=kinds & ~Kind.NONE)
+    kept = traits & (Trait.CONTAGIOUS | Trait.PRESUMED | (Trait.MASK if isinstance(operator, _BITWISE) else 0))
+    kinds &= ~(Kind.NONE | Kind.BOOL | Kind.NAME | Kind.DEFINITION | Kind.MODULE)
+    if not isinstance(operator, (ast.Add, ast.Mult)):
+        kinds &= ~(Kind.SEQUENCE | Kind.STR)
+    if traits & Trait.PRESUMED:
+        kinds &= ~Kind.NUMBER
+    return Value(kinds or Kind.UNKNOWN, kept)
+
+
+def in_order(members: list[Value], whole: Value) -> Value:
+    """`whole` holds these layers and calls them in turn: note which of them get to write to its input."""
+    writers: frozenset[Any] = frozenset()
+    for member in members:
+        writers |= member.writers
+        if not member.traits & Trait.TRANSPARENT:
+            return whole._replace(writers=writers) if writers else whole
+    return whole._replace(writers=writers, traits=whole.traits | Trait.TRANSPARENT)
+
+
+def _binary(frame: Frame, node: ast.BinOp) -> Value:
+    return combine(frame.evaluate(node.left), frame.evaluate(node.right), node.op)
+
+
+def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
+    value = frame.evaluate(node.operand)
+    if isinstance(node.op, ast.Not):
+        return BOOL
+    is_mask = isinstance(node.op, ast.Invert) and value.kinds & Kind.TENSOR and not value.has(Trait.INTEGER)
+    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER)
+    return UNKNOWN if value.kinds == Kind.NAME else value.adding(Trait.MASK) if is_mask else value
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Value:
+    values = [frame.evaluate(operand) for operand in (node.left, *node.comparators)]
+    if isinstance(node.ops[0], (ast.Is, ast.IsNot, ast.In, ast.NotIn)):
+        return BOOL
+    both = join_all(values)
+    if any(value.kinds == Kind.TENSOR for value in values):
+        return MASK.adding(both.traits & Trait.EMPTY)
+    kinds = both.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN)
+    return Value(kinds, Trait.MASK | both.traits & Trait.PRESUMED) if kinds else BOOL
+
+
+def _display(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> Value:
+    for member in node.elts:
+        frame.evaluate(member)
+    members = [frame.share(member) for member in node.elts]
+    if type(node) is ast.Tuple and not any(type(member) is ast.Starred for member in node.elts):
+        whole = tuple_of(*members)
+        is_named_layer = len(members) == 2 and members[0].kinds == Kind.STR
+        return in_order(members[is_named_layer:], whole)
+    return in_order(members, sequence_of(join_all(members)))
+
+
+def _dict(frame: Frame, node: ast.Dict) -> Value:
+    item = NOTHING
+    for key, member in zip(node.keys, node.values):
+        if key is not None:
+            frame.evaluate(key)
+        value = frame.evaluate(member)
+        item = join(item, frame.share(member) if key is not None else value.item or UNKNOWN)
+    return dict_of(item)
+
+
+def _comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+    outside = dict(frame.variables)
+    for generator in node.generators:
+        assign(frame, generator.target, member_of(frame.evaluate(generator.iter)))
+        for condition in generator.ifs:
+            frame.evaluate(condition)
+            narrow(frame, condition)
+    if isinstance(node, ast.DictComp):
+        frame.evaluate(node.key)
+        result = dict_of(frame.evaluate(node.value))
+    else:
+        result = sequence_of(frame.evaluate(node.elt))
+    frame.variables = outside
+    return result
+
+
+def narrow(frame: Frame, test: ast.expr, holds: bool = True) -> None:
+    """Use what a condition shows about a variable: `isinstance(m, nn.Conv2d)`, `torch.is_tensor(x)`."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        narrow(frame, test.operand, not holds)
+    elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:
+        for part in test.values:
+            narrow(frame, part, holds)
+    elif isinstance(test, ast.BoolOp) and holds:
+        before, paths = frame.variables, []
+        for part in test.values:
+            frame.variables = dict(before)
+            narrow(frame, part)
+            paths.append(frame.variables)
+        frame.variables = paths[0]
+        for path in paths[1:]:
+            merge(frame.variables, path)
+    elif isinstance(test, ast.Call) and test.args and isinstance(subject := test.args[0], ast.Name):
+        function = frame.values[test.func].api
+        if function == "builtins.isinstance" and len(test.args) == 2:
+            classes = frame.values[test.args[1]]
+            _narrow_to(frame, subject.id, join_all(map(instance_value, classes.items or (classes,))), holds)
+        elif function == "torch.is_tensor":
+            _narrow_to(frame, subject.id, Value(Kind.TENSOR), holds)
+
+
+def _narrow_to(frame: Frame, name: str, shown: Value, holds: bool) -> None:
+    known = frame.lookup(name)
+    if shown.kinds & Kind.UNKNOWN or known.kinds == Kind.NAME:
+        return
+    if holds:
+        kept = known if known.kinds & shown.kinds and not shown.api and not shown.target else shown
+        item = kept.item or UNKNOWN if shown.kinds & (Kind.SEQUENCE | Kind.DICT) else None
+        traits = (known.traits | Trait.SHARED * bool(known.kinds & Kind.UNKNOWN)) & ~Trait.PRESUMED
+        frame.variables[name] = kept._replace(kinds=shown.kinds, traits=traits, item=item)
+    elif shown.is_a(Kind.TENSOR | Kind.NUMPY | Kind.SEQUENCE | Kind.DICT | Kind.STR | Kind.INT):
+        rest = known.kinds & ~shown.kinds or Kind.UNKNOWN
+        frame.variables[name] = known._replace(kinds=rest, item=None if shown.kinds & Kind.SEQUENCE else known.item)
+
+
+_INSTANCES = {
+    "builtins.int": Kind.INT,
+    "builtins.float": Kind.FLOAT,
+    "builtins.bool": Kind.BOOL,
+    "builtins.str": Kind.STR,
+    "builtins.list": Kind.SEQUENCE,
+    "builtins.tuple": Kind.SEQUENCE,
+    "builtins.dict": Kind.DICT,
+    "numpy.ndarray": Kind.NUMPY,
+    "pandas.DataFrame": Kind.FOREIGN,
+    "pandas.Series": Kind.FOREIGN,
+}
+
+
+def instance_value(class_: Value) -> Value:
+    """An instance of the class that an annotation or an `isinstance` names."""
+    if class_.kinds == Kind.DEFINITION and hasattr(class_.target, "is_module"):
+        return Value(Kind.MODULE if class_.target.is_module else Kind.OBJECT, 0, class_.target.api, class_.target)
+    if class_.kinds != Kind.NAME or class_.api is None:
+        return UNKNOWN
+    rule = rules.find(class_.api)
+    api = rule.api if rule else class_.api
+    if api.startswith("torch.") and api.endswith(("Tensor", ".Parameter", ".Variable")):
+        return Value(Kind.TENSOR, Trait.SHARED)
+    if is_layer(api):
+        return Value(Kind.MODULE, api=None if api == "torch.nn.Module" else api)
+    return Value(_INSTANCES[api]) if api in _INSTANCES else UNKNOWN
+
+
+def _choice(frame: Frame, node: ast.IfExp) -> Value:
+    frame.evaluate(node.test)
+    before, result = frame.variables, NOTHING
+    for branch, holds in ((node.body, True), (node.orelse, False)):
+        frame.variables = dict(before)
+        narrow(frame, node.test, holds)
+        frame.evaluate(branch)
+        result = join(result, frame.share(branch))
+    frame.variables = before
+    return result
+
+
+def _boolean(frame: Frame, node: ast.BoolOp) -> Value:
+    before = frame.variables
+    frame.variables = dict(before)
+    values = []
+    for part in node.values:
+        values.append(frame.evaluate(part).without(Trait.IMPORTED))
+        narrow(frame, part, isinstance(node.op, ast.And))
+    frame.variables = {**frame.variables, **before}
+    return join_all(values)
+
+
+def _named(frame: Frame, node: ast.NamedExpr) -> Value:
+    frame.evaluate(node.value)
+    assign(frame, node.target, value := frame.share(node.value))
+    return value
+
+
+def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
+    if node.value is not None:
+        value = frame.evaluate(node.value)
+        item = member_of(value) if isinstance(node, ast.YieldFrom) else value
+        frame.program.grow(frame.scope.result, sequence_of(item))
+    return UNKNOWN
+
+
+def _starred(frame: Frame, node: ast.Starred) -> Value:
+    whole = frame.evaluate(node.value)
+    member = member_of(whole)
+    traits = member.traits & ~Trait.TRANSPARENT | whole.traits & Trait.TRANSPARENT
+    return member._replace(writers=whole.writers, traits=traits, kinds=member.kinds or Kind.UNKNOWN)
+
+
+def _giving(result: Value) -> Callable[[Frame, ast.expr], Value]:
+    def evaluate(frame: Frame, node: ast.expr) -> Value:
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.expr):
+                frame.evaluate(child)
+        return result
+
+    return evaluate
+
+
+EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
+    **dict.fromkeys(ast.expr.__subclasses__(), _giving(UNKNOWN)),
+    ast.Name: _name,
+    ast.Constant: lambda frame, node: value_of_literal(node.value) if node.value is not ... else INT,
+    ast.Attribute: _attribute,
+    ast.Subscript: _subscript,
+    ast.Slice: _giving(INT),
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.Compare: _compare,
+    ast.BoolOp: _boolean,
+    ast.IfExp: _choice,
+    ast.NamedExpr: _named,
+    ast.Starred: _starred,
+    ast.Dict: _dict,
+    ast.JoinedStr: _giving(STR),
+    **dict.fromkeys((ast.Tuple, ast.List, ast.Set), _display),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), _comprehension),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
+}

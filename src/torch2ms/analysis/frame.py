@@ -1,0 +1,149 @@
+"""The state of the analysis while it walks one function or module."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+from .. import rules
+from .program import Program, Scope, Slot
+from .values import NOTHING, UNKNOWN, Kind, Trait, Value, join
+
+Variables = dict[str, Value]
+
+
+def imported(api: str) -> Value:
+    return Value(Kind.NAME, Trait.IMPORTED, api=api)
+
+
+_BUILTINS = {name: imported(f"builtins.{name}") for name in dir(builtins) if not name.startswith("__")}
+
+
+class Frame:
+    """Variables are followed in the order of the code; what scopes share goes through slots."""
+
+    #: How each type of expression is evaluated, and how a scope is analysed. `inference` fills these in.
+    evaluators: dict[type, Callable[[Frame, Any], Value]] = {}
+    analyse: Callable[[Program, Scope, int], None]
+
+    def __init__(self, program: Program, scope: Scope, depth: int) -> None:
+        self.program, self.scope, self.module, self.depth = program, scope, scope.module, depth
+        self.values = scope.module.values
+        self.variables: Variables = {}
+        #: Everything that each variable has held.
+        self.history: Variables = {}
+        #: Names declared `global` or `nonlocal`.
+        self.outer: set[str] = set()
+        #: The variables at each `break` and `continue` of the loop being walked.
+        self.jumps: list[Variables] = []
+        self.loop_depth = 0
+
+    def evaluate(self, node: ast.expr) -> Value:
+        value = self.values[node] = self.evaluators[type(node)](self, node)
+        return value
+
+    def read(self, slot: Slot) -> Value:
+        slot.readers[self.scope] = None
+        return slot.value
+
+    def run_first(self, scope: Scope) -> None:
+        """Analyse `scope` now if it is new, so that its results are there to read."""
+        if not scope.runs:
+            if self.depth < 12:
+                Frame.analyse(self.program, scope, self.depth + 1)
+            else:
+                self.program.enqueue(scope)
+
+    def lookup(self, name: str) -> Value:
+        value = self.variables.get(name)
+        if value is None:
+            value = self._lookup_outside(name)
+        if value.traits & Trait.IMPORTED and (value.api is None or value.kinds != Kind.NAME):
+            self.module.ambiguous.add(name)
+            return UNKNOWN
+        return value
+
+    def _lookup_outside(self, name: str) -> Value:
+        scope = self.scope.parent
+        while scope is not None:
+            value = self.read(scope.variables[name])
+            if value.kinds:
+                return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+            scope = scope.parent
+        for package in reversed(self.module.stars):
+            if rules.find(f"{package}.{name}"):
+                return imported(f"{package}.{name}")
+        if name in _BUILTINS:
+            return _BUILTINS[name]
+        return imported(f"{self.module.stars[-1]}.{name}") if self.module.stars and name[0].isupper() else UNKNOWN
+
+    def bind(self, name: str, value: Value) -> None:
+        self.module.bound.add(name)
+        self.rebind(name, value)
+
+    def rebind(self, name: str, value: Value) -> None:
+        self.variables[name] = value
+        self.history[name] = join(self.history.get(name, NOTHING), value)
+        if name in self.outer:
+            self._grow_outer(name, value)
+
+    def _grow_outer(self, name: str, value: Value) -> None:
+        scope = self.scope.parent
+        while scope is not None and scope.parent is not None and not scope.variables[name].value.kinds:
+            scope = scope.parent
+        if scope is not None:
+            self.program.grow(scope.variables[name], value)
+
+    def learn_tensor(self, node: ast.expr) -> None:
+        """The code uses `node` as only a tensor can be used, so from here on the variable is one."""
+        if type(node) is ast.Name:
+            value = self.variables.get(node.id)
+            if value is not None and value.kinds & Kind.UNKNOWN and value.is_a(Kind.UNKNOWN | Kind.TENSOR | Kind.NONE):
+                self.variables[node.id] = Value(Kind.TENSOR, value.traits & ~Trait.PRESUMED)
+
+    def share(self, node: ast.expr) -> Value:
+        """The value of `node` gets a second name. If it is, or is a view of, a variable, then so does that."""
+        value = self.values[node]
+        if not value.kinds & (Kind.TENSOR | Kind.UNKNOWN):
+            return value.without(Trait.IMPORTED)
+        base = view_base(node, self.values)
+        if type(base) is ast.Name and base.id in self.variables:
+            self.variables[base.id] = self.variables[base.id].adding(Trait.SHARED)
+            return value.adding(Trait.SHARED)
+        return value
+
+
+def viewed(node: ast.expr) -> ast.expr | None:
+    """The operand that a view is taken of."""
+    if isinstance(node, (ast.Subscript, ast.Attribute)):
+        return node.value
+    if isinstance(node, ast.Call):
+        return node.func.value if isinstance(node.func, ast.Attribute) else None
+    return None
+
+
+def view_base(node: ast.expr, values: dict[ast.AST, Value]) -> ast.expr:
+    """The expression that `node` is a view of, through any number of steps; `node` itself if it is no view."""
+    while ((value := values.get(node, NOTHING)).item or value).traits & Trait.VIEW:
+        operand = viewed(node)
+        if isinstance(node, ast.Call) and node.args and not (operand and _is_tensor(values.get(operand, NOTHING))):
+            operand = node.args[0]
+        if operand is None or not _is_tensor(values.get(operand, NOTHING)):
+            break
+        node = operand
+    return node
+
+
+def _is_tensor(value: Value) -> bool:
+    return bool((value.item or value).kinds & (Kind.TENSOR | Kind.UNKNOWN))
+
+
+def merge(a: Variables, b: Variables) -> Variables:
+    """The variables after two paths meet. `a` is changed and returned."""
+    for name, value in b.items():
+        other = a.get(name)
+        if other is not value:
+            a[name] = value if other is None else join(other, value)
+    return a

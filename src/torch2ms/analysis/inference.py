@@ -1,0 +1,109 @@
+"""Analyse a program: walk each body, and again whenever something that it read has grown."""
+
+from __future__ import annotations
+
+import ast
+
+from .attributes import definition
+from .calls import evaluate_call
+from .declarations import declare_function
+from .expressions import EVALUATORS, instance_value
+from .frame import Frame
+from .liveness import is_observable
+from .program import Program, Scope
+from .statements import returned, walk
+from .values import NOTHING, PRESUMED, UNKNOWN, Kind, Trait, Value, dict_of, join, sequence_of
+
+#: How often one body is walked at most. Values only grow, and nearly all have settled after two rounds.
+_MOST_RUNS = 6
+
+
+def analyse(program: Program) -> None:
+    """Fill in the values and targets of every module of the program."""
+    for module in program.modules.values():
+        if not module.scope.runs:
+            _analyse_scope(program, module.scope, 0)
+    _settle(program)
+    while waiting := [scope for scope in program.scopes.values() if not scope.runs]:
+        # Callers tend to come after what they call, and show its arguments; constructors show the attributes.
+        for scope in sorted(reversed(waiting), key=lambda scope: (scope.name != "__init__", scope.name != "forward")):
+            if not scope.runs:
+                _analyse_scope(program, scope, 0)
+    _settle(program)
+    for node, (scope, writers) in program.writing_calls.items():
+        if is_observable(scope, node.args[0], node):
+            program.visible_writers |= writers
+
+
+def _settle(program: Program) -> None:
+    while program.queue:
+        scope = program.queue.popleft()
+        if scope.is_queued and scope.runs < _MOST_RUNS:
+            _analyse_scope(program, scope, 0)
+
+
+def _analyse_scope(program: Program, scope: Scope, depth: int) -> None:
+    scope.runs += 1
+    scope.is_queued, scope.is_running = False, True
+    frame, node = Frame(program, scope, depth), scope.node
+    if not isinstance(node, ast.Module):
+        _bind_parameters(frame, node.args)
+    if isinstance(node, ast.Lambda):
+        program.grow(scope.result, returned(frame.evaluate(node.body)))
+    else:
+        walk(frame, node.body)
+        if not isinstance(node, ast.Module) and node.returns and not scope.result.value.kinds & ~Kind.UNKNOWN:
+            program.grow(scope.result, returned(instance_value(frame.values.get(node.returns, UNKNOWN))))
+    scope.is_running = False
+    if scope.has_inner:
+        _publish(frame)
+
+
+def _publish(frame: Frame) -> None:
+    """Show the variables to inner functions and other modules. Of several definitions, they see the last."""
+    for name, held in frame.history.items():
+        last = frame.variables.get(name, held)
+        value = last if last.is_a(Kind.NAME | Kind.DEFINITION) else held
+        if name not in frame.outer:
+            frame.program.grow(frame.scope.variables[name], value)
+
+
+def _bind_parameters(frame: Frame, spec: ast.arguments) -> None:
+    scope = frame.scope
+    for index, argument in enumerate((*spec.posonlyargs, *spec.args, *spec.kwonlyargs)):
+        if index == 0 and scope.binds and scope.owner:
+            owner = scope.owner
+            instance = Value(Kind.MODULE if owner.becomes_cell else Kind.OBJECT, 0, owner.api, owner)
+            frame.bind(argument.arg, definition(owner) if scope.binds == "class" else instance)
+        else:
+            frame.bind(argument.arg, _parameter(frame, argument))
+    if spec.vararg:
+        frame.bind(spec.vararg.arg, sequence_of(PRESUMED if scope.name == "forward" else UNKNOWN))
+    if spec.kwarg:
+        frame.bind(spec.kwarg.arg, dict_of(UNKNOWN))
+
+
+def _parameter(frame: Frame, argument: ast.arg) -> Value:
+    scope = frame.scope
+    passed, default = frame.read(scope.parameters[argument.arg]), scope.defaults.get(argument.arg, NOTHING)
+    declared = instance_value(frame.values.get(argument.annotation, UNKNOWN)) if argument.annotation else UNKNOWN
+    if declared.kinds & (Kind.TENSOR | Kind.MODULE | Kind.NUMPY | Kind.FOREIGN | Kind.OBJECT):
+        shown = passed._replace(kinds=passed.kinds & ~Kind.UNKNOWN)
+        return join(join(declared, default), shown if shown.kinds else NOTHING)
+    is_model_input = scope.name in ("forward", "backward") and scope.owner is not None
+    if is_model_input and declared is UNKNOWN and not default.kinds & ~Kind.NONE:
+        # Containers and frameworks call these methods too, so the visible calls are not all.
+        if not passed.kinds or passed.kinds & (Kind.TENSOR | Kind.UNKNOWN):
+            return join(join(passed, default), PRESUMED) if passed.kinds != Kind.TENSOR else passed.adding(Trait.SHARED)
+    if not scope.is_called or not passed.kinds and not default.kinds:
+        passed = join(passed, UNKNOWN)
+    value = join(passed, default)
+    return (
+        join(value, declared._replace(item=UNKNOWN) if declared.kinds & Kind.SEQUENCE else declared)
+        if value.kinds & Kind.UNKNOWN
+        else value
+    )
+
+
+Frame.analyse = _analyse_scope
+Frame.evaluators.update({**EVALUATORS, ast.Call: evaluate_call, ast.Lambda: declare_function})

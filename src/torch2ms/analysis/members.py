@@ -1,0 +1,101 @@
+"""Which rule a method or attribute refers to, and how sure that is."""
+
+from __future__ import annotations
+
+import enum
+from functools import cache
+from typing import NamedTuple
+
+from .. import rules
+from ..rules.model import Rule
+from .lookalikes import SHARED_NAMES, TENSOR_ONLY_NAMES
+from .program import Program
+from .values import Kind, Value
+
+
+class Receiver(enum.Enum):
+    NONE = "a function or class, called by its imported name"
+    KNOWN = "a tensor, module or other PyTorch object"
+    UNSURE = "something that only the run can tell"
+
+
+class Target(NamedTuple):
+    """A use of PyTorch. `rule` is None if it has none."""
+
+    api: str
+    rule: Rule | None
+    receiver: Receiver
+    #: For an in-place method such as `add_`, `rule` is the out-of-place one and gives the new value.
+    writes: bool = False
+
+
+@cache
+def tensor_member(name: str) -> tuple[Rule | None, bool]:
+    """The rule of a tensor's method or attribute, and whether it writes to the tensor."""
+    if rule := rules.find(f"Tensor.{name}"):
+        return rule, rule.writes
+    if name.endswith("_") and not name.endswith("__"):
+        rule = rules.find(f"Tensor.{name[:-1]}")
+        if rule and rule.signature is not None:
+            return rule, True
+    return None, False
+
+
+def _fits(rule: Rule | None, is_call: bool) -> bool:
+    return rule is not None and (rule.form is None or (rule.signature is not None) == is_call)
+
+
+def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
+    """What `receiver.name` is; None if it is nothing of PyTorch's."""
+    if receiver.acts_as_tensor:
+        rule, writes = tensor_member(name)
+        if _fits(rule, is_call):
+            return Target(f"Tensor.{name}", rule, Receiver.KNOWN, writes)
+        if is_call and (name in TENSOR_ONLY_NAMES or name in SHARED_NAMES and receiver.kinds == Kind.TENSOR):
+            return None if name in _CONTAINER_NAMES else Target(f"Tensor.{name}", None, Receiver.KNOWN)
+        if receiver.kinds == Kind.TENSOR:
+            return None
+    kinds = receiver.kinds & ~Kind.NONE
+    if kinds in (Kind.MODULE, Kind.OBJECT, Kind.SEQUENCE):
+        return _member_of_object(program, receiver, name, is_call)
+    if kinds & (Kind.UNKNOWN | Kind.TENSOR | Kind.MODULE | Kind.FOREIGN) or not kinds:
+        return _member_of_anything(program, receiver, name, is_call)
+    return None
+
+
+#: Methods of lists and dicts, which a model may return where the analysis expects a tensor.
+_CONTAINER_NAMES = frozenset({"values", "items", "keys", "index", "copy", "count", "append", "pop", "insert", "get"})
+
+
+def _member_of_object(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
+    owner = receiver.project_class
+    if owner and (owner.method(name) or any(known.attributes[name].value.kinds for known in owner.ancestors())):
+        return None
+    rule = rules.find(f"{receiver.api}.{name}") if receiver.api else None
+    if not _fits(rule, is_call) and receiver.kinds & Kind.MODULE:
+        rule = rules.find(f"Module.{name}")
+    if rule is None or not _fits(rule, is_call):
+        return None
+    candidates = [m.owner for m in program.methods.get(name, ()) if m.owner and m.owner.is_module]
+    if owner:
+        candidates = [known for known in candidates if known in owner.descendants()]
+    is_overridden = bool(candidates) and (owner is not None or receiver.api is None) and name != "train"
+    return Target(rule.api, rule, Receiver.UNSURE if is_overridden else Receiver.KNOWN)
+
+
+def _member_of_anything(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
+    tensor_rule, writes = tensor_member(name)
+    found = [rule for rule in (tensor_rule, rules.find(f"Module.{name}")) if rule and _fits(rule, is_call)]
+    if not receiver.kinds & (Kind.UNKNOWN | Kind.FOREIGN) and receiver.kinds:
+        found = [rule for rule in found if receiver.kinds & (Kind.TENSOR if rule is tensor_rule else Kind.MODULE)]
+    is_the_projects = name in program.methods or not is_call and name in program.other_attributes
+    if not found:
+        if is_call and name in TENSOR_ONLY_NAMES and not is_the_projects and not receiver.may_be(Kind.FOREIGN):
+            return Target(f"Tensor.{name}", None, Receiver.KNOWN)
+        return None
+    rule = found[0]
+    has_rival = is_the_projects or name in SHARED_NAMES or receiver.may_be(Kind.FOREIGN | Kind.OBJECT)
+    if not is_call and name in program.module_attributes:
+        has_rival = True
+    sure = Receiver.UNSURE if has_rival or len(found) > 1 else Receiver.KNOWN
+    return Target(f"Tensor.{name}" if rule is tensor_rule else rule.api, rule, sure, writes and rule is tensor_rule)

@@ -1,0 +1,130 @@
+"""Dotted names of libraries: which are PyTorch's, and what Python's and NumPy's functions give."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from .. import rules
+from ..rules.model import Rule
+from .values import (
+    BOOL, FLOAT, FOREIGN, INT, NUMPY, STR, UNKNOWN, Kind, Trait, Value, dict_of, join, join_all, sequence_of, tuple_of,
+)  # fmt: skip
+
+_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "einops.", "tensorboardX.")
+NUMPY_SCALAR = Value(Kind.NUMPY, Trait.SCALAR)
+
+
+@cache
+def is_torch(api: str) -> bool:
+    """The name belongs to PyTorch, or to a library that the rules cover."""
+    dotted = f"{api}."
+    if not dotted.startswith(_TORCH_PACKAGES):
+        return False
+    return dotted.startswith(("torch.", "torchvision.")) or any(f"{name}.".startswith(dotted) for name in _roots())
+
+
+@cache
+def _roots() -> frozenset[str]:
+    names = [name for name in rules.by_name() if not name.startswith(("torch.", "torchvision.", "Tensor.", "Module."))]
+    return frozenset(names)
+
+
+@cache
+def is_package(api: str) -> bool:
+    """Some rule lies below the name, and the name itself has none."""
+    return api in _packages() and rules.find(api) is None
+
+
+@cache
+def _packages() -> frozenset[str]:
+    return frozenset(name.rsplit(".", depth)[0] for name in rules.by_name() for depth in range(1, name.count(".") + 1))
+
+
+def is_class(rule: Rule) -> bool:
+    return rule.signature is not None and rule.name.lstrip("_")[:1].isupper() or rule.native is not None
+
+
+def is_layer(api: str) -> bool:
+    """The name is a subclass of `torch.nn.Module`."""
+    rule = rules.find(api)
+    name = rule.api if rule else api
+    if rule and isinstance(rule.returns, Value) and rule.returns.kinds == Kind.MODULE:
+        return is_class(rule)
+    package, _, last = name.rpartition(".")
+    if not last.lstrip("_")[:1].isupper() or last.endswith(("Parameter", "Buffer", "_Weights", "_Reduction")):
+        return False
+    in_layers = package == "torch.nn" or package.startswith(("torch.nn.modules", "torchvision.models"))
+    return in_layers or name == "torch.jit.ScriptModule"
+
+
+def member_of(value: Value) -> Value:
+    """What iterating over the value gives."""
+    if value.item is not None and not value.kinds & Kind.DICT:
+        return join(value.item, UNKNOWN) if value.kinds & Kind.UNKNOWN else value.item
+    if value.kinds & Kind.TENSOR:
+        return Value(value.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY), value.traits | Trait.VIEW | Trait.SHARED)
+    return Value(value.kinds) if value.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
+
+
+_BUILTIN_RESULTS = {
+    **dict.fromkeys(("len", "int", "ord", "id", "hash"), INT),
+    **dict.fromkeys(("str", "repr", "format", "input", "chr"), STR),
+    **dict.fromkeys(("bool", "isinstance", "issubclass", "hasattr", "callable", "all", "any"), BOOL),
+    "float": FLOAT,
+    "range": sequence_of(INT),
+    "open": FOREIGN,
+}
+_ROUNDING = ("math.ceil", "math.floor", "math.gcd", "math.trunc", "math.factorial", "math.prod", "random.randint")
+_NUMPY_SCALAR_MATHS = {"sqrt", "log", "log2", "log10", "exp", "power", "ceil", "floor", "round", "cos", "sin", "abs"}
+_NUMPY_REDUCTIONS = {"prod", "sum", "max", "min", "mean", "product"}
+#: Packages whose functions hand back what they were given, which may be PyTorch's.
+_NEUTRAL = ("builtins", "functools", "itertools", "operator", "collections", "typing", "random", "pickle", "importlib")
+
+
+def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
+    """What a function of a library other than PyTorch gives."""
+    package, _, name = api.partition(".")
+    first = args[0] if args else Value(Kind.SEQUENCE, Trait.TRANSPARENT, item=Value())
+    if package == "builtins":
+        return _BUILTIN_RESULTS.get(name) or _builtin_result(name, first, args)
+    if api in _ROUNDING:
+        return INT
+    if package == "math":
+        return FLOAT
+    if package == "numpy":
+        return _numpy_result(name, args, has_keywords)
+    if api in ("copy.deepcopy", "copy.copy"):
+        return first.without(Trait.SHARED | Trait.VIEW)
+    if api == "collections.OrderedDict":
+        return _builtin_result("dict", first, args)
+    if api == "functools.partial":
+        return first.without(Trait.IMPORTED) if first.kinds == Kind.NAME else UNKNOWN
+    if package == "tqdm" and args:
+        return sequence_of(member_of(first))
+    return UNKNOWN if package in _NEUTRAL else FOREIGN
+
+
+def _builtin_result(name: str, first: Value, args: list[Value]) -> Value:
+    if name in ("list", "tuple", "sorted", "reversed", "set", "iter"):
+        return sequence_of(member_of(first))._replace(writers=first.writers, traits=first.traits & Trait.TRANSPARENT)
+    if name == "dict":
+        pair = member_of(first)
+        return first if first.kinds == Kind.DICT else dict_of(pair.items[-1] if pair.items else UNKNOWN)
+    if name == "enumerate":
+        return sequence_of(tuple_of(INT, member_of(first)))
+    if name == "zip":
+        return sequence_of(tuple_of(*map(member_of, args)))
+    if name == "next":
+        return member_of(first)
+    if name in ("sum", "max", "min", "abs", "round", "pow"):
+        value = member_of(first) if name == "sum" or name in ("max", "min") and len(args) == 1 else join_all(args)
+        return Value(value.kinds, value.traits & ~(Trait.VIEW | Trait.PARAMETER | Trait.SHARED)) if args else UNKNOWN
+    return Value(Kind.SEQUENCE, item=UNKNOWN) if name in ("map", "filter") else UNKNOWN
+
+
+def _numpy_result(name: str, args: list[Value], has_keywords: bool) -> Value:
+    if name in _NUMPY_REDUCTIONS and len(args) == 1 and not has_keywords:
+        is_count = name.startswith("prod") or member_of(args[0]).is_a(Kind.INT)
+        return NUMPY_SCALAR.adding(Trait.INTEGER) if is_count else NUMPY_SCALAR
+    is_array = any(value.may_be(Kind.SEQUENCE | Kind.TENSOR) or value == NUMPY for value in args)
+    return NUMPY_SCALAR if name in _NUMPY_SCALAR_MATHS and not is_array else NUMPY

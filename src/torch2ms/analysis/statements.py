@@ -1,0 +1,209 @@
+"""Follow the variables of one body through its statements."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from .attributes import definition
+from .declarations import declare_class, declare_function, import_from, import_statement
+from .expressions import combine, narrow
+from .frame import Frame, Variables, merge, view_base
+from .names import is_package, member_of
+from .targets import assign, note_write, put
+from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
+
+_LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+
+
+def walk(frame: Frame, body: list[ast.stmt]) -> None:
+    for statement in body:
+        _STATEMENTS.get(type(statement), _other)(frame, statement)
+
+
+def _other(frame: Frame, node: ast.AST) -> None:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr):
+            frame.evaluate(child)
+        elif isinstance(child, ast.stmt):
+            walk(frame, [child])
+        else:
+            if isinstance(child, (ast.MatchAs, ast.MatchStar, ast.ExceptHandler)) and child.name:
+                frame.bind(child.name, UNKNOWN)
+            _other(frame, child)
+
+
+def _assigned(frame: Frame, node: ast.expr, targets: list[ast.expr]) -> Value:
+    """The value that the targets get. `x = x.view(-1)` gives the tensor no second name."""
+    value = frame.evaluate(node)
+    if not value.kinds & (Kind.TENSOR | Kind.UNKNOWN):
+        if value.item and value.item.traits & Trait.VIEW:
+            frame.share(view_base(node, frame.values))
+        return value.without(Trait.IMPORTED)
+    base = view_base(node, frame.values)
+    if len(targets) > 1:
+        return frame.share(node).adding(Trait.SHARED)
+    if isinstance(base, ast.Name) and isinstance(targets[0], ast.Name) and base.id == targets[0].id:
+        return value if frame.values[base].has(Trait.SHARED) else value.without(Trait.SHARED | Trait.VIEW)
+    if isinstance(base, ast.Call) and not frame.values[base].has(Trait.SHARED):
+        return value.without(Trait.SHARED | Trait.VIEW)
+    return frame.share(node)
+
+
+def _assign(frame: Frame, node: ast.Assign) -> None:
+    value = _assigned(frame, node.value, node.targets)
+    if (alias := package_alias(node, frame.values)) is not None:
+        frame.rebind(alias, frame.values[node.value])
+        return
+    for target in node.targets:
+        assign(frame, target, value)
+
+
+def package_alias(node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
+    """The name that a statement such as `F = torch.nn.functional` binds, as an import would."""
+    value = values.get(node.value, UNKNOWN)
+    if value.traits & Trait.IMPORTED and len(node.targets) == 1 and isinstance(node.targets[0], ast.Name):
+        return node.targets[0].id if value.api and is_package(value.api) else None
+    return None
+
+
+def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
+    frame.evaluate(node.annotation)
+    if node.value is not None:
+        assign(frame, node.target, _assigned(frame, node.value, [node.target]))
+
+
+def _augmented(frame: Frame, node: ast.AugAssign) -> None:
+    before, operand = frame.evaluate(node.target), frame.evaluate(node.value)
+    if before.kinds & (Kind.SEQUENCE | Kind.MODULE) and isinstance(node.op, ast.Add) and not before.kinds & Kind.TENSOR:
+        put(frame, node.target, member_of(operand)._replace(writers=operand.writers), in_turn=True)
+        return
+    after = combine(before, operand, node.op)
+    if before.kinds & Kind.TENSOR:
+        note_write(frame, node.target)
+        after = after.adding(before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER))
+    if not isinstance(node.target, ast.Subscript):
+        assign(frame, node.target, after)
+        frame.values[node.target] = before
+
+
+def _branch(
+    frame: Frame, start: Variables, body: list[ast.stmt], test: ast.expr | None, holds: bool
+) -> Variables | None:
+    """The variables after `body`, or None if control does not go on from there."""
+    frame.variables = dict(start)
+    if test is not None:
+        narrow(frame, test, holds)
+    walk(frame, body)
+    return None if body and isinstance(body[-1], _LEAVES) else frame.variables
+
+
+def _meet(frame: Frame, start: Variables, ends: list[Variables | None]) -> None:
+    reached = [end for end in ends if end is not None] or [start]
+    frame.variables = reached[0]
+    for end in reached[1:]:
+        merge(frame.variables, end)
+
+
+def _if(frame: Frame, node: ast.If) -> None:
+    frame.evaluate(node.test)
+    start = frame.variables
+    ends = [_branch(frame, start, node.body, node.test, True), _branch(frame, start, node.orelse, node.test, False)]
+    _meet(frame, start, ends)
+
+
+def _try(frame: Frame, node: ast.Try) -> None:
+    start = frame.variables
+    ends = [_branch(frame, start, node.body + node.orelse, None, True)]
+    midway = merge(dict(start), frame.variables)
+    for handler in node.handlers:
+        if handler.type:
+            frame.evaluate(handler.type)
+        if handler.name:
+            midway[handler.name] = FOREIGN
+        ends.append(_branch(frame, midway, handler.body, None, True))
+    _meet(frame, start, ends)
+    walk(frame, node.finalbody)
+
+
+def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
+    """A second round is walked only if the first changed a variable that the loop started with."""
+    member = UNKNOWN if isinstance(node, ast.While) else member_of(frame.evaluate(node.iter))
+    outer_jumps, start = frame.jumps, frame.variables
+    frame.loop_depth += 1
+    for _ in range(2 if frame.loop_depth < 5 else 1):
+        frame.variables, frame.jumps = dict(start), []
+        if isinstance(node, ast.While):
+            frame.evaluate(node.test)
+        else:
+            assign(frame, node.target, member)
+        walk(frame, node.body)
+        previous, start = start, merge(dict(start), frame.variables)
+        for jump in frame.jumps:
+            merge(start, jump)
+        if all(start[name] == value for name, value in previous.items()):
+            break
+    frame.loop_depth -= 1
+    frame.variables, frame.jumps = start, outer_jumps
+    walk(frame, node.orelse)
+
+
+def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
+    for item in node.items:
+        value = frame.evaluate(item.context_expr)
+        if item.optional_vars:
+            assign(frame, item.optional_vars, value if value.is_a(Kind.FOREIGN | Kind.OBJECT) else UNKNOWN)
+    walk(frame, node.body)
+
+
+def _return(frame: Frame, node: ast.Return) -> None:
+    value = frame.evaluate(node.value) if node.value else NONE
+    frame.program.grow(frame.scope.result, returned(value))
+
+
+def returned(value: Value) -> Value:
+    """A result is taken to be the caller's own tensor: functions that hand back their argument are rarely written to."""
+    if value.items and any(item.has(Trait.SHARED) for item in value.items):
+        return value._replace(items=tuple(map(returned, value.items)))
+    return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER)))
+
+
+def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    frame.bind(node.name, declare_function(frame, node))
+
+
+def _class(frame: Frame, node: ast.ClassDef) -> None:
+    class_ = declare_class(frame, node)
+    outside, history = frame.variables, dict(frame.history)
+    frame.variables = dict(outside)
+    for statement in node.body:
+        if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            frame.variables[statement.name] = declare_function(frame, statement, class_)
+        else:
+            walk(frame, [statement])
+    for name, value in frame.variables.items():
+        if outside.get(name) is not value and name not in class_.methods:
+            frame.program.grow(class_.attributes[name], value)
+            (frame.program.module_attributes if class_.is_module else frame.program.other_attributes).add(name)
+    frame.variables, frame.history = outside, history
+    frame.bind(node.name, definition(class_))
+
+
+_STATEMENTS: dict[type, Callable[[Frame, Any], object]] = {
+    ast.Expr: lambda frame, node: frame.evaluate(node.value),
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated,
+    ast.AugAssign: _augmented,
+    ast.If: _if,
+    ast.Try: _try,
+    ast.Return: _return,
+    ast.ClassDef: _class,
+    ast.Import: import_statement,
+    ast.ImportFrom: import_from,
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), _loop),
+    **dict.fromkeys((ast.With, ast.AsyncWith), _with),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _function),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), lambda frame, node: frame.outer.update(node.names)),
+    **dict.fromkeys((ast.Break, ast.Continue), lambda frame, node: frame.jumps.append(dict(frame.variables))),
+}

@@ -1,0 +1,112 @@
+"""From `nn.Module` to `nn.Cell`: method names, the starting mode, and parameter names."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ..analysis.program import ClassInfo
+from ..analysis.values import Kind
+from ..diagnostics.conversion import RENAMED
+from .attributes import is_reserved
+from .context import Context
+
+_METHODS = {"forward": "construct", "train": "set_train", "extra_repr": "extend_repr"}
+_GROWS = frozenset({"append", "extend", "insert", "add_module", "update"})
+
+
+def _new_name(context: Context, node: ast.stmt, name: str) -> str:
+    if is_reserved(context.program, name):
+        context.report(node, RENAMED, f"`{name}` is called `{name}_` in the port")
+        return f"{name}_"
+    return _METHODS.get(name, name)
+
+
+def rewrite_class(context: Context, node: ast.ClassDef) -> None:
+    class_ = context.program.classes.get(node)
+    if class_ is None:
+        return
+    if not class_.becomes_cell:
+        if class_.has_unknown_base and (forward := class_.methods.get("forward")) and forward.binds == "instance":
+            context.editor.insert_after(node.body[-1], "construct = forward")  # the base may well be a Cell
+        return
+    for statement in _members(node.body):
+        if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            if (name := _new_name(context, statement, statement.name)) != statement.name:
+                match = re.compile(r"def[\s\\]+").search(context.editor.source, context.editor.start(statement))
+                assert match is not None
+                context.editor.replace_range(match.end(), match.end() + len(statement.name), name)
+        elif isinstance(statement, (ast.Assign, ast.AnnAssign)):
+            for inner in ast.walk(statement):
+                if isinstance(inner, ast.Name) and (inner.id in class_.methods or isinstance(inner.ctx, ast.Store)):
+                    context.editor.replace(inner, _new_name(context, statement, inner.id))
+    if class_.is_module:
+        _rewrite_constructor(context, class_)
+
+
+def _members(body: list[ast.stmt]) -> list[ast.stmt]:
+    nested = [_members(statement.body + statement.orelse) for statement in body if isinstance(statement, ast.If)]
+    return body + [member for members in nested for member in members]
+
+
+def _base_constructor(statement: ast.stmt) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr == "__init__"
+
+
+def _rewrite_constructor(context: Context, class_: ClassInfo) -> None:
+    editor, constructor = context.editor, class_.methods.get("__init__")
+    needs_mode = _needs_mode(context, class_)
+    if constructor is None or not constructor.positional or not isinstance(constructor.node, ast.FunctionDef):
+        if needs_mode:
+            _add_constructor(context, class_)
+        return
+    body, self_ = constructor.node.body, constructor.positional[0]
+    start = next(
+        (
+            statement
+            for statement in ast.walk(constructor.node)
+            if isinstance(statement, ast.stmt) and _base_constructor(statement)
+        ),
+        None,
+    )
+    if needs_mode and start is not None:
+        editor.insert_after(start, f"{self_}.training = True" if class_.bases else f"{self_}.set_train()")
+    if _fills_containers_late(context, constructor.node) and not isinstance(body[-1], (ast.Return, ast.Raise)):
+        # Layers added to a container that is already assigned get no prefix, and `ms.load_param_into_net` needs it.
+        editor.insert_after(body[-1], f"{self_}.update_parameters_name()")
+
+
+def _needs_mode(context: Context, class_: ClassInfo) -> bool:
+    """A new module is in training mode and a new Cell is not. Only code that reads `training` can tell."""
+    if not context.program.reads("training") or any(base.is_module for base in class_.bases):
+        return False
+    family = (*class_.ancestors(), *class_.descendants())
+    return context.program.reads_mode_outside or any(relative.reads_mode for relative in family)
+
+
+def _add_constructor(context: Context, class_: ClassInfo) -> None:
+    editor, body = context.editor, class_.node.body
+    first = next((statement for statement in body if isinstance(statement, ast.FunctionDef)), None)
+    if first is not None and editor.starts_line(first):
+        outer = editor.indentation(first)
+        inner = outer + outer[len(editor.indentation(class_.node)) :]
+        arguments = "*args, **kwargs" if class_.api else ""
+        lines = f"def __init__(self{', ' * bool(arguments)}{arguments}):\n{inner}super().__init__({arguments})\n{inner}self.set_train()\n"
+        editor.insert_before(first, lines)
+
+
+def _fills_containers_late(context: Context, constructor: ast.FunctionDef) -> bool:
+    if not re.search(r"\.(append|extend|insert|add_module|update)\(|\] *=|\+=", context.editor.original(constructor)):
+        return False
+    for node in ast.walk(constructor):
+        container = None
+        if isinstance(node, ast.Attribute) and node.attr in _GROWS:
+            container = node.value
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            container = node.value
+        elif isinstance(node, ast.AugAssign):
+            container = node.target
+        if isinstance(container, (ast.Attribute, ast.Subscript)) and context.value(container).may_be(Kind.MODULE):
+            return True
+    return False

@@ -1,0 +1,168 @@
+"""What the passes share while one file is rewritten."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+
+from ..analysis.liveness import blocks_of
+from ..analysis.program import ModuleInfo, Program, Scope
+from ..analysis.values import Value
+from ..diagnostics import Code, Diagnostic
+from .editor import Editor, Located
+from .records import Source
+from .rendering import Text, expression, is_atom
+
+#: A comment, or a string that may hold a `#`.
+_COMMENT_OR_STRING = re.compile(
+    r'''(#[^\n]*)|"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\''''
+)
+#: Parents under which any expression may stand without brackets.
+_ROOMY = (ast.stmt, ast.keyword, ast.Tuple, ast.List, ast.Set, ast.withitem)
+
+
+def comments_in(code: str) -> list[str]:
+    return [comment for comment in _COMMENT_OR_STRING.findall(code) if comment] if "#" in code else []
+
+
+class Context:
+    def __init__(self, source: Source, module: ModuleInfo, program: Program, jit: bool = False) -> None:
+        self.source, self.module, self.program, self.jit = source, module, program, jit
+        self.editor = Editor(source.text)
+        self.diagnostics: list[Diagnostic] = []
+        self.apis: Counter[str] = Counter()
+        #: Entries of `ms_support` that the text does not show: the members of a package that is searched by name.
+        self.support: set[str] = set()
+        #: The nodes from the module down to the one being rewritten, and the function that it is in.
+        self.path: list[ast.AST] = []
+        self.scope: Scope = module.scope
+        #: The quotation mark for new strings: the file's usual one, or the other one inside an f-string.
+        self.quote = "'" if source.text.count("'") > source.text.count('"') else '"'
+        #: Statements to remove. `imports` does that last, when it can tell which blocks would be left empty.
+        self.removed: set[ast.stmt] = set()
+        #: Names that the project's strings and configuration files mention.
+        self.words: frozenset[str] = frozenset()
+        #: Variables that hold, or are the base of, a view which `views` made follow writes.
+        self.tracked: set[tuple[Scope, str]] = set()
+        #: For a chain of in-place calls: the tensor written to, and its new value so far.
+        self.chains: dict[ast.AST, tuple[ast.expr, Text]] = {}
+        self._atoms: dict[ast.AST, bool] = {}
+
+    @property
+    def parent(self) -> ast.AST:
+        return self.path[-2]
+
+    @property
+    def statement(self) -> ast.stmt:
+        return next(node for node in reversed(self.path) if isinstance(node, ast.stmt))
+
+    def value(self, node: ast.AST) -> Value:
+        return self.module.value(node)
+
+    def text(self, node: ast.expr) -> Text:
+        """The node's text, with what has been rewritten inside it."""
+        code = self.editor.text(node)
+        if isinstance(node, ast.NamedExpr) or isinstance(node, ast.Tuple) and not _is_bracketed(self.editor, node):
+            return Text(f"({code})")
+        atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
+        return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
+
+    def make(self, template: str, **parts: ast.expr | Text | str) -> Text:
+        """Fill a template with nodes or texts."""
+        texts = {name: self.text(part) if isinstance(part, ast.expr) else part for name, part in parts.items()}
+        return expression(template, self.quote, **texts)
+
+    def string(self, text: str) -> str:
+        """A string literal that holds exactly this text, and that may stand inside an f-string."""
+        plain = re.sub(r"""['"\\{}#\x00-\x1f]""", "", text)
+        return f"{self.quote}{plain}{self.quote}"
+
+    def replace(self, node: ast.expr, text: Text) -> None:
+        """Replace the node being rewritten, or one of its children, keeping every comment."""
+        parent = self.parent if node is self.path[-1] else self.path[-1]
+        is_argument = isinstance(parent, ast.Call) and parent.func is not node
+        is_roomy = (
+            isinstance(parent, _ROOMY) or is_argument or isinstance(parent, ast.Subscript) and parent.slice is node
+        )
+        if (
+            not text.is_atom
+            and not is_roomy
+            or "\n" in text.code
+            and not is_argument
+            and _breaks_outside_brackets(text.code)
+            and not self._is_in_brackets(node)
+        ):
+            text = Text(f"({text.code})")
+        self._keep_comments(node, text.code)
+        self._atoms[node] = text.is_atom
+        self.editor.replace(node, text.code)
+
+    def _is_in_brackets(self, node: ast.expr) -> bool:
+        before = self.editor.source[self.editor.start(self.statement) : self.editor.start(node)]
+        return _depth(before) > 0
+
+    def replace_statement(self, node: ast.stmt, text: Text) -> None:
+        self._keep_comments(node, text.code)
+        self.editor.replace(node, text.code)
+
+    def _keep_comments(self, node: Located, code: str) -> None:
+        if node.lineno != node.end_lineno:
+            statement, kept = self.statement, comments_in(code)
+            for comment in comments_in(self.editor.text(node)):
+                if comment not in kept:
+                    self.editor.insert(
+                        self.editor.line_start(statement.lineno), f"{self.editor.indentation(statement)}{comment}\n"
+                    )
+
+    def report(self, node: Located, code: Code, message: str, remedy: str = "") -> None:
+        column = self.editor.start(node) - self.editor.line_start(node.lineno) + 1
+        line = self.editor.lines[node.lineno - 1]
+        found = Diagnostic(
+            code.code, self.source.path, node.lineno, column, message, remedy or code.remedy, line, code.is_note
+        )
+        self.diagnostics.append(found)
+
+    def failure(self, node: Located, code: Code, message: str, remedy: str = "", lazy: bool = False) -> Text:
+        """Report a line for a person, and give the expression that raises when it is reached (or, if `lazy`, called)."""
+        self.report(node, code, message, remedy)
+        helper = "stand_in" if lazy else "not_converted"
+        return self.make(
+            f"ms_support.{helper}({{code}}, {{why}})", code=self.string(code.code), why=self.string(message)
+        )
+
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The list of statements that holds `statement`, which is on the current path."""
+        holder = self.path[self.path.index(statement) - 1]
+        return next(block for block in blocks_of(holder) if statement in block)
+
+
+def _without_strings(code: str) -> str:
+    return _COMMENT_OR_STRING.sub("", code)
+
+
+def _depth(code: str) -> int:
+    code = _without_strings(code)
+    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+
+
+def _breaks_outside_brackets(code: str) -> bool:
+    depth = 0
+    for line in _without_strings(code).split("\n")[:-1]:
+        depth += _depth(line)
+        if depth <= 0 and not line.endswith("\\"):
+            return True
+    return False
+
+
+def _is_bracketed(editor: Editor, node: ast.Tuple) -> bool:
+    if not node.elts:
+        return True
+    code = editor.original(node)
+    return (
+        code.startswith("(")
+        and _depth(editor.source[editor.start(node) : editor.end(node.elts[0])].partition(",")[0]) > 0
+        and editor.start(node) < editor.start(node.elts[0])
+        and code.endswith(")")
+        and _depth(editor.source[editor.start(node) : editor.start(node.elts[-1])]) > 0
+    )

@@ -1,0 +1,107 @@
+"""Edits to ranges of a source text. Whatever is not edited stays byte for byte."""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_left, insort
+from itertools import accumulate
+
+Located = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg
+
+
+class Editor:
+    """Edits nest: the text of a range includes the edits inside it, and replacing the range absorbs them."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.lines = source.split("\n")
+        self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in self.lines)]
+        self._is_ascii = source.isascii()
+        #: (start, end, order, text), sorted. Insertions at one place keep the order they were made in.
+        self._edits: list[tuple[int, int, int, str]] = []
+        self._count = 0
+
+    def offset(self, line: int, column: int) -> int:
+        """The index in the text of a position of `ast`, whose columns count UTF-8 bytes."""
+        if not self._is_ascii and line <= len(self.lines):
+            column = len(self.lines[line - 1].encode("utf-8", "surrogatepass")[:column].decode("utf-8", "ignore"))
+        return self._line_starts[line] + column
+
+    def start(self, node: Located) -> int:
+        return self.offset(node.lineno, node.col_offset)
+
+    def end(self, node: Located) -> int:
+        return self.offset(node.end_lineno or 0, node.end_col_offset or 0)
+
+    def line_start(self, line: int) -> int:
+        return min(self._line_starts[line], len(self.source))
+
+    def original(self, node: Located) -> str:
+        return self.source[self.start(node) : self.end(node)]
+
+    def indentation(self, node: Located) -> str:
+        line = self.lines[node.lineno - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    def starts_line(self, node: Located) -> bool:
+        return not self.source[self.line_start(node.lineno) : self.start(node)].strip()
+
+    def _inside(self, start: int, end: int) -> slice:
+        """Insertions at either edge of the range lie outside it."""
+        return slice(bisect_left(self._edits, (start, start + 1)), bisect_left(self._edits, (end,)))
+
+    def between(self, start: int, end: int) -> str:
+        return self._apply(start, end, self._edits[self._inside(start, end)])
+
+    def text(self, node: Located) -> str:
+        return self.between(self.start(node), self.end(node))
+
+    def is_edited(self, node: Located) -> bool:
+        return bool(self._edits[self._inside(self.start(node), self.end(node))])
+
+    def replace_range(self, start: int, end: int, text: str) -> None:
+        del self._edits[self._inside(start, end)]
+        if text != self.source[start:end]:
+            self._count += 1
+            insort(self._edits, (start, end, self._count, text))
+
+    def replace(self, node: Located, text: str) -> None:
+        self.replace_range(self.start(node), self.end(node), text)
+
+    def insert(self, offset: int, text: str) -> None:
+        self._count += 1
+        insort(self._edits, (offset, offset, self._count, text))
+
+    def insert_first(self, offset: int, text: str) -> None:
+        """Insert ahead of whatever else is inserted at this place."""
+        insort(self._edits, (offset, offset, 0, text))
+
+    def insert_before(self, statement: ast.stmt, line: str) -> None:
+        """Put a statement in front of another, on a line of its own where that one has."""
+        if self.starts_line(statement):
+            first = min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])
+            self.insert(self.line_start(first), f"{self.indentation(statement)}{line}\n")
+        else:
+            self.insert(self.start(statement), f"{line}; ")
+
+    def insert_after(self, statement: ast.stmt, line: str) -> None:
+        end = self.end(statement)
+        line_end = self.line_start(statement.end_lineno or 0) + len(self.lines[(statement.end_lineno or 0) - 1])
+        if self.starts_line(statement) and not self.source[end:line_end].lstrip().startswith(";"):
+            self.insert(line_end, f"\n{self.indentation(statement)}{line}")
+        else:
+            self.insert(end, f"; {line}")
+
+    def first_edit_with(self, marker: str) -> int | None:
+        return next((start for start, _, _, text in self._edits if marker in text), None)
+
+    def result(self) -> str:
+        return self._apply(0, len(self.source), self._edits)
+
+    def _apply(self, start: int, end: int, edits: list[tuple[int, int, int, str]]) -> str:
+        parts = []
+        for edit_start, edit_end, _, text in edits:
+            parts += [self.source[start:edit_start], text]
+            start = max(start, edit_end)
+        parts.append(self.source[start:end])
+        return "".join(parts)

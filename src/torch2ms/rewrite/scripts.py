@@ -1,0 +1,30 @@
+"""The one line in a port's entry script that makes MindSpore fast on CPU."""
+
+from __future__ import annotations
+
+import ast
+
+from ..analysis.program import is_main_guard
+from .context import Context
+
+#: A script that only defines and calls a model once gains nothing from tuning; one that uses these runs it in a loop.
+_LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchvision.")
+
+
+def add_tuning(context: Context) -> None:
+    module, program = context.module, context.program
+    if not module.is_script or not program.uses("torch.nn."):
+        return
+    body = module.tree.body
+    guard = next((statement for statement in body if is_main_guard(statement)), None)
+    if guard is None and not any(map(program.uses, _LOOPS_OVER_DATA)) and "argparse" not in module.text:
+        return
+    line = context.make("ms_support.tune_cpu()").code
+    if isinstance(guard, ast.If):
+        context.editor.insert_before(guard.body[0], line)
+        return
+    imports = [statement for statement in body if isinstance(statement, (ast.Import, ast.ImportFrom))]
+    work = next((s for s in body if imports and s.lineno > imports[0].lineno and s not in imports), None)
+    last = body[body.index(work) - 1] if work else None
+    if last is not None and context.editor.starts_line(last):
+        context.editor.insert(context.editor.line_start((last.end_lineno or 0) + 1), f"\n{line}\n")

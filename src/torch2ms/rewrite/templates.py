@@ -1,0 +1,130 @@
+"""Turn a rule's template into text with holes. See `rules.model` for the notation.
+
+Names that the port must import are written between two NUL characters, which no Python source contains. `imports`
+resolves them at the end, when it knows which names are free.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from dataclasses import dataclass
+from functools import cache
+
+LIBRARIES = ("ms", "nn", "ops", "mint", "mnp", "initializer", "amp", "np", "math", "contextlib", "multiprocessing", "ms_support")
+MARKED = re.compile("\0(\\w+)\0")
+_PLACEHOLDER = re.compile(r"\{(\*?)(\w+)(?:\[(-?\d+)\])?(\??)\}")
+_HOLE = re.compile("\1(\\d+)\1")
+_GAP = re.compile("(, |(?<=[\\w\0])\\()((?:\\w+=)?[(\\[]?\1(\\d+)\1)")
+_GLOBALS = frozenset({*LIBRARIES, *dir(builtins)})
+ATOMS = (
+    ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp,
+    ast.SetComp, ast.GeneratorExp, ast.JoinedStr,
+)  # fmt: skip
+#: The name of the hole that `...` stands for.
+ALL_ARGUMENTS = "_all"
+
+
+def mark(name: str) -> str:
+    return f"\0{name}\0"
+
+
+def support(name: str) -> str:
+    return f"\0ms_support\0.{name}"
+
+
+@dataclass(frozen=True)
+class Hole:
+    name: str
+    is_spread: bool
+    index: int | None
+    #: Any expression may stand here without brackets.
+    is_free: bool
+
+
+@dataclass(frozen=True)
+class Template:
+    #: The holes are numbers between two \x01. A number between two \x02 is the space before that hole's argument,
+    #: and \x03 is where the list of those arguments closes.
+    text: str
+    holes: tuple[Hole, ...]
+    is_atom: bool
+
+
+@cache
+def optional_names(template: str) -> tuple[str, ...]:
+    return tuple(name for star, name, _, optional in _PLACEHOLDER.findall(template) if optional or star)
+
+
+@cache
+def compile_template(template: str, absent: tuple[str, ...] = (), quote: str = '"') -> Template:
+    """`absent` are the optional placeholders for which the user gave no argument."""
+    template = re.sub(r"(?<=[( ])\.\.\.\)", f"{{*{ALL_ARGUMENTS}}})", template)
+    found = _PLACEHOLDER.findall(template)
+    numbers = iter(range(len(found)))
+    tree = ast.parse(_PLACEHOLDER.sub(lambda _: f"_hole{next(numbers)}", template))
+    gone = {f"_hole{n}" for n, (star, name, _, optional) in enumerate(found) if (optional or star) and name in absent}
+    if gone:
+        _drop_arguments(tree, gone)
+    free = {id(node) for parent in ast.walk(tree) for node in _free_children(parent)}
+    own = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    holes: list[Hole] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id.startswith("_hole"):
+            star, name, index, _ = found[int(node.id[5:])]
+            node.id = f"\1{len(holes)}\1"
+            holes.append(Hole(name, bool(star), int(index) if index else None, id(node) in free))
+        elif isinstance(node, ast.Name) and node.id in _GLOBALS and node.id not in own:
+            node.id = mark(node.id)
+    text = ast.unparse(tree)
+    root = tree.body[0].value if isinstance(tree.body[0], ast.Expr) else None
+    is_atom = isinstance(root, (*ATOMS, ast.Tuple)) or isinstance(root, ast.Constant) and type(root.value) is not int
+    return Template(_mark_gaps(text if '"' in text else text.replace("'", quote)), tuple(holes), is_atom)
+
+
+def _drop_arguments(tree: ast.AST, gone: set[str]) -> None:
+    def holds_one(node: ast.AST) -> bool:
+        return any(isinstance(inner, ast.Name) and inner.id in gone for inner in ast.walk(node))
+
+    for call in reversed([node for node in ast.walk(tree) if isinstance(node, ast.Call)]):
+        call.keywords = [keyword for keyword in call.keywords if not holds_one(keyword)]
+        while call.args and isinstance(last := call.args[-1], ast.Name) and last.id in gone:
+            call.args.pop()
+
+
+def _free_children(parent: ast.AST) -> list[ast.expr]:
+    if isinstance(parent, ast.Call):
+        return parent.args
+    if isinstance(parent, (ast.Tuple, ast.List)):
+        return parent.elts
+    if isinstance(parent, ast.Subscript):
+        return [parent.slice]
+    return [parent.value] if isinstance(parent, (ast.keyword, ast.Expr, ast.Assign)) else []
+
+
+def _mark_gaps(text: str) -> str:
+    text = _GAP.sub(lambda match: f"{match[1].rstrip()}\2{match[3]}\2{match[2]}", text)
+    depth = 0
+    first = text.find("\2")
+    for index in range(first, len(text) if first >= 0 else 0):
+        depth += (text[index] in "([") - (text[index] in ")]")
+        if depth < 0:
+            return f"{text[:index]}\3{text[index:]}"
+    return text
+
+
+_PART = re.compile("\1(\\d+)\1|(,?)\2(\\d+)\2|\3")
+
+
+def fill(template: Template, texts: list[str], gaps: dict[int, str] | None = None, closing: str = "") -> str:
+    """The text, with `gaps` (line breaks and comments) before the arguments of those holes."""
+
+    def part(match: re.Match[str]) -> str:
+        if match[1]:
+            return texts[int(match[1])]
+        if match[3]:
+            return match[2] + (gaps and gaps.get(int(match[3])) or " " * len(match[2]))
+        return closing
+
+    return _PART.sub(part, template.text)

@@ -1,0 +1,148 @@
+"""Walk one file's tree, children first, and hand each node to the pass that is concerned with it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from ..analysis.names import is_torch
+from ..analysis.statements import package_alias
+from ..analysis.values import Trait
+from . import attributes, calls, classes, imports, names, operators, reflection, strings, views, writes
+from .context import Context
+
+
+class Traversal:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.values = context.module.values
+
+    def visit(self, node: ast.AST) -> None:
+        path = self.context.path
+        path.append(node)
+        _VISITORS.get(type(node), Traversal.children)(self, node)
+        path.pop()
+
+    def children(self, node: ast.AST) -> None:
+        for name in node._fields:
+            child = getattr(node, name, None)
+            if type(child) is list:
+                for member in child:
+                    if type(member) not in _LEAVES:
+                        self.visit(member)
+            elif type(child) not in _LEAVES:
+                self.visit(child)  # type: ignore[arg-type]
+
+    def _torch_name(self, node: ast.AST) -> str | None:
+        value = self.values.get(node)
+        is_name = value is not None and value.traits & Trait.IMPORTED and value.api and is_torch(value.api)
+        return value.api if value is not None and is_name else None
+
+    def name(self, node: ast.Name) -> None:
+        value = self.values.get(node)
+        if value is not None and value.traits & Trait.IMPORTED and (api := self._torch_name(node)):
+            names.rewrite_name(self.context, node, api)
+
+    def attribute(self, node: ast.Attribute) -> None:
+        if type(node.ctx) is ast.Load and (api := self._torch_name(node)):
+            names.rewrite_name(self.context, node, api)
+            return
+        self.visit(node.value)
+        if node.attr in ("__name__", "__qualname__"):
+            reflection.rewrite_class_name(self.context, node)
+        elif type(node.ctx) is not ast.Store or isinstance(self.context.parent, ast.AugAssign):
+            attributes.rewrite_attribute(self.context, node)
+
+    def call(self, node: ast.Call) -> None:
+        context = self.context
+        target = context.module.targets.get(node)
+        function = "" if target else context.value(node.func).api or ""
+        if function and reflection.rewrite_lookup(context, node, function):
+            return
+        if target is None:
+            self.visit(node.func)
+        elif isinstance(node.func, ast.Attribute) and not self._torch_name(node.func):
+            context.path.append(node.func)
+            self.visit(node.func.value)
+            context.path.pop()
+        for argument in (*node.args, *node.keywords):
+            if type(argument) is not ast.Constant:
+                self.visit(argument)
+        if target is not None:
+            (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(
+                context, node, target
+            )
+        elif function:
+            reflection.rewrite_builtin(context, node, function)
+        elif (callee := context.module.callees.get(node)) and callee[0].written:
+            views.rewrite_arguments(context, node)
+        elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
+            operators.rewrite_format_call(context, node)
+
+    def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
+        context = self.context
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if isinstance(node, ast.Assign) and package_alias(node, self.values):
+            context.removed.add(node)
+            return
+        first = targets[0]
+        if node.value and isinstance(first, ast.Attribute) and (owner := self._torch_name(first.value)):
+            self.visit(node.value)
+            names.rewrite_patch(context, node, f"{owner}.{first.attr}", node.value)
+            return
+        self.children(node)
+        if isinstance(node, ast.Assign) and (context.scope.writes or isinstance(first, ast.Attribute)):
+            views.rewrite_binding(context, node)
+        if node.value and not (len(targets) == 1 and type(first) is ast.Name):
+            for leaf in (leaf for target in targets for leaf in getattr(target, "elts", [target])):
+                if isinstance(leaf, ast.Subscript):
+                    views.rewrite_item_store(context, leaf)
+            attributes.rewrite_store(context, node, targets)
+
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
+        context, outer = self.context, self.context.scope
+        context.scope = context.program.scopes.get(node, outer)
+        self.children(node)
+        context.scope = outer
+
+    def comparison(self, node: ast.Compare) -> None:
+        reported = len(self.context.diagnostics)
+        self.children(node)
+        if reflection.rewrite_class_comparison(self.context, node):
+            del self.context.diagnostics[reported:]
+        else:
+            operators.rewrite_operator(self.context, node)
+
+
+def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traversal, ast.AST], None]:
+    def visit(traversal: Traversal, node: ast.AST) -> None:
+        traversal.children(node)
+        rewrite(traversal.context, node)
+
+    return visit
+
+
+_LEAVES = frozenset(
+    {
+        ast.Constant, str, int, bool, type(None),
+        *(leaf for base in (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop) for leaf in base.__subclasses__()),
+    }
+)  # fmt: skip
+_VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
+    ast.Name: Traversal.name,
+    ast.Attribute: Traversal.attribute,
+    ast.Call: Traversal.call,
+    ast.Compare: Traversal.comparison,
+    ast.BinOp: _after_children(operators.rewrite_operator),
+    ast.UnaryOp: _after_children(operators.rewrite_inversion),
+    ast.FormattedValue: _after_children(operators.rewrite_formatted),
+    ast.JoinedStr: lambda traversal, node: strings.visit_f_string(traversal.context, node, traversal.visit),
+    ast.AugAssign: _after_children(writes.rewrite_augmented),
+    ast.ClassDef: _after_children(classes.rewrite_class),
+    **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),
+    **dict.fromkeys(
+        (ast.Import, ast.ImportFrom), lambda traversal, node: imports.rewrite_import(traversal.context, node)
+    ),
+}

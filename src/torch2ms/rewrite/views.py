@@ -1,0 +1,132 @@
+"""Views that are written to, or whose base is.
+
+MindSpore carries an item assignment from `x[i]` back to `x`, and no other write between a view and its base. Where
+the code needs more, the view is made by `ms_support.view_of`, which remembers the elements that it stands for.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ..analysis.frame import view_base, viewed
+from ..analysis.liveness import end_of, is_observable, is_read_after, start_of
+from ..analysis.values import Kind, Trait
+from ..diagnostics.conversion import LOST_WRITE
+from .context import Context
+from .rendering import Text, is_pure
+
+
+def _is_indexing(node: ast.expr, base: ast.expr) -> bool:
+    """`node` is reached from `base` by indexing alone."""
+    while node is not base and isinstance(node, ast.Subscript):
+        node = node.value
+    return node is base
+
+
+def _storage(context: Context, node: ast.expr) -> ast.expr:
+    """The base of a view; but `p.data` is itself a base, since writes to it bypass autograd."""
+    base = view_base(node, context.module.values)
+    inner: ast.expr | None = node
+    while inner is not None and inner is not base:
+        target = context.module.targets.get(inner) if isinstance(inner, ast.Call) else None
+        if isinstance(inner, ast.Attribute) and inner.attr == "data" or target and target.writes:
+            return inner
+        inner = viewed(inner)
+    return base
+
+
+def _is_data(node: ast.expr) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr == "data"
+
+
+def is_plain_item(context: Context, node: ast.expr) -> bool:
+    """Assigning to `node` is a write that MindSpore carries out in full."""
+    if not isinstance(node, ast.Subscript) or not context.value(node).has(Trait.VIEW) or not is_pure(node):
+        return False
+    base = _storage(context, node)
+    is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
+    is_tensor = context.value(node.value).kinds == Kind.TENSOR and not context.value(base).has(Trait.PARAMETER)
+    return is_tensor and _is_indexing(node, base) and not is_tracked and not _is_data(base)
+
+
+def _view_of(context: Context, node: ast.expr, base: ast.expr) -> Text:
+    whole, inner = context.text(node).code, context.text(base).code
+    if isinstance(base, ast.Name):
+        variable, body = base.id, whole
+    else:
+        variable = next(name for name in ("base", "whole", "base_") if not re.search(rf"\b{name}\b", whole))
+        body = whole.replace(inner, variable, 1)
+    return context.make("ms_support.view_of({base}, {f})", base=base, f=Text(f"lambda {variable}: {body}"))
+
+
+def followed(context: Context, node: ast.expr) -> Text:
+    """The text of a tensor that is about to be written to, such that the write reaches its base."""
+    base = _storage(context, node)
+    return context.text(node) if _is_indexing(node, base) else _view_of(context, node, base)
+
+
+def rewrite_binding(context: Context, node: ast.Assign) -> None:
+    """`flat = x.view(-1)`, where either is written to later."""
+    value, scope = context.value(node.value), context.scope
+    if not (value.item or value).has(Trait.VIEW) or not (value.item or value).may_be(Kind.TENSOR):
+        return
+    source = node.value
+    if isinstance(source, ast.Tuple) or (base := view_base(source, context.module.values)) is source:
+        return
+    targets = [leaf for target in node.targets for leaf in getattr(target, "elts", [target])]
+    if any(isinstance(leaf, ast.Attribute) for leaf in targets):
+        _check_stored_view(context, node, base, targets)
+    names = {leaf.id for leaf in targets if isinstance(leaf, ast.Name)}
+    later = [(write, root) for write, root in scope.writes.items() if start_of(write) >= end_of(node)]
+    written = any(root.id in names and _is_view(context, root) for _, root in later)
+    is_seen = written and (is_observable(scope, source, source) or context.value(base).has(Trait.PARAMETER))
+    base_name = base.id if isinstance(base, ast.Name) and base.id not in names else None
+    goes_stale = any(
+        root.id == base_name and any(is_read_after(scope, name, write) for name in names) for write, root in later
+    )
+    if goes_stale or is_seen and (not _is_indexing(source, base) or (scope, base_name) in context.tracked):
+        context.replace(source, _view_of(context, source, base))
+        context.tracked |= {(scope, name) for name in (*names, base_name) if name}
+
+
+def _is_view(context: Context, root: ast.Name) -> bool:
+    value = context.value(root)
+    return (value.item or value).has(Trait.VIEW)
+
+
+def _check_stored_view(context: Context, node: ast.Assign, base: ast.expr, targets: list[ast.expr]) -> None:
+    """A view kept in an attribute outlives what the analysis follows."""
+    names = {leaf.attr for leaf in targets if isinstance(leaf, ast.Attribute)} - {"data"}
+    if isinstance(base, ast.Attribute) and base.attr not in names and not _is_indexing(node.value, base):
+        if names & context.program.attributes_written_in_place:
+            failure = context.failure(
+                node.value, LOST_WRITE, "this view is kept, and writes to it would not reach its base"
+            )
+            context.replace(node.value, context.make("{failure}({view})", failure=failure, view=node.value))
+
+
+def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
+    """`view[i] = value`, where MindSpore would leave the base as it is."""
+    whole = target.value
+    if not context.value(whole).may_be(Kind.TENSOR):
+        return
+    base = _storage(context, whole)
+    is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
+    is_through_view = not _is_indexing(whole, base) and is_observable(context.scope, whole, target)
+    if is_tracked or is_through_view or _is_data(base) or context.value(base).has(Trait.PARAMETER):
+        context.editor.replace(whole, context.make("ms_support.writable({t})", t=followed(context, whole)).code)
+
+
+def rewrite_arguments(context: Context, node: ast.Call) -> None:
+    """A view passed to one of the project's functions that writes to it."""
+    function, skipped = context.module.callees[node]
+    for name, argument in zip(function.positional[skipped:], node.args):
+        if name in function.written and context.value(argument).has(Trait.VIEW):
+            base = view_base(argument, context.module.values)
+            if (
+                base is not argument
+                and not _is_indexing(argument, base)
+                and is_observable(context.scope, argument, node)
+            ):
+                context.replace(argument, _view_of(context, argument, base))

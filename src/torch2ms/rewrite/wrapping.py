@@ -1,0 +1,79 @@
+"""Break the lines that the rewrite made too long."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+WIDTH = 120
+_TOKEN = re.compile(r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blambda\b[^:]*:|[()\[\]{},]|["']''')
+_FROM_IMPORT = re.compile(r"(\s*from \S+ import )([^(].*)")
+
+
+def wrap_lines(text: str, untouched: Container[str], in_strings: Container[int] = ()) -> str:
+    """Lines in `untouched` are the owner's own, and lines numbered in `in_strings` are text; both stay."""
+    lines = text.split("\n")
+    unit = "\t" if text.count("\n\t") > text.count("\n  ") else "    "
+    for index, line in enumerate(lines):
+        if len(line) > WIDTH and line not in untouched and index + 1 not in in_strings:
+            lines[index] = "\n".join(_wrap(line, unit))
+    return "\n".join(lines)
+
+
+def _wrap(line: str, unit: str) -> list[str]:
+    if len(line) <= WIDTH:
+        return [line]
+    if plain_import := _FROM_IMPORT.fullmatch(line):
+        line = f"{plain_import[1]}({plain_import[2]})"
+    indentation = line[: len(line) - len(line.lstrip())]
+    groups, loose_commas, code_end = _brackets(line)
+    if code_end <= WIDTH:
+        return [line]
+    if loose_commas:  # the line is itself inside brackets
+        cut = max(
+            (comma for comma in loose_commas if comma < WIDTH and line[comma + 1 : code_end].strip(" ,)]")), default=0
+        )
+        if cut:
+            return [line[: cut + 1], *_wrap(indentation + line[cut + 1 :].lstrip(), unit)]
+    if not groups:
+        return [line]
+    opening, closing, commas = max(groups, key=lambda group: group[1] - group[0])
+    if closing - opening < 12:
+        return [line]
+    inner = indentation + unit
+    body = inner + line[opening + 1 : closing].strip()
+    if len(body) > WIDTH and commas:
+        edges = [opening, *commas, closing]
+        members = [line[start + 1 : end].strip() for start, end in zip(edges, edges[1:])]
+        is_generator = bool(re.search(r"\bfor\b", re.sub(r"\(.*\)|\[.*\]", "", body)))
+        parts = [body] if is_generator else [f"{inner}{member}," for member in members if member]
+    else:
+        parts = [body]
+    wrapped = [piece for part in parts for piece in _wrap(part, unit)]
+    return [line[: opening + 1], *wrapped, *_wrap(indentation + line[closing:], unit)]
+
+
+def _brackets(line: str) -> tuple[list[tuple[int, int, list[int]]], list[int], int]:
+    """The outermost bracket pairs with their commas; commas known to lie in brackets that the line leaves open or
+    closes; and where the code ends."""
+    groups: list[tuple[int, int, list[int]]] = []
+    stack: list[tuple[int, list[int]]] = []
+    outside: list[int] = []
+    loose: list[int] = []
+    end = len(line)
+    for token in _TOKEN.finditer(line):
+        symbol = token[0]
+        if symbol.startswith("#"):
+            end = len(line[: token.start()].rstrip())
+        elif symbol in ('"""', "'''", '"', "'"):
+            return [], [], 0
+        elif symbol in ("(", "[", "{"):
+            stack.append((token.start(), []))
+        elif symbol == ",":
+            (stack[-1][1] if stack else outside).append(token.start())
+        elif symbol in (")", "]", "}") and stack:
+            opening, commas = stack.pop()
+            groups = [group for group in groups if group[0] < opening] + [(opening, token.start(), commas)]
+        elif symbol in (")", "]", "}"):
+            loose, outside = loose + outside, []
+    return groups, loose + [comma for _, commas in stack for comma in commas], end

@@ -1,0 +1,212 @@
+"""In-place operations. On CPU, MindSpore's own return the result and leave the tensor as it was.
+
+Where nothing else can see the tensor, the port simply makes a new one. Elsewhere it writes.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ..analysis.frame import view_base
+from ..analysis.liveness import is_observable, is_read_after
+from ..analysis.members import Receiver, Target
+from ..analysis.values import Kind, Trait
+from ..rules.binding import Mismatch, NeedsRuntime
+from . import views
+from .attributes import store_template
+from .calls import bind_call, put, receiver_of, render_or_flag
+from .context import Context
+from .rendering import Text, is_pure
+
+SYMBOLS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
+}  # fmt: skip
+#: In-place methods whose out-of-place twin gives another dtype, and those that change the shape instead of the values.
+_KEEP_DTYPE = re.compile(r"(eq|ne|lt|le|gt|ge|greater|less|not_equal|logical)(_\w+)?_")
+_RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
+
+
+def _is_under_no_grad(context: Context) -> bool:
+    """There the tensor may be a leaf, which must stay the same object."""
+    for node in context.path:
+        guards = (
+            [item.context_expr for item in node.items]
+            if isinstance(node, ast.With)
+            else getattr(node, "decorator_list", ())
+        )
+        if any(context.value(getattr(guard, "func", guard)).api == "torch.no_grad" for guard in guards):
+            return True
+    return False
+
+
+def _is_private(context: Context, node: ast.expr) -> bool:
+    """`node` is a variable, and the only name of its tensor."""
+    is_plain = isinstance(node, ast.Name) and not context.value(node).has(Trait.SHARED | Trait.PARAMETER)
+    return is_plain and not (context.program.uses("Tensor.backward") and _is_under_no_grad(context))
+
+
+def _widens(context: Context, operands: list[ast.expr]) -> bool:
+    return any(context.value(node).has(Trait.DOUBLE) and context.value(node).may_be(Kind.TENSOR) for node in operands)
+
+
+def _is_data(node: ast.expr) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr == "data"
+
+
+def fresh_name(code: str) -> str:
+    return next(name for name in ("t", "old", *(f"t{n}" for n in range(99))) if not re.search(rf"\b{name}\b", code))
+
+
+def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> None:
+    """`x.add_(y)`, `F.relu_(x)` or `F.relu(x, inplace=True)`."""
+    is_method = target.receiver is not Receiver.NONE
+    operand = receiver_of(node) if is_method else node.args[0]
+    name = target.api.rpartition(".")[2]
+    if target.receiver is Receiver.UNSURE and not context.value(operand).may_be(Kind.TENSOR):
+        if context.program.defines(name) or context.value(operand).may_be(Kind.FOREIGN):
+            return
+    root, so_far = context.chains.get(operand, (operand, None))
+    if (
+        so_far
+        and context.editor.original(root)
+        in context.editor.source[context.editor.end(operand) : context.editor.end(node)]
+    ):
+        root, so_far = operand, None
+    if so_far and re.search(r"fill_|zero_|copy_", name):
+        root, so_far = operand, None
+    is_statement = isinstance(context.parent, ast.Expr)
+    is_exact = not _KEEP_DTYPE.fullmatch(name) and not _widens(context, node.args[not is_method :])
+
+    def new_value(subject: Text | None = so_far) -> Text:
+        return render_or_flag(
+            context,
+            node,
+            target._replace(receiver=Receiver.KNOWN if is_method else Receiver.NONE),
+            subject or context.text(operand),
+        )
+
+    if _ends_chain_as_statement(context) and is_exact and _is_private(context, root):
+        value = new_value()
+        context.chains[node] = root, value
+        if is_statement:
+            context.replace_statement(context.statement, context.make("{name} = {value}", name=root, value=value))
+    elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, ast.Name) and is_statement):
+        put(context, node, new_value())
+    elif name not in _RESHAPES and _is_data(root) and is_pure(root) and "ms_support" not in context.text(root).code:
+        value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()
+        context.chains[node] = root, value
+        context.replace(node, context.make("{data}.copy_({value})", data=root, value=value))
+    elif is_statement and name not in _RESHAPES and views.is_plain_item(context, root) and not so_far:
+        simple = {"zero_": Text("0"), "fill_": node.args[:1] and context.text(node.args[0])}
+        value = simple.get(name) or new_value()
+        context.replace_statement(context.statement, context.make("{item} = {value}", item=root, value=value))  # type: ignore[arg-type]
+    elif name == "copy_" and len(node.args) == 1:
+        tensor = views.followed(context, operand)
+        context.replace(
+            node, context.make("ms_support.assign({tensor}, {value}, record=True)", tensor=tensor, value=node.args[0])
+        )
+    else:
+        tensor, variable = views.followed(context, operand), fresh_name(context.editor.text(node))
+        helper = "reshape_in_place" if name in _RESHAPES else "overwrite"
+        flag = _inplace_flag(context, node, target)
+        switch = f", {context.text(flag).code}" if flag is not None and not isinstance(flag, ast.Constant) else ""
+        function = Text(f"lambda {variable}: {new_value(Text(variable)).code}{switch}")
+        context.replace(node, context.make(f"ms_support.{helper}({{tensor}}, {{f}})", tensor=tensor, f=function))
+
+
+def _ends_chain_as_statement(context: Context) -> bool:
+    """The call is a statement, or the receiver of more in-place calls that make one."""
+    index = len(context.path) - 2
+    while isinstance(attribute := context.path[index], ast.Attribute):
+        call = context.path[index - 1]
+        target = context.module.targets.get(call) if isinstance(call, ast.Call) else None
+        if (
+            not target
+            or not target.writes
+            or re.search("fill_|zero_|copy_", attribute.attr)
+            or _KEEP_DTYPE.fullmatch(attribute.attr)
+        ):
+            return False
+        assert isinstance(call, ast.Call)
+        if _widens(context, call.args) or any(
+            isinstance(n, ast.Name) and n.id == _root_name(attribute)
+            for a in (*call.args, *call.keywords)
+            for n in ast.walk(a)
+        ):
+            return False
+        index -= 2
+    return isinstance(context.path[index], ast.Expr)
+
+
+def _root_name(node: ast.expr) -> str:
+    while isinstance(node, (ast.Attribute, ast.Call)):
+        node = node.value if isinstance(node, ast.Attribute) else node.func
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _can_be_seen(context: Context, operand: ast.expr, point: ast.Call) -> bool:
+    base = view_base(operand, context.module.values)
+    return context.value(base).has(Trait.PARAMETER) or is_observable(context.scope, operand, point)
+
+
+def _inplace_flag(context: Context, node: ast.Call, target: Target) -> ast.expr | None:
+    """The `inplace` argument of a function, unless it is false."""
+    if target.rule is None or "inplace" not in (target.rule.signature or "") or not target.rule.name.islower():
+        return None
+    try:
+        flag = bind_call(context, node, target.rule, target.receiver is not Receiver.NONE)["inplace"]
+    except (Mismatch, NeedsRuntime):
+        return None
+    return None if flag.constant in (False, None) else flag.node
+
+
+def writes(context: Context, node: ast.Call, target: Target) -> bool:
+    if target.rule is None or target.rule.form is None:
+        return False
+    if target.receiver is Receiver.NONE and (not node.args or isinstance(node.args[0], ast.Starred)):
+        return False
+    if target.writes:
+        return True
+    flag = _inplace_flag(context, node, target)
+    return flag is not None and (
+        isinstance(context.parent, ast.Expr)
+        and isinstance(flag, ast.Constant)
+        or _can_be_seen(context, node.args[0], node)
+    )
+
+
+def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
+    """`x += y`, which MindSpore takes for `x = x + y`."""
+    target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
+    parts = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
+    update = "ms_support.update({target}, {symbol}, {value})"
+    if isinstance(target, ast.Subscript):
+        views.rewrite_item_store(context, target)
+    elif isinstance(target, ast.Name):
+        if _must_write(context, node, target):
+            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))  # type: ignore[arg-type]
+    elif isinstance(target, ast.Attribute):
+        is_tensor = before.acts_as_tensor and not before.may_be(Kind.NUMBER) or target.attr in context.program.buffers
+        if is_tensor or target.attr == "grad" and context.editor.is_edited(target):
+            context.replace_statement(node, context.make(update, **parts))  # type: ignore[arg-type]
+        elif context.editor.text(target).endswith(")") or context.editor.text(target).endswith("]"):
+            value = context.make(f"{{old}} {symbol} {{value}}", old=target, value=node.value)
+            template = store_template(context, target) or f"{{self}}.{target.attr} = {{value}}"
+            context.replace_statement(node, context.make(template, self=target.value, value=value))
+
+
+def _must_write(context: Context, node: ast.AugAssign, target: ast.Name) -> bool:
+    before, operand = context.value(target), context.value(node.value)
+    if not before.may_be(Kind.TENSOR):
+        # Of an unknown value: with a tensor on the right, or if the variable is never read again, the write is the point.
+        is_unknown = (
+            before.may_be(Kind.UNKNOWN)
+            and before.has(Trait.SHARED)
+            and not before.may_be(Kind.NUMBER | Kind.STR | Kind.SEQUENCE)
+        )
+        return is_unknown and (operand.may_be(Kind.TENSOR) or not is_read_after(context.scope, target.id, node))
+    if before.may_be(Kind.NUMBER) and not before.has(Trait.SHARED):
+        return False
+    return not _is_private(context, target) or _widens(context, [node.value]) and not before.has(Trait.DOUBLE)

@@ -1,0 +1,140 @@
+"""Bind a call to PyTorch's signature, so that positional, keyword and default arguments take one path."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ..analysis.values import BOOL, FLOAT, INT, NONE, STR, UNKNOWN, Kind, Trait, Value, tuple_of
+from .model import NOT_CONSTANT, Argument
+
+#: NumPy's keywords, which PyTorch accepts too.
+_SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}
+_LITERALS = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
+#: An argument of a run-time form: it may be anything.
+ANYTHING = Value(
+    Kind.UNKNOWN | Kind.TENSOR | Kind.MODULE | Kind.NUMBER | Kind.STR | Kind.NONE | Kind.SEQUENCE | Kind.NUMPY,
+    Trait.SHARED | Trait.MASK | Trait.INTEGER | Trait.CONTAGIOUS,
+    item=UNKNOWN,
+)
+
+
+class Mismatch(Exception):
+    """The call does not fit the signature."""
+
+
+class NeedsRuntime(Exception):
+    """Only the run can tell which parameters get the arguments."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    positional: tuple[str, ...]
+    keyword_only: tuple[str, ...]
+    defaults: dict[str, ast.expr]
+    rest: str | None
+    options: str | None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.positional, *self.keyword_only)
+
+
+@cache
+def parse_signature(text: str) -> Signature:
+    function = ast.parse(f"def _({text}): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    spec = function.args
+    positional = tuple(argument.arg for argument in (*spec.posonlyargs, *spec.args))
+    defaults = dict(zip(reversed(positional), reversed(spec.defaults)))
+    defaults |= {argument.arg: default for argument, default in zip(spec.kwonlyargs, spec.kw_defaults) if default}
+    keyword_only = tuple(argument.arg for argument in spec.kwonlyargs)
+    rest, options = (argument.arg if argument else None for argument in (spec.vararg, spec.kwarg))
+    return Signature(positional, keyword_only, defaults, rest, options)
+
+
+def literal(node: ast.expr) -> Any:
+    """The value of a literal, with lists as tuples; or NOT_CONSTANT."""
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        inner = literal(node.operand)
+        return -inner if isinstance(inner, (int, float)) else NOT_CONSTANT
+    if isinstance(node, (ast.Tuple, ast.List)):
+        members = tuple(map(literal, node.elts))
+        return NOT_CONSTANT if any(member is NOT_CONSTANT for member in members) else members
+    return NOT_CONSTANT
+
+
+def value_of_literal(constant: Any) -> Value:
+    if isinstance(constant, tuple):
+        return tuple_of(*map(value_of_literal, constant))
+    return _LITERALS.get(type(constant), UNKNOWN)
+
+
+def _argument(node: ast.expr, given: bool, value_of: Callable[[ast.AST], Value]) -> Argument:
+    members = None
+    if isinstance(node, (ast.Tuple, ast.List)):
+        members = [_argument(member, given, value_of) for member in node.elts]
+    constant = literal(node)
+    return Argument(node, given, value_of(node) if given else value_of_literal(constant), constant, members)
+
+
+def _several(members: list[Argument]) -> Argument:
+    constants = tuple(literal(member.node) if member.node else NOT_CONSTANT for member in members)
+    constant = NOT_CONSTANT if any(member is NOT_CONSTANT for member in constants) else constants
+    return Argument(None, bool(members), tuple_of(*(member.value for member in members)), constant, members)
+
+
+def bind(
+    signature: Signature, args: list[ast.expr], keywords: list[ast.keyword], value_of: Callable[[ast.AST], Value]
+) -> dict[str, Argument]:
+    """The argument of each parameter. A keyword that the signature lacks is kept under its own name."""
+    count = len(signature.positional)
+    for index, node in enumerate(args):
+        if type(node) is ast.Starred and (index < count or not signature.rest):
+            raise NeedsRuntime
+    if len(args) > count and not signature.rest:
+        raise Mismatch(f"it takes at most {count} positional arguments")
+    bound = {name: _argument(node, True, value_of) for name, node in zip(signature.positional, args)}
+    rest = [_argument(node, True, value_of) for node in args[count:]]
+    options = []
+    for keyword in keywords:
+        if keyword.arg is None:
+            raise NeedsRuntime
+        name = keyword.arg
+        if name not in signature.names and _SYNONYMS.get(name) in signature.names:
+            name = _SYNONYMS[name]
+        if name in bound:
+            raise Mismatch(f"`{name}` is given twice")
+        argument = _argument(keyword.value, True, value_of)
+        if name == signature.rest and not rest:
+            rest = [argument]
+        elif signature.options and name not in signature.names:
+            options.append(argument)
+        else:
+            bound[name] = argument
+    if signature.rest:
+        bound[signature.rest] = _several(rest)
+    if signature.options:
+        bound[signature.options] = _several(options)
+    for name in signature.names:
+        if name not in bound:
+            if name not in signature.defaults:
+                raise Mismatch(f"`{name}` is missing")
+            bound[name] = _argument(signature.defaults[name], False, value_of)
+    return bound
+
+
+def bind_anything(signature: Signature) -> dict[str, Argument]:
+    """Each parameter bound to itself, as inside a function with this signature."""
+    bound = {name: Argument(ast.Name(name), True, ANYTHING, NOT_CONSTANT) for name in signature.names}
+    if signature.rest:
+        star = ast.Starred(ast.Name(signature.rest))
+        bound[signature.rest] = _several([Argument(star, True, ANYTHING, NOT_CONSTANT)])
+    if signature.options:
+        bound[signature.options] = Argument(None, True, ANYTHING, NOT_CONSTANT, [])
+    return bound

@@ -1,0 +1,33 @@
+"""Loud failures for what the port cannot do."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+
+class NotConvertedError(NotImplementedError):
+    """A line that was left for a person. The message starts with its code."""
+
+
+def unsupported(code: str, message: str) -> NoReturn:
+    raise NotConvertedError(f"{code} {message}")
+
+
+def not_converted(code: str, message: str) -> NoReturn:
+    """Marks a line that is still to be ported by hand."""
+    raise NotConvertedError(f"{code} {message}; this line is still to be ported")
+
+
+def stand_in(code: str, message: str) -> Any:
+    """Marks a name that is still to be ported. It may be imported and subclassed, and raises when it is used."""
+
+    class Missing(type):
+        def __getattr__(cls, name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            return stand_in(code, message) if name[0].isupper() else not_converted(code, message)
+
+        def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
+            not_converted(code, message)
+
+    return Missing("StandIn", (), {})

@@ -1,0 +1,108 @@
+"""Small pieces for code that only the run can decide."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any, Callable
+
+import mindspore as ms
+import numpy as np
+from mindspore import nn
+
+from .errors import NotConvertedError
+
+
+def plain(value: Any) -> Any:
+    """The Python number in a NumPy scalar or a tensor without axes; anything else as it is."""
+    is_scalar = isinstance(value, np.generic) or isinstance(value, ms.Tensor) and value.ndim == 0
+    return value.item() if is_scalar else value
+
+
+def bound(function: Callable, receiver: Any) -> Callable:
+    return functools.partial(function, receiver)
+
+
+def forward_of(model: Any) -> Any:
+    return model.construct if isinstance(model, nn.Cell) else model.forward
+
+
+def overrides(cell: nn.Cell, method: str) -> bool:
+    """One of the project's classes defines the method, rather than MindSpore."""
+    return any(method in vars(cls) for cls in type(cell).__mro__ if not cls.__module__.startswith("mindspore."))
+
+
+def keep_options(layer: nn.Cell, **options: Any) -> None:
+    """Give a layer the attributes that PyTorch's has, where MindSpore's has none of that name."""
+    for name, value in options.items():
+        if not hasattr(layer, name):
+            setattr(layer, name, value)
+
+
+class Setter:
+    """`Setter(f).value = x` calls `f(x)`, for a place where only a target can stand."""
+
+    def __init__(self, store: Callable[[Any], Any]) -> None:
+        vars(self)["store"] = store
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.store(value)
+
+
+class ByName:
+    """The members of one of PyTorch's packages that the project names in its code or its configuration."""
+
+    def __init__(self, package: str, /, **members: Any) -> None:
+        self.__dict__ = _Members(package, members)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self.__dict__[name]
+
+
+class _Members(dict):
+    def __init__(self, package: str, members: dict) -> None:
+        super().__init__(members)
+        self.package = package
+
+    def __missing__(self, name: str) -> Any:
+        # No AttributeError: `getattr` with a default would then answer that PyTorch lacks the name.
+        raise NotConvertedError(f"TM107 {self.package}.{name} is not in the port, as the project never mentions it")
+
+
+OPERATORS = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
+    "%": operator.mod, "**": operator.pow, "@": operator.matmul, "&": operator.and_, "|": operator.or_,
+    "^": operator.xor, "<<": operator.lshift, ">>": operator.rshift, "==": operator.eq, "!=": operator.ne,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+
+
+def operate(left: Any, symbol: str, right: Any) -> Any:
+    """An operator with PyTorch's rules for NumPy operands, float64, and tensors without axes."""
+    if isinstance(left, ms.Tensor) or isinstance(right, ms.Tensor):
+        left, right = _as_operand(left, right), _as_operand(right, left)
+    return OPERATORS[symbol](left, right)
+
+
+def _as_operand(value: Any, other: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, np.ndarray):
+        return ms.Tensor(value)
+    if not isinstance(other, ms.Tensor):
+        return value
+    if isinstance(value, float) and other.dtype == ms.float64:
+        return ms.Tensor(value, ms.float64)
+    is_lone = isinstance(value, ms.Tensor) and value.ndim == 0 and other.ndim > 0
+    if is_lone and value.is_floating_point() and other.is_floating_point():
+        return value.astype(other.dtype)
+    return value
+
+
+def invert_bits(value: Any) -> Any:
+    """`~value`. MindSpore takes it for `not`, on integers too."""
+    if isinstance(value, ms.Tensor) and value.dtype != ms.bool_:
+        return (-1 - value.long()).astype(value.dtype)
+    return ~value

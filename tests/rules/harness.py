@@ -1,0 +1,247 @@
+"""Run a PyTorch snippet and its port in this process, and compare values, dtypes, shapes and gradients.
+
+The snippet's last line is an expression. It may use torch, nn, F, np, math, copy, torchvision, and:
+
+    x(*shape), pos(*shape)   normal floats, and floats in (0.1, 0.9); their gradients are compared
+    ints(high, *shape)       int64 values below `high`
+    mask(*shape)             booleans
+    same(module)             the port's module gets the weights of PyTorch's; their gradients are compared
+    opaque(value)            the value, hidden from the analysis
+"""
+
+import ast
+import importlib
+import itertools
+import sys
+import tempfile
+import types
+from pathlib import Path
+
+import mindspore as ms
+import numpy as np
+import pytest
+import torch
+
+from torch2ms.rewrite import Source, convert_sources, pipeline, support_package
+from torch2ms.support.modules.members import named_parameters
+from torch2ms.support.modules.state import load_state_dict
+from torch2ms.support.training import tape
+
+pipeline.RAISE_FAULTS = True
+RTOL, ATOL = 2e-4, 2e-5
+_HEAD = """\
+import copy
+import math
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import nn
+from sample_inputs import ints, mask, opaque, pos, same, x
+"""
+#: What the analysis sees of the inputs.
+_INPUTS = """\
+import torch
+def x(*shape): return torch.randn(shape)
+def pos(*shape): return torch.rand(shape)
+def ints(high, *shape): return torch.randint(high, shape)
+def mask(*shape): return torch.rand(shape) > 0
+def opaque(value): return globals()["value"]
+"""
+_folder = tempfile.TemporaryDirectory()
+sys.path.append(_folder.name)
+_packages = {}
+_numbers = itertools.count()
+
+
+def _program(snippet):
+    last = ast.parse(snippet).body[-1]
+    lines = snippet.split("\n")
+    lines[last.lineno - 1] = (
+        lines[last.lineno - 1][: last.col_offset] + "result = " + lines[last.lineno - 1][last.col_offset :]
+    )
+    head = _HEAD + "import torchvision\n" * ("torchvision" in snippet) + "import einops\n" * ("einops" in snippet)
+    return head + "\n".join(lines) + "\n"
+
+
+def convert(snippet):
+    """The snippet's `Converted`."""
+    program = _program(snippet)
+    # Each use of `same` gets a function of its own, so that the analysis keeps the modules apart.
+    parts = program.split("same(")
+    names = [f"same{index}" for index in range(len(parts) - 1)]
+    text = parts[0].replace("same, ", "".join(f"{name}, " for name in names)) + "".join(
+        f"{name}({part}" for name, part in zip(names, parts[1:])
+    )
+    inputs = _INPUTS + "".join(f"def {name}(module): return module\n" for name in names)
+    results = convert_sources([Source("sample.py", text), Source("sample_inputs.py", inputs)])
+    converted = next(result for result in results if result.path == "sample.py")
+    for name in reversed(names):
+        converted.text = converted.text.replace(f"{name}(", "same(").replace(f"{name},", "same,")
+    return converted
+
+
+def port_of(snippet):
+    """The text of the port, without the lines that every snippet gets."""
+    lines = convert(snippet).text.split("\n")
+    start = next(index for index, line in enumerate(lines) if "sample_inputs" in line)
+    return "\n".join(lines[start + 1 :]).replace("result = ", "").strip()
+
+
+def load_support(names):
+    """The `ms_support` that a port with these names would get, imported under a name of its own."""
+    key = frozenset(names)
+    if key not in _packages:
+        name = f"ms_support_{next(_numbers)}"
+        for path, text in support_package(key).items():
+            file = Path(_folder.name, name, path)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text, "utf-8")
+        importlib.invalidate_caches()
+        _packages[key] = importlib.import_module(name) if key else None
+    return _packages[key]
+
+
+class _Inputs:
+    """The same inputs for either framework."""
+
+    def __init__(self, from_numpy, track):
+        self.random, self.from_numpy, self.track = np.random.RandomState(0), from_numpy, track
+        self.leaves = {}
+
+    def _leaf(self, array):
+        tensor = self.leaves[f"input {len(self.leaves)}"] = self.track(self.from_numpy(np.asarray(array, "float32")))
+        return tensor
+
+    def x(self, *shape):
+        return self._leaf(self.random.standard_normal(shape))
+
+    def pos(self, *shape):
+        return self._leaf(self.random.uniform(0.1, 0.9, shape))
+
+    def ints(self, high, *shape):
+        return self.from_numpy(np.asarray(self.random.randint(0, high, shape), "int64"))
+
+    def mask(self, *shape):
+        return self.from_numpy(np.asarray(self.random.uniform(size=shape) > 0.5))
+
+    def run(self, text, same, support=None):
+        module = types.ModuleType("sample_inputs")
+        vars(module).update(x=self.x, pos=self.pos, ints=self.ints, mask=self.mask, same=same, opaque=lambda v: v)
+        namespace = {"__name__": "sample"}
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(sys.modules, "sample_inputs", module)
+            patch.setitem(sys.modules, "ms_support", support)
+            exec(compile(text, "<sample>", "exec"), namespace)
+        return namespace["result"]
+
+
+def _flatten(value, path="result"):
+    if isinstance(value, dict):
+        return [leaf for key, item in value.items() for leaf in _flatten(item, f"{path}[{key!r}]")]
+    if isinstance(value, (list, tuple)):
+        leaves = [leaf for index, item in enumerate(value) for leaf in _flatten(item, f"{path}[{index}]")]
+        return [(f"len({path})", len(value)), *leaves]
+    return [(path, value)]
+
+
+def _array(tensor):
+    if isinstance(tensor, torch.Tensor):
+        tensor = tensor.detach().resolve_conj().resolve_neg()
+        return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy().copy()
+    return (tensor.float() if tensor.dtype == ms.bfloat16 else tensor).asnumpy().copy()
+
+
+def _dtype_name(dtype):
+    return str(dtype).rpartition(".")[2].lower().rstrip("_")
+
+
+def _compare(path, want, got):
+    if isinstance(want, torch.Tensor):
+        assert isinstance(got, ms.Tensor), f"{path}: want a tensor, got {type(got).__name__}"
+        assert _dtype_name(got.dtype) == _dtype_name(want.dtype), f"{path}: want {want.dtype}, got {got.dtype}"
+        want, got = _array(want), _array(got)
+    if isinstance(want, np.ndarray):
+        assert isinstance(got, np.ndarray), f"{path}: want an array, got {type(got).__name__}"
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), f"{path}: want {want.shape}, got {got.shape}"
+        if want.dtype.kind in "fc":
+            np.testing.assert_allclose(got, want, RTOL, ATOL, err_msg=path)
+        else:
+            np.testing.assert_array_equal(got, want, err_msg=path)
+    elif isinstance(want, torch.dtype):
+        assert _dtype_name(got) == _dtype_name(want), f"{path}: want {want}, got {got}"
+    elif isinstance(want, float):
+        assert isinstance(got, float), f"{path}: want a float, got {got!r}"
+        assert got == pytest.approx(want, rel=RTOL, abs=ATOL, nan_ok=True), f"{path}: want {want}, got {got}"
+    else:
+        assert not isinstance(got, ms.Tensor) and got == want, f"{path}: want {want!r}, got {got!r}"
+
+
+def _compare_gradients(pairs, theirs, ours):
+    pairs = [
+        (want, got) for want, got in pairs if isinstance(want, torch.Tensor) and want.requires_grad and want.numel()
+    ]
+    pairs = [(want, got) for want, got in pairs if want.is_floating_point()]
+    if not pairs:
+        return
+    weights = [np.asarray(np.random.RandomState(1).uniform(0.5, 1.5, want.shape), "float32") for want, _ in pairs]
+    torch.autograd.backward(
+        [want for want, _ in pairs], [torch.from_numpy(w).to(t.dtype) for w, (t, _) in zip(weights, pairs)]
+    )
+    if live := [(got, ms.Tensor(w)) for w, (_, got) in zip(weights, pairs) if tape.requires_grad(got)]:
+        tape.backward([got for got, _ in live], [weight for _, weight in live])
+    for name, leaf in theirs.leaves.items():
+        want = np.zeros(leaf.shape, "float32") if leaf.grad is None else _array(leaf.grad)
+        gradient = tape.grad(ours.leaves[name])
+        got = np.zeros_like(want) if gradient is None else _array(gradient).reshape(want.shape)
+        scale = max(1.0, float(np.abs(want[np.isfinite(want)]).max(initial=0)))
+        np.testing.assert_allclose(got, want, RTOL, ATOL * scale, err_msg=f"gradient of {name}")
+
+
+def agree(snippet):
+    """Assert that the port needs no hand edit and computes what PyTorch computes. Gives the `Converted`."""
+    for library in ("torchvision", "einops"):
+        if library in snippet:
+            pytest.importorskip(library)
+    converted = convert(snippet)
+    try:
+        assert not [found for found in converted.diagnostics if not found.is_note], converted.diagnostics
+        _agree(snippet, converted)
+    except Exception:
+        print(f"--- PyTorch\n{snippet}\n--- port\n{port_of(snippet)}")
+        raise
+    return converted
+
+
+def _agree(snippet, converted):
+    theirs = _Inputs(torch.from_numpy, torch.Tensor.requires_grad_)
+    ours = _Inputs(ms.Tensor, tape.requires_grad_)
+    states = []
+
+    def remember(module):
+        with torch.no_grad():
+            for name, tensor in itertools.chain(module.named_parameters(), module.named_buffers()):
+                if tensor.is_floating_point():
+                    tensor += torch.rand_like(tensor) * 0.2 - (0 if "var" in name else 0.1)
+        theirs.leaves |= {f"{name} of module {len(states)}": p for name, p in module.named_parameters()}
+        states.append({name: _array(tensor) for name, tensor in module.state_dict().items()})
+        return module
+
+    numbers = itertools.count()
+
+    def restore(cell):
+        number = next(numbers)
+        load_state_dict(cell, states[number])
+        ours.leaves |= {f"{name} of module {number}": p for name, p in named_parameters(cell)}
+        return cell
+
+    torch.manual_seed(0)
+    with torch.enable_grad():
+        wanted = _flatten(theirs.run(_program(snippet), remember))
+    ms.set_seed(0)
+    tape.start_tape()
+    tape.switch_grad(True)
+    gotten = _flatten(ours.run(converted.text, restore, load_support(converted.support)))
+    assert [path for path, _ in gotten] == [path for path, _ in wanted]
+    for (path, want), (_, got) in zip(wanted, gotten):
+        _compare(path, want, got)
+    _compare_gradients([(want, got) for (_, want), (_, got) in zip(wanted, gotten)], theirs, ours)
