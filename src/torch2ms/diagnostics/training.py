@@ -1,0 +1,51 @@
+"""TM6xx: what a port says, while it runs, about gradients, precision and several processes."""
+
+from .model import Code
+
+TAPE_VERSION = Code(
+    "TM601",
+    "untested MindSpore version for the tape",
+    "`backward()` and `.grad` run on MindSpore's eager tape, which is private API and may change in any release.",
+    "loss.backward()",
+    "Install the MindSpore version in the port's requirements, or check the port on the new one with `verify`.",
+)
+TAPE_OFF = Code(
+    "TM602",
+    "backward while the tape is off",
+    "The tape is off in a new thread, and after `ms.grad` or `ms.value_and_grad`. Gradients would be incomplete.",
+    "threading.Thread(target=train).start()",
+    "Call `start_tape()` of `ms_support.training.tape` before the forward pass, in the same thread.",
+)
+NO_GRADIENTS = Code(
+    "TM603",
+    "optimizer step without any gradient",
+    "No parameter of the optimizer has a gradient, so the step changes nothing. PyTorch passes over this in silence.",
+    "optimizer.zero_grad(); optimizer.step()",
+    "If the original did have gradients here, run `torch2ms verify` to find where they are lost.",
+    is_note=True,
+)
+ACTIVATIONS_KEPT = Code(
+    "TM604",
+    "activation checkpointing saves no memory",
+    "`ms.recompute` draws new random numbers in its second run, which gives wrong gradients through dropout. "
+    "So the port keeps the activations; its results are PyTorch's.",
+    "checkpoint(block, x, use_reentrant=False)",
+    "If the block draws no random numbers, write `ms.recompute(block, x, use_reentrant=False)` and run `verify`.",
+    is_note=True,
+)
+FULL_PRECISION = Code(
+    "TM605",
+    "autocast on CPU keeps float32",
+    "MindSpore has no bfloat16 kernels for CPU, and casts only matrix products to float16 there. "
+    "Results are more precise than PyTorch's, and have dtype float32.",
+    'with torch.autocast("cpu"):',
+    "Compare with the original with autocast turned off.",
+    is_note=True,
+)
+SUBGROUP = Code(
+    "TM606",
+    "group of some workers on CPU",
+    "MindSpore's collectives for CPU take in all the workers of the job.",
+    "dist.new_group([0, 1])  # in a job of four",
+    "Gather from all workers and pick the members' parts, or run on an accelerator.",
+)

@@ -1,0 +1,1 @@
+"""Gradients, optimizers, schedules, precision, devices and several processes."""

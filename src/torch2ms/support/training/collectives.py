@@ -1,0 +1,202 @@
+"""Collectives that write to their arguments.
+
+On CPU, MindSpore can sum only float32, so the rest is built on its all-gather, which serves on every device.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import operator
+import pickle
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+
+from ..inplace import assign
+from .process_group import ProcessGroup, get_rank, group_or_world
+
+
+class ReduceOp(enum.Enum):
+    SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
+
+
+class FinishedWork:
+    """What `async_op=True` gives. The operation has ended by then."""
+
+    def wait(self, timeout: Any = None) -> bool:
+        return True
+
+    def is_completed(self) -> bool:
+        return True
+
+
+def _done(async_op: bool) -> FinishedWork | None:
+    return FinishedWork() if async_op else None
+
+
+def _write(targets: Any, values: Any) -> None:
+    for target, value in zip(targets, values):
+        assign(target, value.reshape(target.shape), record=False)
+
+
+def _is_member(group: ProcessGroup | None) -> bool:
+    return group_or_world(group).rank() >= 0
+
+
+def _gathered(tensor: ms.Tensor, group: ProcessGroup | None) -> list:
+    """Each member's `tensor`, in the order of their ranks."""
+    group, tensor = group_or_world(group), ops.stop_gradient(tensor)
+    if group.size() == 1 or tensor.size == 0:
+        return [tensor.copy()] * group.size()
+    if tensor.is_complex():
+        parts = zip(_gathered(tensor.real(), group), _gathered(tensor.imag(), group))
+        return [ops.Complex()(real, imaginary) for real, imaginary in parts]
+    sent = tensor
+    if tensor.dtype not in (ms.float32, ms.float64, ms.int32, ms.int64):
+        sent = tensor.astype(ms.float32 if tensor.is_floating_point() else ms.int32)
+    rows = ops.AllGather(group.name)(sent.reshape(1, -1)).astype(tensor.dtype)
+    return [row.reshape(tensor.shape) for row in ops.unstack(rows)]
+
+
+def reduced_over_workers(tensor: ms.Tensor, op: ReduceOp, group: ProcessGroup | None) -> ms.Tensor:
+    group = group_or_world(group)
+    if op is ReduceOp.AVG:
+        return (reduced_over_workers(tensor, ReduceOp.SUM, group) / group.size()).astype(tensor.dtype)
+    if op is ReduceOp.SUM and tensor.dtype == ms.float32 and group.size() > 1 and tensor.size:
+        return ops.AllReduce(group=group.name)(ops.stop_gradient(tensor))
+    combine = {
+        "SUM": operator.add, "PRODUCT": operator.mul, "MIN": ops.minimum, "MAX": ops.maximum,
+        "BAND": operator.and_, "BOR": operator.or_, "BXOR": operator.xor,
+    }[op.name]  # fmt: skip
+    parts = [part.astype(ms.int32) if part.dtype == ms.bool_ else part for part in _gathered(tensor, group)]
+    return functools.reduce(combine, parts).astype(tensor.dtype)
+
+
+def all_reduce(tensor: ms.Tensor, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False) -> Any:
+    if _is_member(group):
+        _write([tensor], [reduced_over_workers(tensor, op, group)])
+    return _done(async_op)
+
+
+def reduce_to_rank(
+    tensor: ms.Tensor, dst: int, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False
+) -> Any:
+    if _is_member(group):
+        _write([tensor] * (get_rank() == dst), [reduced_over_workers(tensor, op, group)])
+    return _done(async_op)
+
+
+def broadcast_from_rank(tensor: ms.Tensor, src: int, group: Any = None, async_op: bool = False) -> Any:
+    group = group_or_world(group)
+    if group.size() > 1 and tensor.size:
+        source = group.ranks.index(src)
+        if tensor.dtype == ms.float32:
+            _write([tensor], ops.Broadcast(source, group.name)((ops.stop_gradient(tensor).reshape(-1),)))
+        else:
+            _write([tensor], [_gathered(tensor, group)[source]])
+    return _done(async_op)
+
+
+def all_gather(tensor_list: list, tensor: ms.Tensor, group: Any = None, async_op: bool = False) -> Any:
+    if _is_member(group):
+        _write(tensor_list, _gathered(tensor, group))
+    return _done(async_op)
+
+
+def all_gather_into_tensor(
+    output_tensor: ms.Tensor, input_tensor: ms.Tensor, group: Any = None, async_op: bool = False
+) -> Any:
+    if _is_member(group):
+        _write([output_tensor], [ops.stack(_gathered(input_tensor, group))])
+    return _done(async_op)
+
+
+def gather_to_rank(
+    tensor: ms.Tensor, gather_list: list | None = None, dst: int = 0, group: Any = None, async_op: bool = False
+) -> Any:
+    return all_gather(gather_list or [], tensor, group, async_op)
+
+
+def scatter_from_rank(
+    tensor: ms.Tensor, scatter_list: list | None = None, src: int = 0, group: Any = None, async_op: bool = False
+) -> Any:
+    group = group_or_world(group)
+    if _is_member(group):
+        parts = ops.stack(scatter_list or [tensor] * group.size())
+        _write([tensor], [_gathered(parts, group)[group.ranks.index(src)][group.rank()]])
+    return _done(async_op)
+
+
+def reduce_scatter_tensor(
+    output: ms.Tensor, input: ms.Tensor, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False
+) -> Any:
+    group = group_or_world(group)
+    if _is_member(group):
+        _write([output], [reduced_over_workers(input, op, group).reshape(group.size(), -1)[group.rank()]])
+    return _done(async_op)
+
+
+def reduce_scatter(
+    output: ms.Tensor, input_list: list, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False
+) -> Any:
+    return reduce_scatter_tensor(output, ops.stack(input_list), op, group, async_op)
+
+
+def all_to_all(output_tensor_list: list, input_tensor_list: list, group: Any = None, async_op: bool = False) -> Any:
+    if _is_member(group):
+        everyone = _gathered_objects([part.asnumpy() for part in input_tensor_list], group)
+        _write(output_tensor_list, [ms.Tensor(parts[get_rank(group)]) for parts in everyone])
+    return _done(async_op)
+
+
+def all_to_all_single(
+    output: ms.Tensor, input: ms.Tensor, output_split_sizes: Any = None, input_split_sizes: Any = None,
+    group: Any = None, async_op: bool = False,
+) -> Any:  # fmt: skip
+    if _is_member(group):
+        cuts = np.cumsum(input_split_sizes)[:-1] if input_split_sizes else group_or_world(group).size()
+        everyone = _gathered_objects(np.split(input.asnumpy(), cuts), group)
+        _write([output], [ms.Tensor(np.concatenate([parts[get_rank(group)] for parts in everyone]))])
+    return _done(async_op)
+
+
+def barrier(group: Any = None, async_op: bool = False, device_ids: Any = None) -> Any:
+    if _is_member(group):
+        reduced_over_workers(ops.zeros(1), ReduceOp.SUM, group).asnumpy()
+    return _done(async_op)
+
+
+def _gathered_objects(value: Any, group: ProcessGroup | None) -> list:
+    """Objects travel as pickles, as in PyTorch, so the workers must trust one another."""
+    data = pickle.dumps(value)
+    longest = max(size.item() for size in _gathered(ms.Tensor(len(data)), group))
+    words = np.frombuffer(data.ljust(longest + -longest % 4, b"\0"), np.int32)
+    return [pickle.loads(part.asnumpy().tobytes()) for part in _gathered(ms.Tensor(words), group)]
+
+
+def all_gather_object(object_list: list, obj: Any, group: Any = None) -> None:
+    if _is_member(group):
+        object_list[:] = _gathered_objects(obj, group)
+
+
+def gather_object(obj: Any, object_gather_list: list | None = None, dst: int = 0, group: Any = None) -> None:
+    all_gather_object([] if object_gather_list is None or get_rank() != dst else object_gather_list, obj, group)
+
+
+def broadcast_object_list(object_list: list, src: int = 0, group: Any = None, device: Any = None) -> None:
+    if _is_member(group):
+        everyone = _gathered_objects(object_list if get_rank() == src else None, group)
+        if get_rank() != src:
+            object_list[:] = everyone[group_or_world(group).ranks.index(src)]
+
+
+def scatter_object_list(
+    scatter_object_output_list: list, scatter_object_input_list: list | None = None, src: int = 0, group: Any = None
+) -> None:
+    if _is_member(group):
+        message = [scatter_object_input_list]
+        broadcast_object_list(message, src, group)
+        scatter_object_output_list[0] = (message[0] or [])[get_rank(group)]

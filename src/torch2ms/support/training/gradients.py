@@ -1,0 +1,104 @@
+"""The gradients of a whole network: clearing, freezing and clipping."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from ..modules.members import parameters as parameters_of
+from .optimizer import clear_gradients
+from .tape import grad, set_grad
+
+
+def zero_grad(owner: Any, set_to_none: bool = True) -> None:
+    """For a network or an optimizer."""
+    if hasattr(owner, "zero_grad"):
+        return owner.zero_grad() if set_to_none else owner.zero_grad(set_to_none=False)
+    return clear_gradients(owner.get_parameters(), set_to_none)
+
+
+def set_trainable(cell: nn.Cell, requires_grad: bool = True) -> nn.Cell:
+    for parameter in parameters_of(cell):
+        parameter.requires_grad = bool(requires_grad)
+    return cell
+
+
+def set_requires_grad(target: Any, value: Any) -> None:
+    """`target.requires_grad = value`. On a network that freezes nothing, and a Cell uses the name itself."""
+    if isinstance(target, ms.Tensor):
+        target.requires_grad_(bool(value))
+    elif not isinstance(target, nn.Cell):
+        target.requires_grad = value
+
+
+def get_total_norm(
+    tensors: Any, norm_type: float = 2.0, error_if_nonfinite: bool = False, foreach: bool | None = None
+) -> ms.Tensor:
+    """The norm of all the elements of `tensors` as one vector."""
+    tensors = [tensors] if isinstance(tensors, ms.Tensor) else [tensor for tensor in tensors if tensor.size]
+    if not tensors:
+        return ms.Tensor(0.0)
+    order = float(norm_type)
+    wide = ms.float64 if any(tensor.dtype == ms.float64 for tensor in tensors) else ms.float32
+    with ms._no_grad():
+        tensors = [ops.real(ops.abs(tensor)) if tensor.is_complex() else tensor for tensor in tensors]
+        flat = ops.cat([(tensor if tensor.dtype == wide else tensor.astype(wide)).reshape(-1) for tensor in tensors])
+        if math.isinf(order):
+            total = flat.abs().max() if order > 0 else flat.abs().min()
+        else:
+            total = _sum(flat * flat).sqrt() if order == 2 else _sum(flat.abs() ** order) ** (1 / order)
+    if error_if_nonfinite and not math.isfinite(total.item()):
+        raise RuntimeError(f"The total norm of order {norm_type} for gradients is non-finite, so it cannot be clipped")
+    return total
+
+
+def _sum(values: ms.Tensor) -> ms.Tensor:
+    """A float32 sum of millions of terms loses digits on CPU."""
+    is_cpu = ms.get_context("device_target") == "CPU"
+    return values.astype(ms.float64).sum().astype(values.dtype) if is_cpu else values.sum()
+
+
+def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_type: float = 2.0) -> tuple:
+    """Unlike `ops.clip_by_global_norm`, it adds 1e-6 to the norm, as PyTorch does."""
+    return _scaled_to(gradients, max_norm, get_total_norm(gradients, norm_type))
+
+
+def _scaled_to(gradients: Sequence[ms.Tensor], max_norm: float, total: ms.Tensor) -> tuple:
+    factor = float(max_norm) / (total.item() + 1e-6)
+    with ms._no_grad():
+        return tuple(gradients) if factor >= 1 else tuple(gradient * factor for gradient in gradients)
+
+
+def _with_gradients(parameters: Any) -> list:
+    parameters = [parameters] if isinstance(parameters, ms.Tensor) else parameters
+    return [parameter for parameter in parameters if grad(parameter) is not None]
+
+
+def clip_grads_with_norm_(parameters: Any, max_norm: float, total_norm: ms.Tensor, foreach: bool | None = None) -> None:
+    reached = _with_gradients(parameters)
+    for parameter, gradient in zip(reached, _scaled_to([grad(p) for p in reached], max_norm, total_norm)):
+        set_grad(parameter, gradient)
+
+
+def clip_grad_norm_(
+    parameters: Any,
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> ms.Tensor:
+    """Gives the norm before clipping."""
+    reached = _with_gradients(parameters)
+    total = get_total_norm([grad(parameter) for parameter in reached], norm_type, error_if_nonfinite)
+    clip_grads_with_norm_(reached, max_norm, total)
+    return total
+
+
+def clip_grad_value_(parameters: Any, clip_value: float, foreach: bool | None = None) -> None:
+    with ms._no_grad():
+        for parameter in _with_gradients(parameters):
+            set_grad(parameter, grad(parameter).clamp(-float(clip_value), float(clip_value)))

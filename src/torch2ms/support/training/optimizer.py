@@ -1,0 +1,151 @@
+"""The base of optimizers whose groups and state are laid out as in PyTorch's checkpoints."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+
+from .tape import grad, set_grad
+
+#: The default of an option that each group must set.
+REQUIRED_OPTION = "<required>"
+
+
+class Optimizer:
+    """Call it with gradients, like any MindSpore optimizer, or call `step()` after `backward`."""
+
+    #: Entries of a parameter's state that are numbers here, and tensors in a checkpoint.
+    _counters: tuple = ()
+
+    def __init__(self, params: Iterable, defaults: dict) -> None:
+        if isinstance(params, ms.Tensor):
+            raise TypeError("an optimizer takes an iterable of tensors or of groups, not one tensor")
+        groups = list(params)
+        if not groups:
+            raise ValueError("optimizer got an empty parameter list")
+        self.defaults = defaults
+        self.state: dict = defaultdict(dict)
+        self.param_groups: list = []
+        for group in groups if isinstance(groups[0], dict) else [{"params": groups}]:
+            self.add_param_group(group)
+
+    @functools.cached_property
+    def parameters(self) -> tuple:
+        """The parameters of all groups, for `ms.value_and_grad`."""
+        return tuple(parameter for group in self.param_groups for parameter in group["params"])
+
+    def __call__(self, gradients: Sequence[ms.Tensor]) -> None:
+        """Take one step. `gradients` are in the order of `self.parameters`."""
+        if len(gradients) != len(self.parameters):
+            raise ValueError(f"got {len(gradients)} gradients for {len(self.parameters)} parameters")
+        for parameter, gradient in zip(self.parameters, gradients):
+            set_grad(parameter, gradient if parameter.requires_grad else None)
+        self.step()
+        for parameter in self.parameters:
+            set_grad(parameter, None)
+
+    def step(self, closure: Callable | None = None) -> Any:
+        raise NotImplementedError
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        clear_gradients((p for group in self.param_groups for p in group["params"]), set_to_none)
+
+    def add_param_group(self, param_group: dict) -> None:
+        params = param_group["params"]
+        if isinstance(params, set):
+            raise TypeError("the order of a set changes between runs; give the optimizer a list")
+        params = [params] if isinstance(params, ms.Tensor) else list(params)
+        if params and isinstance(params[0], tuple):
+            param_group["param_names"] = [name for name, _ in params]
+            params = [parameter for _, parameter in params]
+        for parameter in params:
+            if not isinstance(parameter, ms.Tensor):
+                raise TypeError(f"optimizer can only optimize Tensors, not {type(parameter).__name__}")
+        if {id(p) for group in self.param_groups for p in group["params"]} & set(map(id, params)):
+            raise ValueError("some parameters appear in more than one parameter group")
+        param_group["params"] = params
+        for name, default in self.defaults.items():
+            if param_group.setdefault(name, default) is REQUIRED_OPTION:
+                raise ValueError(f"parameter group didn't specify a value of required optimization parameter {name}")
+        self.param_groups.append(param_group)
+        if isinstance(vars(self).get("parameters"), tuple):
+            del self.parameters
+
+    def state_dict(self) -> dict:
+        """The state and the options. Parameters are named by their position."""
+        position: dict = {}
+        groups = [
+            {**group, "params": [position.setdefault(id(p), len(position)) for p in group["params"]]}
+            for group in self.param_groups
+        ]
+        state = {}
+        for key, entry in self.state.items():
+            if isinstance(key, ms.Tensor):
+                state[position[id(key)]] = {name: self._saved(name, value, key) for name, value in entry.items()}
+            else:
+                state[key] = entry
+        return {"state": state, "param_groups": groups}
+
+    def load_state_dict(self, state_dict: dict) -> None:
+        groups = copy.deepcopy(state_dict["param_groups"])
+        if [len(group["params"]) for group in groups] != [len(group["params"]) for group in self.param_groups]:
+            raise ValueError("the loaded state has other parameter groups than this optimizer")
+        at = {}
+        for saved, own in zip(groups, self.param_groups):
+            at.update(zip(saved["params"], own["params"]))
+            saved["params"] = own["params"]
+        state: dict = defaultdict(dict)
+        for key, entry in state_dict["state"].items():
+            if key in at:
+                state[at[key]] = {name: self._loaded(name, value, at[key]) for name, value in entry.items()}
+            else:
+                state[key] = entry
+        self.__setstate__({"state": state, "param_groups": groups})
+
+    def _saved(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
+        if name in self._counters:
+            return ms.Tensor(float(value), ms.float32)
+        if not isinstance(value, ms.Tensor):
+            return value
+        value = ops.stop_gradient(value)
+        is_wider = value.shape == parameter.shape and hasattr(parameter, "torch_shape")
+        return value.reshape(parameter.torch_shape) if is_wider else value
+
+    def _loaded(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
+        if name in self._counters:
+            return float(value)
+        if isinstance(value, (list, tuple)):
+            return type(value)(self._loaded(name, member, parameter) for member in value)
+        if not isinstance(value, ms.Tensor):
+            return value
+        if name != "step" and parameter.is_floating_point():
+            value = value.astype(parameter.dtype)
+        if value.ndim == 3 and parameter.shape == (*value.shape[:2], 1, value.shape[2]):  # the weight of a Conv1d
+            value = value.reshape(parameter.shape)
+        return ms.Tensor(np.array(value.asnumpy()), value.dtype)
+
+    def __getstate__(self) -> dict:
+        return {"defaults": self.defaults, "state": self.state, "param_groups": self.param_groups}
+
+    def __setstate__(self, state: dict) -> None:
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        lines = [f"{type(self).__name__} ("]
+        for number, group in enumerate(self.param_groups):
+            lines += [""] * bool(number) + [f"Parameter Group {number}"]
+            lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
+        return "\n".join([*lines, ")"])
+
+
+def clear_gradients(parameters: Iterable[ms.Tensor], set_to_none: bool = True) -> None:
+    for parameter in parameters:
+        if (gradient := grad(parameter)) is not None:
+            set_grad(parameter, None if set_to_none else ops.zeros_like(ops.stop_gradient(gradient)))

@@ -1,0 +1,168 @@
+"""What the built-in optimizers share: the walk over groups, and MindSpore's fused update kernels."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from ..errors import unsupported
+from .optimizer import Optimizer
+from .tape import grad, is_grad_enabled, switch_grad
+
+#: Compiling takes seconds and saves one launch for each parameter, so it pays only in a long run of a deep model.
+_COMPILE_AFTER_STEPS = 25
+_COMPILE_FROM_PARAMETERS = 6
+
+_serial = itertools.count()
+
+
+class FirstOrderOptimizer(Optimizer):
+    """Updates each parameter from its own gradient. One that has no gradient is left alone, state and all."""
+
+    _counters = ("step",)
+
+    def __init__(self, params: Any, **defaults: Any) -> None:
+        if defaults.get("differentiable"):
+            unsupported("TM103", "the port cannot differentiate through an optimizer's step")
+        for name in ("lr", "eps", "weight_decay", "momentum"):
+            if not isinstance(defaults.get(name, ""), str) and defaults[name] < 0:
+                raise ValueError(f"Invalid {name} value: {defaults[name]}")
+        if not all(0 <= beta < 1 for beta in defaults.get("betas", ())):
+            raise ValueError(f"Invalid betas: {defaults['betas']}")
+        super().__init__(params, defaults)
+
+    def __setstate__(self, state: dict) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:  # a checkpoint of an older PyTorch lacks some options
+            group.update({name: value for name, value in self.defaults.items() if name not in group})
+
+    @functools.cached_property
+    def _launchers(self) -> dict:
+        return {}
+
+    def step(self, closure: Callable | None = None) -> Any:
+        was_enabled = is_grad_enabled()
+        try:
+            switch_grad(True)
+            loss = closure() if closure else None
+            switch_grad(False)
+            reached = [[p for p in group["params"] if grad(p) is not None] for group in self.param_groups]
+            if not any(reached):
+                warnings.warn("TM603 no parameter has a gradient, so this step changes nothing", stacklevel=2)
+            for number, (group, parameters) in enumerate(zip(self.param_groups, reached)):
+                self._step_group(number, group, parameters)
+        finally:
+            switch_grad(was_enabled)
+        return loss
+
+    def _step_group(self, number: int, group: dict, parameters: list) -> None:
+        names = self._buffers(group)
+        kernel = self._kernel(group)
+        batches: dict = {}
+        for parameter in parameters:
+            state = self.state[parameter] if names else {}
+            is_first = any(state.get(name) is None for name in names)
+            if is_first:
+                state.update({name: self._start(name, parameter, group) for name in names if state.get(name) is None})
+            if self._counters:
+                state["step"] = int(state.get("step", 0)) + 1
+            # A fused kernel that is given a strided parameter updates a copy.
+            if kernel and parameter.dtype == ms.float32 and parameter.is_contiguous():
+                batches.setdefault(state.get("step"), []).append(parameter)
+            else:
+                gradient = -grad(parameter) if group["maximize"] else grad(parameter)
+                self._update(parameter, gradient, state, group, is_first)
+        for step, batch in batches.items():
+            states = [self.state[parameter] if names else {} for parameter in batch]
+            numbers = tuple(_scalar(float(value)) for value in self._numbers(group, step))
+            self._launchers.setdefault(number, _Launcher())(kernel, batch, states, names, numbers)
+
+    def _buffers(self, group: dict) -> tuple:
+        """The names of the tensors in a parameter's state."""
+        raise NotImplementedError
+
+    def _start(self, name: str, parameter: ms.Tensor, group: dict) -> ms.Tensor:
+        return ops.zeros_like(parameter)
+
+    def _update(self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool) -> None:
+        raise NotImplementedError
+
+    def _kernel(self, group: dict) -> Callable | None:
+        """A faster equal of `_update` for float32: `kernel(parameter, gradient, buffers, numbers)`."""
+        return None
+
+    def _numbers(self, group: dict, step: int) -> tuple:
+        raise NotImplementedError
+
+
+@functools.lru_cache(maxsize=64)
+def _scalar(value: float) -> ms.Tensor:
+    return ms.Tensor(value, ms.float32)
+
+
+class _Launcher:
+    """Runs a kernel on each parameter: one by one at first, and as one compiled graph once the batch keeps recurring."""
+
+    def __init__(self) -> None:
+        self.members: list = []
+        self.repeats = 0
+        self.compiled: Callable | None = None
+
+    def __call__(self, kernel: Callable, parameters: list, states: list, names: tuple, numbers: tuple) -> None:
+        gradients = tuple(grad(parameter) for parameter in parameters)
+        members = [kernel, *parameters, *(state[name] for state in states for name in names)]
+        if list(map(id, members)) != list(map(id, self.members)):
+            self.members, self.repeats, self.compiled = members, 0, None
+        self.repeats += 1
+        if self.compiled:
+            self.compiled(ms.mutable(gradients), *numbers)
+            return
+        for parameter, gradient, state in zip(parameters, gradients, states):
+            kernel(parameter, gradient, [state[name] for name in names], numbers)
+        is_worth_it = self.repeats == _COMPILE_AFTER_STEPS and len(parameters) >= _COMPILE_FROM_PARAMETERS
+        if is_worth_it and all(isinstance(parameter, ms.Parameter) for parameter in parameters):
+            self.compiled = _compile(kernel, parameters, states, names)
+            self.members = [kernel, *parameters, *(state[name] for state in states for name in names)]
+
+
+def _compile(kernel: Callable, parameters: list, states: list, names: tuple) -> Callable:
+    """A graph writes only to Parameters, and tells them apart by name."""
+    taken = set()
+    for parameter, state in zip(parameters, states):
+        if parameter.name in taken:
+            parameter.name = f"{parameter.name}_{next(_serial)}"
+        taken.add(parameter.name)
+        for name in names:
+            state[name] = ms.Parameter(state[name] * 1, name=f"{name}_{next(_serial)}", requires_grad=False)
+    weights = tuple(parameters)
+    buffers = tuple(tuple(state[name] for name in names) for state in states)
+
+    @ms.jit
+    def update(gradients: tuple, *numbers: ms.Tensor) -> bool:
+        for index in range(len(weights)):
+            kernel(weights[index], gradients[index], buffers[index], numbers)
+        return True
+
+    return update
+
+
+def with_decay(gradient: ms.Tensor, parameter: ms.Tensor, group: dict) -> ms.Tensor:
+    """The gradient with that of the L2 penalty added."""
+    return gradient + parameter * float(group["weight_decay"]) if group["weight_decay"] else gradient
+
+
+def moving_average(average: ms.Tensor, value: ms.Tensor, keep: float) -> ms.Tensor:
+    return average + (value - average) * (1 - float(keep))
+
+
+def squared_size(gradient: ms.Tensor) -> ms.Tensor:
+    """The square of each element, with the parts of a complex number apart."""
+    if gradient.is_complex():
+        unsupported("TM103", "adaptive optimizers of the port do not take complex parameters; keep the parts apart")
+    return gradient * gradient

@@ -1,0 +1,268 @@
+"""`backward()` and `.grad` on MindSpore's eager tape. Importing this module turns the tape on.
+
+The tape is private API of MindSpore, so no other module of this package touches it.
+"""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+_TESTED_WITH = "2.10."
+_OTHER_VERSION = (
+    f"TM601 this port uses the eager tape of MindSpore {_TESTED_WITH}x, which is private API, "
+    f"and MindSpore {ms.__version__} is installed"
+)
+
+try:
+    from mindspore._c_expression import run_backward
+    from mindspore.common._grad_function import _Function
+    from mindspore.graph.api import _pynative_executor
+except ImportError as error:
+    raise ImportError(_OTHER_VERSION) from error
+
+if not ms.__version__.startswith(_TESTED_WITH):
+    warnings.warn(f"{_OTHER_VERSION}; check it with `torch2ms verify`", stacklevel=1)
+
+_pynative_executor.set_grad_flag(True)
+
+
+def start_tape() -> None:
+    """Record operations in this thread. `ms.grad` and `ms.value_and_grad` stop that when they return."""
+    _pynative_executor.set_grad_flag(True)
+
+
+def is_grad_enabled() -> bool:
+    return _pynative_executor.enable_grad()
+
+
+def switch_grad(enabled: bool) -> None:
+    _pynative_executor.set_enable_grad(bool(enabled))
+
+
+def grad(tensor: Any) -> Any:
+    """`tensor.grad`: None until a backward pass reaches the tensor."""
+    return tensor._grad if isinstance(tensor, ms.Tensor) else tensor.grad
+
+
+def set_grad(tensor: Any, value: Any) -> None:
+    if isinstance(tensor, ms.Tensor):
+        tensor._grad = value
+    else:
+        tensor.grad = value
+
+
+def requires_grad(tensor: Any) -> bool:
+    if not isinstance(tensor, ms.Tensor):
+        return tensor.requires_grad
+    # MindSpore also records masks and indices.
+    return tensor._requires_grad and (tensor.is_floating_point() or tensor.is_complex())
+
+
+def requires_grad_(tensor: ms.Tensor, requires_grad: bool = True) -> ms.Tensor:
+    """MindSpore's method of this name returns None."""
+    tensor.requires_grad_(bool(requires_grad))
+    return tensor
+
+
+def is_leaf(tensor: ms.Tensor) -> bool:
+    return tensor._is_leaf or not requires_grad(tensor)
+
+
+def grad_fn(tensor: ms.Tensor) -> Any:
+    return None if is_leaf(tensor) else tensor._grad_node
+
+
+def detach_(tensor: ms.Tensor) -> ms.Tensor:
+    if not tensor._is_leaf:
+        tensor.assign_value(ops.stop_gradient(tensor))
+    return requires_grad_(tensor, False)
+
+
+def retain_grad(tensor: ms.Tensor) -> None:
+    """Keep the gradient of an intermediate result. MindSpore's own way has no CPU kernel."""
+    if tensor._is_leaf or hasattr(tensor, "retains_grad"):
+        return
+    tensor.retains_grad = True
+    reference = weakref.ref(tensor)
+
+    def keep(gradients: tuple) -> None:
+        if (target := reference()) is not None and (gradient := gradients[target._output_index]) is not None:
+            target._grad = gradient * 1 if target._grad is None else target._grad + gradient
+
+    tensor._grad_node.register_prehook(keep)
+
+
+def backward(
+    tensors: Any, gradient: Any = None, retain_graph: bool | None = None, create_graph: bool = False, inputs: Any = None
+) -> None:
+    """Add the gradient of `tensors` to `grad(leaf)` for each leaf that they were computed from."""
+    outputs = _as_tuple(tensors)
+    seeds = _seeds(outputs, gradient)
+    # MindSpore may give two leaves the same memory, or try to clone it with a kernel that CPU lacks.
+    copiers = [node.register_prehook(_own_copy) for node in _nodes(outputs) if node.is_leaf()]
+    try:
+        _run(outputs, seeds, retain_graph, create_graph, () if inputs is None else _as_tuple(inputs), accumulate=True)
+    finally:
+        for copier in copiers:
+            copier.remove()
+
+
+def autograd_grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> tuple:
+    """The gradients of `outputs` for `inputs`. No `.grad` changes."""
+    outputs, inputs = _as_tuple(outputs), _as_tuple(inputs)
+    if is_grads_batched:
+        rows = [
+            autograd_grad(outputs, inputs, row, True, create_graph, True, allow_unused, False, materialize_grads)
+            for row in zip(*_as_tuple(grad_outputs))
+        ]
+        return tuple(None if column[0] is None else ops.stack(column) for column in zip(*rows))
+    if not all(requires_grad(tensor) for tensor in inputs):
+        raise RuntimeError("One of the differentiated Tensors does not require grad")
+    distinct = {id(tensor): tensor for tensor in inputs}
+    seeds = _seeds(outputs, grad_outputs)
+    found = _run(outputs, seeds, retain_graph, create_graph, tuple(distinct.values()), accumulate=False)
+    by_input = dict(zip(distinct, found))
+    gradients = [by_input[id(tensor)] for tensor in inputs]
+    if materialize_grads:
+        return tuple(ops.zeros_like(ops.stop_gradient(x)) if g is None else g for x, g in zip(inputs, gradients))
+    if not allow_unused and any(gradient is None for gradient in gradients):
+        raise RuntimeError("One of the differentiated Tensors was not used in the graph; pass allow_unused=True")
+    return tuple(gradients)
+
+
+def after_backward(callback: Any) -> None:
+    """From inside a gradient hook: run `callback` when this backward pass has ended."""
+    _after_this_pass.setdefault(callback)
+
+
+_after_this_pass: dict = {}
+
+
+def _as_tuple(tensors: Any) -> tuple:
+    return (tensors,) if isinstance(tensors, ms.Tensor) else tuple(tensors)
+
+
+def _seeds(outputs: tuple, given: Any) -> tuple:
+    gradients = (None,) * len(outputs) if given is None else _as_tuple(given)
+    if len(gradients) != len(outputs):
+        raise RuntimeError(f"got {len(outputs)} tensors and {len(gradients)} gradients")
+    seeds = []
+    for output, gradient in zip(outputs, gradients):
+        if gradient is None:
+            if output.size != 1:
+                raise RuntimeError("grad can be implicitly created only for scalar outputs")
+            gradient = ops.ones_like(ops.stop_gradient(output))
+        elif gradient.shape != output.shape:
+            raise RuntimeError(f"a gradient of shape {gradient.shape} was given for an output of shape {output.shape}")
+        seeds.append(gradient if gradient.dtype == output.dtype else gradient.astype(output.dtype))
+    return tuple(seeds)
+
+
+def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: tuple, accumulate: bool) -> Any:
+    if not _pynative_executor.grad_flag():
+        raise RuntimeError(
+            "TM602 the tape is off, so these gradients would be incomplete. It is off in a new thread and after "
+            "ms.grad or ms.value_and_grad; call start_tape() of ms_support.training.tape before the forward pass"
+        )
+    keep = create if keep is None else keep
+    waiting = dict(_after_this_pass)  # of an outer pass, if this one runs inside a custom backward
+    _after_this_pass.clear()
+    try:
+        result = run_backward(
+            outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
+        )
+        for callback in list(_after_this_pass) if accumulate else ():
+            callback()
+    finally:
+        start_tape()
+        _after_this_pass.clear()
+        _after_this_pass.update(waiting)
+    return result
+
+
+def recorded_operations(outputs: Sequence[ms.Tensor], inputs: Sequence[ms.Tensor]) -> set:
+    """The names of the operations that lead from `inputs` to `outputs`."""
+    return {node.name() for node in _nodes(outputs, inputs)}
+
+
+def _nodes(outputs: Sequence[ms.Tensor], stops: Sequence[ms.Tensor] = ()) -> list:
+    found = []
+    seen = {stop._grad_node._unique_id() for stop in stops if stop._grad_node is not None}
+    pending = [output._grad_node for output in outputs]
+    while pending:
+        node = pending.pop()
+        if node is None or node._unique_id() in seen:
+            continue
+        seen.add(node._unique_id())
+        found.append(node)
+        pending += [below for below, _ in node.next_functions]
+    return found
+
+
+def _own_copy(gradients: tuple) -> tuple:
+    return tuple(None if gradient is None else gradient * 1 for gradient in gradients)
+
+
+class Function(_Function):
+    """An operation with a hand-written `backward`. It serves the tape and `ms.value_and_grad` alike."""
+
+    def __init_subclass__(cls) -> None:
+        if (method := vars(cls).get("backward", vars(cls).get("vjp"))) is not None:
+            cls.backward = staticmethod(_one_gradient_per_input(method.__get__(None, cls)))
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        if kwargs and cls.setup_context is _Function.setup_context:
+            bound = inspect.signature(cls.forward).bind(None, *args, **kwargs)
+            bound.apply_defaults()
+            args, kwargs = bound.args[1:], bound.kwargs
+        return super().apply(*args, **kwargs)
+
+    @property
+    def saved_variables(self) -> tuple:
+        return self.saved_tensors
+
+
+def _one_gradient_per_input(method: Any) -> Any:
+    """PyTorch ignores a spare None at the end, and a gradient for an input that needs none."""
+
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        result = method(ctx, *gradients)
+        if not isinstance(ctx, Function) or type(ctx).backward is not backward:
+            return result  # called by another function's backward
+        result = tuple(result) if isinstance(result, (tuple, list)) else (result,)
+        needs = ctx.needs_input_grad
+        if len(result) < len(needs):
+            raise RuntimeError(f"{type(ctx).__name__}.backward gave {len(result)} gradients for {len(needs)} inputs")
+        return tuple(
+            _summed_to(gradient, node._input_metadata[index].shape) if needed and gradient is not None else None
+            for gradient, needed, (node, index) in zip(result, needs, ctx.next_functions)
+        )
+
+    return backward
+
+
+def _summed_to(gradient: ms.Tensor, shape: Sequence[int]) -> ms.Tensor:
+    """Undo broadcasting. MindSpore would do that too, but drops the axes of length 1."""
+    extra = gradient.ndim - len(shape)
+    if gradient.shape == tuple(shape) or extra < 0:
+        return gradient
+    axes = tuple(axis for axis in range(gradient.ndim) if axis < extra or shape[axis - extra] == 1)
+    return gradient.sum(axes).reshape(tuple(shape)) if axes else gradient
