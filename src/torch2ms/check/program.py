@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from .mindspore_api import short_name, signatures
 from .modules import Module, Modules, full_name
@@ -28,6 +29,8 @@ class Program:
         self._stores: dict[tuple[ast.AST | None, str], list[ast.AST]] = defaultdict(list)
         #: The names of all the project's methods.
         self.methods: set[str] = set()
+        #: What a lint has worked out for all the files at once, by its code.
+        self.answers: dict[str, Any] = {}
         for module in modules.by_path.values():
             self._index(module)
 

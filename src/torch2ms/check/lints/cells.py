@@ -161,7 +161,8 @@ def torch_methods(context: Context) -> Iterator[Finding]:
     for _, method in context.method_calls(*_CELL_METHODS, *_OPTIMIZER_METHODS):
         makers = program.made_by(method.value)
         makers += [base for owner in program.classes_of(method.value) for base in program.outside_bases(owner) or [""]]
-        if not makers or method.attr in program.methods - {"forward"}:
+        may_be_a_subclass = last_name(method.value) == "self" or method.attr != "forward"
+        if not makers or (may_be_a_subclass and method.attr in program.methods):
             continue
         if all(map(is_optimizer, makers)) and method.attr in _OPTIMIZER_METHODS:
             message = f"an optimizer has no method `{method.attr}`; write {_OPTIMIZER_METHODS[method.attr]}"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...diagnostics import lints
 from ..context import Context, Finding
-from ..program import Program, last_name
+from ..program import Program
 
 _ACTIVATIONS = ("softmax", "sigmoid")
 _LOGIT_LOSSES = (
@@ -21,18 +21,14 @@ _MAX_DEPTH = 12
 
 def double_activation(context: Context) -> Iterator[Finding]:
     """Reported at the activation, which may be in another file than the loss."""
-    program = context.program
-    names = {last_name(call.func).lower() for call in context.module.nodes(ast.Call)}
-    names |= {alias.name.lower() for alias in context.module.nodes(ast.alias)}
-    texts = {node.value for node in context.module.nodes(ast.Constant) if node.value in _ACTIVATIONS}
-    if (names | texts).isdisjoint(_ACTIVATIONS):
-        return
-    for module in sorted(program.modules.programs_with(context.module), key=lambda module: module.path):
-        for call in module.nodes(ast.Call):
-            for loss, activation in _activated_inputs(context, call):
-                if program.modules.module_of(activation) is context.module:
-                    message = f"this activation's result goes to {loss}, which applies one itself"
-                    yield Finding(lints.DOUBLE_ACTIVATION, activation, message)
+    program, key = context.program, lints.DOUBLE_ACTIVATION.code
+    if key not in program.answers:
+        calls = [call for module in program.modules.by_path.values() for call in module.nodes(ast.Call)]
+        program.answers[key] = [found for call in calls for found in _activated_inputs(context, call)]
+    for loss, activation in program.answers[key]:
+        if program.modules.module_of(activation) is context.module:
+            message = f"this activation's result goes to {loss}, which applies one itself"
+            yield Finding(lints.DOUBLE_ACTIVATION, activation, message)
 
 
 def _activated_inputs(context: Context, call: ast.Call) -> Iterator[tuple[str, ast.AST]]:

@@ -1,0 +1,39 @@
+"""What the lints claim about MindSpore, against MindSpore itself."""
+
+import runpy
+from pathlib import Path
+
+import mindspore as ms
+import numpy as np
+import pytest
+
+from torch2ms.check.lints.tensors import METHOD_KEYWORDS, MISSING_IN_PLACE, SILENT_IN_PLACE
+
+
+def tensor():
+    return ms.Tensor(np.arange(1, 7, dtype="float32").reshape(2, 3, 1))
+
+
+def test_the_table_of_signatures_is_current():
+    tool = runpy.run_path(str(Path(__file__).parents[2] / "tools/mindspore_signatures.py"))
+    assert set(tool["TABLE"].read_text(encoding="utf-8").splitlines()) == set(tool["table"]().splitlines())
+
+
+@pytest.mark.parametrize("method", METHOD_KEYWORDS)
+def test_methods_refuse_pytorchs_keywords_and_take_the_repair(method):
+    values = {"dim": 1 if method != "squeeze" else 2, "keepdim": True}
+    with pytest.raises(TypeError):
+        getattr(tensor(), method)(**{theirs: values[theirs] for theirs in METHOD_KEYWORDS[method]})
+    result = getattr(tensor(), method)(**{ours: values[theirs] for theirs, ours in METHOD_KEYWORDS[method].items()})
+    assert len(result) == 2
+
+
+@pytest.mark.parametrize("method", SILENT_IN_PLACE)
+def test_in_place_methods_do_not_write(method):
+    x = tensor()
+    getattr(x, method)(*(() if method == "exp_" else (ms.Tensor(2.0),)))
+    assert np.array_equal(x.asnumpy(), tensor().asnumpy())
+
+
+def test_missing_methods_are_missing():
+    assert [name for name in MISSING_IN_PLACE if hasattr(ms.Tensor, name)] == []
