@@ -65,8 +65,8 @@ class Layout:
         needs_package = RELATIVE in self.imports[name] and not self.is_loose
         if not statement.startswith("from .") or needs_package or not (is_script or self.is_loose):
             return text
-        either = f"try:\n    {statement}\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}"
-        return re.sub(rf"^{re.escape(statement)}$", either, text, count=1, flags=re.MULTILINE)
+        either = rf"try:\n    \g<0>\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}\1"
+        return re.sub(rf"^{re.escape(statement)}( as \w+)?$", either, text, count=1, flags=re.MULTILINE)
 
     def pointers(self, scripts: Iterable[str], plain_users: set[str]) -> dict[str, str]:
         """A small `ms_support.py` for each folder whose programs reach a file that has the plain import."""

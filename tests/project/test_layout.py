@@ -1,0 +1,70 @@
+"""Wherever `ms_support` lies, a port finds it when it is started as the original was."""
+
+from project.projects import EINSUM, LOAD, MAIN, contents, make, printed_by
+
+from torch2ms.project.convert import convert
+
+PROGRAM = {
+    "__init__.py": "",
+    "train.py": "from models.net import f" + MAIN,
+    "models/net.py": EINSUM,
+    "tools/own.py": EINSUM + MAIN,
+    "more/deep/reach.py": 'import sys\nsys.path.append(".")\nfrom models.net import f' + MAIN,
+    "plain/download.py": "def f():\n    return 2" + MAIN,
+}
+LIBRARY = {
+    "setup.py": 'from setuptools import setup\nsetup(packages=["lib", "lib.sub"], install_requires=["torch"])\n',
+    "lib/__init__.py": "from .sub.net import f\n",
+    "lib/sub/__init__.py": "",
+    "lib/sub/net.py": EINSUM + MAIN,
+    "examples/alone.py": EINSUM + MAIN,
+    "examples/both.py": EINSUM
+    + 'import sys\nsys.path.append(".")\nimport lib\nprint(lib.sub.net.ms_support is sys.modules["ms_support"])\n',
+    "use.py": "import lib\n" + EINSUM + MAIN,
+}
+PACKAGE = {"__init__.py": "from .net import f\n", "net.py": EINSUM, "__main__.py": "from . import f" + MAIN}
+
+
+def test_every_kind_of_port_starts(tmp_path):
+    ports = tmp_path / "ports"
+    for name, files in {"program": PROGRAM, "library": LIBRARY, "package": PACKAGE}.items():
+        assert not convert(make(tmp_path / name, files), ports / name).left
+    make(tmp_path / "lone", {"a.py": EINSUM + MAIN, "b.py": LOAD + "print(2.0)\n"})
+    convert(tmp_path / "lone/a.py", ports / "lone")
+    convert(tmp_path / "lone/b.py", ports / "lone/renamed.py")
+    starts = [
+        ("program", "script", "train.py"),
+        ("program", "script", "tools/own.py"),
+        ("program/tools", "script", "own.py"),
+        ("program", "module", "tools.own"),
+        ("program", "script", "more/deep/reach.py"),
+        ("library", "script", "lib/sub/net.py"),
+        ("library", "module", "lib.sub.net"),
+        ("library", "script", "examples/alone.py"),
+        ("library", "module", "examples.alone"),
+        ("library", "script", "use.py"),
+        (".", "module", "package"),
+        ("lone", "script", "a.py"),
+        ("lone", "script", "renamed.py"),
+        ("library", "script", "examples/both.py"),
+    ]
+    assert printed_by(ports, starts) == ["2.0"] * (len(starts) - 1) + ["True"]
+    homes = {
+        name.removesuffix("/ms_support/__init__.py") for name in contents(ports) if "ms_support/__init__.py" in name
+    }
+    assert homes == {"program", "library/lib", "package", "lone"}
+    assert not (ports / "program/plain/ms_support.py").exists()
+    assert '"lib", "lib.ms_support",' in (ports / "library/setup.py").read_text()
+
+
+def test_a_src_layout_has_support_inside_its_package(run, port):
+    run({"pyproject.toml": "[project]\n", "src/lib/__init__.py": "", "src/lib/net.py": EINSUM})
+    assert "from . import ms_support\n" in (port / "src/lib/net.py").read_text()
+    assert (port / "src/lib/ms_support/__init__.py").exists() and not (port / "ms_support.py").exists()
+
+
+def test_a_lone_file_beside_its_source_leaves_the_requirements_alone(source):
+    make(source, {"a.py": EINSUM, "requirements.txt": "torch\n"})
+    convert(source / "a.py", source / "a_ms.py")
+    assert (source / "requirements.txt").read_text() == "torch\n"
+    assert "mindspore" in (source / "requirements-mindspore.txt").read_text()

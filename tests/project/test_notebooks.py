@@ -1,0 +1,89 @@
+import json
+
+import nbformat
+import pytest
+from nbformat import v4
+from project.projects import codes, make
+
+from torch2ms.diagnostics import Torch2msError
+from torch2ms.project.convert import convert
+from torch2ms.project.magics import mask
+
+
+def notebook(*sources):
+    cells = [v4.new_markdown_cell("用 torch.zeros(3)"), *map(v4.new_code_cell, sources)]
+    cells[-1].outputs = [v4.new_output("stream", text='"source": [1e-05]\n')]
+    return nbformat.writes(v4.new_notebook(cells=cells)) + "\n"
+
+
+def code_of(path):
+    return [cell.source for cell in nbformat.read(path, as_version=4).cells[1:]]
+
+
+def test_cells_convert_together_and_magics_stay(run, port):
+    cells = [
+        ("%matplotlib inline\n!ls \\\n  -l", None),
+        ("import torch.nn as nn", "from mindspore import nn"),
+        ("", None),
+        ("%%time\nact = nn.Module()\n", "%%time\nact = nn.Cell()\n"),
+        (
+            "for i in range(2):\n    !echo {i}\n    %time nn.Module()",
+            "for i in range(2):\n    !echo {i}\n    %time nn.Cell()",
+        ),
+        ("files = !ls\nnn.Module?\nx = (5\n  % 2), nn.Module", "files = !ls\nnn.Module?\nx = (5\n  % 2), nn.Cell"),
+        ("%%bash\necho nn.Module(", None),
+        ("pip install tqdm", None),
+    ]
+    assert codes(run({"a.ipynb": notebook(*(old for old, _ in cells))})) == []
+    assert code_of(port / "a.ipynb") == [old if new is None else new for old, new in cells]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: json.dumps(json.loads(text)),
+        lambda text: "\ufeff" + json.dumps(json.loads(text), indent=2, ensure_ascii=False),
+    ],
+)
+def test_the_layout_of_the_json_is_kept(run, port, saved):
+    text = notebook("import torch.nn as nn", "# 模型\nnet = nn.Module()")
+    run({"a.ipynb": saved(text)})
+    wanted = text.replace("import torch.nn as nn", "from mindspore import nn").replace("nn.Module", "nn.Cell")
+    assert (port / "a.ipynb").read_bytes() == saved(wanted).encode()
+
+
+def test_diagnostics_name_the_cell_and_a_bad_cell_stops_no_other(run, port):
+    cells = ("!pip install -q torch", "import torch", "print 'x'", "%%time\nx = 1\ntorch.no_such_thing(x)")
+    conversion = run({"a.ipynb": notebook(*cells, "%%writefile b.py\nimport torch", "!torchrun b.py")})
+    assert [(found.path, found.line, found.code) for found in conversion.left] == [
+        ("a.ipynb:cell 2", 1, "TM206"),
+        ("a.ipynb:cell 4", 1, "TM201"),
+        ("a.ipynb:cell 5", 3, "TM101"),
+        ("a.ipynb:cell 6", 2, "TM209"),
+        ("a.ipynb:cell 7", 1, "TM205"),
+    ]
+    assert code_of(port / "a.ipynb")[2] == "print 'x'" and "torch2ms-" not in (port / "a.ipynb").read_text("utf-8")
+
+
+def test_a_notebook_in_a_subfolder_finds_support(run, port):
+    run({"notebooks/a.ipynb": notebook("import torch\ntorch.load(path)")})
+    assert (port / "notebooks/ms_support.py").exists()
+
+
+@pytest.mark.parametrize(
+    "text", ['{"cells": [', "[]", '{"worksheets": []}', '{"cells": [1]}', "[" * 100_000, ""], ids=range(6)
+)
+def test_a_damaged_notebook_is_refused(source, port, text):
+    with pytest.raises(Torch2msError, match="a.ipynb.*TM20[23]"):
+        convert(make(source, {"a.ipynb": text}) / "a.ipynb", port)
+
+
+@pytest.mark.parametrize(
+    "cell", ["!a\n", 's = """\n!a\n"""\n!b', "\n%%time\n%cd a\n\n", "a = %b c\nif a:\n\t?a", "%timeit -n 3 f()"]
+)
+def test_masking_can_be_undone(cell):
+    masked = mask(cell)
+    assert masked.problem is None and masked.restore(masked.text) == cell
+    assert masked.text.count("\n") == cell.count("\n")
