@@ -19,3 +19,18 @@ lint: .venv/.ready
 
 test: lint
 	$(BIN)/pytest -n 2
+
+# PyPI's torchvision does not import beside the CPU build of PyTorch, so these tests get conda-forge's pair.
+VISION := .venv-vision
+
+$(VISION)/.ready: pyproject.toml
+	rm -rf $(VISION)
+	micromamba create --yes --quiet --prefix $(abspath $(VISION)) --channel conda-forge \
+		python=3.11 pip 'pytorch-cpu=2.13' 'torchvision=0.28=cpu*' 'numpy<2'
+	$(VISION)/bin/pip install --quiet --editable '.[mindspore]' pytest pytest-xdist
+	touch $@
+
+.PHONY: test-vision
+test-vision: $(VISION)/.ready
+	$(VISION)/bin/python -c 'import torchvision'
+	$(VISION)/bin/pytest -n 2 tests/vision tests/rules/test_samples.py -k vision
