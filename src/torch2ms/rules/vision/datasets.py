@@ -161,7 +161,7 @@ RULES = [
         "tensor, nrow=8, padding=2, normalize=False, value_range=None, scale_each=False, pad_value=0.0",
         "make_grid",
         "torchvision.utils.make_grid(x(5, 1, 3, 4), 2)",
-        "torchvision.utils.make_grid([x(3, 2, 2), x(3, 2, 2)], padding=1, normalize=True, scale_each=True, pad_value=1)",
+        "torchvision.utils.make_grid([x(3, 2, 2), x(3, 2, 2)], 8, 1, normalize=True, scale_each=True, pad_value=1)",
         "torchvision.utils.make_grid(x(3, 4), normalize=True, value_range=(-1, 1))",
     ),
     helper(

@@ -27,8 +27,9 @@ _BLOCK = "inplanes, planes, stride=1, downsample=None, groups=1, base_width=64, 
 def _network(kind: str, stem: str) -> list[Rule]:
     builder = f"{PACKAGE}.{stem.lower()}"
     weights = f"{PACKAGE}.{stem}_Weights"
+    options = ", init_weights=False" if kind == "VGG" else ""
     sample = (
-        f"network = {builder}(num_classes=3).eval()\n"
+        f"network = {builder}(num_classes=3{options}).eval()\n"
         "[(name, tuple(value.shape)) for name, value in network.state_dict().items()], network(x(1, 3, 64, 64)).shape"
     )
     return [

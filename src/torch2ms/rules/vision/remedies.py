@@ -48,7 +48,7 @@ RULES = [
     ),
     Rule(
         "torchvision.models.model_urls",
-        remedy="torchvision has dropped it. Use the weights' own address, such as `ResNet50_Weights.IMAGENET1K_V1.url`.",
+        remedy="torchvision has dropped it. Use an address such as `ResNet50_Weights.IMAGENET1K_V1.url`.",
     ),
     *(Rule(f"torchvision.ops.{name}", remedy=remedy) for names, remedy in _OPERATORS.items() for name in names.split()),
     Rule(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,6 +15,16 @@ from .draws import draws_of, global_draws
 from .samplers import RandomSampler
 
 
+class _Unopened:
+    """An iterable dataset that only the workers open. MindSpore would call its `__iter__` in the main process too."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.chain(self.dataset)
+
+
 class _WorkerStart:
     """Gives each worker its own augmentation, then calls the user's function."""
 
@@ -21,7 +32,10 @@ class _WorkerStart:
         self.then = then
 
     def __call__(self, worker_id: int) -> None:
-        global_draws.seed(dataloader.get_worker_info().seed)
+        worker = dataloader.get_worker_info()
+        global_draws.seed(worker.seed)
+        if isinstance(worker.dataset, _Unopened):
+            vars(worker)["dataset"] = worker.dataset.dataset
         if self.then is not None:
             self.then(worker_id)
 
@@ -89,13 +103,15 @@ class DataLoader(dataloader.DataLoader):
     def __iter__(self) -> Iterator[Any]:
         if hasattr(self, "_iterator"):  # persistent workers, which have their seeds
             return super().__iter__()
-        generator, worker_init_fn = self.generator, self.worker_init_fn
+        dataset, generator, worker_init_fn = self.dataset, self.generator, self.worker_init_fn
+        if self.num_workers and isinstance(dataset, dataloader.IterableDataset):
+            self.dataset: Any = _Unopened(dataset)
         self.generator = np.random.default_rng(draws_of(generator).new_seed())
         self.worker_init_fn: Any = _WorkerStart(worker_init_fn)
         try:
             batches = super().__iter__()
         finally:
-            self.generator, self.worker_init_fn = generator, worker_init_fn
+            self.dataset, self.generator, self.worker_init_fn = dataset, generator, worker_init_fn
         if self.num_workers == 0 and self.auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
             batches.dataset_fetcher = _WholeBatches(self._rows)
         return batches

@@ -137,7 +137,7 @@ def image_equalize(img: Any) -> Any:
     if isinstance(img, Image.Image):
         return ImageOps.equalize(img)
     planes = _bytes_of(img).reshape(-1, *img.shape[-2:])
-    return ms.Tensor(np.stack([ImageOps.equalize(Image.fromarray(plane)) for plane in planes]).reshape(img.shape))
+    return ms.Tensor(np.array([ImageOps.equalize(Image.fromarray(plane)) for plane in planes]).reshape(img.shape))
 
 
 def image_autocontrast(img: Any) -> Any:

@@ -121,4 +121,4 @@ def image_erase(img: ms.Tensor, i: int, j: int, h: int, w: int, v: Any, inplace:
     patch = np.zeros(img.shape, ms.dtype_to_nptype(img.dtype))
     patch[..., i : i + h, j : j + w] = np.asarray(v)
     erased = ops.where(ms.Tensor(inside), ms.Tensor(patch), img)
-    return assign(img, erased) if inplace else erased
+    return assign(img, erased, record=True) if inplace else erased

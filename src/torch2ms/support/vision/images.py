@@ -122,7 +122,7 @@ def image_normalize(tensor: ms.Tensor, mean: Sequence[float], std: Sequence[floa
         result = (tensor - ms.Tensor(shift)) / ms.Tensor(scale)
     if result.shape != tensor.shape:
         raise RuntimeError(f"mean and std do not fit an image of shape {tensor.shape}")
-    return assign(tensor, result) if inplace else result
+    return assign(tensor, result, record=True) if inplace else result
 
 
 def in_floats(img: ms.Tensor) -> ms.Tensor:

@@ -42,7 +42,7 @@ class PublishedWeights(enum.Enum):
 def build_published(
     build: Callable[..., nn.Cell], choices: Any, weights: Any, progress: bool, options: dict[str, Any]
 ) -> nn.Cell:
-    """Build a network and load `weights`: a member of `choices`, its name, or None. `pretrained=True` is the first one."""
+    """Build a network and load `weights`: a member of `choices`, its name, or None."""
     if options.pop("pretrained", False) or weights is True:
         weights = choices.IMAGENET1K_V1
     if not weights:

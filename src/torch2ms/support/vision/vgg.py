@@ -36,9 +36,10 @@ class ReLUInPlace(nn.ReLU):
     """Overwrites its input, as in torchvision: a feature kept from the convolution before it is rectified too."""
 
     inplace = True
+    torch_class_name = "ReLU"
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
-        return assign(x, ops.relu(x)) if self.inplace else ops.relu(x)
+        return assign(x, ops.relu(x), record=True) if self.inplace else ops.relu(x)
 
 
 class VGG(nn.Cell):
