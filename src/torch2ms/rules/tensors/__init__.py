@@ -1,0 +1,1 @@
+"""Rules for `torch.*` functions, and for the methods and attributes of tensors."""

@@ -1,0 +1,232 @@
+"""Functions of one tensor, element by element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ...analysis.values import MASK, TENSOR, VIEW, Kind, Trait, Value
+from ..model import RUNTIME, SAME, Call, Rule
+from .shared import (
+    WHOLE,
+    both,
+    function,
+    input_has,
+    is_written_as,
+    kept,
+    like_input,
+    method,
+    supported,
+    tensor_with,
+    unless,
+)
+
+_INTEGER_TRAP = "MindSpore's has no kernel for integers or booleans."
+_COMPLEX_SOURCES = ("torch.fft", "torch.stft", "torch.complex", "torch.view_as_complex", "torch.polar")
+
+#: Functions that give floats for integers too, with their other names and an input inside their domain.
+_OF_FLOATS = {
+    **dict.fromkeys(("sin", "cos", "tan", "sinh", "cosh", "exp", "deg2rad", "rad2deg", "tanh"), ("", "x")),
+    **dict.fromkeys(("log", "log2", "log10", "rsqrt"), ("", "pos")),
+    **{name: (f"arc{name[1:]}", "pos") for name in ("asin", "acos", "atan", "asinh", "atanh")},
+    **{name: (f"special.{name}", "pos") for name in ("expm1", "log1p", "erf", "erfc", "erfinv", "sinc", "i0")},
+    "acosh": ("arccosh", "2 + pos"),
+    "lgamma": ("special.gammaln", "pos"),
+    "digamma": ("special.digamma special.psi", "pos"),
+    "sigmoid": ("", "x"),
+}
+#: Their functions belong with the activations.
+_ONLY_METHODS = ("tanh", "sigmoid")
+
+
+def as_float(call: Call) -> str:
+    """The template of the input as floats."""
+    if not call["input"].has(WHOLE):
+        return "{input}"
+    return "{input}.float()" if call.node and not call["input"].has(Trait.DOUBLE) else "ms_support.as_float({input})"
+
+
+def floats(call: Call) -> Value:
+    return tensor_with(call["input"].value.traits & (Trait.CONTAGIOUS | Trait.SCALAR))
+
+
+def _real(call: Call) -> Value:
+    return like_input(call).without(Trait.COMPLEX)
+
+
+def _applied(name: str, source: Callable[[Call], str] = lambda call: "{input}") -> Callable[[Call], str]:
+    """MindSpore's function or method of this name, on the input as `source` writes it."""
+
+    def form(call: Call) -> str:
+        operand = source(call)
+        if not call.rule.api.startswith("Tensor."):
+            return f"ops.{name}({operand})"
+        return SAME if operand == "{input}" and is_written_as(call) else f"{operand}.{name}()"
+
+    return form
+
+
+def _of_floats(name: str) -> list[Rule]:
+    aliases, maker = _OF_FLOATS[name]
+    samples = (f"({maker}(2, 3))", "(ints(3, 4) + 1)")
+    rules = both(name, "", _applied(name, as_float), *samples, aliases=aliases, returns=floats, trap=_INTEGER_TRAP)
+    return rules[name in _ONLY_METHODS :]
+
+
+def _plain(name: str, *samples: str, returns: Any = like_input, aliases: str = "") -> list[Rule]:
+    return both(name, "", _applied(name), *samples, returns=returns, aliases=aliases)
+
+
+def _may_be_complex(call: Call) -> bool:
+    input = call["input"]
+    return input.has(Trait.COMPLEX) or input.may_be(Kind.UNKNOWN) and any(map(call.program.uses, _COMPLEX_SOURCES))
+
+
+def _rounded(name: str) -> Callable[[Call], str]:
+    native = _applied(name)
+    return lambda call: f"ms_support.rounded(ops.{name}, {{input}})" if call["input"].has(WHOLE) else native(call)
+
+
+def _clamp(call: Call) -> str:
+    if is_written_as(call, "min max") and call.rule.api.startswith("Tensor."):
+        return SAME
+    node_keywords = {keyword.arg for keyword in getattr(call.node, "keywords", ())}
+    bounds = (
+        "{min}, {max}" if call["min"].given and call["max"].given and not node_keywords else "min={min?}, max={max?}"
+    )
+    return f"{{input}}.clamp({bounds})" if call.rule.api.startswith("Tensor.") else f"ops.clamp({{input}}, {bounds})"
+
+
+def _clamped(call: Call) -> Value:
+    bounds = [call[name] for name in ("min", "max") if name in call.arguments]
+    return like_input(call).without(WHOLE if any(bound.is_a(Kind.FLOAT) for bound in bounds) else 0)
+
+
+_EDGES = "(x(7) * 0 + torch.tensor([0.0, 1, -1, 0.5, 1.5, 2.5, -0.5]))"
+_SPECIAL = "torch.tensor([1.0, math.nan, math.inf, -math.inf])"
+
+RULES = [
+    *(rule for name in _OF_FLOATS for rule in _of_floats(name)),
+    *_plain("sqrt", "pos(2, 3)", "ints(9, 4)", returns=floats),
+    *_plain("reciprocal", "pos(2, 3)", "(ints(9, 4) + 1)", returns=floats),
+    *_plain("neg", "x(2, 3)", "ints(9, 4)", aliases="negative"),
+    *_plain("square", "x(2, 3)", "ints(9, 4)"),
+    *_plain("trunc", _EDGES, aliases="fix"),
+    *_plain("frac", _EDGES),
+    *_plain("sign", _EDGES, "(ints(3, 4) - 1)"),
+    *_plain("sgn", _EDGES),
+    *_plain("signbit", _EDGES, returns=MASK),
+    *_plain("isnan", _SPECIAL, "ints(3, 2)", returns=MASK),
+    *_plain("isfinite", _SPECIAL, "ints(3, 2)", returns=MASK),
+    *_plain("logical_not", "mask(2, 3)", _EDGES, returns=MASK),
+    *(
+        rule
+        for name in ("isinf", "isposinf", "isneginf")
+        for rule in both(name, "", _applied(name, as_float), _SPECIAL, "ints(3, 2)", returns=MASK)
+    ),
+    *both("exp2", "", "ops.exp2({input})", "x(2, 3)", "ints(3, 2)", aliases="special.exp2", returns=floats),
+    *both(
+        "abs",
+        "",
+        unless(_may_be_complex, _applied("abs")),
+        _EDGES,
+        "(ints(5, 4) - 2)",
+        "torch.fft.rfft(x(2, 4))",
+        "opaque(torch.fft.rfft(x(4)))",
+        aliases="absolute",
+        runtime="absolute",
+        returns=_real,
+        trap="The magnitude of a complex tensor stays complex.",
+    ),
+    *both("floor", "", _rounded("floor"), _EDGES, "ints(5, 3)", returns=like_input),
+    *both("ceil", "", _rounded("ceil"), _EDGES, "ints(5, 3)", returns=like_input),
+    *both(
+        "round",
+        "*, decimals=0",
+        unless(lambda call: call["decimals"].constant != 0, _applied("round")),
+        _EDGES,
+        "(x(5) * 30); decimals=1",
+        "(x(5) * 30); decimals=-1",
+        runtime="round_decimals",
+        returns=like_input,
+    ),
+    *both(
+        "clamp",
+        "min=None, max=None",
+        _clamp,
+        f"{_EDGES}; 0, 1",
+        "x(2, 3); min=0",
+        "x(2, 3); max=0.5",
+        "x(2, 3); -pos(3), pos(2, 1)",
+        "ints(9, 5); 2, max=5.5",
+        "ints(9, 5); None, 4",
+        aliases="clip",
+        returns=_clamped,
+        trap="On CPU a NaN becomes a bound, where PyTorch keeps it.",
+    ),
+    *both("clamp_min", "min", "{input}.clamp(min={min})", f"{_EDGES}; 0", "x(3); min=x(3)", returns=_clamped),
+    *both("clamp_max", "max", "{input}.clamp(max={max})", f"{_EDGES}; 1", "x(3); max=x(3)", returns=_clamped),
+    *both(
+        "logit",
+        "eps=None",
+        lambda call: f"ops.logit({as_float(call)}, eps={{eps?}})",
+        "pos(2, 3)",
+        f"{_EDGES}; eps=1e-3",
+        aliases="special.logit",
+        returns=floats,
+    ),
+    function("special.expit", "", lambda call: f"ops.sigmoid({as_float(call)})", "x(2, 3)", returns=floats),
+    function("special.ndtr", "", "(1 + ops.erf({input} / math.sqrt(2))) / 2", "x(2, 3)", returns=floats),
+    function("special.ndtri", "", "ops.erfinv({input} * 2 - 1) * math.sqrt(2)", "pos(2, 3)", returns=floats),
+    *both(
+        "nan_to_num",
+        "nan=0.0, posinf=None, neginf=None",
+        unless(
+            input_has(WHOLE | Trait.DOUBLE), "ops.nan_to_num({input}, nan={nan?}, posinf={posinf?}, neginf={neginf?})"
+        ),
+        _SPECIAL,
+        f"({_SPECIAL} + x(4)); 1.0, posinf=2, neginf=-2",
+        f"{_SPECIAL}.double(); nan=3",
+        runtime="nan_to_num",
+        returns=like_input,
+    ),
+    *supported("bitwise_not", "", "bitwise_not", "mask(3)", "ints(9, 3)", "ints(9, 3).byte()", returns=like_input),
+    method("relu", "", "ops.relu({input})", _EDGES, returns=like_input),
+    method(
+        "softmax",
+        "dim, dtype=None",
+        kept("{input}.softmax({dim}, dtype={dtype?})", "dtype"),
+        "x(2, 3, 4); 1",
+        "x(2, 3); dim=-1, dtype=torch.float64",
+        returns=floats,
+    ),
+    method(
+        "log_softmax",
+        "dim, dtype=None",
+        lambda call: f"ops.log_softmax({{input}}{'.to({dtype})' * call['dtype'].given}, {{dim}})",
+        "x(2, 3, 4); 1",
+        "x(2, 3); dim=-1, dtype=torch.float64",
+        returns=floats,
+    ),
+    *both("angle", "", RUNTIME, "torch.complex(x(3), x(3))", "x(3)", runtime="angle", returns=_real),
+    *both(
+        "conj",
+        "",
+        _applied("conj"),
+        "torch.complex(x(3), x(3)); ; .imag * 1",
+        "x(3)",
+        aliases="conj_physical",
+        returns=like_input,
+    ),
+    method("resolve_conj", "", "{input}", "x(3)", returns=VIEW),
+    function("real", "", RUNTIME, "torch.fft.fft(x(4))", "x(3)", runtime="real_part", returns=_real),
+    function("imag", "", "ops.imag({input})", "torch.fft.fft(x(4))", returns=_real),
+    Rule(
+        "Tensor.real",
+        form="ms_support.real_part({self})",
+        returns=TENSOR,
+        samples=("torch.fft.fft(x(4)).real", "x(3).real"),
+        trap="`real` is a method, and its gradient is complex even for a real tensor.",
+    ),
+    Rule("Tensor.imag", form="{self}.imag()", samples=("torch.fft.fft(x(4)).imag",), trap="`imag` is a method."),
+]

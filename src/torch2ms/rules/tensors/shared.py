@@ -1,0 +1,161 @@
+"""What the tensor families share: one entry for a function and its method, and questions about arguments."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from ...analysis.values import INDICES, TENSOR, Kind, Trait, Value, tuple_of
+from ..model import RUNTIME, SAME, Argument, Call, Form, Rule
+
+#: Traits of a tensor that holds no floating-point numbers.
+WHOLE = Trait.MASK | Trait.INTEGER
+#: The traits that tell a dtype.
+DTYPE = WHOLE | Trait.DOUBLE | Trait.COMPLEX
+
+_PYTHON_TYPES = {
+    "float": ("ms.float64", Trait.DOUBLE),
+    "int": ("ms.int64", Trait.INTEGER),
+    "bool": ("ms.bool_", Trait.MASK),
+}
+_OTHER_FLOATS = (
+    *("torch.float16", "torch.bfloat16", "torch.float64", "torch.HalfTensor", "torch.DoubleTensor"),
+    *(f"{receiver}.{cast}" for receiver in ("Tensor", "Module") for cast in ("half", "bfloat16", "double")),
+)
+
+
+def _spelled(sample: str, name: str, as_method: bool) -> str:
+    """A sample `input; other arguments; what follows the call`, as a call of the function or of the method."""
+    first, arguments, suffix = (part.strip() for part in (*sample.split(";"), "", "")[:3])
+    if as_method:
+        return f"{first}.{name}({arguments}){suffix}"
+    return f"torch.{name}({first}{', ' * bool(arguments)}{arguments}){suffix}"
+
+
+def function(name: str, parameters: str, form: Form, *samples: str, aliases: str = "", **fields: Any) -> Rule:
+    """The rule of `torch.name(input, parameters)`."""
+    return Rule(
+        f"torch.{name}",
+        f"input, {parameters}",
+        form,
+        aliases=tuple(f"torch.{alias}" for alias in aliases.split()),
+        samples=tuple(_spelled(sample, name, False) for sample in samples)
+        + tuple(_spelled(samples[0], alias, False) for alias in aliases.split()),
+        **fields,
+    )
+
+
+def method(name: str, parameters: str, form: Form, *samples: str, aliases: str = "", **fields: Any) -> Rule:
+    """The rule of `input.name(parameters)`."""
+    names = [alias for alias in aliases.split() if "." not in alias]
+    return Rule(
+        f"Tensor.{name}",
+        f"input, {parameters}",
+        form,
+        aliases=tuple(f"Tensor.{alias}" for alias in names),
+        samples=tuple(_spelled(sample, name, True) for sample in samples)
+        + tuple(_spelled(samples[0], alias, True) for alias in names),
+        **fields,
+    )
+
+
+def both(name: str, parameters: str, form: Form, *samples: str, method_form: Form = "", **fields: Any) -> list[Rule]:
+    """The rules of a function and of the method with the same name. The method takes `form` unless it has its own."""
+    return [
+        function(name, parameters, form, *samples, **fields),
+        method(name, parameters, method_form or form, *samples, **fields),
+    ]
+
+
+def supported(name: str, parameters: str, runtime: str, *samples: str, **fields: Any) -> list[Rule]:
+    """A function and its method that always take a definition of `ms_support`."""
+    return both(name, parameters, RUNTIME, *samples, runtime=runtime, **fields)
+
+
+def is_written_as(call: Call, keywords: str = "") -> bool:
+    """The call names the rule's own method, and no keywords but these."""
+    node = call.node
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)) or node.func.attr != call.rule.name:
+        return False
+    return all(keyword.arg in keywords.split() for keyword in node.keywords)
+
+
+def kept(template: str, keywords: str = "") -> Callable[[Call], str]:
+    """A method stays as it is written if MindSpore knows its keywords. Other spellings take the template."""
+    return lambda call: SAME if is_written_as(call, keywords) else template
+
+
+def unless(is_hard: Callable[[Call], bool], form: Form) -> Callable[[Call], str]:
+    """The rule's run-time definition for hard calls, and `form` for the others."""
+    return lambda call: RUNTIME if is_hard(call) else form if isinstance(form, str) else form(call)
+
+
+def input_has(traits: int) -> Callable[[Call], bool]:
+    return lambda call: call["input"].has(traits)
+
+
+def is_whole(call: Call, traits: int = WHOLE) -> bool:
+    """The project shows that the input holds integers or booleans."""
+    return call.node is not None and call["input"].has(traits)
+
+
+def may_not_be_int(*arguments: Argument) -> bool:
+    """A size or count may be a NumPy integer or a tensor, which some of MindSpore's functions refuse."""
+    values = [value for argument in arguments for value in (argument.value, argument.value.item) if value]
+    if any(value.may_be(Kind.NUMPY | Kind.TENSOR) for value in values):
+        return True
+    return any(may_not_be_int(*argument.members) for argument in arguments if argument.members)
+
+
+def is_all_float32(call: Call, argument: Argument) -> bool:
+    """Nothing in the program makes floats of another width."""
+    return not argument.has(Trait.DOUBLE) and not any(map(call.program.uses, _OTHER_FLOATS))
+
+
+def callee_name(node: ast.AST | None) -> str:
+    """The last name of what a call calls; empty for other nodes."""
+    callee = node.func if isinstance(node, ast.Call) else None
+    return callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
+
+
+def _python_type(argument: Argument) -> tuple[str, int] | None:
+    return _PYTHON_TYPES.get(argument.node.id) if isinstance(argument.node, ast.Name) else None
+
+
+def dtype_text(call: Call, otherwise: str = "{dtype?}") -> str:
+    """The template of the `dtype` argument, which may be one of Python's types."""
+    if python_type := _python_type(call["dtype"]):
+        call.consume("dtype")
+        return python_type[0]
+    return otherwise if call["dtype"].constant is None else "{dtype}"
+
+
+def dtype_traits(argument: Argument) -> int:
+    """What a dtype, a class such as LongTensor or another tensor shows about a result of its dtype."""
+    if python_type := _python_type(argument):
+        return python_type[1]
+    name = argument.value.api or ""
+    if argument.is_a(Kind.NAME) and name.endswith("Tensor"):
+        kind = name.rpartition(".")[2].removesuffix("Tensor")
+        whole = Trait.INTEGER if kind in ("Long", "Int", "Short", "Char", "Byte") else 0
+        return {"Bool": Trait.MASK, "Double": Trait.DOUBLE}.get(kind, whole)
+    return argument.value.traits & DTYPE
+
+
+def tensor_with(traits: int) -> Value:
+    return TENSOR.adding(traits)
+
+
+def like_input(call: Call) -> Value:
+    """A new tensor of the input's dtype."""
+    return tensor_with(call["input"].value.traits & (DTYPE | Trait.EMPTY))
+
+
+def values_and_indices(call: Call) -> Value:
+    indices = INDICES.adding(call["input"].value.traits & Trait.EMPTY)
+    return tuple_of(like_input(call), indices, fields=("values", "indices"))
+
+
+def no_equal(names: str, remedy: str) -> list[Rule]:
+    return [Rule(name, remedy=remedy) for name in names.split()]

@@ -1,0 +1,167 @@
+"""Reading and writing elements by index or by mask.
+
+None of this uses `ops.scatter`: on CPU it keeps the strides of an earlier call, and then writes to the wrong places.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+
+from .creation import as_tensor
+from .dtypes import cast, is_integral
+
+
+class strided:
+    """`strided(x)[:, ::2]` is `x[:, ::2]`. MindSpore has no gradient for a step along an inner axis."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __getitem__(self, index: Any) -> Any:
+        result, parts = self.value, list(index) if isinstance(index, tuple) else [index]
+        if not isinstance(result, ms.Tensor):
+            return result[index]
+        taken = [self._axes_taken(part) for part in parts]
+        axis = 0
+        for place, part in enumerate(parts):
+            if isinstance(part, slice) and part.step not in (None, 1):
+                result = result.index_select(axis, ms.Tensor(np.arange(*part.indices(result.shape[axis]))))
+                parts[place] = slice(None)
+            axis += result.ndim - sum(taken) if part is Ellipsis else taken[place]
+        return result[tuple(parts)]
+
+    @staticmethod
+    def _axes_taken(part: Any) -> int:
+        if part is None or part is Ellipsis or isinstance(part, bool):
+            return 0
+        return part.ndim if getattr(part, "dtype", None) in (ms.bool_, bool) else 1
+
+
+def select(input: ms.Tensor, dim: int, index: Any) -> ms.Tensor:
+    """`Tensor.select` has no working gradient on CPU."""
+    return input[(slice(None),) * (dim % input.ndim) + (int(index),)]
+
+
+def nonzero(input: ms.Tensor, *, as_tuple: bool = False) -> Any:
+    if not as_tuple:
+        return ms.Tensor(np.argwhere(input.asnumpy()))
+    return tuple(map(ms.Tensor, np.nonzero(np.atleast_1d(input.asnumpy()))))
+
+
+def where(condition: ms.Tensor, input: Any = None, other: Any = None) -> Any:
+    if input is None:
+        return nonzero(condition, as_tuple=True)
+    return ops.where(cast(condition, ms.bool_), input, other)
+
+
+def masked_fill(input: ms.Tensor, mask: ms.Tensor, value: Any) -> ms.Tensor:
+    """Takes any number or 0-d tensor as the value, and keeps all digits of a float64."""
+    return input.masked_fill(mask, as_tensor(value, input.dtype))
+
+
+def _source_for(input: ms.Tensor, index: ms.Tensor, src: Any) -> ms.Tensor:
+    """One value for each index: a number is repeated, and a larger tensor is cut."""
+    src = as_tensor(src, input.dtype)
+    if not src.ndim:
+        return src.broadcast_to(index.shape)
+    return src if src.shape == index.shape else src[tuple(slice(length) for length in index.shape)]
+
+
+def scatter(
+    input: ms.Tensor, dim: int, index: ms.Tensor, src: Any = None, *, value: Any = None, reduce: Any = None
+) -> Any:
+    if not index.size:
+        return ops.deepcopy(input)
+    src = _source_for(input, index, value if src is None else src)
+    if reduce == "multiply":
+        return scatter_reduce(input, dim, index, src, "prod")
+    return ops.tensor_scatter_elements(input, index, src, int(dim), reduce or "none")
+
+
+def scatter_add(input: ms.Tensor, dim: int, index: ms.Tensor, src: ms.Tensor) -> ms.Tensor:
+    return scatter(input, dim, index, src, reduce="add")
+
+
+def _places(input: ms.Tensor) -> ms.Tensor:
+    """Where each element lies in the flattened tensor."""
+    return ms.Tensor(np.arange(input.size).reshape(input.shape))
+
+
+def scatter_reduce(
+    input: ms.Tensor, dim: int, index: ms.Tensor, src: ms.Tensor, reduce: str, *, include_self: bool = True
+) -> ms.Tensor:
+    if not index.size:
+        return ops.deepcopy(input)
+    places, values = _places(input).gather(dim, index).flatten(), _source_for(input, index, src).flatten()
+    if include_self:
+        places, values = ops.cat([_places(input).flatten(), places]), ops.cat([input.flatten(), values])
+    by_segment = {
+        "sum": ops.unsorted_segment_sum,
+        "mean": ops.unsorted_segment_sum,
+        "prod": ops.unsorted_segment_prod,
+        "amax": ops.unsorted_segment_max,
+        "amin": ops.unsorted_segment_min,
+    }
+    result = by_segment[reduce](values, places, input.size)
+    counts = ms.Tensor(np.bincount(places.asnumpy(), minlength=input.size))
+    if reduce == "mean":
+        divisors = counts.clamp(min=1).astype(input.dtype)
+        result = result // divisors if is_integral(input.dtype) else result / divisors
+    return ops.where(counts > 0, result, input.flatten()).reshape(input.shape)
+
+
+def _along(dim: int, index: ms.Tensor, shape: tuple) -> ms.Tensor:
+    """Indices along `dim`, repeated over the other axes of `shape`."""
+    return index.reshape([-1 if axis == dim % len(shape) else 1 for axis in range(len(shape))]).broadcast_to(shape)
+
+
+def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
+    return scatter_add(input, dim, _along(dim, index, source.shape), source if alpha == 1 else source * alpha)
+
+
+def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
+    return scatter(input, dim, _along(dim, index, source.shape), source)
+
+
+def index_fill(input: ms.Tensor, dim: int, index: ms.Tensor, value: Any) -> ms.Tensor:
+    chosen = np.zeros(input.shape[dim], bool)
+    chosen[index.asnumpy()] = True
+    return masked_fill(input, _along(dim, ms.Tensor(chosen), input.shape), value)
+
+
+def index_put(input: ms.Tensor, indices: Any, values: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
+    places = np.asarray(_places(input).asnumpy()[tuple(index.asnumpy() for index in indices)])
+    if not places.size:
+        return ops.deepcopy(input)
+    return put(
+        input,
+        ms.Tensor(places),
+        values.reshape(-1) if not places.ndim else values.broadcast_to(places.shape),
+        accumulate,
+    )
+
+
+def put(input: ms.Tensor, index: ms.Tensor, source: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
+    places = index.flatten() % input.size
+    return scatter(input.flatten(), 0, places, source.flatten(), reduce="add" if accumulate else None).reshape(
+        input.shape
+    )
+
+
+def take_along_dim(input: ms.Tensor, indices: ms.Tensor, dim: int | None = None) -> ms.Tensor:
+    if dim is None:
+        return input.flatten().gather(0, indices.flatten())
+    shape = [max(lengths) for lengths in zip(input.shape, indices.shape)]
+    shape[dim] = -1
+    return input.broadcast_to(shape).gather(dim, indices.broadcast_to(shape))
+
+
+def filled_diagonal(input: ms.Tensor, fill_value: Any, wrap: bool = False) -> ms.Tensor:
+    """What `Tensor.fill_diagonal_` leaves."""
+    diagonal = np.zeros(input.shape, bool)
+    np.fill_diagonal(diagonal, True, wrap)
+    return masked_fill(input, ms.Tensor(diagonal), fill_value)

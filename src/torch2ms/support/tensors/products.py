@@ -1,0 +1,83 @@
+"""Products of matrices and vectors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from .reductions import vector_norm
+from .shapes import broadcast_tensors
+
+
+def matmul(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
+    """Gives both batches the same rank: MindSpore's gradient fails where the shorter one has an axis of length 1."""
+    if not (isinstance(input, ms.Tensor) and isinstance(other, ms.Tensor)):
+        return input @ other
+    if min(input.ndim, other.ndim) > 2:
+        rank = max(input.ndim, other.ndim)
+        input, other = (x.reshape((1,) * (rank - x.ndim) + x.shape) for x in (input, other))
+    return ops.matmul(input, other)
+
+
+def add_product(input: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
+    """beta * input + alpha * product. With a beta of 0 the input does not count, even if it holds NaN."""
+    return product * alpha if beta == 0 else input * beta + product * alpha
+
+
+def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
+    dims = dims.tolist() if isinstance(dims, ms.Tensor) else dims
+    if isinstance(dims, int):
+        dims = range(a.ndim - dims, a.ndim), range(dims)
+
+    def as_matrix(x: ms.Tensor, summed: Any) -> tuple:
+        summed = [axis % x.ndim for axis in ([summed] if isinstance(summed, int) else summed)]
+        kept = [axis for axis in range(x.ndim) if axis not in summed]
+        shape = [x.shape[axis] for axis in kept]
+        return x.permute(kept + summed).reshape(math.prod(shape), -1), shape
+
+    (left, left_shape), (right, right_shape) = as_matrix(a, dims[0]), as_matrix(b, dims[1])
+    return ops.matmul(left, right.T).reshape(left_shape + right_shape)
+
+
+def cross(input: ms.Tensor, other: ms.Tensor, dim: int | None = None) -> ms.Tensor:
+    """`ops.cross` accepts operands of different shapes, and then gives wrong values."""
+    input, other = broadcast_tensors(input, other)
+    return ops.cross(input, other, input.shape.index(3) if dim is None else dim)
+
+
+def cdist(x1: ms.Tensor, x2: ms.Tensor, p: float = 2.0, compute_mode: Any = None) -> ms.Tensor:
+    """`ops.cdist` takes only float32 batches of one shape."""
+    if x1.shape[:-2] == x2.shape[:-2] and x1.dtype == ms.float32 and x1.size and x2.size:
+        return ops.cdist(x1, x2, float(p))
+    return vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
+
+
+def multi_dot(tensors: Sequence[ms.Tensor]) -> ms.Tensor:
+    result = tensors[0]
+    for tensor in tensors[1:]:
+        result = ops.matmul(result, tensor)
+    return result
+
+
+def matrix_power(input: ms.Tensor, n: int) -> ms.Tensor:
+    square, n = (ops.inverse(input), -n) if n < 0 else (input, n)
+    result = ops.eye(input.shape[-1], dtype=input.dtype).broadcast_to(input.shape).contiguous()
+    while n:
+        result = ops.matmul(result, square) if n % 2 else result
+        n //= 2
+        square = ops.matmul(square, square) if n else square
+    return result
+
+
+def matrix_exp(A: ms.Tensor) -> ms.Tensor:
+    """Taylor's series of a scaled-down matrix, squared back up."""
+    squarings = max(0, math.frexp(float(A.abs().sum(-1).max()))[1] + 1)
+    scaled, identity = A.double() / 2**squarings, ops.eye(A.shape[-1], dtype=ms.float64)
+    result = identity
+    for order in range(16, 0, -1):
+        result = identity + ops.matmul(scaled, result) / order
+    return matrix_power(result, 2**squarings).astype(A.dtype)

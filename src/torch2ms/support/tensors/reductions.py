@@ -1,0 +1,224 @@
+"""Reductions that are right for empty tensors, booleans, and points where a plain formula has no gradient."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import mindspore as ms
+from mindspore import ops
+
+from .dtypes import as_float, cast, is_integral
+
+
+class ValuesAndIndices(NamedTuple):
+    values: ms.Tensor
+    indices: ms.Tensor
+
+
+def reduced_axes(input: ms.Tensor, dim: Any) -> tuple:
+    """The axes that `dim` names, counted from the front. None and an empty list name all."""
+    dims = dim if isinstance(dim, (tuple, list)) else () if dim is None else (dim,)
+    rank = input.ndim
+    if any(not -max(rank, 1) <= int(axis) < max(rank, 1) for axis in dims):
+        raise IndexError(f"dim {dim} is out of range for a tensor with {rank} axes")
+    return tuple(int(axis) % rank for axis in dims) if dims and rank else tuple(range(rank))
+
+
+def _of_nothing(input: ms.Tensor, dim: Any, keepdim: bool, value: Any, dtype: Any) -> ms.Tensor:
+    """The reduction of a tensor without elements. MindSpore's kernels leave theirs uninitialised."""
+    axes = reduced_axes(input, dim)
+    shape = [1 if axis in axes else size for axis, size in enumerate(input.shape) if keepdim or axis not in axes]
+    return ops.full(shape, value, dtype=dtype)
+
+
+def reduce_sum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    """A sum that is 0 for an empty tensor."""
+    if input.size:
+        return input.sum(dim, bool(keepdim), dtype=dtype)
+    zeros = _of_nothing(input, dim, keepdim, 0, dtype or (ms.int64 if is_integral(input.dtype) else input.dtype))
+    if is_integral(input.dtype) or not zeros.size:
+        return zeros
+    # Joined to the input, so that its sources get a gradient of zeros and not None.
+    return zeros + ops.cat([input.reshape(-1), input.new_zeros(1)]).sum(dtype=zeros.dtype)
+
+
+def reduce_mean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    """A mean that is NaN for an empty tensor."""
+    if input.size:
+        return input.mean(dim, bool(keepdim), dtype=dtype)
+    return reduce_sum(input, dim, keepdim, dtype=dtype) + math.nan
+
+
+def reduce_prod(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    if input.size:
+        return ops.prod(cast(input, dtype), dim, bool(keepdim))
+    return reduce_sum(input, dim, keepdim, dtype=dtype) + 1
+
+
+def reduce_any(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
+    """MindSpore's `any` is right only for booleans, and only if there are some."""
+    return (count_nonzero(input, dim, keepdim) > 0).astype(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
+
+
+def reduce_all(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
+    return (reduce_sum(input == 0, dim, keepdim) == 0).astype(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
+
+
+def count_nonzero(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
+    return reduce_sum(input != 0, dim, keepdim)
+
+
+def _extreme(name: str, pairwise: Any, input: ms.Tensor, dim: Any, keepdim: bool, other: Any) -> Any:
+    if other is not None or isinstance(dim, ms.Tensor):
+        return pairwise(input, dim if other is None else other)
+    if dim is None and not input.size:
+        raise RuntimeError(f"{name}() of an empty tensor has no value")
+    reduce = getattr(input.int() if input.dtype == ms.bool_ else input, name)
+    if dim is None:
+        return reduce().astype(input.dtype)
+    values, indices = reduce(dim, bool(keepdim))
+    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices))
+
+
+def reduce_max(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+    """The largest element, the largest along `dim` with their indices, or the larger of two tensors."""
+    return _extreme("max", ops.maximum, input, dim, keepdim, other)
+
+
+def reduce_min(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+    """The smallest element, the smallest along `dim` with their indices, or the smaller of two tensors."""
+    return _extreme("min", ops.minimum, input, dim, keepdim, other)
+
+
+def _root(power: ms.Tensor, p: float) -> ms.Tensor:
+    """The p-th root, with a gradient of 0 at 0."""
+    is_zero = power == 0
+    safe = power.masked_fill(is_zero, 1)
+    return (safe.sqrt() if p == 2 else safe ** (1 / p)).masked_fill(is_zero, 0)
+
+
+def var(
+    input: ms.Tensor, dim: Any = None, unbiased: Any = True, keepdim: bool = False, *, correction: Any = None
+) -> Any:
+    """Divides by n - 1 unless told otherwise. MindSpore divides by n."""
+    if isinstance(dim, bool):
+        dim, unbiased = None, dim
+    axes = reduced_axes(input, dim)
+    count = math.prod(input.shape[axis] for axis in axes) - (bool(unbiased) if correction is None else correction)
+    # Taken from the first element, the deviations of equal values are exactly 0.
+    first = ops.stop_gradient(input)[tuple(slice(1 if axis in axes else None) for axis in range(input.ndim))]
+    shifted = input - first if input.size else input
+    return reduce_sum((shifted - reduce_mean(shifted, axes, True)).square(), axes, keepdim) / max(count, 0)
+
+
+def std(input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:
+    """The root of `var`. Where all values are equal the gradient is 0; MindSpore's is NaN."""
+    return _root(var(input, *args, **kwargs), 2)
+
+
+def var_mean(input: ms.Tensor, dim: Any = None, unbiased: Any = True, keepdim: bool = False, **kwargs: Any) -> tuple:
+    mean = reduce_mean(input, None if isinstance(dim, bool) else dim, keepdim)
+    return var(input, dim, unbiased, keepdim, **kwargs), mean
+
+
+def std_mean(input: ms.Tensor, *args: Any, **kwargs: Any) -> tuple:
+    variance, mean = var_mean(input, *args, **kwargs)
+    return _root(variance, 2), mean
+
+
+def vector_norm(x: ms.Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    """The norm of zeros is 0, with a gradient of 0. `ops.norm` gives 1e-12, or a gradient of NaN."""
+    x, axes, p = cast(x, dtype), reduced_axes(x, dim), float(ord)
+    if x.is_complex():
+        x = x.abs().real()
+    if p == 2:
+        return _root(reduce_sum(x.square(), axes, keepdim), 2)
+    if p == 0:
+        return count_nonzero(x, axes, keepdim).astype(x.dtype)
+    if math.isinf(p):
+        return (ops.amax if p > 0 else ops.amin)(x.abs(), axes, keepdim)
+    if p == 1:
+        return reduce_sum(x.abs(), axes, keepdim)
+    return _root(reduce_sum(_root(x.abs(), 1 / p) if p > 0 else x.abs() ** p, axes, keepdim), p)
+
+
+def norm(input: ms.Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False, dtype: Any = None) -> ms.Tensor:
+    """`torch.norm` takes several axes as one vector, where `ops.norm` takes two as a matrix."""
+    if p == "nuc":
+        return matrix_norm(input, p, dim or (0, 1), keepdim, dtype=dtype)
+    return vector_norm(input, 2 if p in ("fro", None) else p, dim, keepdim, dtype=dtype)
+
+
+def matrix_norm(
+    A: ms.Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool = False, *, dtype: Any = None
+) -> Any:
+    A, (rows, columns) = cast(A, dtype), reduced_axes(A, dim)
+    if ord == "fro":
+        return vector_norm(A, 2, dim, keepdim)
+    pick = ops.sum if ord == "nuc" else ops.amax if ord > 0 else ops.amin
+    matrices = A.movedim((rows, columns), (-2, -1))
+    if ord in ("nuc", 2, -2):
+        result = pick(ops.svd(matrices)[0], -1)
+    else:
+        result = pick(matrices.abs().sum(-1 if math.isinf(ord) else -2), -1)
+    return (
+        result.reshape([1 if axis in (rows, columns) else n for axis, n in enumerate(A.shape)]) if keepdim else result
+    )
+
+
+def linalg_norm(A: ms.Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+    if ord is not None and len(reduced_axes(A, dim)) == 2:
+        return matrix_norm(A, ord, dim or (0, 1), keepdim, dtype=dtype)
+    return vector_norm(A, 2 if ord is None else ord, dim, keepdim, dtype=dtype)
+
+
+def renorm(input: ms.Tensor, p: float, dim: int, maxnorm: float) -> ms.Tensor:
+    norms = vector_norm(input, p, [axis for axis in range(input.ndim) if axis != dim % input.ndim], True)
+    return input * ops.where(norms > maxnorm, maxnorm / (norms + 1e-7), ops.ones_like(norms))
+
+
+def logsumexp(input: ms.Tensor, dim: Any, keepdim: bool = False) -> ms.Tensor:
+    """A row of -inf gives -inf, where MindSpore gives NaN."""
+    input, axes = as_float(input), reduced_axes(input, dim)
+    if not input.size:
+        return reduce_sum(input, axes, keepdim) - math.inf
+    shift = ops.stop_gradient(input).amax(axes, True)
+    shift = shift.masked_fill(shift.isinf(), 0)
+    total = (input - shift).exp().sum(axes, bool(keepdim))
+    return total.log() + shift.reshape(total.shape)
+
+
+def nansum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    return reduce_sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
+
+
+def nanmean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
+    return nansum(input, dim, keepdim, dtype=dtype) / reduce_sum(~input.isnan(), dim, keepdim)
+
+
+def _accumulated(input: ms.Tensor, dtype: Any) -> ms.Tensor:
+    return cast(input, dtype or (ms.int64 if is_integral(input.dtype) else None))
+
+
+def cumsum(input: ms.Tensor, dim: int, *, dtype: Any = None) -> ms.Tensor:
+    """Integers and booleans add up in int64."""
+    input = _accumulated(input, dtype)
+    return input.cumsum(int(dim)) if input.size > 1 else ops.deepcopy(input)
+
+
+def cumprod(input: ms.Tensor, dim: int, *, dtype: Any = None) -> ms.Tensor:
+    """Multiplies by ever longer shifts. MindSpore's own gradient divides by the input, and is NaN at a zero."""
+    result, shift = ops.deepcopy(_accumulated(input, dtype)), 1
+    length = input.shape[dim] if input.ndim and input.size else 0
+    while shift < length:
+        earlier = result.narrow(dim, 0, length - shift)
+        result = result * ops.cat([ops.ones_like(result.narrow(dim, 0, shift)), earlier], dim)
+        shift *= 2
+    return result
+
+
+def cumulative_extreme(function: Any, input: ms.Tensor, dim: int) -> ValuesAndIndices:
+    """`ops.cummax` or `ops.cummin`, with a gradient."""
+    indices = function(ops.stop_gradient(input), dim)[1].long()
+    return ValuesAndIndices(input.gather(dim, indices), indices)

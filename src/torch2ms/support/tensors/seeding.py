@@ -1,0 +1,130 @@
+"""Seeds, generators and their state.
+
+MindSpore's random functions take their seeds from a global seed and a counter for each function. It has no public way
+to read or restore these, so this module reaches for its private variables.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+
+from ..data.draws import Draws, global_draws
+
+_seeds: Any = importlib.import_module("mindspore.common.seed")
+
+
+class Generator:
+    """A stream of random numbers of its own, to pass as `generator=`."""
+
+    device = "cpu"
+
+    def __init__(self, device: Any = "cpu") -> None:
+        self.draws = Draws()
+        self.manual_seed(67280421310721)
+
+    def manual_seed(self, seed: int) -> Generator:
+        self._seed = int(seed) % 2**64
+        self.draws.seed(self._seed)
+        return self
+
+    def seed(self) -> int:
+        return self.manual_seed(secrets.randbits(63)).initial_seed()
+
+    def initial_seed(self) -> int:
+        return self._seed
+
+    def get_state(self) -> ms.Tensor:
+        return ms.Tensor(np.frombuffer(json.dumps(self._state()).encode(), np.uint8).copy())
+
+    def set_state(self, new_state: ms.Tensor) -> Generator:
+        data = new_state.asnumpy().tobytes()
+        if not data.startswith(b'{"version": 1,'):
+            raise RuntimeError("this random state was not saved by a port; PyTorch's own cannot be restored")
+        self._restore(json.loads(data))
+        return self
+
+    def _state(self) -> dict:
+        name, words, *rest = self.draws.state.get_state()
+        return {"version": 1, "seed": self.initial_seed(), "draws": [name, np.asarray(words).tolist(), *rest]}
+
+    def _restore(self, state: dict) -> None:
+        self._seed = state["seed"]
+        self.draws.state.set_state(tuple(state["draws"]))
+
+
+class _GlobalGenerator(Generator):
+    """Stands for the stream that serves every draw without a generator."""
+
+    def __init__(self) -> None:
+        self.draws = global_draws
+
+    def manual_seed(self, seed: int) -> Generator:
+        ms.set_seed(int(seed) % 2**32)
+        ms.manual_seed(int(seed) % 2**63)
+        return super().manual_seed(seed)
+
+    def initial_seed(self) -> int:
+        return int(ms.initial_seed())
+
+    def _state(self) -> dict:
+        if ms.get_seed() is None:
+            _seeds._GLOBAL_SEED = secrets.randbits(31)
+        counters = [[*key, count] for key, count in _seeds._KERNEL_SEED.items()]
+        return {**super()._state(), "global_seed": ms.get_seed(), "counters": counters}
+
+    def _restore(self, state: dict) -> None:
+        super()._restore(state)
+        ms.manual_seed(state["seed"])
+        _seeds._GLOBAL_SEED = state["global_seed"]
+        _seeds._KERNEL_SEED = {(name, seed): count for name, seed, count in state["counters"]}
+
+
+default_generator = _GlobalGenerator()
+
+
+def manual_seed(seed: int, keep_numpy: bool = False) -> Generator:
+    """Seed random tensors, dropout, shuffling and new layers.
+
+    New layers draw from NumPy's stream, so that is seeded too. A program that seeds NumPy itself passes `keep_numpy`.
+    """
+    numpy_state = np.random.get_state()
+    default_generator.manual_seed(seed)
+    if keep_numpy:
+        np.random.set_state(numpy_state)
+    return default_generator
+
+
+@contextmanager
+def fork_rng(devices: Any = None, enabled: bool = True, device_type: Any = None) -> Iterator[None]:
+    """Undo the block's draws and seeding when it ends."""
+    state, numpy_state = default_generator.get_state(), np.random.get_state()
+    try:
+        yield
+    finally:
+        if enabled:
+            reseeded = json.loads(state.asnumpy().tobytes())["seed"] != default_generator.initial_seed()
+            default_generator.set_state(state)
+            if reseeded:
+                np.random.set_state(numpy_state)
+
+
+@contextmanager
+def drawing_from(generator: Generator | None) -> Iterator[None]:
+    """Inside the block, MindSpore's random functions follow the generator and leave the global stream alone."""
+    if generator is None or generator.draws is global_draws:
+        yield
+        return
+    before = _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED
+    _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED = generator.draws.integer(1, 2**31 - 1), {}
+    try:
+        yield
+    finally:
+        _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED = before

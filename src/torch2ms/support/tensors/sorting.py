@@ -1,0 +1,139 @@
+"""Sorting, ranks and counts, with int64 indices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+
+from .creation import as_tensor
+from .dtypes import promote
+from .reductions import ValuesAndIndices
+
+
+def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> ValuesAndIndices:
+    if input.size <= 1:
+        return ValuesAndIndices(ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64))
+    values, indices = ops.sort(input.int() if input.dtype == ms.bool_ else input, int(dim), bool(descending))
+    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices).long())
+
+
+def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> ValuesAndIndices:
+    dim = -1 if dim is None else int(dim)
+    if not input.ndim:
+        return sort(input)
+    if int(k) == 0 or not input.size:
+        shape = list(input.shape)
+        shape[dim] = int(k)
+        return ValuesAndIndices(input.new_zeros(shape), ops.zeros(shape, ms.int64))
+    # For the smallest values MindSpore negates the input, which unsigned integers cannot take.
+    values, indices = ops.topk(input.int() if input.dtype == ms.uint8 else input, int(k), dim, bool(largest))
+    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices).long())
+
+
+def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
+    picked = (part.narrow(dim, int(k) - 1, 1) for part in sort(input, dim))
+    return ValuesAndIndices(*(part if keepdim else part.squeeze(dim) for part in picked))
+
+
+def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+    """The lower of the two middle values. Without `dim`, of the whole tensor."""
+    if dim is not None:
+        return kthvalue(input, (input.shape[dim] + 1) // 2, dim, keepdim)
+    if not input.size:
+        return ms.Tensor(np.nan, input.dtype)
+    middle = kthvalue(input.flatten(), (input.size + 1) // 2).values
+    return input.masked_select(input == middle).max()  # Equal values share the gradient.
+
+
+def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
+    """`torch.mode`: the smallest of the commonest values, and its last place."""
+
+    def place(row: np.ndarray) -> int:
+        values, counts = np.unique(row, return_counts=True)
+        return int(np.flatnonzero(row == values[counts.argmax()])[-1])
+
+    indices = ms.Tensor(np.expand_dims(np.apply_along_axis(place, dim, input.asnumpy()), dim))
+    return ValuesAndIndices(*(part if keepdim else part.squeeze(dim) for part in (input.gather(dim, indices), indices)))
+
+
+def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *, interpolation: str = "linear") -> Any:
+    ordered = sort(input.flatten() if dim is None else input.movedim(dim, 0), 0).values
+    levels = as_tensor(q, input.dtype)
+    ranks = levels.reshape(-1) * (len(ordered) - 1)
+    if interpolation in ("lower", "higher", "nearest"):
+        ranks = {"lower": ops.floor, "higher": ops.ceil, "nearest": ops.round}[interpolation](ranks)
+    below, above = (ordered.index_select(0, ops.stop_gradient(rank).long()) for rank in (ranks.floor(), ranks.ceil()))
+    weight = (ranks - ranks.floor()).reshape((-1,) + (1,) * (ordered.ndim - 1))
+    result = below + (above - below) * (0.5 if interpolation == "midpoint" else weight)
+    kept = [1 if dim is None or axis == dim % input.ndim else size for axis, size in enumerate(input.shape)]
+    return result.reshape((*levels.shape, *(kept if keepdim else ordered.shape[1:])))
+
+
+def _unique_result(values: Any, inverse: Any, counts: Any, return_inverse: bool, return_counts: bool) -> Any:
+    parts = [values] + [inverse] * bool(return_inverse) + [counts] * bool(return_counts)
+    return tuple(map(ms.Tensor, parts)) if len(parts) > 1 else ms.Tensor(values)
+
+
+def unique(
+    input: ms.Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: Any = None
+) -> Any:
+    """Sorted, and of any shape. `ops.unique` keeps the order of a vector and always gives a pair."""
+    values, inverse, counts = np.unique(input.asnumpy(), return_inverse=True, return_counts=True, axis=dim)
+    inverse = inverse.reshape(input.shape if dim is None else -1)
+    return _unique_result(values, inverse, counts, return_inverse, return_counts)
+
+
+def unique_consecutive(
+    input: ms.Tensor, return_inverse: bool = False, return_counts: bool = False, dim: Any = None
+) -> Any:
+    rows = input.asnumpy().ravel() if dim is None else np.moveaxis(input.asnumpy(), dim, 0)
+    starts = np.ones(len(rows), bool)
+    starts[1:] = (rows[1:] != rows[:-1]).any(axis=tuple(range(1, rows.ndim)))
+    runs = starts.cumsum() - 1
+    inverse = runs.reshape(input.shape if dim is None else -1)
+    return _unique_result(
+        np.moveaxis(rows[starts], 0, dim or 0), inverse, np.bincount(runs), return_inverse, return_counts
+    )
+
+
+def searchsorted(
+    sorted_sequence: ms.Tensor,
+    input: Any,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: ms.Tensor | None = None,
+) -> ms.Tensor:
+    values = as_tensor(input)
+    sequence = sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter)
+    sequence, needles = promote([sequence, values.reshape(-1) if sequence.ndim == 1 else values])
+    if not (sequence.size and needles.size):
+        return ops.full(values.shape, 0, dtype=ms.int32 if out_int32 else ms.int64)
+    sequence, needles = ops.stop_gradient(sequence), ops.stop_gradient(needles)
+    return ops.searchsorted(sequence, needles, out_int32=out_int32, right=right or side == "right").reshape(
+        values.shape
+    )
+
+
+def bincount(input: ms.Tensor, weights: ms.Tensor | None = None, minlength: int = 0) -> ms.Tensor:
+    if weights is None:
+        return ms.Tensor(np.bincount(input.asnumpy(), minlength=int(minlength)))
+    totals = np.bincount(input.asnumpy(), weights.asnumpy(), int(minlength))
+    return ms.Tensor(totals, ms.float32 if weights.dtype == ms.float32 else ms.float64)
+
+
+def histc(input: ms.Tensor, bins: int = 100, min: float = 0, max: float = 0) -> ms.Tensor:
+    values = input.asnumpy().ravel()
+    low, high = (values.min(), values.max()) if min == max and values.size else (min, max)
+    low, high = (low - 1, high + 1) if low == high else (low, high)
+    values = values[(values >= low) & (values <= high)]
+    places = ((values - low) * bins / (high - low)).astype(np.int64).clip(max=bins - 1)
+    return ms.Tensor(np.bincount(places, minlength=bins), input.dtype)
+
+
+def isin(elements: Any, test_elements: Any, *, assume_unique: bool = False, invert: bool = False) -> ms.Tensor:
+    return ms.Tensor(np.isin(np.asarray(elements), np.asarray(test_elements), invert=invert))
