@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pytest
-
 from rules.harness import agree
+
 from torch2ms import rules
 from torch2ms.rewrite.support_index import public_names, support_sources
 

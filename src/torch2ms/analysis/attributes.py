@@ -11,7 +11,20 @@ from .members import Receiver, resolve_member
 from .names import is_torch
 from .program import ClassInfo, Scope
 from .values import (
-    BOOL, FLOAT, FOREIGN, INT, NOTHING, NUMPY, PARAMETER, SHAPE, STR, UNKNOWN, Kind, Trait, Value, join,
+    BOOL,
+    FLOAT,
+    FOREIGN,
+    INT,
+    NOTHING,
+    NUMPY,
+    PARAMETER,
+    SHAPE,
+    STR,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    join,
 )  # fmt: skip
 
 _CONSTANTS = dict.fromkeys(("math.pi", "math.e", "math.inf", "numpy.pi", "numpy.e", "numpy.inf", "numpy.nan"), FLOAT)

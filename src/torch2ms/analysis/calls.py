@@ -16,8 +16,21 @@ from .names import is_class, is_layer, is_torch, library_result, member_of
 from .program import ClassInfo, Scope
 from .targets import note_write, put, set_attribute
 from .values import (
-    FOREIGN, NOTHING, NUMPY, PRESUMED, STR, TENSOR, UNKNOWN, Kind, Trait, Value, instance_of, join, join_all,
-    sequence_of, tuple_of,
+    FOREIGN,
+    NOTHING,
+    NUMPY,
+    PRESUMED,
+    STR,
+    TENSOR,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    instance_of,
+    join,
+    join_all,
+    sequence_of,
+    tuple_of,
 )  # fmt: skip
 
 #: Layers that may return their input itself.

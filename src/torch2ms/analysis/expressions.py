@@ -13,7 +13,21 @@ from .frame import Frame, merge
 from .names import is_layer, member_of
 from .targets import assign
 from .values import (
-    BOOL, FLOAT, INT, MASK, NOTHING, STR, UNKNOWN, Kind, Trait, Value, dict_of, join, join_all, sequence_of, tuple_of,
+    BOOL,
+    FLOAT,
+    INT,
+    MASK,
+    NOTHING,
+    STR,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    dict_of,
+    join,
+    join_all,
+    sequence_of,
+    tuple_of,
 )  # fmt: skip
 
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
@@ -57,8 +71,9 @@ def _indexed(whole: Value, picks: Value) -> Value:
     kinds = whole.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN
     traits = whole.traits & ~(Trait.PARAMETER | Trait.SCALAR)
     if not picks.kinds & (Kind.TENSOR | Kind.SEQUENCE | Kind.NUMPY):
-        return Value(kinds, traits | Trait.VIEW | Trait.SHARED)
-    traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED)
+        is_doubtful = picks.kinds & (Kind.UNKNOWN | Kind.NONE)
+        return Value(kinds, traits | Trait.VIEW | Trait.SHARED | Trait.PICKED * bool(is_doubtful))
+    traits = traits & ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED) | Trait.PICKED
     may_select_nothing = (
         picks.has(Trait.MASK | Trait.EMPTY) or picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
     )
@@ -125,7 +140,7 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return BOOL
     is_mask = isinstance(node.op, ast.Invert) and value.kinds & Kind.TENSOR and not value.has(Trait.INTEGER)
-    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER)
+    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED)
     return UNKNOWN if value.kinds == Kind.NAME else value.adding(Trait.MASK) if is_mask else value
 
 

@@ -26,7 +26,8 @@ def analyse(program: Program) -> None:
     _settle(program)
     while waiting := [scope for scope in program.scopes.values() if not scope.runs]:
         # Callers tend to come after what they call, and show its arguments; constructors show the attributes.
-        for scope in sorted(reversed(waiting), key=lambda scope: (scope.name != "__init__", scope.name != "forward")):
+        waiting.reverse()
+        for scope in sorted(waiting, key=lambda scope: (scope.name != "__init__", scope.name != "forward")):
             if not scope.runs:
                 _analyse_scope(program, scope, 0)
     _settle(program)

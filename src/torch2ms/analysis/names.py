@@ -7,7 +7,21 @@ from functools import cache
 from .. import rules
 from ..rules.model import Rule
 from .values import (
-    BOOL, FLOAT, FOREIGN, INT, NUMPY, STR, UNKNOWN, Kind, Trait, Value, dict_of, join, join_all, sequence_of, tuple_of,
+    BOOL,
+    FLOAT,
+    FOREIGN,
+    INT,
+    NUMPY,
+    STR,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    dict_of,
+    join,
+    join_all,
+    sequence_of,
+    tuple_of,
 )  # fmt: skip
 
 _TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "einops.", "tensorboardX.")
@@ -71,7 +85,7 @@ _BUILTIN_RESULTS = {
     **dict.fromkeys(("str", "repr", "format", "input", "chr"), STR),
     **dict.fromkeys(("bool", "isinstance", "issubclass", "hasattr", "callable", "all", "any"), BOOL),
     "float": FLOAT,
-    "range": sequence_of(INT),
+    "range": sequence_of(INT)._replace(api="builtins.range"),
     "open": FOREIGN,
 }
 _ROUNDING = ("math.ceil", "math.floor", "math.gcd", "math.trunc", "math.factorial", "math.prod", "random.randint")

@@ -163,7 +163,7 @@ def _return(frame: Frame, node: ast.Return) -> None:
 
 
 def returned(value: Value) -> Value:
-    """A result is taken to be the caller's own tensor: functions that hand back their argument are rarely written to."""
+    """A result is taken to be the caller's own tensor."""
     if value.items and any(item.has(Trait.SHARED) for item in value.items):
         return value._replace(items=tuple(map(returned, value.items)))
     return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER)))

@@ -10,7 +10,7 @@ from .. import rules
 from ..analysis.calls import is_super
 from ..analysis.members import Receiver, Target, resolve_member, tensor_member
 from ..analysis.program import Program
-from ..analysis.values import Kind, Value
+from ..analysis.values import Kind, Trait, Value
 from ..diagnostics.conversion import ARGUMENT
 from ..rules.binding import bind, parse_signature
 from ..rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
@@ -26,12 +26,13 @@ _OPTIONS = re.compile(r"(^|[._])(args?|opts?|options|cfg|config|conf|params|hpar
 
 
 @cache
-def _layer_attributes() -> dict[str, list[str]]:
-    """For each attribute that some layer spells differently, those layers."""
+def _layer_attributes(is_store: bool) -> dict[str, list[str]]:
+    """For each attribute that some layer reads, or assigns, differently: those layers."""
     found: dict[str, list[str]] = {}
     for name, rule in rules.by_name().items():
         layer, _, attribute = name.rpartition(".")
-        if rule.signature is None and rule.form != SAME and layer.startswith("torch.nn.") and rules.find(layer):
+        differs = rule.form != SAME or is_store and rule.store is not None
+        if rule.signature is None and differs and layer.startswith("torch.nn.") and rules.find(layer):
             found.setdefault(attribute, []).append(layer)
     return found
 
@@ -41,9 +42,9 @@ def is_reserved(program: Program, name: str) -> bool:
     return name in RESERVED_NAMES and (name in program.module_attributes or program.modules_define(name))
 
 
-def differs_somewhere(program: Program, name: str) -> bool:
+def differs_somewhere(program: Program, name: str, is_store: bool = False) -> bool:
     """Some layer or module of the program spells this attribute differently in the port."""
-    layers = _layer_attributes().get(name, ())
+    layers = _layer_attributes(is_store).get(name, ())
     return any(layer in program.apis for layer in layers) or bool(layers) and program.searches_torch
 
 
@@ -159,6 +160,9 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
         holds_layer = context.value(node).may_be(Kind.MODULE)
         is_sequence = owner.api == "torch.nn.Sequential" and not owner.target
         may_be_sequence = program.uses("torch.nn.Sequential") and _may_be_a_layer(context, node.value)
+        value = context.value(node)
+        if value.is_a(Kind.SEQUENCE) and value.item and value.item.has(Trait.PARAMETER) and owner.kinds & Kind.MODULE:
+            return by_helper  # a Cell takes over the parameters of a list, and refuses those of one name
         if name in program.buffers or holds_layer and (is_sequence or may_be_sequence or not name.isascii()):
             return by_helper
     target = resolve_member(program, owner._replace(target=None) if owner.api else owner, name, is_call=False)
@@ -166,9 +170,21 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
         store = target.rule.store
         store = store(_call_of(context, node, target.rule)) if callable(store) else store
         return None if store == SAME else store
-    if (is_reserved(program, name) or differs_somewhere(program, name)) and _may_be_a_layer(context, node.value):
+    if (is_reserved(program, name) or differs_somewhere(program, name, True)) and _may_be_a_layer(context, node.value):
         return by_helper
     return None
+
+
+def rewrite_deletion(context: Context, statement: ast.Delete) -> None:
+    """`del sequence.act` must also take the layer out of the order in which the container calls them."""
+    target = statement.targets[0]
+    if len(statement.targets) == 1 and isinstance(target, ast.Attribute):
+        owner = context.value(target.value)
+        if owner.may_be(Kind.MODULE) and (owner.api or not owner.target):
+            template = "ms_support.delete_attribute({owner}, {name})"
+            context.replace_statement(
+                statement, context.make(template, owner=target.value, name=context.string(target.attr))
+            )
 
 
 def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targets: list[ast.expr]) -> None:

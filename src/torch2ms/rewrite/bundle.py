@@ -40,7 +40,8 @@ class _Module:
 
     def text(self, kept: set[ast.stmt], used: set[str]) -> str:
         """The kept statements, each with the comments and blank lines above it."""
-        parts, start, most_blank = [], 0, 0
+        parts: list[str] = []
+        start = most_blank = 0
         for statement in self.body:
             end = statement.end_lineno or 0
             lines = self.lines[start:end]
@@ -149,7 +150,9 @@ def support_package(names: Iterable[str]) -> dict[str, str]:
         else:
             exported.append(name)
     spaces = set(map(runtime_forms.namespace_name, members))
-    exported = [name for name in exported if name in support_index() or name in spaces or name in runtime_forms.generators()]
+    exported = [
+        name for name in exported if name in support_index() or name in spaces or name in runtime_forms.generators()
+    ]
     if not exported:
         return {}
     generated = _generate(exported, members)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 
 from .. import rules
 from ..analysis.calls import is_super
@@ -15,6 +16,7 @@ from ..rules.binding import Mismatch, NeedsRuntime, bind, parse_signature
 from ..rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from . import runtime_forms
 from .context import Context
+from .editor import Located
 from .rendering import Renderer, Text, choose, require_consumed
 from .templates import ALL_ARGUMENTS, Template, fill, support
 
@@ -107,7 +109,14 @@ def _as_number(context: Context, node: ast.expr) -> Text:
     return context.text(node)
 
 
-def _lay_out(context: Context, node: ast.Call, call: Call, template: Template, texts: list[str], text_of) -> Text:  # type: ignore[no-untyped-def]  # noqa: ANN001
+def _lay_out(
+    context: Context,
+    node: ast.Call,
+    call: Call,
+    template: Template,
+    texts: list[str],
+    text_of: Callable[[ast.expr], Text],
+) -> Text:
     """Fill the template, keeping the line breaks and comments between the user's arguments."""
     holes = template.holes
     if template.text == "\10\1" and holes[0].index is None and (only := call[holes[0].name]).given and only.node:
@@ -117,7 +126,7 @@ def _lay_out(context: Context, node: ast.Call, call: Call, template: Template, t
     editor = context.editor
     spaces: dict[ast.AST, str] = {}
     previous = _opening(context, node) + 1
-    for argument in sorted([*node.args, *node.keywords], key=editor.start):
+    for argument in sorted(list[Located]([*node.args, *node.keywords]), key=editor.start):
         space = re.sub(r"^[\s)]*?,|\(+\s*$", "", editor.source[previous : editor.start(argument)])
         if "\n" in space and re.fullmatch(r"(?:\s|#.*)*", space):
             spaces[argument.value if isinstance(argument, ast.keyword) else argument] = space
@@ -131,7 +140,7 @@ def _lay_out(context: Context, node: ast.Call, call: Call, template: Template, t
                 texts[number] = text_of(inner[0]).code + "".join(
                     f",{spaces.pop(n, ' ')}{text_of(n).code}" for n in inner[1:]
                 )
-            written = inner[0]
+            written: ast.AST | None = inner[0]
         else:
             written = bound.node
         if written in spaces and f"\2{number}\2" in template.text:
@@ -141,7 +150,7 @@ def _lay_out(context: Context, node: ast.Call, call: Call, template: Template, t
     return Text(fill(template, texts, gaps, closing), template.is_atom)
 
 
-def no_rule(context: Context, node: ast.expr, api: str, rule: Rule | None, lazy: bool = False) -> Text:
+def no_rule(context: Context, node: Located, api: str, rule: Rule | None, lazy: bool = False) -> Text:
     """Report an API that has no MindSpore form."""
     rule = rule or rules.find_package(api)
     if rule and rule.form is None:

@@ -71,7 +71,7 @@ def _rewrite_constructor(context: Context, class_: ClassInfo) -> None:
         None,
     )
     if needs_mode and start is not None:
-        editor.insert_after(start, f"{self_}.training = True" if class_.bases else f"{self_}.set_train()")
+        editor.insert_after(start, f"{self_}.set_train()")
     if _fills_containers_late(context, constructor.node) and not isinstance(body[-1], (ast.Return, ast.Raise)):
         # Layers added to a container that is already assigned get no prefix, and `ms.load_param_into_net` needs it.
         editor.insert_after(body[-1], f"{self_}.update_parameters_name()")
@@ -92,8 +92,8 @@ def _add_constructor(context: Context, class_: ClassInfo) -> None:
         outer = editor.indentation(first)
         inner = outer + outer[len(editor.indentation(class_.node)) :]
         arguments = "*args, **kwargs" if class_.api else ""
-        lines = f"def __init__(self{', ' * bool(arguments)}{arguments}):\n{inner}super().__init__({arguments})\n{inner}self.set_train()\n"
-        editor.insert_before(first, lines)
+        head = f"def __init__(self{', ' * bool(arguments)}{arguments}):"
+        editor.insert_before(first, f"{head}\n{inner}super().__init__({arguments})\n{inner}self.set_train()\n")
 
 
 def _fills_containers_late(context: Context, constructor: ast.FunctionDef) -> bool:
@@ -101,9 +101,12 @@ def _fills_containers_late(context: Context, constructor: ast.FunctionDef) -> bo
         return False
     for node in ast.walk(constructor):
         container = None
-        if isinstance(node, ast.Attribute) and node.attr in _GROWS:
-            container = node.value
-        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        if (
+            isinstance(node, ast.Attribute)
+            and node.attr in _GROWS
+            or isinstance(node, ast.Subscript)
+            and isinstance(node.ctx, ast.Store)
+        ):
             container = node.value
         elif isinstance(node, ast.AugAssign):
             container = node.target

@@ -68,7 +68,7 @@ class Context:
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
         return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
 
-    def make(self, template: str, **parts: ast.expr | Text | str) -> Text:
+    def make(self, template: str, /, **parts: ast.expr | Text | str) -> Text:
         """Fill a template with nodes or texts."""
         texts = {name: self.text(part) if isinstance(part, ast.expr) else part for name, part in parts.items()}
         return expression(template, self.quote, **texts)
@@ -124,7 +124,7 @@ class Context:
         self.diagnostics.append(found)
 
     def failure(self, node: Located, code: Code, message: str, remedy: str = "", lazy: bool = False) -> Text:
-        """Report a line for a person, and give the expression that raises when it is reached (or, if `lazy`, called)."""
+        """Report a line for a person, and give the expression that raises when reached (if `lazy`, when used)."""
         self.report(node, code, message, remedy)
         helper = "stand_in" if lazy else "not_converted"
         return self.make(

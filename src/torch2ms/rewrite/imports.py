@@ -146,7 +146,7 @@ def finish(context: Context) -> tuple[str, set[str]]:
         return before, set()
     aliases = {name: _alias(context, name) for name in MARKED.findall(before + after)}
     used = set(re.findall(f"{mark('ms_support')}\\.(\\w+)", before + after))
-    needed = aliases | {"builtins": "builtins" for alias in aliases.values() if alias.startswith("builtins.")}
+    needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
     lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
     if used:
         alias = aliases["ms_support"]

@@ -37,7 +37,13 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     head, rest = split_name(api)
     rule = rules.find(head)
     role = _role(context, node)
-    if rule and rest and rule.form is not None:
+    if not rule and _is_argument_of(context, node, "builtins.vars") and rules.find(f"{api}.__dict__"):
+        text = context.make(
+            "ms_support.ByName({name}, **{members})",
+            name=context.string(api),
+            members=as_value(context, node, f"{api}.__dict__"),
+        )
+    elif rule and rest and rule.form is not None:
         text = _member(context, node, rule, rest[1:])
     elif rest and not rest.startswith(".__dict__"):
         text = Text("object") if role == "annotation" else no_rule(context, node, api, rule, role in _LAZY_ROLES)
@@ -57,6 +63,11 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
 
 
 _LAZY_ROLES = ("base", "default", "decorator")
+
+
+def _is_argument_of(context: Context, node: ast.expr, function: str) -> bool:
+    parent = context.parent
+    return isinstance(parent, ast.Call) and node in parent.args and context.value(parent.func).api == function
 
 
 def _role(context: Context, node: ast.expr) -> str:

@@ -44,7 +44,13 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     if not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
     is_comparison = isinstance(node, ast.Compare)
-    if _needs_care(left, right, other, is_comparison) or _needs_care(right, left, node.left, is_comparison):
+    if symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
+        context.replace(node, context.make("ms_support.multiply({left}, {right})", left=node.left, right=other))
+    elif (
+        symbol in ("<<", ">>")
+        or _needs_care(left, right, other, is_comparison)
+        or _needs_care(right, left, node.left, is_comparison)
+    ):
         template = "ms_support.operate({left}, {symbol}, {right})"
         context.replace(node, context.make(template, left=node.left, symbol=context.string(symbol), right=other))
     elif left.may_be(Kind.NUMPY) and left.has(Trait.SCALAR) and right.may_be(Kind.TENSOR):

@@ -16,7 +16,12 @@ from .names import as_value
 from .rendering import Text
 from .templates import support
 
-_HELPERS = {"builtins.getattr": "attribute", "builtins.setattr": "set_attribute", "builtins.hasattr": "has_attribute"}
+_HELPERS = {
+    "builtins.getattr": "attribute",
+    "builtins.setattr": "set_attribute",
+    "builtins.hasattr": "has_attribute",
+    "builtins.delattr": "delete_attribute",
+}
 _LOADERS = ("importlib.import_module", "builtins.__import__", "builtins.eval", "builtins.exec")
 
 
@@ -102,9 +107,16 @@ def _may_differ(context: Context, node: ast.Call, function: str) -> bool:
     program, owner, name = context.program, context.value(node.args[0]), literal(node.args[1])
     is_own = bool(owner.project_class) and not owner.api
     if isinstance(name, str):
-        is_buffer = function == "builtins.setattr" and name in program.buffers
+        is_store = function in ("builtins.setattr", "builtins.delattr")
+        is_buffer = is_store and (name in program.buffers or owner.may_be(Kind.MODULE) and not is_own)
         is_special = name in ("forward", "reset_parameters", "grad", "requires_grad") and not is_own
-        return is_buffer or is_special or is_reserved(program, name) or not is_own and differs_somewhere(program, name)
+        return (
+            is_buffer
+            or is_special
+            or is_reserved(program, name)
+            or not is_own
+            and differs_somewhere(program, name, is_store)
+        )
     if is_own:
         has_reserved = any(is_reserved(program, each) for each in program.module_attributes)
         return has_reserved or function == "builtins.setattr" and program.uses("Module.register_buffer")

@@ -54,7 +54,7 @@ def default_text(node: ast.expr, quote: str = '"') -> Text:
     return Text(code.replace("'", quote), is_atom(node))
 
 
-def expression(template: str, quote: str = '"', **parts: Text | str) -> Text:
+def expression(template: str, quote: str = '"', /, **parts: Text | str) -> Text:
     """A template filled with texts, for the passes' own forms."""
     compiled = compile_template(template, (), quote)
     given = [parts[hole.name] for hole in compiled.holes]

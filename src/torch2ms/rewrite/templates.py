@@ -12,7 +12,20 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-LIBRARIES = ("ms", "nn", "ops", "mint", "mnp", "initializer", "amp", "np", "math", "contextlib", "multiprocessing", "ms_support")
+LIBRARIES = (
+    "ms",
+    "nn",
+    "ops",
+    "mint",
+    "mnp",
+    "initializer",
+    "amp",
+    "np",
+    "math",
+    "contextlib",
+    "multiprocessing",
+    "ms_support",
+)
 MARKED = re.compile("\0(\\w+)\0")
 _PLACEHOLDER = re.compile(r"\{(\*?)(\w+)(?:\[(-?\d+)\])?(\??)\}")
 _HOLE = re.compile("\1(\\d+)\1")

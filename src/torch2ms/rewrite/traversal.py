@@ -9,7 +9,7 @@ from typing import Any
 from ..analysis.names import is_torch
 from ..analysis.statements import package_alias
 from ..analysis.values import Trait
-from . import attributes, calls, classes, imports, names, operators, reflection, strings, views, writes
+from . import attributes, calls, classes, imports, names, operators, reflection, strings, subscripts, views, writes
 from .context import Context
 
 
@@ -51,7 +51,7 @@ class Traversal:
         self.visit(node.value)
         if node.attr in ("__name__", "__qualname__"):
             reflection.rewrite_class_name(self.context, node)
-        elif type(node.ctx) is not ast.Store or isinstance(self.context.parent, ast.AugAssign):
+        elif type(node.ctx) is ast.Load or isinstance(self.context.parent, ast.AugAssign):
             attributes.rewrite_attribute(self.context, node)
 
     def call(self, node: ast.Call) -> None:
@@ -82,7 +82,7 @@ class Traversal:
 
     def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         context = self.context
-        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        targets: list[ast.expr] = node.targets if isinstance(node, ast.Assign) else [node.target]
         if isinstance(node, ast.Assign) and package_alias(node, self.values):
             context.removed.add(node)
             return
@@ -123,10 +123,11 @@ def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traver
     return visit
 
 
+_SYMBOLS = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
 _LEAVES = frozenset(
     {
         ast.Constant, str, int, bool, type(None),
-        *(leaf for base in (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop) for leaf in base.__subclasses__()),
+        *(leaf for base in _SYMBOLS for leaf in base.__subclasses__()),
     }
 )  # fmt: skip
 _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
@@ -135,10 +136,12 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.Call: Traversal.call,
     ast.Compare: Traversal.comparison,
     ast.BinOp: _after_children(operators.rewrite_operator),
+    ast.Subscript: _after_children(subscripts.rewrite_subscript),
     ast.UnaryOp: _after_children(operators.rewrite_inversion),
     ast.FormattedValue: _after_children(operators.rewrite_formatted),
     ast.JoinedStr: lambda traversal, node: strings.visit_f_string(traversal.context, node, traversal.visit),
     ast.AugAssign: _after_children(writes.rewrite_augmented),
+    ast.Delete: _after_children(attributes.rewrite_deletion),
     ast.ClassDef: _after_children(classes.rewrite_class),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),

@@ -15,6 +15,7 @@ from ..analysis.values import Kind, Trait
 from ..diagnostics.conversion import LOST_WRITE
 from .context import Context
 from .rendering import Text, is_pure
+from .subscripts import is_awkward
 
 
 def _is_indexing(node: ast.expr, base: ast.expr) -> bool:
@@ -47,7 +48,8 @@ def is_plain_item(context: Context, node: ast.expr) -> bool:
     base = _storage(context, node)
     is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
     is_tensor = context.value(node.value).kinds == Kind.TENSOR and not context.value(base).has(Trait.PARAMETER)
-    return is_tensor and _is_indexing(node, base) and not is_tracked and not _is_data(base)
+    is_special = is_tracked or _is_data(base) or is_awkward(context, node) or context.value(node).has(Trait.PICKED)
+    return is_tensor and _is_indexing(node, base) and not is_special
 
 
 def _view_of(context: Context, node: ast.expr, base: ast.expr) -> Text:
@@ -114,7 +116,9 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
     base = _storage(context, whole)
     is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
     is_through_view = not _is_indexing(whole, base) and is_observable(context.scope, whole, target)
-    if is_tracked or is_through_view or _is_data(base) or context.value(base).has(Trait.PARAMETER):
+    is_special = _is_data(base) or context.value(base).has(Trait.PARAMETER)
+    is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)
+    if is_tracked or is_through_view or is_special or is_copy or is_awkward(context, target):
         context.editor.replace(whole, context.make("ms_support.writable({t})", t=followed(context, whole)).code)
 
 

@@ -99,9 +99,14 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         context.chains[node] = root, value
         context.replace(node, context.make("{data}.copy_({value})", data=root, value=value))
     elif is_statement and name not in _RESHAPES and views.is_plain_item(context, root) and not so_far:
-        simple = {"zero_": Text("0"), "fill_": node.args[:1] and context.text(node.args[0])}
-        value = simple.get(name) or new_value()
-        context.replace_statement(context.statement, context.make("{item} = {value}", item=root, value=value))  # type: ignore[arg-type]
+        value = (
+            Text("0")
+            if name == "zero_"
+            else context.text(node.args[0])
+            if name == "fill_" and node.args
+            else new_value()
+        )
+        context.replace_statement(context.statement, context.make("{item} = {value}", item=root, value=value))
     elif name == "copy_" and len(node.args) == 1:
         tensor = views.followed(context, operand)
         context.replace(
@@ -180,17 +185,17 @@ def writes(context: Context, node: ast.Call, target: Target) -> bool:
 def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     """`x += y`, which MindSpore takes for `x = x + y`."""
     target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
-    parts = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
+    parts: dict[str, ast.expr | str] = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
     update = "ms_support.update({target}, {symbol}, {value})"
     if isinstance(target, ast.Subscript):
         views.rewrite_item_store(context, target)
     elif isinstance(target, ast.Name):
         if _must_write(context, node, target):
-            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))  # type: ignore[arg-type]
+            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
     elif isinstance(target, ast.Attribute):
         is_tensor = before.acts_as_tensor and not before.may_be(Kind.NUMBER) or target.attr in context.program.buffers
         if is_tensor or target.attr == "grad" and context.editor.is_edited(target):
-            context.replace_statement(node, context.make(update, **parts))  # type: ignore[arg-type]
+            context.replace_statement(node, context.make(update, **parts))
         elif context.editor.text(target).endswith(")") or context.editor.text(target).endswith("]"):
             value = context.make(f"{{old}} {symbol} {{value}}", old=target, value=node.value)
             template = store_template(context, target) or f"{{self}}.{target.attr} = {{value}}"
@@ -200,7 +205,7 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
 def _must_write(context: Context, node: ast.AugAssign, target: ast.Name) -> bool:
     before, operand = context.value(target), context.value(node.value)
     if not before.may_be(Kind.TENSOR):
-        # Of an unknown value: with a tensor on the right, or if the variable is never read again, the write is the point.
+        # With a tensor on the right, or if the variable is never read again, the write is the point.
         is_unknown = (
             before.may_be(Kind.UNKNOWN)
             and before.has(Trait.SHARED)

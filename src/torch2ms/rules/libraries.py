@@ -20,7 +20,7 @@ _REMEDIES = {
     "transformers": "MindNLP (`mindnlp.transformers`) and MindONE (`mindone.transformers`) have the same classes. "
     "Tokenizers and configurations need no framework: import only those, and ask for NumPy output.",
     "diffusers": "MindONE has the same pipelines and models as `mindone.diffusers`.",
-    **dict.fromkeys(("peft", "trl", "sentence_transformers", "fairseq", "allennlp"), f"See MindNLP. Otherwise: {_COPY}"),
+    **dict.fromkeys(("peft", "trl", "sentence_transformers", "fairseq", "allennlp"), f"See MindNLP. Or: {_COPY}"),
     **dict.fromkeys(("pytorch_lightning", "lightning", "ignite", "fastai", "catalyst", "skorch", "accelerate"), _LOOP),
     **dict.fromkeys(("mmcv", "mmdet", "mmseg", "mmengine", "detectron2", "ultralytics"), _OPENMMLAB),
     **dict.fromkeys(("deepspeed", "fairscale", "horovod", "megatron", "apex", "colossalai"), _PARALLEL),

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import operator
 import weakref
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
 from .runtime import operate
+from .subscripts import indexed, positions_of, with_elements
 
 
 def assign(tensor: Any, value: Any, record: bool = False) -> Any:
@@ -27,27 +29,23 @@ def assign(tensor: Any, value: Any, record: bool = False) -> Any:
 
 
 def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
-    if record and tensor._requires_grad and not tensor._is_leaf and (value := snapshot(value))._requires_grad:
+    if record and tensor._requires_grad and not tensor._is_leaf and (old := snapshot(tensor))._requires_grad:
         # New memory: writing the old would change what earlier operations saved for their gradients.
-        tensor.assign_value(value)
+        tensor.assign_value(snapshot(value) if value._requires_grad else ops.where(ms.Tensor(True), value, old))
     elif record and not tensor._requires_grad and not isinstance(tensor, ms.Parameter):
-        tensor.copy_(value)
+        tensor.copy_(snapshot(value))
     else:
         with ms._no_grad():
-            tensor.copy_(ops.stop_gradient(value))
+            tensor.copy_(snapshot(value))
 
 
 def _pass_on(tensor: ms.Tensor, record: bool) -> None:
     """Carry a write to the tensor's base, or else to its views."""
     base, positions = getattr(tensor, "_view_of", (None, None))
     if base is not None:
-        indices = ms.Tensor(positions.reshape(-1, 1))
-        whole = ops.tensor_scatter_update(base.reshape(-1), indices, tensor.reshape(-1)).reshape(base.shape)
-        assign(base, whole, record and (tensor._requires_grad or not base._requires_grad))
+        assign(base, with_elements(base, positions, tensor), record and tensor._follows_gradients)
     elif (base := tensor.parent_tensor_) is not None and _is_basic(tensor.index_of_parent_):
-        whole = snapshot(base)
-        whole[tensor.index_of_parent_] = tensor
-        assign(base, whole, record)
+        assign(base, with_elements(base, positions_of(base.shape, tensor.index_of_parent_), tensor), record)
     else:
         _refresh_views(tensor)
 
@@ -130,22 +128,15 @@ def _tie(base: ms.Tensor, view: ms.Tensor, places: ms.Tensor) -> ms.Tensor:
     return view
 
 
-class writable:
-    """`writable(tensor)[index] = value` is an item assignment made with `assign`."""
-
-    def __init__(self, tensor: Any) -> None:
-        self.tensor = tensor
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.tensor[index]
+class writable(indexed):
+    """`writable(tensor)[index] = value` is PyTorch's item assignment, made with `assign`."""
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if not isinstance(self.tensor, ms.Tensor):
-            self.tensor[index] = value
-            return
-        whole = snapshot(self.tensor)
-        whole[index] = value
-        assign(self.tensor, whole, record=True)
+        tensor = self.value
+        if isinstance(tensor, ms.Tensor):
+            assign(tensor, with_elements(tensor, positions_of(tensor.shape, index), value), record=True)
+        else:
+            tensor[index] = value
 
 
 def in_place(layer: nn.Cell, inplace: bool = True) -> nn.Cell:

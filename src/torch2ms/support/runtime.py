@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 import mindspore as ms
 import numpy as np
@@ -83,6 +84,8 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
     """An operator with PyTorch's rules for NumPy operands, float64, and tensors without axes."""
     if isinstance(left, ms.Tensor) or isinstance(right, ms.Tensor):
         left, right = _as_operand(left, right), _as_operand(right, left)
+        if symbol in ("<<", ">>"):
+            return left * 2**right if symbol == "<<" else left // 2**right
     return OPERATORS[symbol](left, right)
 
 

@@ -1,0 +1,47 @@
+"""Indices that MindSpore refuses, or reads otherwise than PyTorch."""
+
+from __future__ import annotations
+
+import ast
+
+from ..analysis.values import Kind, Trait
+from ..rules.binding import literal
+from .context import Context
+
+
+def is_awkward(context: Context, node: ast.Subscript) -> bool:
+    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    pattern = "".join(_letter(context, part) for part in parts)
+    if "!" in pattern:
+        return True
+    # A step has no gradient, but along the first or the last axis.
+    if "s" in pattern[1:] and not (pattern.rstrip("n").endswith("s") and pattern.count("s") == 1 and "e" in pattern):
+        return True
+    # A mask of several axes is misread unless it comes last, and one that selects nothing loses the later axes.
+    if "m" in pattern[:-1] or len(pattern) > 1 and "M" in pattern:
+        return True
+    # An integer set apart from an index array moves that array's axis to the front, as in NumPy.
+    first, last = len(pattern) - len(pattern.lstrip(":sen")), len(pattern.rstrip(":sen"))
+    inner = pattern[first:last]
+    return "i" in inner and bool(set(inner) & set("amM")) and bool(set(inner) & set(":sen"))
+
+
+def _letter(context: Context, part: ast.expr) -> str:
+    """`:` slice, `s` with a step, `e` ellipsis, `n` None, `i` integer, `a` array, `M` mask, `m` either; `!` refused."""
+    if isinstance(part, ast.Slice):
+        if any(end and context.value(end).may_be(Kind.NUMPY) for end in (part.lower, part.upper, part.step)):
+            return "!"
+        return ":" if part.step is None or literal(part.step) == 1 else "s"
+    if isinstance(part, ast.Constant):
+        return "e" if part.value is ... else "n" if part.value is None else "i"
+    value = context.value(part)
+    if value.may_be(Kind.NUMPY) or value.api == "builtins.range":
+        return "!"
+    if value.may_be(Kind.TENSOR):
+        return "M" if value.has(Trait.MASK) else "a" if value.has(Trait.INTEGER) or not value.acts_as_tensor else "m"
+    return "a" if value.may_be(Kind.SEQUENCE) else "i"
+
+
+def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
+    if type(node.ctx) is ast.Load and context.value(node.value).may_be(Kind.TENSOR) and is_awkward(context, node):
+        context.replace(node.value, context.make("ms_support.indexed({tensor})", tensor=node.value))
