@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow test-install lint docs bench bench-converter
 
 .venv/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,27 @@ lint: .venv/.ready
 
 test: lint
 	$(BIN)/pytest -n 2
+
+test-slow: .venv/.ready
+	$(BIN)/pytest -n 2 -m slow
+
+test-install: .venv/.ready
+	$(BIN)/python tools/try_install.py
+
+docs: .venv/.ready
+	$(BIN)/python tools/reference_pages.py
+	$(BIN)/python tools/mindspore_signatures.py
+
+# PaConvert pins old releases of other tools, so it gets an environment of its own.
+.venv-paconvert/.ready:
+	$(PYTHON) -m venv .venv-paconvert
+	.venv-paconvert/bin/pip install --quiet paconvert==3.3.1
+	touch $@
+
+bench: bench-converter
+
+bench-converter: .venv/.ready .venv-paconvert/.ready
+	$(BIN)/python benchmarks/converter.py --paconvert .venv-paconvert/bin/paconvert $(if $(INPUT),--input '$(INPUT)')
 
 # PyPI's torchvision does not import beside the CPU build of PyTorch, so these tests get conda-forge's pair.
 VISION := .venv-vision

@@ -113,7 +113,8 @@ class _Run:
         is_on = _switch(call) if not _is_model_training(self.program, call) else True
         if is_on is not None and isinstance(call.func, ast.Attribute):
             values = self.program.values(call.func.value)
-            networks = {value for value in values if isinstance(value, ast.Call)} or {ast.unparse(call.func.value)}
+            networks: set[Value] = {value for value in values if isinstance(value, ast.Call)}
+            networks = networks or {ast.unparse(call.func.value)}
             self.training = self.training | networks if is_on else self.training - networks
             self.seen.update([call] if is_on else [])
         elif _is_step(self.program, call) and not self.training:

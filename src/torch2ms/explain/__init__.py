@@ -1,0 +1,58 @@
+"""`explain`: what the converter does with an API, or what a diagnostic code means."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+from ..diagnostics import Code, Torch2msError, catalogue
+from ..rules.libraries import library_remedy
+from ..rules.model import Rule
+from .forms import Form, forms_of
+from .lookup import rules_named, similar_names
+
+_WIDTH, _LABEL = 100, 13
+
+
+def explain(name: str) -> str:
+    """The text about a code, or about each API that the name may mean."""
+    name = name.strip().removesuffix("()")
+    if match := re.fullmatch(r"(?:TM)?(\d+)", name, re.IGNORECASE):
+        if (code := catalogue().get(f"TM{match[1]}")) is None:
+            raise Torch2msError(f"{name} is not a code of torch2ms; docs/diagnostics.md lists them")
+        return _code_text(code)
+    if found := rules_named(name):
+        forms = forms_of(found)
+        return "\n\n".join(_rule_text(name, rule, forms[rule.api]) for rule in found)
+    if remedy := library_remedy(name):
+        return _entry(name, [("MindSpore", "A library built on PyTorch: its import is a TM105."), ("Remedy", remedy)])
+    hint = f" Did you mean {', '.join(near)}?" if (near := similar_names(name)) else ""
+    raise Torch2msError(f"no rule for {name!r}; in a port, a PyTorch API without one is a TM101.{hint}")
+
+
+def _code_text(code: Code) -> str:
+    title = f"{code.code} {code.title}" + " (a note: it does not change the exit status)" * code.is_note
+    return _entry(title, [("Reason", code.reason), ("Example", code.example), ("Remedy", code.remedy)])
+
+
+def _rule_text(name: str, rule: Rule, form: Form) -> str:
+    is_derived = name.endswith("_") and not rule.api.endswith("_")
+    fields = [
+        ("Also", ", ".join(rule.aliases)),
+        ("Example", f"{form.before}\nbecomes\n{form.after}" if form.before else ""),
+        ("MindSpore", form.summary),
+        ("In place", f"{rule.name}_ computes this, and writes the result to the tensor." if is_derived else ""),
+        ("Trap", rule.trap),
+        ("Remedy", rule.remedy),
+    ]
+    return _entry(rule.api if rule.signature is None else f"{rule.api}({rule.signature})", fields)
+
+
+def _entry(title: str, fields: list[tuple[str, str]]) -> str:
+    lines = [title]
+    for label, text in fields:
+        parts = (
+            text.splitlines() if label == "Example" else textwrap.wrap(text, _WIDTH - _LABEL, break_on_hyphens=False)
+        )
+        lines += [f"  {label if index == 0 else '':{_LABEL - 2}}{part}" for index, part in enumerate(parts)]
+    return "\n".join(lines)

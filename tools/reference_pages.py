@@ -1,0 +1,82 @@
+"""Write docs/coverage.md and docs/diagnostics.md from the rules and the catalogue of codes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from torch2ms import rules
+from torch2ms.diagnostics import catalogue
+from torch2ms.explain.forms import Form, forms_of
+from torch2ms.rules.model import RUNTIME, Rule
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+_AREAS = {
+    "TM1": "Conversion",
+    "TM2": "Files",
+    "TM3": "Weights and export",
+    "TM4": "Verification",
+    "TM5": "Lints",
+    "TM6": "Training",
+}
+
+
+def coverage() -> Iterator[str]:
+    families = rules.families()
+    every = [rule for family in families.values() for rule in family]
+    forms = forms_of(every)
+    converted = sum(rule.form is not None for rule in every)
+    yield "# Coverage\n"
+    yield (
+        f"{converted:,} PyTorch APIs convert, and {len(every) - converted:,} more get a diagnostic with a remedy. "
+        "Any other name is a TM101.\nIn-place methods such as `add_` follow the rule of their out-of-place twin. "
+        "The tests run each rule's samples on both\nframeworks, on CPU.\n\n"
+        "The MindSpore column shows the port of a call with only its required arguments, when nothing is known about "
+        "them.\nWith literals or inferred kinds the form is often more native. `torch2ms explain NAME` gives the "
+        "signature.\n`make docs` writes this page from the rules.\n"
+    )
+    for name, family in sorted(families.items()):
+        yield f"## {name.replace('.', ': ').replace('_', ' ').capitalize()}\n"
+        yield "| PyTorch | MindSpore | Trap or remedy |\n|---|---|---|"
+        for rule in sorted(family, key=lambda rule: rule.api):
+            cells = (", ".join(f"`{api}`" for api in (rule.api, *rule.aliases)), _form(rule, forms[rule.api]))
+            yield "| " + " | ".join(_cell(text) for text in (*cells, f"{rule.trap} {rule.remedy}")) + " |"
+        yield ""
+
+
+def _form(rule: Rule, form: Form) -> str:
+    if rule.form == RUNTIME:
+        return f"`ms_support.{rule.runtime}`"
+    if form.after:
+        return f"`{form.after}`"
+    return form.summary if form.summary.endswith(".") else f"`{form.summary}`"
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+def diagnostics() -> Iterator[str]:
+    yield "# Diagnostics\n"
+    yield (
+        "A diagnostic reads `path:line:column: CODE message`. A code never changes meaning. A note only informs; any "
+        "other\ndiagnostic makes the exit status 1. `torch2ms explain CODE` prints an entry. `make docs` writes this page.\n"
+    )
+    area = ""
+    for code in catalogue().values():
+        if code.code[:3] != area:
+            area = code.code[:3]
+            yield f"## {_AREAS[area]} ({area}xx)\n"
+        yield f"### {code.code} {code.title}{' (note)' * code.is_note}\n\n{code.reason}\n"
+        if code.example:
+            yield f"```\n{code.example}\n```\n"
+        if code.remedy:
+            yield f"Remedy: {code.remedy}\n"
+
+
+def pages() -> dict[Path, str]:
+    return {DOCS / f"{page.__name__}.md": "\n".join(page()) for page in (coverage, diagnostics)}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
