@@ -116,7 +116,7 @@ RULES = [
         *_SCALED,
         _DOUBLE,
         returns=promoted,
-        trap="Beside a float64 tensor a Python number is rounded to float32, and a 0-d float64 tensor widens the result.",
+        trap="A Python number is rounded to float32 even beside float64, and a 0-d float64 tensor widens the result.",
     ),
     *both(
         "sub",
@@ -153,7 +153,7 @@ RULES = [
         trap="With `rounding_mode='trunc'` large integers lose digits.",
     ),
     *_pair("true_divide", *_NUMBERS, returns=_floats),
-    *_pair("floor_divide", *_NUMBERS, is_method_same=False),
+    *_pair("floor_divide", "(x(4) * 5).detach(); 0.7", *_NUMBERS[2:], is_method_same=False),
     *_pair("remainder", *_NUMBERS),
     *both(
         "fmod",
@@ -180,7 +180,7 @@ RULES = [
     *_pair("maximum", _TIES, "x(2, 3); other=ints(2, 3)", trap="On CPU a NaN loses, where PyTorch keeps it."),
     *_pair("minimum", _TIES, "x(2, 3); other=ints(2, 3)", trap="On CPU a NaN loses, where PyTorch keeps it."),
     *_pair("fmax", "x(2, 3); x(3)"),
-    *_pair("fmin", "x(2, 3); x(3)"),
+    *both("fmin", "other", "-ops.fmax(-{input}, -{other})", "x(2, 3); x(3)", returns=promoted),
     *_pair("hypot", "x(2, 3); x(3)", returns=_floats),
     *_pair("copysign", "x(2, 3); x(3)", returns=_floats),
     *supported(

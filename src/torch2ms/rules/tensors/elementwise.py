@@ -114,7 +114,7 @@ RULES = [
     *_plain("trunc", _EDGES, aliases="fix"),
     *_plain("frac", _EDGES),
     *_plain("sign", _EDGES, "(ints(3, 4) - 1)"),
-    *_plain("sgn", _EDGES),
+    *_plain("sgn", f"{_EDGES}.detach()"),
     *_plain("signbit", _EDGES, returns=MASK),
     *_plain("isnan", _SPECIAL, "ints(3, 2)", returns=MASK),
     *_plain("isfinite", _SPECIAL, "ints(3, 2)", returns=MASK),

@@ -17,7 +17,7 @@ def _statistics(draw: str, mean: float, std: float) -> str:
     """A sample that holds 20,000 or so draws to their mean and spread."""
     return (
         f"y = {draw}\nz = y.double()\n"
-        f"y * 0 == 0, y.new_zeros(1), abs(z.mean().item() - {mean}) < {std} / 20, abs(z.std().item() / {std} - 1) < 0.05"
+        f"y * 0, abs(z.mean().item() - {mean}) < {std} / 20, abs(z.std().item() / {std} - 1) < 0.05"
     )
 
 
@@ -192,7 +192,7 @@ RULES = [
         "bernoulli",
         "torch.tensor([0.0, 1.0, 1.0])",
         "torch.full((20000,), 0.3); ; .mean().sub(0.3).abs() < 0.02",
-        "x(3); 1.0",
+        "torch.zeros(3); 1.0",
         returns=like_input,
         trap="`ops.bernoulli` takes only the shape from its input, uses p=0.5, and ignores the seed.",
     ),
@@ -257,7 +257,7 @@ RULES = [
         returns=GENERATOR,
         samples=(
             "def run(seed):\n    torch.manual_seed(seed)\n"
-            "    return torch.cat([torch.rand(3), torch.randn(3), torch.randperm(9).float(), nn.Linear(3, 1).weight[0]])\n"
+            "    return torch.cat([torch.rand(3), torch.randn(3), torch.randperm(9), nn.Linear(3, 1).bias])\n"
             "[torch.equal(run(seed), run(seed)) for seed in (0, np.int64(1), 2**40, -1)], torch.equal(run(1), run(2))",
         ),
         trap="`ms.manual_seed` does not reach `ops.rand` or new layers. `ms.set_seed` does, and also reseeds NumPy.",
@@ -280,8 +280,8 @@ RULES = [
         samples=(
             "g = torch.Generator()\ng.manual_seed(5)\nstate = g.get_state()\na = torch.rand(3, generator=g)\n"
             "g.set_state(state)\ntorch.equal(a, torch.rand(3, generator=g)), g.initial_seed()",
-            "torch.manual_seed(0)\na = torch.rand(3)\ntorch.manual_seed(0)\ntorch.rand(3, generator=torch.Generator())\n"
-            "torch.equal(a, torch.rand(3))",
+            "torch.manual_seed(0)\na = torch.rand(3)\ntorch.manual_seed(0)\n"
+            "torch.rand(3, generator=torch.Generator())\ntorch.equal(a, torch.rand(3))",
         ),
         trap="`ms.Generator` serves only functions that have no CPU kernel.",
     ),

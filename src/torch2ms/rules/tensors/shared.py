@@ -14,6 +14,26 @@ WHOLE = Trait.MASK | Trait.INTEGER
 #: The traits that tell a dtype.
 DTYPE = WHOLE | Trait.DOUBLE | Trait.COMPLEX
 
+#: Each dtype: its other names, the method that casts to it, its tensor class, and its traits.
+DTYPES = {
+    "float32": ("float", "float", "FloatTensor", 0),
+    "float64": ("double", "double", "DoubleTensor", Trait.DOUBLE),
+    "float16": ("half", "half", "HalfTensor", 0),
+    "bfloat16": ("", "bfloat16", "BFloat16Tensor", 0),
+    "int64": ("long", "long", "LongTensor", Trait.INTEGER),
+    "int32": ("int", "int", "IntTensor", Trait.INTEGER),
+    "int16": ("short", "short", "ShortTensor", Trait.INTEGER),
+    "int8": ("", "char", "CharTensor", Trait.INTEGER),
+    "uint8": ("", "byte", "ByteTensor", Trait.INTEGER),
+    "bool": ("", "bool", "BoolTensor", Trait.MASK),
+    "complex64": ("cfloat", "cfloat", "", Trait.COMPLEX),
+    "complex128": ("cdouble", "cdouble", "", Trait.COMPLEX | Trait.DOUBLE),
+}
+_TRAITS_BY_API = {
+    f"torch.{name}": traits
+    for dtype, (alias, _, class_, traits) in DTYPES.items()
+    for name in (dtype, alias, class_, f"cuda.{class_}")
+}
 _PYTHON_TYPES = {
     "float": ("ms.float64", Trait.DOUBLE),
     "int": ("ms.int64", Trait.INTEGER),
@@ -135,12 +155,12 @@ def dtype_traits(argument: Argument) -> int:
     """What a dtype, a class such as LongTensor or another tensor shows about a result of its dtype."""
     if python_type := _python_type(argument):
         return python_type[1]
-    name = argument.value.api or ""
-    if argument.is_a(Kind.NAME) and name.endswith("Tensor"):
-        kind = name.rpartition(".")[2].removesuffix("Tensor")
-        whole = Trait.INTEGER if kind in ("Long", "Int", "Short", "Char", "Byte") else 0
-        return {"Bool": Trait.MASK, "Double": Trait.DOUBLE}.get(kind, whole)
-    return argument.value.traits & DTYPE
+    return _TRAITS_BY_API.get(argument.value.api or "", argument.value.traits & DTYPE)
+
+
+def is_dtype(argument: Argument) -> bool:
+    api = argument.value.api or ""
+    return api == "torch.dtype" or api in _TRAITS_BY_API and not api.endswith("Tensor")
 
 
 def tensor_with(traits: int) -> Value:

@@ -143,7 +143,7 @@ RULES = [
         "return_inverse=False, return_counts=False, dim=None",
         "unique_consecutive",
         "ints(2, 3, 3)",
-        "ints(2, 6, 2); True, return_counts=True, dim=0",
+        "ints(2, 6, 2); return_inverse=True, return_counts=True, dim=0",
         returns=_unique_result,
     ),
     Rule(

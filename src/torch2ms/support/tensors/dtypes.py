@@ -119,7 +119,7 @@ def result_type(tensor: Any, other: Any) -> Any:
 
 
 def promote(tensors: Sequence[ms.Tensor]) -> list:
-    """The tensors in their common dtype. Parameters become plain tensors, beside which `ops.stack` refuses them."""
+    """The tensors in their common dtype."""
     dtype = reduce(promote_types, (tensor.dtype for tensor in tensors))
     return [tensor.astype(dtype) for tensor in tensors]
 

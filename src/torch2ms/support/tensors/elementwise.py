@@ -19,7 +19,7 @@ def _operands(input: Any, other: Any) -> list:
 
 
 def exactly(function: Any, input: Any, other: Any) -> ms.Tensor:
-    """`function` of two operands, with PyTorch's promotion. MindSpore rounds a number to float32 even beside float64."""
+    """`function` with PyTorch's promotion. MindSpore rounds a number to float32 even beside float64."""
     return function(*_operands(input, other))
 
 

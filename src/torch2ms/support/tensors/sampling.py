@@ -31,7 +31,7 @@ def randint(*args: Any, generator: Any = None, dtype: Any = None, device: Any = 
     high = int(named["high"] if "high" in named else rest.pop())
     low = int(rest.pop() if rest else named.get("low", 0))
     with drawing_from(generator):
-        if -(2**31) <= low and high < 2**31:
+        if low >= -(2**31) and high < 2**31:
             values = ops.randint(low, high, size)
         else:  # MindSpore draws 32-bit integers.
             upper, lower = (ops.randint(0, 2**31 - 1, size).asnumpy() for _ in range(2))

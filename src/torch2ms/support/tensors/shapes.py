@@ -24,7 +24,7 @@ def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
 
 def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
     """Stacks tensors of different dtypes too, and parameters beside plain tensors, as `ops.stack` does not."""
-    return ops.stack(promote(tensors), int(dim))
+    return cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
 
 
 def split(tensor: ms.Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple:

@@ -1,0 +1,141 @@
+"""The largest and smallest elements, and their places."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from ...analysis.values import TENSOR, Kind, Trait, Value, tuple_of
+from ..model import RUNTIME, SAME, Call, Unsupported
+from .reductions import AXES, TIES, axis_text, reduced
+from .shared import (
+    DTYPE,
+    WHOLE,
+    both,
+    is_written_as,
+    kept,
+    tensor_with,
+    values_and_indices,
+)
+
+_NAN_TRAP = "On CPU it passes over NaN, where PyTorch gives NaN."
+
+
+def _member(call: Call) -> Value:
+    return reduced(call, call["input"].value.traits & DTYPE)
+
+
+def _is_pairwise(call: Call) -> bool:
+    second = call["dim"]
+    return call["other"].given or second.may_be(Kind.TENSOR) and not (second.may_be(Kind.INT) or call["keepdim"].given)
+
+
+def _extreme(name: str) -> Callable[[Call], str]:
+    def form(call: Call) -> str:
+        second, is_method = call["dim"], call.rule.api.startswith("Tensor.")
+        if call["other"].given or second.is_a(Kind.TENSOR):
+            return f"ops.{name}imum({{input}}, {'{other}' if call['other'].given else '{dim}'})"
+        if _is_pairwise(call):
+            return f"mint.{name}({{input}}, {{dim}})"
+        if call["input"].has(Trait.MASK if second.given else Trait.MASK | Trait.EMPTY):
+            return RUNTIME
+        if not is_method or second.may_be(Kind.TENSOR):
+            return f"mint.{name}({{input}}, {axis_text(call)})"
+        return SAME if is_written_as(call, "dim keepdim") else f"{{input}}.{name}({axis_text(call)})"
+
+    return form
+
+
+def _extreme_result(call: Call) -> Value:
+    second = call["dim"]
+    if _is_pairwise(call):
+        other = call["other"] if call["other"].given else second
+        first = call["input"].value.traits
+        return tensor_with(first & other.value.traits & WHOLE | (first | other.value.traits) & Trait.CONTAGIOUS)
+    if not second.given:
+        return _member(call)
+    pair = values_and_indices(call)
+    is_named = any(keyword.arg for keyword in getattr(call.node, "keywords", ()))
+    is_axis = second.may_be(Kind.INT) or is_named or call["keepdim"].given or isinstance(call.parent, ast.Subscript)
+    return pair if is_axis else Value(Kind.TENSOR | Kind.SEQUENCE, item=TENSOR, fields=pair.fields)
+
+
+def _argument_of(name: str) -> Callable[[Call], str]:
+    def form(call: Call) -> str:
+        if not call["dim"].given and call["keepdim"].constant is not False:
+            raise Unsupported(f"`{name}` over all axes keeps none", f"Reshape the result of `{name}()`.")
+        if name == "argmin":
+            return f"{{input}}.argmin({axis_text(call)}).long()"
+        if call.rule.api.startswith("torch."):
+            return f"ops.argmax({{input}}, {axis_text(call)})"
+        return (
+            SAME
+            if is_written_as(call, "dim keepdim") or is_written_as(call, "axis")
+            else f"{{input}}.argmax({axis_text(call)})"
+        )
+
+    return form
+
+
+RULES = [
+    *(
+        rule
+        for name in ("max", "min")
+        for rule in (
+            *both(
+                name,
+                "dim=None, keepdim=False, *, other=None",
+                _extreme(name),
+                TIES,
+                f"{TIES}; 1",
+                "x(2, 3, 4); dim=-2, keepdim=True; .values",
+                "x(2, 3); axis=0; .indices",
+                "x(2, 3); opaque(1); [0]",
+                "x(2, 3); x(3)",
+                "x(2, 3); other=x()",
+                "mask(2, 3)",
+                "mask(2, 3); 1",
+                runtime=f"reduce_{name}",
+                returns=_extreme_result,
+                trap=f"With `axis=` the method gives no indices; `ops.{name}` always gives a pair. {_NAN_TRAP}",
+            ),
+            *both(
+                f"a{name}",
+                "dim=None, keepdim=False",
+                f"ops.a{name}({{input}}, {{dim?}}, keepdims={{keepdim?}})",
+                *AXES,
+                f"{TIES}; 1",
+                method_form=kept(f"{{input}}.a{name}({{dim?}}, keepdims={{keepdim?}})"),
+                returns=_member,
+                trap=_NAN_TRAP,
+            ),
+            *both(
+                f"arg{name}",
+                "dim=None, keepdim=False",
+                _argument_of(f"arg{name}"),
+                "x(2, 3)",
+                f"{TIES}; 1",
+                "x(2, 3, 4); dim=-2, keepdim=True",
+                "ints(9, 2, 3); axis=0",
+                returns=lambda call: reduced(call, Trait.INTEGER),
+                trap="The indices are int32." if name == "min" else "",
+            ),
+            *both(
+                f"cum{name}",
+                "dim",
+                f"ms_support.cumulative_extreme(ops.cum{name}, {{input}}, {{dim}})",
+                "x(2, 5); 1",
+                f"{TIES}; dim=-1; .indices",
+                returns=values_and_indices,
+            ),
+        )
+    ),
+    *both(
+        "aminmax",
+        "*, dim=None, keepdim=False",
+        "(ops.amin({input}, {dim?}, keepdims={keepdim?}), ops.amax({input}, {dim?}, keepdims={keepdim?}))",
+        "x(2, 3).detach()",
+        "x(2, 3).detach(); dim=1, keepdim=True; .max",
+        returns=tuple_of(TENSOR, TENSOR, fields=("min", "max")),
+    ),
+]
