@@ -94,7 +94,7 @@ RULES = [
         "size, interpolation='bilinear', max_size=None, antialias=True",
         "image_resize",
         "5",
-        "(20, 9), antialias=False",
+        "(19, 18), antialias=False",
         "[8], max_size=9",
         f"(6, 17), {MODE}.BICUBIC",
         f"(6, 17), {MODE}.BICUBIC, antialias=False",
@@ -138,6 +138,7 @@ RULES = [
         "image_rotate",
         "20",
         "90, expand=True",
+        "270",
         f"-33.0, {MODE}.BILINEAR, True, fill=[1, 0, 1]",
         "50, center=[2, 3], fill=1",
     ),
@@ -163,6 +164,8 @@ RULES = [
     _on_images("solarize", "threshold", "image_solarize", "0.5"),
     _on_images("posterize", "bits", "image_posterize", "3", tensors=(BYTES,)),
     _on_images("equalize", "", "image_equalize", tensors=(BYTES, "ints(90, 2, 1, 40, 30).to(torch.uint8)")),
-    _on_images("autocontrast", "", "image_autocontrast", tensors=(FLOATS, "ints(90, 3, 5, 6).to(torch.uint8)")),
+    _on_images(
+        "autocontrast", "", "image_autocontrast", tensors=(f"{FLOATS}.detach()", "ints(90, 3, 5, 6).to(torch.uint8)")
+    ),
     _on_images("gaussian_blur", "kernel_size, sigma=None", "gaussian_blur", "3", "[5, 3], (0.8, 2.0)"),
 ]

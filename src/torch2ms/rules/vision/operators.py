@@ -12,6 +12,7 @@ _BOXES = (
     "    corner = pos(count, 2) * 6\n"
     "    return torch.cat([corner, corner + 1 + pos(count, 2) * 5], 1)\n"
 )
+_NONE = "torch.zeros(0, 4)"
 _WHOLE = "torch.tensor([[0, 0, 4, 4], [1, 2, 5, 9]])"
 _REGIONS = "torch.tensor([[1, 0.5, 1, 6.2, 7], [0, -3, 2, 14, 2.5], [1, 4, 4, 5, 12]])"
 
@@ -38,7 +39,7 @@ RULES = [
         "batched_nms", "boxes, scores, idxs, iou_threshold", "boxes(40), x(40), ints(3, 40), 0.3", returns=INDICES
     ),
     _function("remove_small_boxes", "boxes, min_size", "boxes(9), 3", returns=INDICES),
-    _function("clip_boxes_to_image", "boxes, size", "boxes(5) - 2, (4, 6)"),
+    _function("clip_boxes_to_image", "boxes, size", "boxes(5) - 2, (4, 6)", f"{_NONE}, (4, 6)"),
     _function("masks_to_boxes", "masks", "x(3, 5, 6) > 1"),
     _function(
         "box_convert",
@@ -46,6 +47,7 @@ RULES = [
         "boxes(3), 'xyxy', 'cxcywh'",
         "boxes(3), 'cxcywh', out_fmt='xywh'",
         "boxes(3), 'xywh', 'xyxy'",
+        f"{_NONE}, 'xywh', 'cxcywh'",
         f"{_WHOLE}, 'xyxy', 'cxcywh'",
     ),
     _function("box_area", "boxes, fmt='xyxy'", "boxes(3)", f"{_WHOLE}, fmt='xywh'"),
@@ -57,7 +59,7 @@ RULES = [
         "boxes(2), boxes(3), 'cxcywh'",
         "torch.zeros(0, 4), torch.ones(3, 4)",
     ),
-    _function("generalized_box_iou", "boxes1, boxes2", "boxes(4), boxes(3)"),
+    _function("generalized_box_iou", "boxes1, boxes2", "boxes(4), boxes(3)", f"torch.ones(2, 4), {_NONE}"),
     *(
         _function(f"{kind}_box_iou", "boxes1, boxes2, eps=1e-07", "boxes(4), boxes(3)")
         for kind in ("distance", "complete")
@@ -68,6 +70,7 @@ RULES = [
             "boxes1, boxes2, reduction='none', eps=1e-07",
             "boxes(6), boxes(6)",
             "boxes(3), boxes(3), 'mean'",
+            f"{_NONE}, {_NONE}, 'sum'",
         )
         for kind in ("generalized", "distance", "complete")
     ),

@@ -64,7 +64,7 @@ RULES = [
     *_random("RandomHorizontalFlip", "p=0.5"),
     *_random("RandomVerticalFlip", "p=0.5", "0.7"),
     *_random("RandomInvert", "p=0.5"),
-    *_random("RandomAutocontrast", "p=0.5"),
+    *_random("RandomAutocontrast", "p=0.5", images=(PICTURE, f"{FLOATS}.detach()")),
     *_random("RandomEqualize", "p=0.5", images=(PICTURE, BYTES)),
     *_random("RandomGrayscale", "p=0.1", "0.6"),
     *_random("RandomPosterize", "bits, p=0.5", "2", images=(PICTURE, BYTES)),

@@ -86,7 +86,7 @@ class FrozenBatchNorm2d(nn.Cell):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
         state_dict.pop(f"{prefix}num_batches_tracked", None)
-        load_own_state(super(), state_dict, prefix, *args)
+        load_own_state(self, state_dict, prefix, *args)
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
         scale = self.weight * ops.rsqrt(self.running_var + self.eps)

@@ -66,6 +66,15 @@ def _widened(boxes: ms.Tensor) -> ms.Tensor:
     return boxes.astype(ms.float32 if boxes.is_floating_point() else ms.int32)
 
 
+def _larger(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    """MindSpore's `maximum` refuses an empty tensor, and an image may well have no boxes."""
+    return ops.maximum(a, b) if a.size and b.size else a + b
+
+
+def _smaller(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    return ops.minimum(a, b) if a.size and b.size else a + b
+
+
 def _area(low: ms.Tensor, high: ms.Tensor) -> ms.Tensor:
     sides = (high - low).clamp(min=0)
     return sides[..., 0] * sides[..., 1]
@@ -79,12 +88,12 @@ def box_area(boxes: ms.Tensor, fmt: str = "xyxy") -> ms.Tensor:
 
 def _overlap(a: ms.Tensor, b: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
     """Intersection and union."""
-    common = _area(ops.maximum(a[..., :2], b[..., :2]), ops.minimum(a[..., 2:], b[..., 2:]))
+    common = _area(_larger(a[..., :2], b[..., :2]), _smaller(a[..., 2:], b[..., 2:]))
     return common, box_area(a) + box_area(b) - common
 
 
 def _hull(a: ms.Tensor, b: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
-    return ops.minimum(a[..., :2], b[..., :2]), ops.maximum(a[..., 2:], b[..., 2:])
+    return _smaller(a[..., :2], b[..., :2]), _larger(a[..., 2:], b[..., 2:])
 
 
 def _pairs(boxes1: ms.Tensor, boxes2: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
@@ -171,7 +180,7 @@ def sigmoid_focal_loss(
 def clip_boxes_to_image(boxes: ms.Tensor, size: Sequence[int]) -> ms.Tensor:
     height, width = size
     limits = ms.Tensor([int(width), int(height)] * (boxes.shape[-1] // 2), boxes.dtype)
-    return ops.minimum(boxes.clamp(min=0), limits)
+    return _smaller(boxes.clamp(min=0), limits)
 
 
 def remove_small_boxes(boxes: ms.Tensor, min_size: float) -> ms.Tensor:

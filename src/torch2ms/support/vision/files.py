@@ -69,6 +69,9 @@ def read_image(path: Any, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orient
     mode = ImageReadMode[mode.upper().replace("RGBA", "RGB_ALPHA")] if isinstance(mode, str) else mode
     with Image.open(path) as file:
         image: Any = ImageOps.exif_transpose(file) if apply_exif_orientation else file
+        if mode is ImageReadMode.GRAY and file.format == "PNG":  # libpng's weights; it rounds down
+            grey = np.asarray(image.convert("RGB")) @ np.array([9794, 19234, 3740]) >> 15
+            return ms.Tensor(grey.astype(np.uint8)[None])
         if mode is not ImageReadMode.UNCHANGED:
             image = image.convert(("L", "LA", "RGB", "RGBA")[mode.value - 1])
         return pil_to_tensor(image.convert("L") if image.mode == "1" else image)

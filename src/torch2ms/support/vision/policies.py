@@ -24,6 +24,15 @@ from .resizing import InterpolationMode
 from .warping import image_affine, image_rotate
 
 
+def _strength(weakest: float, strongest: float, level: int, bins: int) -> float:
+    """Even steps in float32, counted from the nearer end."""
+    first, last = np.float32(weakest), np.float32(strongest)
+    step = float((last - first) / np.float32(bins - 1))
+    return float(
+        np.float32(float(first) + step * level if level < bins // 2 else float(last) - step * (bins - 1 - level))
+    )
+
+
 class _Policy(nn.Cell):
     """Fourteen operations, each at `num_magnitude_bins` strengths."""
 
@@ -42,9 +51,9 @@ class _Policy(nn.Cell):
         if which == 10:
             return image_posterize(img, 8 - round(level / ((bins - 1) / bits)))
         if which == 11:
-            return image_solarize(img, float(np.float32(255 - 255 * level / (bins - 1))))
+            return image_solarize(img, _strength(255, 0, level, bins))
         limit = (shear, shear, across, down, angle, *[enhancement] * 4)[which - 1]
-        amount = float(np.float32(limit * level / (bins - 1))) * (-1 if global_draws.integer(0, 2) else 1)
+        amount = _strength(0, limit, level, bins) * (-1 if global_draws.integer(0, 2) else 1)
         if which <= 2:
             slant = math.degrees(math.atan(amount))
             slants = (slant, 0) if which == 1 else (0, slant)

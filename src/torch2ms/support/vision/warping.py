@@ -33,9 +33,22 @@ def _pixel_centres(height: int, width: int, left: float = 0, top: float = 0) -> 
     return np.stack([x, y, np.ones_like(x)], -1).astype(np.float32)
 
 
+def _sample_nearest(img: ms.Tensor, grid: np.ndarray, fill: Any) -> ms.Tensor:
+    """A point between two pixels takes the even one, which `ops.grid_sample` does not."""
+    height, width = img.shape[-2:]
+    x, y = np.rint(((grid + 1) * (width / 2, height / 2) - 0.5).astype(np.float32)).astype(np.int64).transpose(2, 0, 1)
+    inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    sources = ms.Tensor(np.where(inside, y * width + x, 0))
+    picked = ops.gather(img.reshape(*img.shape[:-2], -1), sources, img.ndim - 2)
+    background = np.reshape(0 if fill is None else fill, (-1, 1, 1)[-img.ndim :])
+    return ops.where(ms.Tensor(inside), picked, ms.Tensor(background, img.dtype))
+
+
 def _sample(img: ms.Tensor, grid: np.ndarray, interpolation: Any, fill: Any) -> ms.Tensor:
     mode = interpolation_name(interpolation)
-    if mode not in ("nearest", "bilinear"):
+    if mode == "nearest":
+        return _sample_nearest(img, grid, fill)
+    if mode != "bilinear":
         raise ValueError(f"{mode} interpolation takes a PIL image, not a tensor")
     batch = in_floats(img).reshape(-1, *image_dimensions(img))
     points = ms.Tensor(np.repeat(grid[None], batch.shape[0], 0), batch.dtype)
