@@ -31,6 +31,8 @@ RENAMED = (*WITH_STATISTICS, *_layers("LayerNorm", "GroupNorm", "RMSNorm", "Embe
 WIDER = _layers("Conv1d", "ConvTranspose1d", "LazyConv")
 #: They have children that PyTorch's have not.
 WITH_INNER_CELLS = (*RECURRENT, *_layers("BatchNorm3d"), "torchvision.models.video")
+_NAMED_BY_STRINGS = (*_layers("ModuleDict", "ParameterDict"), "Module.add_module", "Module.register_")
+_QUOTED = re.compile(rf"""["'](?:{"|".join(sorted(RESERVED_NAMES))})["']""")
 
 
 def uses_any(program: Program, prefixes: tuple[str, ...]) -> bool:
@@ -46,7 +48,10 @@ def lacks(call: Call, *groups: tuple[str, ...]) -> bool:
 
 def keeps_names(call: Call) -> bool:
     """No attribute of a module has been given an underscore."""
-    return RESERVED_NAMES.isdisjoint(call.program.module_attributes)
+    program = call.program
+    if uses_any(program, _NAMED_BY_STRINGS) and any(_QUOTED.search(each.text) for each in program.modules.values()):
+        return False
+    return RESERVED_NAMES.isdisjoint(program.module_attributes)
 
 
 def mentions(call: Call, *words: str) -> bool:

@@ -26,7 +26,7 @@ def open_unit_draws(shape: tuple[int, ...], dtype: Any) -> ms.Tensor:
     return ops.rand(shape or (1,)).reshape(shape).clamp(1e-7, 1 - 1e-7).astype(dtype)
 
 
-def normal_draws(shape: tuple[int, ...], dtype: Any) -> ms.Tensor:
+def standard_normal_draws(shape: tuple[int, ...], dtype: Any) -> ms.Tensor:
     return ops.randn(shape or (1,)).reshape(shape).astype(dtype)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from .base import Distribution, broadcast_all, normal_draws, open_unit_draws
+from .base import Distribution, broadcast_all, open_unit_draws, standard_normal_draws
 
 _LOG_TWO_PI = math.log(2 * math.pi)
 _EULER = 0.5772156649015329
@@ -35,7 +35,7 @@ class Normal(_LocationAndScale):
     variance = property(lambda self: self.scale * self.scale)
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
-        return self.loc + self.scale * normal_draws(self._extended_shape(sample_shape), self.loc.dtype)
+        return self.loc + self.scale * standard_normal_draws(self._extended_shape(sample_shape), self.loc.dtype)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         return -0.5 * (self._standard(value).square() + _LOG_TWO_PI) - self.scale.log()
@@ -167,7 +167,7 @@ class MultivariateNormal(Distribution):
         return (ops.inverse(self._factor) * (value - self.loc).unsqueeze(-2)).sum(-1).square().sum(-1)
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
-        draws = normal_draws(self._extended_shape(sample_shape), self.loc.dtype)
+        draws = standard_normal_draws(self._extended_shape(sample_shape), self.loc.dtype)
         return self.loc + (self._factor * draws.unsqueeze(-2)).sum(-1)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:

@@ -23,6 +23,8 @@ def _renumber(container: nn.Cell, modules: list[nn.Cell | None]) -> None:
 
 
 def append_module(container: nn.Cell, module: nn.Cell | None) -> nn.Cell:
+    if module is None and type(container) is nn.CellList:
+        container.__class__ = ModuleList  # a CellList that holds None can no longer grow or be sliced
     add_module(container, str(len(container._cells)), module)
     return container
 
