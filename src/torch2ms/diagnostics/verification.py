@@ -1,0 +1,41 @@
+"""TM4xx: the stage at which `verify` finds a port to differ from its original."""
+
+from .model import Code
+
+STRUCTURE = Code(
+    "TM401",
+    "the port has other weights",
+    "A parameter is missing, extra or of another shape, or a constant or a loaded weight starts with other values.",
+    "nn.Conv2d(1, 4, 3)  # has no bias in MindSpore",
+    "Mend the layer. If the port only names or splits the weight differently, pair it in a file given with --map.",
+)
+DATA = Code(
+    "TM402",
+    "the port gets other data",
+    "A batch differs after preprocessing. Shuffling is off in both runs, and augmented batches compare by statistics.",
+    "return pixels, label  # not divided by 255",
+    "Compare the two pipelines on the saved batch.",
+)
+FORWARD = Code(
+    "TM403",
+    "a layer of the port gives another output",
+    "With the same weights, input and random draws, a layer, the code between two layers, or the loss differs.",
+    "nn.Dropout(0.2)  # keeps 20% in MindSpore",
+    "Compare the lines that are named on both sides.",
+)
+GRADIENT = Code(
+    "TM404",
+    "the port computes another gradient",
+    "The forward pass and the loss agree, but the gradient that reaches the optimizer does not.",
+    "return x * weights + x  # was x.detach()",
+    "Look at stop_gradient, clipping and accumulation. The parameter named is the wrong one nearest to the loss.",
+)
+UPDATE = Code(
+    "TM405",
+    "the port updates its weights differently",
+    "From the same gradients, a weight, a running statistic or a learning rate moves differently.",
+    "nn.BatchNorm2d(4, momentum=0.1)  # MindSpore's equal is 0.9",
+    "Compare the optimizers, schedules and momenta.",
+)
+
+STAGES = {"structure": STRUCTURE, "data": DATA, "forward": FORWARD, "gradient": GRADIENT, "update": UPDATE}

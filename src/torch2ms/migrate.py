@@ -1,0 +1,105 @@
+"""The `migrate` command: convert a project, move its weights, verify the port, and report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .diagnostics import Diagnostic, Torch2msError
+from .project.convert import convert
+from .project.result import Conversion
+from .report.files import check_folder, write_report
+from .verify import job
+from .verify.result import Verification
+from .weights import WeightsResult, convert_weights, is_checkpoint
+
+REPORT_FOLDER = "torch2ms-report"
+
+
+@dataclass
+class Migration:
+    conversion: Conversion
+    #: The checkpoints that got a native `.ckpt` beside them, and a sentence on each that did not.
+    weights: list[WeightsResult] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    #: None if no script was named.
+    verification: Verification | None = None
+    report: Path | None = None
+
+    @property
+    def left(self) -> list[Diagnostic]:
+        return self.conversion.left
+
+    @property
+    def status(self) -> int:
+        """The exit status. A port that stops at a line left for a person has not failed: the line is to do."""
+        result = self.verification
+        if self.left:
+            return 2 if result and result.failure and result.failure.side == "original" else 1
+        return result.status if result else 0
+
+
+def migrate(
+    source: Path,
+    output: Path,
+    script: Sequence[str] = (),
+    *,
+    jit: bool = False,
+    force: bool = False,
+    data: Sequence[Path] = (),
+    steps: int = job.STEPS,
+    max_size: int = job.MAX_SIZE,
+    timeout: float = job.TIMEOUT,
+    torch_python: str | None = None,
+    mindspore_python: str | None = None,
+    report: Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    announce: Callable[[Migration], None] | None = None,
+) -> Migration:
+    """`script` is the command that starts the project. `announce` is called before the two programs are run."""
+    if report is not None:
+        check_folder(report)
+    if script and source.exists():
+        script = job.checked_script(source if source.is_dir() else source.parent, script)
+    migration = Migration(convert(source, output, jit=jit, force=force, data=data, progress=progress))
+    port = migration.conversion.port_root
+    assert port is not None
+    report = report or port / REPORT_FOLDER
+    _move_weights(migration, port)
+    if announce:
+        announce(migration)
+    if script:
+        migration.verification = job.verify(
+            source,
+            port,
+            script,
+            port_script=[migration.conversion.changed.get(script[0], script[0]), *script[1:]],
+            graph=jit,
+            steps=steps,
+            max_size=max_size,
+            timeout=timeout,
+            torch_python=torch_python,
+            mindspore_python=mindspore_python,
+            report=report,
+        )
+    migration.report = write_report(report, migration.verification, (), migration.conversion, migration.left)
+    return migration
+
+
+def _move_weights(migration: Migration, port: Path) -> None:
+    """The port reads PyTorch's files itself, so a checkpoint that does not move is no fault of the migration."""
+    for name in migration.conversion.copied:
+        file = port / name
+        target = file.with_suffix(".ckpt")
+        if file.suffix == ".ckpt" or not is_checkpoint(file):
+            continue
+        if target.exists():  # it may be the user's, or the port may have trained it since
+            migration.skipped.append(f"{name}: {target.name} is there already, and was kept")
+            continue
+        try:
+            moved = convert_weights(file, target)
+        except Torch2msError as error:
+            migration.skipped.append(str(error).replace(f"{port}/", ""))
+        else:
+            migration.weights.append(replace(moved, source=Path(name), output=target.relative_to(port)))

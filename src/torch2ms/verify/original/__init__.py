@@ -1,0 +1,1 @@
+"""The worker that runs the PyTorch program and writes a recording."""

@@ -1,0 +1,329 @@
+"""Match each call of a cell with a recorded call, compare the outputs, and go on with the recorded ones."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import mindspore as ms
+import numpy as np
+
+from ..compare import ROUNDING, Gap, measure, rms
+from ..recording import Record
+from ..tracing import LOSS_NAME, MOST_REPEATS, Place, leaves, replaced
+from . import blame
+from . import cells as view
+from .tensors import is_differentiating, like, overwrite, to_array
+
+if TYPE_CHECKING:
+    from .replay import Replay
+
+#: How many recorded calls are tried for one call of the port.
+_WINDOW = 12
+_MOST_TENSORS, _SMALL = 32, 64
+
+
+@dataclass(eq=False)
+class Frame:
+    """A call of the port that has not returned."""
+
+    cell: Any
+    place: Place | None
+    inputs: list[Any] = field(default_factory=list)
+    #: The recorded call that it stands for, and how the first inputs compare.
+    call: int | None = None
+    gap: Gap | None = None
+    is_repeat: bool = False
+    #: Where its last inner call that agreed was made.
+    last_good: Place | None = None
+    #: The rates of dropout inside a recurrent layer.
+    rates: list[float] = field(default_factory=list)
+
+    @property
+    def inputs_agree(self) -> bool:
+        return self.gap is None or self.gap.agrees
+
+
+class Calls:
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.pairing, self.findings = replay, replay.pairing, replay.findings
+        self.layers = replay.recording.layers
+        self.stack: list[Frame] = []
+        #: Something in this pass agreed; or its first weighted layer did not, and the rest is not looked at.
+        self.is_on_track = self._is_astray = False
+        self._repeats: Counter[int] = Counter()
+        self.start_step()
+
+    def start_step(self) -> None:
+        self.recorded: list[Record] = self.replay.step["calls"]
+        self._by_layer: dict[int, list[int]] = defaultdict(list)
+        for number, call in enumerate(self.recorded):
+            self._by_layer[call["layer"]].append(number)
+        self.used: set[int] = set()
+        #: The recorded calls that agreed, each with the line of the port that made it.
+        self.verified: dict[int, Place | None] = {}
+        self.cursor = -1
+        self.dropouts_used: set[int] = set()
+
+    def waiting(self) -> list[int]:
+        """The recorded calls of weighted layers that the port has not made."""
+        return [n for n, call in enumerate(self.recorded) if n not in self.used and self.is_weighted(call["layer"])]
+
+    def close_step(self) -> None:
+        passes = [self.recorded[number] for number in self.waiting()]
+        if any(not (call["grad"] and call["training"]) for call in passes) and not any(
+            not (self.recorded[number]["grad"] and self.recorded[number]["training"]) for number in self.used
+        ):
+            self.replay.uncompared["an evaluation of the original, which the port does not make at that point"] = None
+
+    def is_weighted(self, layer: int) -> bool:
+        return bool(self.layers[layer]["tensors"])
+
+    def call(self, real: Callable[..., Any], cell: Any, /, *arguments: Any, **options: Any) -> Any:
+        replay = self.replay
+        if not replay.is_watching() or (self.stack and self._is_inside(cell)) or view.is_machinery(cell):
+            return real(cell, *arguments, **options)
+        frame = Frame(cell, replay.program.place())
+        if not self.stack:
+            self._start_pass(cell)
+        layer = self.pairing.layer_of.get(id(cell))
+        name = replay.cells.name(cell) if layer is None else self.layers[layer]["path"] or self.layers[layer]["label"]
+        replay.program.reached(name)
+        if LOSS_NAME.search(type(cell).__name__) and view.is_library(type(cell)):
+            replay.training.loss_places.append(replay.cells.made(cell))
+        self._repeats[id(cell)] += 1
+        is_looking = self.recorded and not self._is_astray and self._repeats[id(cell)] <= MOST_REPEATS
+        if is_looking and (self.findings.first is None or self.is_on_track):
+            frame.inputs = leaves((arguments, options), ms.Tensor)[:_MOST_TENSORS]
+            self._match(frame)
+        if replay.graph and frame.call is not None and frame.inputs_agree and self.recorded[frame.call]["root"]:
+            if replay.job["model"] or self.is_weighted_model(self.recorded[frame.call]["layer"]):
+                replay.graph.watch_model(cell, arguments, options)
+        self.stack.append(frame)
+        try:
+            output = real(cell, *arguments, **options)
+        except Exception:
+            if frame.call is not None and not frame.inputs_agree and not self._is_astray:
+                self.findings.doubt(blame.upstream(replay, frame))
+            raise
+        finally:
+            self.stack.pop()
+        if frame.call is not None and not self._is_astray:
+            output = self._compare(frame, output, lambda x: real(cell, x, *arguments[1:], **options))
+        if self.stack:
+            replay.program.reached(f"the code after {name}")
+        else:
+            replay.end_pass()
+        return output
+
+    def _is_inside(self, cell: Any) -> bool:
+        outer = self.stack[-1].cell
+        return cell is outer or any(outer._cells.get(name) is cell for name in view.inner_names(outer))
+
+    def _start_pass(self, cell: Any) -> None:
+        self._repeats.clear()
+        if id(cell) in self.pairing.layer_of and self.is_weighted(self.pairing.layer_of[id(cell)]):
+            has_weights = True
+        else:
+            has_weights = any(view.own_tensors(member) for _, member in view.descendants(cell))
+        if has_weights:
+            self.is_on_track = self._is_astray = False
+            self.replay.start_pass()
+
+    def _first_gap(self, number: int, frame: Frame) -> Gap | None:
+        keys = self.recorded[number]["inputs"]
+        return self.replay.measure(keys[0], frame.inputs[0]) if keys and frame.inputs else None
+
+    def _try(self, numbers: list[int], frame: Frame) -> bool:
+        """Take the first of these calls that had the same input."""
+        for number in numbers:
+            if (gap := self._first_gap(number, frame)) is None or gap.agrees:
+                frame.call, frame.gap, frame.is_repeat = number, gap, number in self.used
+                return True
+        return False
+
+    def _open_calls(self, layer: int) -> list[int]:
+        return [number for number in self._by_layer[layer] if number not in self.used][:_WINDOW]
+
+    def _match(self, frame: Frame) -> None:
+        cell, pairing = frame.cell, self.pairing
+        if pairing.layer_of.get(id(cell)) in pairing.guessed:
+            pairing.correct(cell, lambda layer: self._rank(layer, frame))
+        if (layer := pairing.layer_of.get(id(cell))) is None:
+            if not view.children(cell) and not view.own_tensors(cell):
+                self._match_unpaired(frame)
+            return
+        waiting = self._open_calls(layer)
+        done = [number for number in self._by_layer[layer] if number in self.used][: -_WINDOW - 1 : -1]
+        # The same batch may be evaluated and trained on, so the mode comes before the order.
+        likely = [number for number in waiting if self._same_mode(self.recorded[number], cell)]
+        if not self._try(likely + [n for n in waiting if n not in likely and self.replay.step["detailed"]] + done, frame):
+            if not (fallback := waiting if self.is_on_track else likely):
+                return
+            frame.call, frame.gap = fallback[0], self._first_gap(fallback[0], frame)
+        assert frame.call is not None
+        call = self.recorded[frame.call]
+        self.replay.weights.reach(call["state"])
+        if frame.inputs_agree:
+            self._check_other_inputs(frame, call)
+        if call["root"] and self.is_weighted_model(layer) and not self.replay.batch_is_fed:
+            self.replay.batch = call["inputs"]
+
+    def is_weighted_model(self, layer: int) -> bool:
+        return self.is_weighted(layer) or not self.layers[layer]["leaf"]
+
+    def _rank(self, layer: int, frame: Frame) -> float | None:
+        trial = Frame(frame.cell, None, frame.inputs)
+        return trial.call if self._try(self._open_calls(layer)[:2], trial) else None
+
+    def _same_mode(self, call: Record, cell: Any) -> bool:
+        is_training = is_differentiating() and cell.training
+        if not self.replay.step["detailed"] and is_training:
+            return False
+        return call["grad"] == is_differentiating() or not (call["training"] or is_differentiating())
+
+    def _match_unpaired(self, frame: Frame) -> None:
+        """A layer without weights is one that comes before the next weighted layer and had the same input."""
+        near = []
+        for number in range(self.cursor + 1, min(self.cursor + 1 + _WINDOW, len(self.recorded))):
+            layer = self.recorded[number]["layer"]
+            if self.is_weighted(layer):
+                break
+            if number not in self.used and self.layers[layer]["leaf"] and self.recorded[number]["inputs"]:
+                near.append(number)
+        kind = view.kind_of(frame.cell)
+        near.sort(key=lambda number: self.layers[self.recorded[number]["layer"]]["kind"] != kind)
+        if frame.inputs and self.is_on_track:
+            self._try(near, frame)
+
+    def _check_other_inputs(self, frame: Frame, call: Record) -> None:
+        """Later inputs count only where they are plainly the same thing: masks and lengths have other conventions."""
+        recording = self.replay.recording
+        for key, tensor in zip(call["inputs"][1:], frame.inputs[1:]) if len(call["inputs"]) == len(frame.inputs) else ():
+            if recording.shape(key) == tensor.shape and not (gap := self.replay.measure(key, tensor)).agrees:
+                frame.gap = gap
+                return
+
+    def _compare(self, frame: Frame, output: Any, again: Callable[[Any], Any]) -> Any:
+        assert frame.call is not None
+        replay, call = self.replay, self.recorded[frame.call]
+        layer, outputs = call["layer"], leaves(output, ms.Tensor)[:_MOST_TENSORS]
+        gaps = [self._output_gap(frame, key, tensor) for key, tensor in zip(call["outputs"], outputs)]
+        if len(gaps) > 1 and layer not in self.pairing.by_path and not all(gap.fits for gap in gaps):
+            gaps = gaps[:1]
+        worst = next((gap for gap in gaps if not gap.agrees), max(gaps, key=lambda gap: gap.error, default=None))
+        if worst is None:
+            self.used.add(frame.call)
+            return output
+        if not worst.agrees and frame.inputs_agree:
+            self._allow_for_rounding(frame, gaps, outputs, again)
+        is_agreed = all(gap.agrees for gap in gaps)
+        if frame.inputs_agree or is_agreed:
+            self.is_on_track |= self.is_weighted(layer) or (is_agreed and not self.layers[layer]["leaf"])
+        if is_agreed:
+            self._agreed(frame, call, worst)
+        else:
+            self._disagreed(frame, call, worst, is_partial=any(gap.agrees for gap in gaps))
+        if frame.inputs_agree and (is_agreed or self.findings.doubts or self.findings.first):
+            replay.errors[layer] = max(replay.errors.get(layer, (0.0, 0.0)), (min(worst.error, 1e3), worst.allowed))
+        if not is_agreed or self.findings.first:
+            return output
+        inputs = set(map(id, frame.inputs))
+        changes = {
+            id(tensor): overwrite(tensor, gap.expected)
+            for tensor, gap in zip(outputs, gaps)
+            if gap.error and id(tensor) not in inputs and not isinstance(tensor, ms.Parameter)
+        }
+        return replaced(output, changes)
+
+    def _output_gap(self, frame: Frame, key: str, tensor: Any) -> Gap:
+        """A few numbers may be small by cancellation, so they are measured against the input too."""
+        is_few = tensor.size < _SMALL and frame.inputs and frame.inputs[0].is_floating_point()
+        floor = min(0.02 * rms(to_array(frame.inputs[0])), 1.0) if is_few else 0.0
+        is_loss = tensor.size == 1 or LOSS_NAME.search(type(frame.cell).__name__)
+        gap = self.replay.measure(key, tensor, "loss" if is_loss else "forward", floor if floor == floor else 0.0)
+        if frame.gap is not None and frame.gap.agrees:
+            gap.allowed += 4 * frame.gap.error
+        return gap
+
+    def _allow_for_rounding(self, frame: Frame, gaps: list[Gap], outputs: list[Any], again: Callable) -> None:
+        """Measure how much this layer magnifies rounding, by shaking the last bit of its input."""
+        cell, first = frame.cell, frame.inputs[0] if frame.inputs else None
+        is_plain = view.is_library(type(cell)) and not view.children(cell) and all(gap.error < 0.05 for gap in gaps)
+        if not is_plain or first is None or first.dtype != ms.float32 or any(first is tensor for tensor in outputs):
+            return
+        kept = {name: to_array(tensor).copy() for name, tensor in view.own_tensors(cell).items()}
+        values = to_array(first)
+        shaken = like(first, values * (1 + ROUNDING * np.random.mtrand.RandomState(0).choice([-1, 1], values.shape)))
+        try:
+            with self.replay.pause(), ms._no_grad():
+                others = leaves(again(shaken), ms.Tensor)
+        except TypeError:  # the input was given by keyword
+            return
+        for name, tensor in view.own_tensors(cell).items():
+            overwrite(tensor, kept[name])
+        for gap, other in zip(gaps, others):
+            if (noise := measure(gap.actual, to_array(other), 0.0).error) < 0.05:
+                gap.allowed += 16 * noise
+
+    def _agreed(self, frame: Frame, call: Record, gap: Gap) -> None:
+        assert frame.call is not None
+        replay, number, layer = self.replay, frame.call, call["layer"]
+        self.findings.drop(lambda doubt: doubt.kind == "stray" and doubt.call == number and not frame.is_repeat)
+        if self.is_weighted(layer):
+            upstream = self.ancestors(number) if self.findings.doubts else set()
+            self.findings.forgive(lambda doubt: doubt.kind == "data" or (doubt.kind != "stray" and doubt.call in upstream))
+            if doubt := blame.hidden_setting(replay, frame, gap):
+                self.findings.settle(doubt)
+        if call["buffers"]:
+            replay.weights.check_buffers(call, frame.cell, is_judged=not frame.is_repeat)
+        if frame.is_repeat and call["buffers"] and call["training"]:
+            self.findings.note("The port runs a layer twice on one batch, so its running statistics move twice as fast.")
+        self.used.add(number)
+        self.verified[number], self.cursor = frame.place, number
+        replay.counts["outputs"] += not frame.is_repeat
+        replay.counts["evaluation outputs"] += not (frame.is_repeat or (call["grad"] and call["training"]))
+        if self.stack:
+            self.stack[-1].last_good = frame.place
+
+    def _disagreed(self, frame: Frame, call: Record, gap: Gap, is_partial: bool) -> None:
+        assert frame.call is not None
+        layer, findings = self.layers[call["layer"]], self.findings
+        is_weighted = self.is_weighted(call["layer"])
+        if frame.is_repeat or findings.first:
+            return
+        if not frame.inputs_agree and not is_weighted:
+            self.used.update([frame.call] if self.is_on_track else [])
+            return
+        if not frame.inputs_agree and not self.is_on_track:  # perhaps a pass that only the port makes
+            self._is_astray = True
+            if not any(doubt.call == frame.call for doubt in findings.doubts):
+                doubt = blame.upstream(self.replay, frame)
+                doubt.kind, doubt.call = "stray", frame.call
+                findings.doubt(doubt)
+            return
+        self.used.add(frame.call)
+        self.cursor = frame.call
+        if not frame.inputs_agree:
+            findings.settle(blame.upstream(self.replay, frame))
+            return
+        is_same_layer = layer["builtin"] and layer["leaf"] and view.kind_of(frame.cell) == layer["kind"]
+        is_fused = getattr(frame.cell, "activation_flag", False) is True or LOSS_NAME.search(layer["kind"])
+        is_certain = (is_same_layer and not is_fused) or (is_partial and call["layer"] in self.pairing.by_path)
+        if is_certain:
+            doubt = blame.output(self.replay, frame, gap)
+            findings.forgive(lambda earlier: earlier.call in self.ancestors(doubt.call or 0))
+            findings.settle(doubt)
+        elif call["layer"] not in findings.regrouped:
+            findings.doubt(blame.output(self.replay, frame, gap))
+
+    def ancestors(self, number: int) -> set[int]:
+        """The recorded calls that this one's inputs were made from."""
+        found, pending = set(), list(self.recorded[number]["sources"])
+        while pending:
+            if (source := pending.pop()) not in found:
+                found.add(source)
+                pending += self.recorded[source]["sources"]
+        return found

@@ -1,0 +1,172 @@
+"""Patch MindSpore, in this process only, so that the replay sees the port. Compiled code runs eagerly."""
+
+from __future__ import annotations
+
+import functools
+import importlib.abc
+import importlib.machinery
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import context, nn, ops
+from mindspore.experimental.optim import lr_scheduler
+
+from ..draws import SEED
+from ..session import Session
+from ..tracing import LOSS_NAME
+from . import cells as view
+from . import randomness
+from .data import Data, in_order
+from .graph import Graph
+from .optimizers import Optimizers
+from .replay import Replay
+
+
+def install(session: Session) -> Replay:
+    replay = Replay(session)
+    data, optimizers = Data(replay), Optimizers(replay)
+    ms.set_seed(SEED)
+    _run_eagerly(replay)
+    _watch_cells(replay)
+    _watch_places(replay)
+    data.install()
+    optimizers.install()
+    randomness.install(replay)
+    sys.meta_path.insert(0, _SupportFinder(lambda module: _watch_support(module, replay, data, optimizers)))
+    return replay
+
+
+def _run_eagerly(replay: Replay) -> None:
+    patches, graph = replay.session.patches, Graph(replay) if replay.job["graph"] else None
+    os.environ["MS_JIT"] = "0"
+
+    def set_mode(real: Any, settings: Any, mode: int) -> None:
+        if mode == context.GRAPH_MODE:
+            replay.findings.note("The port asks for graph mode; it ran eagerly for the comparison.")
+        real(settings, context.PYNATIVE_MODE)
+
+    def jit(real: Any, function: Any = None, **options: Any) -> Any:
+        if function is None:
+            return lambda function: jit(real, function, **options)
+        return graph.watch_function(real, function, options) if graph else function
+
+    patches.wrap(context._Context, "set_mode", set_mode)
+    patches.wrap(ms, "jit", jit)
+    patches.set(ms, "export", lambda *arguments, **options: None)  # it would compile the patched cells
+    if ms.get_context("device_target") == "CPU":
+        ms.runtime.launch_blocking()
+    replay.graph = graph
+
+
+def _watch_cells(replay: Replay) -> None:
+    patches, calls = replay.session.patches, replay.calls
+
+    def born(cell: Any) -> None:
+        replay.cells.born(cell)
+        for kind in type(cell).__mro__:  # people also call `construct` themselves
+            is_plain = inspect.isfunction(vars(kind).get("construct")) and not issubclass(kind, view.OPTIMIZERS)
+            if is_plain and not view.is_library(kind) and not patches.has(kind, "construct"):
+                patches.wrap(kind, "construct", calls.call)
+
+    new = nn.Cell.__new__
+
+    def make(kind: type, *arguments: Any, **options: Any) -> Any:
+        cell = new(kind, *arguments, **options)
+        born(cell)
+        return cell
+
+    def initialised(real: Any, cell: Any, *arguments: Any, **options: Any) -> None:
+        real(cell, *arguments, **options)
+        born(cell)
+
+    patches.set(nn.Cell, "__new__", staticmethod(make))
+    patches.wrap(nn.Cell, "__init__", initialised)
+    patches.wrap(nn.Cell, "__call__", calls.call)
+
+
+def _watch_places(replay: Replay) -> None:
+    """Note the lines that set the mode, make a schedule or compute a loss, to point at them later."""
+    patches, program = replay.session.patches, replay.program
+
+    def noting(note: Callable[[Any], None]) -> Callable[..., Any]:
+        def wrapper(real: Any, *arguments: Any, **options: Any) -> Any:
+            if replay.is_watching():
+                note(program.place())
+            return real(*arguments, **options)
+
+        return wrapper
+
+    def mode(place: Any) -> None:
+        replay.mode_place = place
+
+    def loss(place: Any) -> None:
+        replay.training.loss_places[:-3] = []
+        replay.training.loss_places.append(place)
+
+    patches.wrap(nn.Cell, "set_train", noting(mode))
+    schedule = functools.partial(_note_schedule, replay)
+    patches.wrap(lr_scheduler.LRScheduler, "__init__", schedule)
+    patches.wrap(nn.learning_rate_schedule.LearningRateSchedule, "__init__", schedule)
+    for name in dir(nn):
+        if name.endswith("_lr"):
+            patches.wrap(nn, name, schedule)
+    for name in dir(ops):
+        if LOSS_NAME.search(name) and name.islower() and inspect.isfunction(getattr(ops, name)):
+            patches.wrap(ops, name, noting(loss))
+
+
+def _note_schedule(replay: Replay, real: Any, *arguments: Any, **options: Any) -> Any:
+    replay.schedule_places.append(replay.program.place())
+    return real(*arguments, **options)
+
+
+def _watch_support(module: ModuleType, replay: Replay, data: Data, optimizers: Optimizers) -> None:
+    """Patch a module of the port's `ms_support`, which holds only what the port uses."""
+    patches, members = replay.session.patches, vars(module)
+    own = {name: value for name, value in members.items() if getattr(value, "__module__", None) == module.__name__}
+    if "Optimizer" in own:
+        patches.wrap(own["Optimizer"], "__init__", optimizers.created)
+    if "LRScheduler" in own:
+        patches.wrap(own["LRScheduler"], "__init__", functools.partial(_note_schedule, replay))
+    if "RandomSampler" in own:
+        patches.set(own["RandomSampler"], "__iter__", lambda self: in_order(len(self.data_source), len(self)))
+    if "WeightedRandomSampler" in own:
+        patches.set(own["WeightedRandomSampler"], "__iter__", lambda self: in_order(len(self.weights), len(self)))
+    if "Draws" in own:
+
+        def permutation(real: Any, draws: Any, length: int) -> list[int]:
+            if replay.paused and not any("sampler" in frame.filename for frame in inspect.stack(0)[2:3]):
+                return real(draws, length)  # for an augmentation
+            data.note_shuffle()
+            return (replay.draws.permutation(length) if replay.calls.stack else np.arange(length)).tolist()
+
+        patches.wrap(own["Draws"], "permutation", permutation)
+        if "global_draws" in members:
+            data.seed_support = members["global_draws"].seed
+
+
+class _SupportFinder(importlib.abc.MetaPathFinder):
+    """Calls back when a module of `ms_support` has been imported, whatever package it lies in."""
+
+    def __init__(self, imported: Callable[[ModuleType], None]) -> None:
+        self._imported = imported
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+        if "ms_support" not in name.split("."):
+            return None
+        found: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        if found is not None and found.loader is not None:
+            run = found.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                run(module)
+                self._imported(module)
+
+            found.loader.exec_module = exec_module
+        return found

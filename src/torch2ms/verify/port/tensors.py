@@ -1,0 +1,48 @@
+"""Move values between MindSpore tensors and NumPy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+from mindspore.graph.api import _pynative_executor
+
+
+def to_array(tensor: Any) -> np.ndarray:
+    """On CPU this shares the tensor's memory."""
+    if isinstance(tensor, np.ndarray):
+        return tensor
+    return np.asarray((tensor.astype(ms.float32) if tensor.dtype == ms.bfloat16 else tensor).asnumpy())
+
+
+def precision(tensor: Any) -> str:
+    return str(tensor.dtype).lower()
+
+
+def like(tensor: Any, values: np.ndarray) -> Any:
+    """A new tensor or array of the same type and dtype."""
+    if isinstance(tensor, np.ndarray):
+        return values.astype(tensor.dtype)
+    made = ms.Tensor(np.array(values, to_array(tensor).dtype, order="C"))
+    return made.astype(tensor.dtype) if tensor.dtype == ms.bfloat16 else made
+
+
+def overwrite(tensor: Any, values: np.ndarray) -> Any:
+    """The tensor with other values and the same gradient: itself, unless its memory is out of reach."""
+    array = to_array(tensor)
+    if array.flags.writeable and np.may_share_memory(array, to_array(tensor)):
+        array[...] = values
+        return tensor
+    if np.array_equal(array, values) or not np.isfinite(values).all():
+        return tensor
+    if isinstance(tensor, ms.Parameter):
+        return tensor.set_data(like(tensor, values))
+    if array.dtype.kind != "f":
+        return like(tensor, values)
+    return like(tensor, values) + (tensor - ops.stop_gradient(tensor))
+
+
+def is_differentiating() -> bool:
+    return bool(_pynative_executor.grad_flag() and _pynative_executor.enable_grad())

@@ -1,0 +1,280 @@
+"""Compare losses, gradients and learning rates. Gradients that agree are replaced by the recorded ones, because
+optimizers such as Adam turn the rounding of a tiny gradient into a whole step."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..compare import TOLERANCES, Gap, measure, rms, tolerance
+from ..recording import Record
+from ..settings import differing_settings
+from ..tracing import Place
+from . import cells as view
+from .blame import name_of
+from .findings import Doubt
+from .tensors import like, precision, to_array
+
+if TYPE_CHECKING:
+    from .replay import Replay
+
+#: A gradient that is zero on paper is pure rounding, so each is also measured against the largest of the step.
+_FLOOR = 0.02
+
+
+@dataclass
+class Update:
+    """One call of an optimizer of the port."""
+
+    kind: str
+    made: Place | None
+    place: Place | None
+    settings: Record
+    #: By the id of each parameter.
+    rates: dict[int, float | None]
+    is_native: bool
+
+
+class Training:
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.recording = replay, replay.recording
+        self.pairing, self.findings = replay.pairing, replay.findings
+        #: The sum of the port's losses in each step.
+        self.curve: dict[int, float] = {}
+        self.loss_places: list[Place | None] = []
+        self.last_place: Place | None = None
+        self.has_optimizer = False
+        self._backward_place: Place | None = None
+        self._function: Place | None = None
+        self._comparable_rates: set[int] = set()
+        self.start_step()
+
+    def start_step(self) -> None:
+        self._losses: list[float] = []
+        self._updates: list[Update] = []
+        self._exact: set[int] = set()
+        self._gradient_doubt: Doubt | None = None
+
+    def _their_update(self, number: int) -> Record | None:
+        return next((update for update in self.replay.step["updates"] if str(number) in update["rates"]), None)
+
+    def _our_update(self, number: int) -> Update | None:
+        return next((update for update in self._updates if id(self.pairing.links[number].parts[0]) in update.rates), None)
+
+    def _is_judging(self) -> bool:
+        return bool(self.replay.step["detailed"]) and self.findings.first is None
+
+    def loss(self, tensors: list[Any], function: Any = None) -> None:
+        """The port differentiates these for its weights."""
+        replay = self.replay
+        if replay.is_updated and not replay.passes:
+            replay.turn()  # a program without cells
+        value = sum(float(to_array(tensor).real.astype(np.float64).sum()) for tensor in tensors)
+        self._losses.append(value)
+        self.curve[replay.index] = sum(self._losses)
+        self._backward_place = self.last_place = replay.program.place()
+        self._function = replay.program.body(getattr(function, "construct", function))
+        places, self.loss_places = self.loss_places, []
+        recorded = replay.step["losses"]
+        if not self._is_judging() or replay.job["model"]:
+            return
+        values = [loss["value"] for loss in recorded]
+        allowed, floor = tolerance("loss", *map(precision, tensors)), 0.01 * max(map(abs, [1.0, *values]))
+        gaps = [measure(np.array(theirs), np.array(value), allowed, floor) for theirs in [*values, sum(values)]]
+        if recorded and any(gap.agrees for gap in gaps):
+            replay.counts["losses"] += 1
+            self.findings.forgive(lambda doubt: doubt.kind != "loss" and self._is_trained_on(doubt))
+        elif len(self._losses) > len(recorded) and (replay.step["updates"] or replay.step["gradients"]):
+            self.findings.settle(self._no_update())
+        elif recorded:
+            at = min(len(self._losses), len(recorded)) - 1
+            original = recorded[at]["made"] or recorded[at]["place"]
+            message = f"is {value:.6g} in the port and {values[at]:.6g} in the original"
+            doubt = Doubt("forward", "loss", message, original, gap=gaps[at], kind="loss")
+            doubt.port = places[-1] if places else self._function or self._backward_place
+            doubt.related = [self._function or replay.program.body_at(self._backward_place)]
+            ratio = max(abs(value), abs(values[at])) / (min(abs(value), abs(values[at])) or math.nan)
+            if math.isfinite(ratio) and ratio > 1.5 and abs(ratio / round(ratio) - 1) < 1e-4:
+                doubt.kind = "scale"
+            self.findings.doubt(doubt)
+
+    def _is_trained_on(self, doubt: Doubt) -> bool:
+        return doubt.kind != "stray" and (doubt.call is None or self.replay.calls.recorded[doubt.call]["grad"])
+
+    def _no_update(self) -> Doubt:
+        step = self.replay.step
+        numbers = [int(number) for number in step["gradients"]]
+        name = self.recording.tensors[numbers[0]]["name"] if numbers else "steps"
+        original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
+        message = f"is updated after {len(step['losses'])} backward pass(es) in the original, and not in the port"
+        doubt = Doubt("update", name, message, original, self._backward_place)
+        doubt.related = [self.replay.program.body_at(self._backward_place)]
+        doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
+        return doubt
+
+    def check_ended(self) -> None:
+        """The port has ended in a step that the original finished with an update."""
+        step = self.replay.step
+        if self._is_judging() and step is not self.recording.steps[-1] and (step["updates"] or step["losses"]):
+            self.findings.settle(self._no_update())
+
+    def backward(self, gradients: dict[int, Any]) -> dict[int, Any]:
+        """Gradients by the id of their parameter, straight from a backward pass. Gives replacements."""
+        self.replay.backward_done()
+        step = self.replay.step
+        is_later = self.has_optimizer and step["updates"] and not any(update["closure"] for update in step["updates"])
+        if not self._is_judging() or not step["gradients"] or is_later:
+            return {}
+        self._gradient_doubt, changes = self._compare(gradients, 1.0)
+        return changes
+
+    def update(self, update: Update, parameters: list[Any], gradients: list[Any] | None, scale: float) -> dict[int, Any]:
+        """An optimizer is about to use these gradients. Gives replacements."""
+        replay = self.replay
+        self._updates.append(update)
+        self.last_place = update.place
+        self.pairing.adopt(parameters)
+        if replay.step["detailed"]:
+            replay.weights.reach(max((theirs["state"] for theirs in replay.step["updates"]), default=-1))
+        self._check_rates(update)
+        theirs = replay.step["updates"]
+        if not self._is_judging() or gradients is None or not theirs or any(other["closure"] for other in theirs):
+            return {}
+        doubt, changes = self._compare(dict(zip(map(id, parameters), gradients)), scale)
+        if doubt:
+            doubt.related.append(replay.program.body_at(update.place))
+            self.findings.settle(doubt)
+        elif changes:
+            is_regrouped = len(self._losses) != len(replay.step["losses"])
+            self.findings.forgive(lambda doubt: doubt.kind != "loss" and self._is_trained_on(doubt))
+            self.findings.drop(lambda doubt: doubt.kind == "scale" or (doubt.kind == "loss" and is_regrouped))
+        return changes
+
+    def _check_rates(self, update: Update) -> None:
+        """In detailed steps the update itself shows a wrong rate. Later, only this does."""
+        for number, link in self.pairing.links.items():
+            theirs, ours = self._their_update(number), update.rates.get(id(link.parts[0]))
+            if theirs is None or ours is None or (rate := theirs["rates"][str(number)]) is None:
+                continue
+            floor = 0.1 * max(abs(theirs["settings"].get("initial_lr", 0.0)), abs(self._first_rate(number)))
+            gap = measure(np.array(rate), np.array(ours), TOLERANCES["rate"], floor)
+            if self.replay.step["detailed"]:
+                self._comparable_rates.update([number] if gap.agrees else [])
+            elif number in self._comparable_rates and not gap.agrees and not self.recording.run.get("plateau"):
+                message = f"is {ours:.6g} in the port and {rate:.6g} in the original"
+                doubt = Doubt("update", "learning rate", message, theirs["made"], update.made, gap=gap)
+                doubt.related = self.replay.schedule_places
+                self.findings.settle(doubt)
+                return
+        self.replay.counts["learning rates"] += 1
+
+    def _first_rate(self, number: int) -> float:
+        updates = (update for step in self.recording.steps[:4] for update in step["updates"])
+        return float(next((update["rates"][str(number)] for update in updates if str(number) in update["rates"]), 0.0))
+
+    def _compare(self, gradients: dict[int, Any], scale: float) -> tuple[Doubt | None, dict[int, Any]]:
+        recorded = {int(number): key for number, key in self.replay.step["gradients"].items()}
+        links = {n: link for n, link in self.pairing.links.items() if all(id(part) in gradients for part in link.parts)}
+        expected = {number: self.recording.array(key) for number, key in recorded.items() if number in links}
+        sizes = [size for size in map(rms, expected.values()) if math.isfinite(size)]
+        floor, wrong, changes = _FLOOR * max(sizes, default=0.0), {}, {}
+        for number, link in links.items():
+            ours = [gradients[id(part)] for part in link.parts]
+            if number not in expected and (not self._their_update(number) or all(part is None for part in ours)):
+                continue
+            arrays = [np.zeros(p.shape, "float32") if g is None else to_array(g) for p, g in zip(link.parts, ours)]
+            actual = link.join(arrays) if scale == 1 else link.join(arrays) / scale
+            theirs = expected[number] if number in expected else np.zeros_like(actual)
+            coarsest = [precision(link.parts[0]), *self.replay.coarse]
+            gap = measure(theirs, actual, tolerance("gradient", *coarsest), floor)
+            if not gap.agrees:
+                wrong[number] = gap
+            elif number in expected:
+                pieces = zip(link.parts, ours, link.split(theirs if scale == 1 else theirs * scale))
+                changes.update({id(part): like(old, piece) for part, old, piece in pieces if old is not None})
+        if wrong:
+            return self._gradient_finding(wrong, set(expected) - set(wrong)), {}
+        self.replay.counts["gradients"] += len(set(expected) - self._exact)
+        self._exact.update(expected)
+        return None, changes
+
+    def _gradient_finding(self, wrong: dict[int, Gap], right: set[int]) -> Doubt:
+        """Blame the wrong gradient that is nearest to the loss."""
+        replay, layers, tensors = self.replay, self.recording.layers, self.recording.tensors
+        calls = replay.calls.recorded
+        last_call = {call["layer"]: at for at, call in enumerate(calls) if call["grad"]}
+        number = max(wrong, key=lambda number: (last_call.get(tensors[number]["layer"], -1), -number))
+        layer, gap = tensors[number]["layer"], wrong[number]
+        doubt = Doubt("gradient", tensors[number]["name"], "gets another gradient", gap=gap, layer=layer)
+        doubt.values = doubt.values.replace("values", "gradients")
+        at = last_call.get(layer)
+        doubt.port = replay.calls.verified.get(at or 0) if at is not None else None
+        doubt.original = calls[at]["place"] if at is not None else None
+        if not right or at is None:
+            theirs = replay.step["losses"]
+            doubt.related = [doubt.port]
+            doubt.original, doubt.port = theirs[-1]["place"] if theirs else None, self._function or self._backward_place
+            doubt.related.append(replay.program.body_at(self._backward_place))
+        if not right and " times " in doubt.values:
+            doubt.causes.append("Every gradient differs: look at clipping, accumulation and the scale of the loss.")
+        elif not gap.actual.any():
+            doubt.causes.append("No gradient reaches it: look for stop_gradient, asnumpy(), or a pass made outside.")
+        elif right:
+            doubt.causes.append("Look for a missing or extra stop_gradient between this layer and the next.")
+        # The backward pass went wrong in the code that uses this layer's output.
+        for user, call in enumerate(calls) if at is not None else ():
+            is_near = user == at or at in call["sources"] or call["layer"] == calls[at or 0]["parent"]
+            is_near = is_near or any(at in calls[source]["sources"] for source in call["sources"])
+            if is_near and (cell := self.pairing.cell_of.get(call["layer"])) is not None:
+                doubt.related.append(replay.program.body(type(cell).construct))
+                if user == at:
+                    doubt.related.append(replay.cells.made(cell))
+                    doubt.causes += differing_settings(layers[layer]["settings"], view.settings(cell))
+                elif layers[call["layer"]]["body"] and at in call["sources"] and user > (at or 0) and right:
+                    doubt.causes.append(f"Its output goes into {name_of(layers[call['layer']])}.")
+        return doubt
+
+    def judge_gradients(self, were_confirmed: bool) -> None:
+        """At the end of a step. Gradients from before a hand-written update may differ if the update agrees."""
+        if not were_confirmed:
+            self.findings.settle(self._gradient_doubt)
+
+    def looseness(self, number: int) -> float:
+        """An update from the recorded gradient is nearly exact. One from the port's own, or by L-BFGS, is not."""
+        theirs = self._their_update(number)
+        is_searched = any(update["closure"] for step in self.recording.steps[: self.replay.index + 1] for update in step["updates"])
+        return 50.0 if is_searched else 1.0 if theirs and number in self._exact else 5.0
+
+    def slack(self, number: int) -> float:
+        ours = self._our_update(number)
+        slack = self.replay.step["slack"].get(str(number), 0.0) if ours and ours.is_native else 0.0
+        return 1.1 * float(slack)
+
+    def explain_update(self, number: int, doubt: Doubt) -> Doubt:
+        if self._gradient_doubt:
+            return self._gradient_doubt
+        theirs, ours = self._their_update(number), self._our_update(number)
+        doubt.related = [doubt.port] if not (theirs and ours) else []
+        if theirs:
+            doubt.original = theirs["made"] or theirs["place"]
+        if ours:
+            doubt.port = ours.made or ours.place
+            doubt.related.append(ours.place)
+        else:
+            doubt.port = self._updates[-1].made if theirs and self._updates else self._backward_place
+            doubt.related.append(self.replay.program.body_at(self._backward_place))
+        if theirs and not ours and self._updates:
+            doubt.causes.append("No optimizer of the port holds this parameter.")
+        if theirs and ours:
+            doubt.optimizer = theirs["kind"]
+            rate, our_rate = theirs["rates"][str(number)], ours.rates[id(self.pairing.links[number].parts[0])]
+            if rate is not None and our_rate is not None and not math.isclose(rate, our_rate, rel_tol=1e-5):
+                doubt.causes.append(f"The learning rate is {our_rate:.6g} in the port and {rate:.6g} in the original.")
+                doubt.related += self.replay.schedule_places
+            if ours.kind != theirs["kind"]:
+                doubt.causes.append(f"The port uses {ours.kind} where the original uses {theirs['kind']}.")
+            doubt.causes += differing_settings(theirs["settings"], ours.settings)
+        return doubt

@@ -1,0 +1,169 @@
+"""Compare the port's weights with the original's, then set them to the original's so that errors do not add up."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..compare import Gap, measure, relation, rms, rounding, tolerance
+from ..recording import Record
+from ..settings import differing_settings
+from . import cells as view
+from .findings import Doubt
+from .tensors import precision
+
+if TYPE_CHECKING:
+    from .replay import Replay
+
+
+class Weights:
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.recording, self.pairing = replay, replay.recording, replay.pairing
+        #: The snapshot that the port was last set to, and for each tensor the key of what it was set to.
+        self.state = -1
+        self.keys: dict[int, str] = {}
+        #: Buffers that were compared after their layer's call in this step.
+        self.followed: set[int] = set()
+        self._seen: set[int] = set()
+
+    def snapshot(self, state: int) -> dict[int, str]:
+        return {int(number): key for number, key in self.recording.states[state].items()} if state >= 0 else {}
+
+    def reach(self, state: int) -> None:
+        """Move on to a later snapshot, and give new pairs their values."""
+        is_later = state > self.state
+        if not (is_later or self.pairing.fresh or self.replay.cells.has_news) or self.replay.findings.first:
+            return
+        self.state = max(state, self.state)
+        keys = self.snapshot(self.state)
+        if self.replay.cells.has_news or (is_later and keys.keys() - self._seen):
+            self._seen.update(keys)
+            self.pairing.update(set(keys))
+        for number, link in self.pairing.links.items():
+            if number in keys and (is_later or number in self.pairing.fresh):
+                values = self.recording.array(keys[number])
+                if number not in self.keys and self.recording.tensors[number]["layer"] not in self.pairing.guessed:
+                    self._check_start(number, values)
+                link.write(values)
+                self.keys[number] = keys[number]
+        self.pairing.fresh.clear()
+
+    def _doubt(self, stage: str, number: int, message: str, **more: Any) -> Doubt:
+        record = self.recording.tensors[number]
+        layer = self.recording.layers[record["layer"]] if record["layer"] is not None else {}
+        cell = self.pairing.cell_of.get(record["layer"])
+        places = {"original": layer.get("made"), "port": self.replay.cells.made(cell)}
+        if cell is not None and not view.is_library(type(cell)) and stage == "structure":
+            more["related"] = [self.replay.program.body(type(cell).__init__)]
+        return Doubt(stage, record["name"], message, layer=record["layer"], **{**places, **more})
+
+    def _check_start(self, number: int, expected: np.ndarray) -> None:
+        """Random first values are simply replaced. Others must be right already."""
+        record, link = self.recording.tensors[number], self.pairing.links[number]
+        actual = link.read()
+        if record["origin"] == "computed" or (record["origin"] and not self.replay.job["model"]):
+            gap = measure(expected, actual, tolerance("statistics", precision(link.parts[0])))
+            if not gap.agrees:
+                how = "loads from a checkpoint" if record["origin"] == "loaded" else "computes"
+                message = f"starts with other values than the original {how}"
+                self.replay.findings.doubt(self._doubt("structure", number, message, gap=gap))
+        elif record["trainable"] and expected.size >= 100 and not self.replay.job["model"]:
+            theirs, ours = float(expected.std()), float(actual.std())
+            if not theirs / 1.5 <= ours <= theirs * 1.5:
+                self.replay.starts.append(f"{record['name']} ({ours:.2g} against {theirs:.2g})")
+
+    def check_structure(self) -> Doubt | None:
+        """The first weight that the original uses in this step and the port lacks, or the other way round."""
+        step, pairing = self.replay.step, self.pairing
+        used = [t for call in step["calls"] for t in pairing.weights(call["layer"]).values()]
+        for number in dict.fromkeys([*used, *map(int, step["gradients"])]):
+            if number not in pairing.links and number in self._seen:
+                return self._missing(number)
+        taken = pairing.taken()
+        for layer in dict.fromkeys(call["layer"] for call in step["calls"]):
+            cell, record = pairing.cell_of.get(layer), self.recording.layers[layer]
+            for name, tensor in view.own_tensors(cell).items() if cell is not None and record["tensors"] else ():
+                if view.is_trainable(tensor) and id(tensor) not in taken:
+                    is_tied = name in record["tensors"]
+                    message = "is tied to another weight in the original only" if is_tied else "exists only in the port"
+                    path, made = f"{record['path']}.{name}".lstrip("."), self.replay.cells.made(cell)
+                    return Doubt("structure", path, message, record["made"], made, layer=layer)
+        return None
+
+    def _missing(self, number: int) -> Doubt:
+        record, pairing = self.recording.tensors[number], self.pairing
+        layer = self.recording.layers[record["layer"]] if record["layer"] is not None else {}
+        doubt = self._doubt("structure", number, f"of shape {tuple(record['shape'])} has no counterpart in the port")
+        cell = pairing.cell_of.get(record["layer"])
+        if cell is None:
+            spare = [cell for cell in pairing.known if id(cell) not in pairing.layer_of and view.own_tensors(cell)]
+            cell = next((cell for cell in spare if view.kind_of(cell) == layer.get("kind")), None)
+            doubt.port = self.replay.cells.made(cell)
+            doubt.causes.append("If the port keeps this weight under another name or in parts, say so with --map.")
+        if cell is not None:
+            shapes = ", ".join(f"{name} {tensor.shape}" for name, tensor in view.own_tensors(cell).items())
+            hints = differing_settings(layer["settings"], view.settings(cell), layer["kind"])
+            doubt.causes[:0] = [*hints, f"The port's {self.replay.cells.name(cell)} has {shapes or 'no weights'}."]
+        return doubt
+
+    def check_buffers(self, call: Record, cell: Any, is_judged: bool) -> None:
+        """Running statistics, straight after the call that changed them."""
+        keys = {int(number): key for number, key in call["buffers"].items() if int(number) in self.pairing.links}
+        arrays = {number: self.recording.array(key) for number, key in keys.items()}
+        floor = 0.05 * min(max(map(rms, arrays.values()), default=0.0), 1.0)
+        for number, expected in arrays.items():
+            link = self.pairing.links[number]
+            gap = measure(expected, link.read(), tolerance("statistics", precision(link.parts[0])), floor)
+            if is_judged and not gap.agrees:
+                layer = self.recording.layers[call["layer"]]
+                causes = differing_settings(layer["settings"], view.settings(cell), layer["kind"])
+                doubt = self._doubt("update", number, "differs after the layer's call", gap=gap, causes=causes)
+                if not view.is_library(type(cell)):
+                    doubt.port = self.replay.program.body(type(cell).construct)
+                self.replay.findings.settle(doubt)
+            if self.replay.findings.first is None:
+                link.write(expected)
+            self.followed.add(number)
+            self.keys[number] = keys[number]
+
+    def check_update(self, state: int) -> bool:
+        """Compare the change of each weight in the step that has ended. Whether the original changed any."""
+        replay, keys, has_changed = self.replay, self.snapshot(state), False
+        for number, link in self.pairing.links.items():
+            if number not in keys or number not in self.keys or number in self.followed:
+                continue
+            before, after = self.recording.array(self.keys[number]), self.recording.array(keys[number])
+            is_changed = keys[number] != self.keys[number]
+            has_changed |= is_changed
+            gap = self._change(number, before, after, link.read())
+            replay.counts["updates"] += is_changed
+            if not gap.agrees:
+                replay.findings.settle(self._update_doubt(number, gap, is_changed))
+                break
+        self.followed.clear()
+        return has_changed
+
+    def _change(self, number: int, before: np.ndarray, after: np.ndarray, actual: np.ndarray) -> Gap:
+        if after.dtype.kind not in "fc" or before.shape != after.shape:
+            return measure(after, actual, 0.0)
+        training, key = self.replay.training, self.keys[number]
+        precisions = self.recording.precision(key), precision(self.pairing.links[number].parts[0])
+        allowed = tolerance("update", *precisions) * training.looseness(number)
+        noise = 2 * rounding(*precisions) * rms(after) + training.slack(number)
+        if not self.recording.tensors[number]["parameter"]:
+            noise += tolerance("statistics", *precisions) * max(rms(after), 0.05)
+        with np.errstate(invalid="ignore"):
+            change = np.asarray(after - before)
+            scale = max(rms(change), noise)
+            gap = measure(change, np.asarray(actual - before), allowed + noise / (scale or 1.0), scale)
+        return gap
+
+    def _update_doubt(self, number: int, gap: Gap, is_changed: bool) -> Doubt:
+        if not is_changed:
+            message = "changes in the port, and not in the original"
+        else:
+            message = "is updated differently" if gap.actual.any() else "is updated in the original, and not in the port"
+        doubt = self._doubt("update", number, message, gap=gap)
+        doubt.values = relation(gap).replace("values", "changes") if is_changed and gap.actual.any() else ""
+        return self.replay.training.explain_update(number, doubt)

@@ -1,0 +1,181 @@
+"""Make the result from a recording and the port's answer, with the likely causes that the rules know."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import re
+from pathlib import Path
+
+from .. import __version__, rules
+from ..diagnostics.verification import STAGES
+from ..project.documents import read_document
+from ..project.problems import BadFile
+from .compare import TOLERANCES
+from .recording import Record, Recording
+from .result import Difference, Failure, LayerError, Lines, Verification
+
+_CALL = re.compile(r"(?:\b(torch|nn|F|optim|lr_scheduler|transforms)\.|\.)(\w+)\(")
+_PREFIXES = {
+    "torch": "torch.",
+    "nn": "torch.nn.",
+    "F": "torch.nn.functional.",
+    "optim": "torch.optim.",
+    "lr_scheduler": "torch.optim.lr_scheduler.",
+    "transforms": "torchvision.transforms.",
+    "": "Tensor.",
+}
+_MOST_TRAPS, _MOST_HELPERS = 3, 3
+
+
+def failure_of(record: Record) -> Failure:
+    trace = [Lines(frame["path"], frame["line"], frame["line"]) for frame in record["trace"]]
+    return Failure(record["side"], record["message"], record["reached"], trace, record["output"])
+
+
+def judge(recording: Recording, answer: Record, port: Path) -> Verification:
+    result = Verification("equal", compared={name: count for name, count in answer.get("counts", {}).items() if count})
+    result.first = _difference(answer["first"], recording) if answer.get("first") else None
+    result.failure = failure_of(answer["failure"]) if answer.get("failure") else None
+    if result.first and answer["proven"]:
+        result.verdict = "differs"
+    elif result.failure:
+        result.verdict = "failed"
+    elif not any(name in result.compared for name in ("outputs", "losses", "gradients", "results")):
+        result.verdict, result.failure = "failed", Failure("", _why_nothing(recording))
+    result.notes = [*recording.run["notes"], *answer.get("notes", ())]
+    result.notes += [f"The port has nothing named {name}, which the mapping names." for name in answer.get("unused_mapping", ())]
+    result.uncompared = [*answer.get("uncompared", ()), *(_gaps(recording, result) if result.verdict == "equal" else ())]
+    for number, error, allowed in answer.get("errors", ()):
+        layer = recording.layers[number]
+        result.layers.append(LayerError(_full_name(recording, layer), layer["kind"], error, allowed))
+    theirs = [sum(loss["value"] for loss in step["losses"]) for step in recording.steps if step["losses"]]
+    if not recording.run["model"]:
+        result.losses = {"original": theirs, "port": list(answer.get("losses", {}).values())}
+    result.sources = {"original": recording.index["sources"], "port": read_sources(port, _files(answer, result))}
+    if result.first and result.first.port:
+        result.first.related += _helpers(result.first, result.sources["port"])
+    result.manifest = _manifest(recording, answer)
+    return result
+
+
+def _why_nothing(recording: Recording) -> str:
+    if not any(step["calls"] or step["losses"] for step in recording.steps):
+        return "nothing was compared: the original called no module and made no backward pass in its main process"
+    return "nothing was compared: the port called no cell that stands for a module of the original"
+
+
+def _gaps(recording: Recording, result: Verification) -> list[str]:
+    """What an `equal` does not cover."""
+    found = []
+    if "gradients" not in result.compared:
+        found.append("gradients and updates: the runs made none that could be paired")
+    if "evaluation outputs" not in result.compared and "results" not in result.compared:
+        found.append("evaluation: the runs reached none; give the script less data, or call verify --model")
+    if recording.epochs and "batches" not in result.compared:
+        found.append("batches: the port uses no loader of MindSpore's, so they were compared only as the model's inputs")
+    return found
+
+
+def _full_name(recording: Recording, layer: Record) -> str:
+    models = {other["model"] for other in recording.layers if other["tensors"]}
+    return str(f"{layer['label']}.{layer['path']}".rstrip(".") if len(models) > 1 else layer["path"] or layer["label"])
+
+
+def _files(answer: Record, result: Verification) -> list[str]:
+    return [*answer.get("code", ()), *(lines.path for lines in (result.failure.trace if result.failure else ()))]
+
+
+def read_sources(root: Path, paths: list[str]) -> dict[str, str]:
+    texts = {}
+    for path in paths:
+        with contextlib.suppress(BadFile):
+            texts[path] = read_document(root / path).text
+    return texts
+
+
+def _helpers(found: Difference, sources: dict[str, str]) -> list[Lines]:
+    """The port's own functions that the blamed lines call, and those that these call."""
+    functions: dict[str, list[Lines]] = {}
+    for path, text in sources.items():
+        with contextlib.suppress(SyntaxError, ValueError):
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(node, ast.FunctionDef) and node.name not in ("__init__", "construct", "main"):
+                    functions.setdefault(node.name, []).append(Lines(path, node.lineno, node.end_lineno or node.lineno))
+    assert found.port is not None
+    shown = [found.port, *found.related]
+    known = len(shown)
+    for lines in shown if found.stage != "update" else ():
+        text = "\n".join(sources.get(lines.path, "").split("\n")[lines.line - 1 : lines.end])
+        for name in re.findall(r"(?<!def )(?<!ops\.)\b(\w+)\(", text):
+            if len(candidates := functions.get(name, [])) == 1 and candidates[0] not in shown:
+                shown += candidates[: known + _MOST_HELPERS - len(shown)]
+    return shown[known:]
+
+
+def _lines(place: Record | None) -> Lines | None:
+    return Lines(place["path"], place["line"], place.get("end", place["line"])) if place else None
+
+
+def _difference(first: Record, recording: Recording) -> Difference:
+    layer = recording.layers[first["layer"]] if first["layer"] is not None else {}
+    cases = recording.run.get("cases")
+    case = cases[min(first["step"], len(cases)) - 1] if cases else None
+    found = Difference(
+        stage=first["stage"],
+        name=first["name"],
+        model=layer.get("label", ""),
+        code=STAGES[first["stage"]].code,
+        message=first["message"],
+        step=first["step"],
+        phase=case["name"] if case else first["phase"],
+        original=_lines(first["original"]),
+        port=_lines(first["port"]),
+        related=[lines for place in first["related"] if (lines := _lines(place))],
+        error=first["error"],
+        tolerance=first["tolerance"],
+        times_rounding=first["times_rounding"],
+        causes=first["causes"],
+    )
+    found.causes += _traps(found, layer, first["optimizer"], recording)
+    return found
+
+
+def _traps(found: Difference, layer: Record, optimizer: str, recording: Recording) -> list[str]:
+    """What usually goes wrong with the layer, or with the calls on the original's lines."""
+    if optimizer:
+        names = [f"torch.optim.{optimizer}"]
+    elif layer.get("builtin") and layer["leaf"]:
+        names = [layer["api"]] if found.stage != "gradient" or layer["kind"] == "Embedding" else []
+    elif found.original and found.stage in ("data", "forward"):
+        lines = recording.index["sources"].get(found.original.path, "").split("\n")
+        text = "\n".join(lines[found.original.line - 1 : found.original.end])
+        names = [_PREFIXES[prefix] + name for prefix, name in _CALL.findall(text)]
+    else:
+        names = []
+    known = [rule for name in dict.fromkeys(names) if (rule := rules.find(name)) and rule.trap]
+    return [f"{rule.name}: {rule.trap}" for rule in known[:_MOST_TRAPS]]
+
+
+def _manifest(recording: Recording, answer: Record) -> Record:
+    run = recording.run
+    batches = [batch["fields"] for epoch in recording.epochs for batch in epoch["batches"].values()]
+    inputs = [call["inputs"] for step in recording.steps for call in step["calls"] if call["root"]]
+    return {
+        "versions": {"torch2ms": __version__, "original": run["versions"], "port": answer.get("versions")},
+        "devices": {"original": run["device"], "port": answer.get("device")},
+        "command": {name: run[name] for name in ("script", "model", "inputs", "stress", "steps")},
+        "seeds": {"shared": run["seed"], "numpy": run["numpy_seeds"]},
+        "tolerances": TOLERANCES,
+        "hashes": {
+            "code": {"original": run["code"], "port": answer.get("code", {})},
+            "weights": _digest(list(recording.states[0].values())) if recording.states else None,
+            "batches": [_digest(keys) for keys in batches or inputs],
+        },
+    }
+
+
+def _digest(keys: list[str]) -> str:
+    """The keys of arrays are hashes of their content."""
+    return hashlib.sha256(" ".join(keys).encode()).hexdigest()
