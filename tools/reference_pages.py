@@ -59,7 +59,8 @@ def diagnostics() -> Iterator[str]:
     yield "# Diagnostics\n"
     yield (
         "A diagnostic reads `path:line:column: CODE message`. A code never changes meaning. A note only informs; any "
-        "other\ndiagnostic makes the exit status 1. `torch2ms explain CODE` prints an entry. `make docs` writes this page.\n"
+        "other\ndiagnostic makes the exit status 1. `torch2ms explain CODE` prints an entry.\n"
+        "`make docs` writes this page.\n"
     )
     area = ""
     for code in catalogue().values():

@@ -37,3 +37,13 @@ def test_in_place_methods_do_not_write(method):
 
 def test_missing_methods_are_missing():
     assert [name for name in MISSING_IN_PLACE if hasattr(ms.Tensor, name)] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["Conv1d", "Conv2d", "Conv3d", "Conv2dTranspose", "MaxPool1d", "MaxPool2d", "AvgPool2d"]
+)
+def test_padding_needs_its_pad_mode(name):
+    sizes = (1, 1, 3) if "Conv" in name else (3,)
+    assert getattr(ms.nn, name)(*sizes, padding=1, pad_mode="pad") is not None
+    with pytest.raises(ValueError):
+        getattr(ms.nn, name)(*sizes, padding=1)

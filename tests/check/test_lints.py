@@ -65,6 +65,7 @@ CASES = {
         nn.MaxPool2d(2)  # <- TM505
         nn.AvgPool1d(kernel_size=width)  # <- TM505
         ops.avg_pool2d(x, 2)  # <- TM505
+        ops.MaxPool(kernel_size=2)  # <- TM505
         nn.Conv2d(1, 4, 3), nn.Conv2d(1, 4, 3, padding=0), nn.Conv2d(1, 4, 3, 1, "pad", 1)
         nn.Conv2d(1, 4, padding=1, **more)
         nn.MaxPool2d(2, 2), ops.max_pool2d(x, 2), nn.AvgPool2d(3, pad_mode="same"), ops.avg_pool2d(x, x.shape[2:])
@@ -113,6 +114,7 @@ CASES = {
         nn.Conv2d(2, 2, 3, groups=2)  # <- TM508
         nn.Adam(weights, lr=0.1)  # <- TM508
         nn.ReLU(inplace=True)  # <- TM508
+        nn.LSTM(2, 2, bias=False)  # <- TM508
         x.squeeze(dim=1)  # <- TM508
         ops.sum(x, dim=1), ops.argmax(x, dim=1), ms.mint.cat(parts, dim=1), x.sum(dim=1), mine(x, dim=1)
         nn.Linear(2, 3, bias=False), ops.conv2d(x, w, bias=b), nn.BatchNorm2d(2, eps=1e-3)
@@ -146,6 +148,9 @@ CASES = {
                 nn.ReLU(anything)  # <- TM510
                 nn.Softmax(y)  # <- TM510
                 nn.Flatten(x)  # <- TM510
+                labels = nn.GELU(labels)  # <- TM510
+                first, _ = self.fc(x)
+                nn.Softmax(first.tanh())  # <- TM510
                 ops.Concat((x, y))  # <- TM510
                 nn.CrossEntropyLoss(y, labels)  # <- TM510
                 return nn.ReLU()(x), nn.Softmax(axis)(x), nn.AvgPool2d(x.shape[2], 1)(x), ops.Concat(1)((x, y))
@@ -265,6 +270,10 @@ CASES = {
             nn.Sigmoid(),  # <- TM515
         ])
         ms.Model(head, nn.SoftmaxCrossEntropyWithLogits(), optimizer)
+        def scores_and_state(x):
+            return ops.softmax(x), x  # <- TM515
+        scores, state = scores_and_state(x)
+        ops.cross_entropy(scores[:, -1], y)
         ops.binary_cross_entropy_with_logits(x.sigmoid().view(-1), y)  # <- TM515
         nn.WithLossCell(nn.Dense(2, 2, activation="softmax"), nn.CrossEntropyLoss())  # <- TM515
     """,

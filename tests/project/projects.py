@@ -17,6 +17,7 @@ import mindspore
 base = list(sys.path[1:])
 for folder, how, what in json.loads(sys.argv[1]):
     os.chdir(folder)
+    sys.path_importer_cache.pop(".", None)
     sys.path[:] = [os.path.abspath(os.path.dirname(what) if how == "script" else "."), *base]
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         try:

@@ -44,8 +44,8 @@ def test_a_project_without_pytorch_gets_no_files_of_ours(run, port):
     [
         (
             "setup.py",
-            'setup(keywords=["torch"], install_requires=["six", "torch>=1", "torchvision"], extras_require={"torch": []})',
-            f'setup(keywords=["torch"], install_requires=["six", {PINS}, ], extras_require={{"torch": []}})',
+            'setup(keywords=["torch"], install_requires=["six", "torch", "torchvision"], extras={"torch": []})',
+            f'setup(keywords=["torch"], install_requires=["six", {PINS}, ], extras={{"torch": []}})',
         ),
         (
             "pyproject.toml",

@@ -16,25 +16,8 @@ from .program import Program, Value, last_name, plain_arguments
 #: A line, and a column in UTF-8 bytes, as `ast` counts them.
 Place = tuple[int, int]
 
-_TENSOR_METHODS = frozenset(
-    [
-        "view",
-        "reshape",
-        "flatten",
-        "transpose",
-        "permute",
-        "swapaxes",
-        "squeeze",
-        "unsqueeze",
-        "expand_dims",
-        "astype",
-        "float",
-        "mean",
-        "sum",
-    ]
-)
 _NOT_TENSORS = frozenset(
-    ["shape", "size", "rank", "numel", "is_tensor", "is_complex", "is_floating_point", "typeof", "dtype"]
+    {"shape", "size", "rank", "numel", "dim", "item", "tolist", "asnumpy", "numpy", "is_tensor", "typeof", "dtype"}
 )
 
 
@@ -175,20 +158,28 @@ class Context:
             return self.is_tensor(value.left, depth) or self.is_tensor(value.right, depth)
         if isinstance(value, ast.Subscript | ast.UnaryOp):
             return self.is_tensor(value.value if isinstance(value, ast.Subscript) else value.operand, depth)
-        if isinstance(value, ast.Name) and isinstance(self.parents[value], ast.AugAssign):
-            return self.is_tensor(self.parents[value].value, depth)  # type: ignore[attr-defined]
+        if isinstance(value, ast.Name):
+            statement = self.program.modules.enclosing(value, ast.stmt)
+            return isinstance(statement, ast.Assign | ast.AugAssign) and self.is_tensor(statement.value, depth)
         if not isinstance(value, ast.Call):
             return False
-        if isinstance(value.func, ast.Attribute) and value.func.attr in _TENSOR_METHODS:
-            return self.is_tensor(value.func.value, depth) or any(map(_gives_tensor, self.program.apis(value.func)))
-        return self.is_cell_instance(value.func) or any(map(_gives_tensor, self.program.apis(value.func)))
+        callee = value.func
+        if (
+            isinstance(callee, ast.Attribute)
+            and not self.program.values(callee)
+            and self.is_tensor(callee.value, depth)
+        ):
+            return callee.attr not in _NOT_TENSORS
+        functions = [
+            api for api in self.program.apis(callee) if not mindspore_api.is_class(api) or api.startswith("ms.")
+        ]
+        operators = [api for api in self.program.made_by(callee) if api.startswith("ops.")]
+        return self.is_cell_instance(callee) or any(map(_gives_tensor, functions + operators))
 
 
 def _gives_tensor(api: str) -> bool:
-    is_function = api.startswith(("ops.", "mint.")) and not mindspore_api.is_class(api)
-    return api in ("ms.Tensor", "ms.tensor", "ms.Parameter") or (
-        is_function and api.partition(".")[2] not in _NOT_TENSORS
-    )
+    is_operation = api.startswith(("ops.", "mint.")) and api.partition(".")[2].lower() not in _NOT_TENSORS
+    return is_operation or api in ("ms.Tensor", "ms.tensor", "ms.Parameter")
 
 
 def _imports(module: Module, package: str) -> bool:

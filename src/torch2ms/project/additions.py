@@ -22,7 +22,8 @@ _TAPE_SIGN = "run_backward"
 
 def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
     """Plan the package that this run's files, and those `staying` in the port from earlier runs, need."""
-    names = {name for user in (*draft.files.values(), *staying) for name in user.support}  # type: ignore[attr-defined]
+    names = {name for planned in draft.files.values() for name in planned.support}
+    names.update(name for entry in staying for name in entry.support)
     package = support_package(names) if names else {}
     for name, text in package.items():
         draft.generate(f"{draft.layout.home}ms_support/{name}", text)
@@ -56,18 +57,14 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
         needed.update(name for entry in staying for name in entry.requires)
         needed.update(name for planned in draft.files.values() for name in planned.requires)
         if name := _requirements_name(draft, port):
-            draft.generate(name, requirements.rewrite("", needed))
+            draft.generate(name, requirements.rewrite("", needed), lone=bool(draft.target.lone))
 
 
 def _requirements_name(draft: Draft, port: Port | None) -> str:
     """A lone file's port may lie among other work, whose requirements are left alone."""
     if not (draft.target.lone and port):
         return _REQUIREMENTS
-    if not all(
-        entry.lone
-        for name, entry in port.manifest.files.items()
-        if name.endswith((".py", ".ipynb")) and "ms_support" not in name
-    ):
+    if _REQUIREMENTS in port.manifest.files and not port.manifest.files[_REQUIREMENTS].lone:
         return ""
     is_taken = port.is_foreign(_REQUIREMENTS) or port.root == draft.target.source_root
     return _SPARE_REQUIREMENTS if is_taken else _REQUIREMENTS

@@ -22,17 +22,17 @@ import importlib.util
 import sys
 from pathlib import Path
 
-NAME = {name}
-PATH = Path(__file__).resolve().parent / {path}
-
 if __name__ == "ms_support":
-    package = sys.modules.get(NAME)
-    if not hasattr(package, "__path__"):
-        spec = importlib.util.spec_from_file_location(NAME, PATH)
-        package = sys.modules[NAME] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(package)
-    sys.modules["ms_support"] = package
+    path = Path(__file__).resolve().parent / {path}
+    spec = importlib.util.spec_from_file_location(__name__, path)
+    package = sys.modules[__name__] = importlib.util.module_from_spec(spec)
 '''
+_LOAD = "    spec.loader.exec_module(package)\n"
+_LOAD_ONCE = """    # The library knows the package by a longer name. It holds state, so both must be one module.
+    sys.modules[__name__] = sys.modules.setdefault({name}, package)
+    if sys.modules[__name__] is package:
+        spec.loader.exec_module(package)
+"""
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,10 @@ class Layout:
         folders = {_folder(name) for name in started & self.importers_of(plain_users)}
         if plain_users and self.package is not None and self.home:
             folders.add("")
-        dotted = f"{self.package}.ms_support" if self.package else "ms_support"
-        return {
-            f"{folder}ms_support.py": _POINTER.format(
-                name=_quoted(dotted),
-                path=_quoted(posixpath.relpath(f"/{self.home}ms_support/__init__.py", f"/{folder}")),
-            )
-            for folder in sorted(folders - {self.home})
-        }
+        load = _LOAD_ONCE.format(name=_quoted(f"{self.package}.ms_support")) if self.package else _LOAD
+        package = f"/{self.home}ms_support/__init__.py"
+        paths = {folder: posixpath.relpath(package, f"/{folder}") for folder in sorted(folders - {self.home})}
+        return {f"{folder}ms_support.py": _POINTER.format(path=_quoted(path)) + load for folder, path in paths.items()}
 
     def importers_of(self, names: set[str]) -> set[str]:
         """These files, and all that may import them, directly or not."""

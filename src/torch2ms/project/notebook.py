@@ -8,7 +8,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..diagnostics import Diagnostic, files
+from ..diagnostics import Diagnostic, conversion, files
 from . import json_spans
 from .magics import MaskedCell, mask
 from .problems import BadFile
@@ -77,7 +77,9 @@ class Notebook:
     def _changed(self, text: str) -> list[tuple[Cell, str]]:
         before, *parts = _MARKER.split(text)
         if parts[::2] != [str(cell.number) for cell in self._joined]:
-            raise BadFile(files.UNREADABLE, "its code cannot be split into cells again: a rewrite spans several")
+            raise BadFile(
+                conversion.CONVERTER_FAULT, "a rewrite spans several cells, so the notebook is copied as it is"
+            )
         bodies = [body.removesuffix("\n") for body in parts[1::2]]
         if bodies:
             bodies[0] = before + bodies[0]

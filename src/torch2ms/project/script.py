@@ -23,4 +23,6 @@ class Script:
         return diagnostic
 
     def diff(self, text: str, old_name: str, new_name: str) -> str:
+        if self.file.line_end == "\r":  # To `diff` such a file would be one line.
+            return unified_diff(self.text, text, old_name, new_name)
         return unified_diff(self.file.with_line_ends(self.text), self.file.with_line_ends(text), old_name, new_name)

@@ -15,7 +15,9 @@ from ..program import last_name
 _BATCH_NORM = re.compile(r"nn\.(?:Sync)?BatchNorm(?:[123]d)?")
 _CONVOLUTION = re.compile(r"nn\.Conv[123]d(?:Transpose)?")
 _POOLING_LAYER = re.compile(r"nn\.(?:Max|Avg)Pool[123]d")
-_POOLING = re.compile(rf"{_POOLING_LAYER.pattern}|ops\.avg_pool[123]d")
+_POOLING = re.compile(rf"{_POOLING_LAYER.pattern}|ops\.(?:avg_pool[123]d|(?:Max|Avg)Pool(?:3D)?)")
+#: They take `**kwargs`, so their signatures do not show `has_bias`.
+_RECURRENT = ("nn.LSTM", "nn.GRU", "nn.RNN")
 _DROP_RATE = re.compile(r"(?!.*keep)(?:p|.*drop.*)", re.IGNORECASE)
 
 #: PyTorch's keywords, and MindSpore's for the same argument.
@@ -112,7 +114,7 @@ def pad_mode(context: Context) -> Iterator[Finding]:
 def pooling_stride(context: Context) -> Iterator[Finding]:
     for use in context.uses:
         kernel = use["kernel_size"] if _POOLING.fullmatch(use.api) and not use.is_open else None
-        if kernel is not None and use["stride"] is None and not _is_meant(kernel, use["pad_mode"]):
+        if kernel is not None and (use["stride"] or use["strides"]) is None and not _is_meant(kernel, use["pad_mode"]):
             message = f"{use.api} moves by 1 here; PyTorch would move by {context.source(kernel)}"
             yield Finding(lints.POOLING_STRIDE, use.call, message)
 
@@ -132,7 +134,7 @@ def other_defaults(context: Context) -> Iterator[Finding]:
 
 def keywords(context: Context) -> Iterator[Finding]:
     for use in context.uses:
-        accepted = signatures().get(use.api, ["**kwargs"])
+        accepted = signatures().get(use.api, ["**kwargs"]) + ["has_bias"] * (use.api in _RECURRENT)
         if use.is_one_of_several:
             continue
         for keyword in use.call.keywords:

@@ -133,7 +133,7 @@ def _is_given_data(context: Context, use: Use) -> bool:
     first = use.positional[0]
     if isinstance(first, ast.Constant) or use.api == "nn.Cell":
         return False
-    if signatures().get(use.api) == []:
+    if signatures().get(use.api) == [] or _is_used_as_data(context, use):
         return True
     members = first.elts if isinstance(first, ast.Tuple | ast.List) and use.api.startswith("ops.") else [first]
     names = positional(use.api)[:1] or [""]
@@ -142,6 +142,14 @@ def _is_given_data(context: Context, use: Use) -> bool:
     if (_TAKES_TENSOR.fullmatch(names[0]) and not is_pair) or not members:
         return False
     return use.api not in ("nn.SequentialCell", "nn.CellList") and context.is_tensor(members[0])
+
+
+def _is_used_as_data(context: Context, use: Use) -> bool:
+    """Inside `construct` the result is returned, computed with, or takes the name of its argument."""
+    function, holder = context.program.modules.enclosing(use.call, ast.FunctionDef), context.parents[use.call]
+    takes_name = isinstance(holder, ast.Assign) and ast.unparse(holder.targets[0]) == ast.unparse(use.positional[0])
+    is_data = takes_name or isinstance(holder, ast.Return | ast.BinOp)
+    return is_data and function is not None and function.name == "construct"
 
 
 def torch_classes(context: Context) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...diagnostics import lints
 from ..context import Context, Finding
-from ..program import Program
+from ..program import Program, Value
 
 _ACTIVATIONS = ("softmax", "sigmoid")
 _LOGIT_LOSSES = (
@@ -56,10 +56,27 @@ def _in_value(program: Program, node: ast.expr, depth: int) -> list[ast.AST]:
     for value in program.values(node) if depth else []:
         if isinstance(value, ast.arg):
             continue
-        if not isinstance(value, ast.Call) or not (last := _in_call(program, value, depth - 1)):
+        if isinstance(value, ast.Call):
+            last = _in_call(program, value, depth - 1)
+        else:
+            last = [one for part in _parts(program, value) for one in _in_value(program, part, depth - 1)]
+        if not last:
             return []
         found += last
     return found
+
+
+def _parts(program: Program, value: Value) -> list[ast.expr]:
+    """What was indexed to give a value, or the member of a returned tuple that it was unpacked from."""
+    if isinstance(value, ast.Subscript):
+        return [value.value]
+    names = program.modules.parents[value] if isinstance(value, ast.Name) else None
+    call = getattr(program.modules.parents[names], "value", None) if names else None
+    if not (isinstance(value, ast.Name) and isinstance(names, ast.Tuple) and isinstance(call, ast.Call)):
+        return []
+    results = [result for function in program.callees(call.func) for result in program.returned(function)]
+    tuples = [result.elts for result in results if isinstance(result, ast.Tuple)]
+    return [members[names.elts.index(value)] for members in tuples if len(members) == len(names.elts)]
 
 
 def _in_call(program: Program, call: ast.Call, depth: int) -> list[ast.AST]:
