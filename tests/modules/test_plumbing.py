@@ -61,7 +61,7 @@ CASES = {
     + f"net = Net()\n{STATE}",
     "a deep copy has its own buffers": module("self.register_buffer('a', torch.ones(2))", "self.fc = nn.Linear(2, 2)")
     + f"net = same(Net())\ntwin = copy.deepcopy(net)\ntwin.a.mul_(3)\ntwin.fc.bias.data.zero_()\n{STATE}, twin.a",
-    "a deep copy of the state stays as it was": "net = same(nn.BatchNorm1d(2))\nbest = copy.deepcopy(net.state_dict())\n"
+    "a copy of the state stays as it was": "net = same(nn.BatchNorm1d(2))\nbest = copy.deepcopy(net.state_dict())\n"
     f"net(x(3, 2))\nnet.weight.data.mul_(2)\nnet.load_state_dict(best)\n{STATE}",
     "a deep copy trains on its own": "net = same(nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)))\n"
     "twin = copy.deepcopy(net)\ntwin(x(3, 2)), net[1].running_mean, twin[1].running_mean",
@@ -90,12 +90,12 @@ CASES = {
     "a class of the user's has a layer's name": "class LayerNorm(nn.Module):\n"
     "    def __init__(self):\n        super().__init__()\n        self.gamma = nn.Parameter(torch.ones(2))\n"
     "list(nn.Sequential(LayerNorm(), nn.LayerNorm(2)).state_dict())",
-    "initialisers by class": "net = nn.Sequential(nn.Conv1d(2, 2, 1), nn.BatchNorm3d(2), nn.GroupNorm(1, 2), nn.ReLU())\n"
+    "init by class": "net = nn.Sequential(nn.Conv1d(2, 2, 1), nn.BatchNorm3d(2), nn.GroupNorm(1, 2), nn.ReLU())\n"
     "for m in net.modules():\n"
     "    if isinstance(m, (nn.BatchNorm3d, nn.GroupNorm)):\n        nn.init.constant_(m.weight, 3)\n"
     "    elif hasattr(m, 'weight'):\n        m.weight.data.fill_(2)\n"
     "    if getattr(m, 'bias', None) is not None:\n        nn.init.ones_(m.bias)\n" + STATE,
-    "layers that can be reset": "[hasattr(m, 'reset_parameters') for m in (nn.Linear(2, 2), nn.ReLU(), nn.Sequential())]",
+    "what can be reset": "[hasattr(m, 'reset_parameters') for m in (nn.Linear(2, 2), nn.ReLU(), nn.Sequential())]",
 }
 SETTINGS = [
     (
@@ -185,6 +185,5 @@ def test_everyday_code_is_native(snippet, native):
 
 
 def test_reserved_names_are_the_cells_and_not_the_modules():
-    cell = nn.Cell()
-    assert {name for name in RESERVED_NAMES if not hasattr(cell, name)} == {"bprop"}
+    assert RESERVED_NAMES - set(dir(nn.Cell())) == {"bprop"}
     assert not RESERVED_NAMES & set(dir(torch.nn.Module()))

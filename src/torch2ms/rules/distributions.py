@@ -27,7 +27,7 @@ _CLASSES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
     "Bernoulli": (_CHOICE, ("pos(2, 3)", "logits=x(3)", "0.3"), "mask(2, 3).float()", f"{_MOMENTS}, d.logits, d.mode"),
     "Categorical": (
         _CHOICE,
-        ("pos(2, 3)", "logits=x(3)", "logits=x(2, 3) + torch.tensor([0, 0, -math.inf])"),
+        ("pos(2, 3)", "logits=x(3)", "logits=x(2, 3).detach() + torch.tensor([0, 0, -math.inf])"),
         "ints(2, 4, 2)",
         "d.probs, d.mode",
     ),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...analysis.values import MODULE, TENSOR, UNKNOWN, layer, tuple_of
-from ..model import RUNTIME, Rule
+from ...analysis.values import MODULE, TENSOR, UNKNOWN, Kind, layer, tuple_of
+from ..model import RUNTIME, SAME, Call, Rule
 
 _SDPA = "F.scaled_dot_product_attention"
 _QKV = "x(2, 2, 3, 4), x(2, 2, 5, 4), x(2, 2, 5, 3)"
@@ -14,6 +14,12 @@ _LAYER = (
 _PADDING = "padding = torch.tensor([[False, False, True], [False, False, False]])\n"
 _CAUSAL = "causal = nn.Transformer.generate_square_subsequent_mask(3)\n"
 _ENCODER = "encoder = same(nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 6, 0.0, batch_first=True), 2))\n"
+
+
+def _causal_mask(call: Call) -> str:
+    """The method is static. Called on an instance, it is the support class's own."""
+    members = call["receiver_and_size"].members
+    return SAME if members and members[0].may_be(Kind.MODULE) else RUNTIME
 
 
 def _class(name: str, signature: str, *samples: str, trap: str = "") -> Rule:
@@ -115,7 +121,7 @@ RULES = [
     Rule(
         "torch.nn.Transformer.generate_square_subsequent_mask",
         "*receiver_and_size, sz=None, device=None, dtype=None",
-        RUNTIME,
+        _causal_mask,
         runtime="causal_mask",
         samples=(_CAUSAL + "causal",),
     ),

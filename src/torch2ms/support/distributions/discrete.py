@@ -16,6 +16,11 @@ def _away_from_bounds(probs: ms.Tensor) -> ms.Tensor:
     return probs.clamp(margin, 1 - margin)
 
 
+def _finite(logits: ms.Tensor) -> ms.Tensor:
+    """Zero for the classes that are ruled out, so that neither a product nor its gradient is NaN."""
+    return logits.masked_fill(logits == -math.inf, 0.0)
+
+
 def _check_one_given(probs: Any, logits: Any) -> None:
     if (probs is None) == (logits is None):
         raise ValueError("Either `probs` or `logits` must be specified, but not both.")
@@ -49,10 +54,10 @@ class Categorical(Distribution):
         return logits.masked_fill(~chosen, 0.0).sum(-1)
 
     def entropy(self) -> ms.Tensor:
-        return -(self.probs * self.logits.clamp(min=-1e30)).sum(-1)
+        return -(self.probs * _finite(self.logits)).sum(-1)
 
     def _divergence(self, other: Categorical) -> ms.Tensor:
-        terms = self.probs * (self.logits.clamp(min=-1e30) - other.logits.clamp(min=-1e30))
+        terms = self.probs * (_finite(self.logits) - _finite(other.logits))
         terms, mine, theirs = broadcast_all(terms, self.probs, other.probs)
         return terms.masked_fill(theirs == 0, math.inf).masked_fill(mine == 0, 0.0).sum(-1)
 
@@ -118,7 +123,7 @@ class Bernoulli(Distribution):
 
     def sample(self, sample_shape: Any = ()) -> ms.Tensor:
         draws = open_unit_draws(self._extended_shape(sample_shape), self.probs.dtype)
-        return (draws < self.probs).astype(self.probs.dtype)
+        return (draws < ops.stop_gradient(self.probs)).astype(self.probs.dtype)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         return value * self.logits - _log_one_plus_exp(self.logits)

@@ -85,7 +85,7 @@ def layer_settings(layer: Any) -> dict[str, Any]:
         axis = layer.softmax.axis if kind is nn.Softmax else layer.log_softmax.axis
         return {"dim": axis if isinstance(axis, int) else axis[0]}
     if kind in (nn.AdaptiveAvgPool2d, nn.AdaptiveMaxPool2d):
-        return {"output_size": next(iter(layer._primitives.values())).output_size}
+        return {"output_size": getattr(layer, "adaptive_avgpool2d", layer).output_size}
     if kind in (nn.LSTM, nn.GRU, nn.RNN):
         return {"input_size": layer.weight_ih_l0.shape[1], "bias": layer.has_bias, "proj_size": 0}
     return {}
@@ -123,7 +123,9 @@ def _rebuilt(layer: Any, given: dict[str, Any]) -> nn.Cell | None:
         return kind(given["num_embeddings"], given["embedding_dim"], embedding_table="zeros")
     if kind is nn.Dropout or kind in _CHANNEL_DROPOUTS:
         return kind(p=float(given["p"]))
-    if kind in (nn.LeakyReLU, nn.Softmax, nn.LogSoftmax, nn.AdaptiveAvgPool2d, nn.AdaptiveMaxPool2d):
+    if kind is nn.AdaptiveMaxPool2d:
+        return kind(given["output_size"], layer.return_indices)
+    if kind in (nn.LeakyReLU, nn.Softmax, nn.LogSoftmax, nn.AdaptiveAvgPool2d):
         return kind(*given.values())
     return None
 
