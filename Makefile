@@ -10,6 +10,9 @@ BIN := .venv/bin
 
 demo: .venv/.ready
 	$(BIN)/torch2ms migrate examples/mnist -o build/mnist -- train.py
+	@echo "The port now trains on its own, with torch unimportable:"
+	cd build/mnist && $(abspath $(BIN))/python -c "import runpy, sys; \
+		sys.modules.update(torch=None, torch2ms=None); runpy.run_path('train.py', run_name='__main__')"
 
 lint: .venv/.ready
 	$(BIN)/ruff check .
