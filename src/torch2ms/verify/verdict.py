@@ -36,8 +36,9 @@ def failure_of(record: Record) -> Failure:
 
 def judge(recording: Recording, answer: Record, port: Path) -> Verification:
     result = Verification("equal", compared={name: count for name, count in answer.get("counts", {}).items() if count})
-    result.first = _difference(answer["first"], recording) if answer.get("first") else None
     result.failure = failure_of(answer["failure"]) if answer.get("failure") else None
+    result.sources = {"original": recording.index["sources"], "port": read_sources(port, _files(answer, result))}
+    result.first = _difference(answer["first"], recording, result.sources) if answer.get("first") else None
     if result.first and answer["proven"]:
         result.verdict = "differs"
     elif result.failure:
@@ -53,9 +54,6 @@ def judge(recording: Recording, answer: Record, port: Path) -> Verification:
     theirs = [sum(loss["value"] for loss in step["losses"]) for step in recording.steps if step["losses"]]
     if not recording.run["model"]:
         result.losses = {"original": theirs, "port": list(answer.get("losses", {}).values())}
-    result.sources = {"original": recording.index["sources"], "port": read_sources(port, _files(answer, result))}
-    if result.first and result.first.port:
-        result.first.related += _helpers(result.first, result.sources["port"])
     result.manifest = _manifest(recording, answer)
     return result
 
@@ -107,18 +105,21 @@ def _helpers(found: Difference, sources: dict[str, str]) -> list[Lines]:
     shown = [found.port, *found.related]
     known = len(shown)
     for lines in shown if found.stage != "update" else ():
-        text = "\n".join(sources.get(lines.path, "").split("\n")[lines.line - 1 : lines.end])
-        for name in re.findall(r"(?<!def )(?<!ops\.)\b(\w+)\(", text):
+        for name in re.findall(r"(?<!def )(?<!ops\.)\b(\w+)\(", _text(lines, sources)):
             if len(candidates := functions.get(name, [])) == 1 and candidates[0] not in shown:
                 shown += candidates[: known + _MOST_HELPERS - len(shown)]
     return shown[known:]
+
+
+def _text(lines: Lines, sources: dict[str, str]) -> str:
+    return "\n".join(sources.get(lines.path, "").split("\n")[lines.line - 1 : lines.end])
 
 
 def _lines(place: Record | None) -> Lines | None:
     return Lines(place["path"], place["line"], place.get("end", place["line"])) if place else None
 
 
-def _difference(first: Record, recording: Recording) -> Difference:
+def _difference(first: Record, recording: Recording, sources: dict[str, dict[str, str]]) -> Difference:
     layer = recording.layers[first["layer"]] if first["layer"] is not None else {}
     cases = recording.run.get("cases")
     case = cases[min(first["step"], len(cases)) - 1] if cases else None
@@ -138,20 +139,21 @@ def _difference(first: Record, recording: Recording) -> Difference:
         times_rounding=first["times_rounding"],
         causes=first["causes"],
     )
-    found.causes += _traps(found, layer, first["optimizer"], recording)
+    found.causes += _traps(found, layer, first["optimizer"], sources)
+    found.related += _helpers(found, sources["port"]) if found.port else []
     return found
 
 
-def _traps(found: Difference, layer: Record, optimizer: str, recording: Recording) -> list[str]:
+def _traps(found: Difference, layer: Record, optimizer: str, sources: dict[str, dict[str, str]]) -> list[str]:
     """What usually goes wrong with the layer, or with the calls on the original's lines."""
     if optimizer:
         names = [f"torch.optim.{optimizer}"]
     elif layer.get("builtin") and layer["leaf"]:
-        names = [layer["api"]] if found.stage != "gradient" or layer["kind"] == "Embedding" else []
-    elif found.original and found.stage in ("data", "forward"):
-        lines = recording.index["sources"].get(found.original.path, "").split("\n")
-        text = "\n".join(lines[found.original.line - 1 : found.original.end])
-        names = [_PREFIXES[prefix] + name for prefix, name in _CALL.findall(text)]
+        is_to_blame = found.stage in ("structure", "forward") or "running" in found.name
+        names = [layer["api"]] if is_to_blame or (found.stage, layer["kind"]) == ("gradient", "Embedding") else []
+    elif found.original and found.port and found.stage in ("data", "forward"):
+        theirs, ours = _text(found.original, sources["original"]), _text(found.port, sources["port"])
+        names = [_PREFIXES[prefix] + name for prefix, name in _CALL.findall(theirs) if f".{name}(" in ours]
     else:
         names = []
     known = [rule for name in dict.fromkeys(names) if (rule := rules.find(name)) and rule.trap]

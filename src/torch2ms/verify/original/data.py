@@ -100,7 +100,7 @@ class Loaders:
 
     def _is_wanted(self, epoch: Record) -> bool:
         """All batches that are trained on, and the first of the others."""
-        moment = [len(self.recorder.steps), len(self.recorder.step["losses"])]
+        moment = self.recorder.backward_passes
         epoch["trains"] = epoch.get("trains", False) or epoch.setdefault("moment", moment) != moment
         return bool(epoch["trains"] or epoch["count"] < self.recorder.job["steps"])
 

@@ -40,6 +40,7 @@ class Recorder:
         self.run: Record = {"numpy_seeds": [], "numpy_draws": False, "notes": [], "device": "cpu"}
         #: Above zero while the program is not watched: inside a data loader, or inside the recorder's own work.
         self.paused = 0
+        self.backward_passes = 0
         self.has_optimizer = self.is_updated = False
         self._is_recorded = True
         self._weights_at_backward: int | None = None
@@ -81,6 +82,7 @@ class Recorder:
         self._versions = None
 
     def backward_done(self) -> None:
+        self.backward_passes += 1
         self._weights_at_backward = self._fingerprint()
 
     def _fingerprint(self) -> int:

@@ -57,6 +57,7 @@ def _run_eagerly(replay: Replay) -> None:
         return graph.watch_function(real, function, options) if graph else function
 
     patches.wrap(context._Context, "set_mode", set_mode)
+    patches.set(context._Context, "setters", {**context._Context.setters, "mode": context._Context.set_mode})
     patches.wrap(ms, "jit", jit)
     patches.set(ms, "export", lambda *arguments, **options: None)  # it would compile the patched cells
     if ms.get_context("device_target") == "CPU":

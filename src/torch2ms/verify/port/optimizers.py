@@ -159,6 +159,8 @@ def _cell_options(optimizer: Any) -> tuple[dict[int, float | None], Record]:
     each = rates if isinstance(rates, (tuple, list)) else [rates] * len(optimizer.parameters)
     names = ("momentum", "dampening", "nesterov", "use_nesterov", "eps", "epsilon", "weight_decay", "beta1", "beta2")
     settings = {name: _number(getattr(optimizer, name)) for name in names if hasattr(optimizer, name)}
+    if isinstance(settings.get("weight_decay"), tuple):  # one for each parameter
+        settings["weight_decay"] = _number(settings["weight_decay"][0])
     if "beta1" in settings:
         settings["betas"] = settings.pop("beta1"), settings.pop("beta2", 0.0)
     if isinstance(optimizer, nn.SGD) and not optimizer.is_group and isinstance(optimizer.opt, tuple):

@@ -206,7 +206,7 @@ class Replay:
                 "proven": is_proven,
                 "failure": failure,
                 "counts": self.counts,
-                "errors": [[number, *sizes] for number, sizes in self.errors.items()],
+                "errors": [[number, *sizes] for number, sizes in self.errors.items() if number not in self.findings.regrouped],
                 "losses": self.training.curve,
                 "notes": self._notes(),
                 "uncompared": self._uncompared(),

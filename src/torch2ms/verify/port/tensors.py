@@ -38,7 +38,9 @@ def overwrite(tensor: Any, values: np.ndarray) -> Any:
     if np.array_equal(array, values) or not np.isfinite(values).all():
         return tensor
     if isinstance(tensor, ms.Parameter):
-        return tensor.set_data(like(tensor, values))
+        with ms._no_grad():  # `set_data` would cut it off from its optimizer
+            tensor.copy_(like(tensor, values))
+        return tensor
     if array.dtype.kind != "f":
         return like(tensor, values)
     return like(tensor, values) + (tensor - ops.stop_gradient(tensor))

@@ -249,9 +249,12 @@ class Training:
         return 50.0 if is_searched else 1.0 if theirs and number in self._exact else 5.0
 
     def slack(self, number: int) -> float:
-        ours = self._our_update(number)
-        slack = self.replay.step["slack"].get(str(number), 0.0) if ours and ours.is_native else 0.0
-        return 1.1 * float(slack)
+        """What MindSpore's Adam may differ by. A moving average inherits that from the weights of its shape."""
+        slacks, tensors = self.replay.step["slack"], self.recording.tensors
+        if not any(update.is_native for update in self._updates):
+            return 0.0
+        alike = [size for other, size in slacks.items() if tensors[int(other)]["shape"] == tensors[number]["shape"]]
+        return 1.1 * float(slacks.get(str(number), max(alike, default=0.0)))
 
     def explain_update(self, number: int, doubt: Doubt) -> Doubt:
         if self._gradient_doubt:
