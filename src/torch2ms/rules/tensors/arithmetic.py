@@ -57,7 +57,8 @@ def _scaled(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         if call.node is None:
             other = "{other} * ({alpha} if {scaled} is None else {scaled})"
-        elif call["scaled"].given:
+            return f"ms_support.exactly(ops.{name}, {{input}}, {other})"
+        if call["scaled"].given:
             other = "{scaled} * {other}"
         elif call["alpha"].constant != 1:
             other = "{other} * {alpha}"
@@ -71,7 +72,7 @@ def _scaled(name: str) -> Callable[[Call], str]:
 
 
 def _mul(call: Call) -> str:
-    if call.node and _operand_traits(call) & Trait.COMPLEX:
+    if _operand_traits(call) & Trait.COMPLEX:
         return "ms_support.multiply({input}, {other})"
     return _binary("mul")(call)
 

@@ -5,16 +5,11 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.values import (
-    STR,
-    VIEW,
-    Kind,
-    Trait,
-    Value,
-)
+from ...analysis.values import STR, VIEW, Kind, Trait, Value
 from ..model import NO_EFFECT, RUNTIME, SAME, Argument, Call, Rule
 from .dtypes import native_dtype
 from .shared import (
+    DTYPE,
     DTYPES,
     WHOLE,
     callee_name,
@@ -26,6 +21,7 @@ from .shared import (
     tensor_with,
 )
 
+_METHODS = {fields[1] for fields in DTYPES.values()}
 _BY_CLASS = {fields[2]: name for name, fields in DTYPES.items() if fields[2]}
 #: Calls whose results have no gradient, or one of zero.
 _WITHOUT_GRADIENT = re.compile(
@@ -66,7 +62,8 @@ def _cast_to(call: Call, dtype: str) -> str:
 def _cast_result(call: Call, traits: int) -> Value:
     """A cast gives its input back if the dtype is right already."""
     given = call["input"].value.traits
-    converts = given & WHOLE and not given & traits
+    casts = {callee_name(call["input"].node), call.rule.name} & _METHODS
+    converts = given & DTYPE not in (0, traits) or len(casts) == 2
     return (tensor_with(traits) if converts else VIEW.adding(traits)).adding(given & (Trait.EMPTY | Trait.SCALAR))
 
 

@@ -8,17 +8,7 @@ from ...analysis.values import TENSOR, VIEW, Kind, Trait, Value
 from ..model import RUNTIME, Argument, Call, Rule
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .dtypes import native_dtype
-from .shared import (
-    DTYPE,
-    DTYPES,
-    WHOLE,
-    callee_name,
-    dtype_text,
-    dtype_traits,
-    function,
-    method,
-    tensor_with,
-)
+from .shared import DTYPE, DTYPES, WHOLE, callee_name, dtype_text, dtype_traits, function, method, tensor_with
 
 
 def _is_plain_data(data: Argument, kinds: int) -> bool:

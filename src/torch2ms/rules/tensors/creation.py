@@ -7,15 +7,7 @@ from collections.abc import Callable
 
 from ...analysis.values import Kind, Trait, Value
 from ..model import Argument, Call, Form, Rule
-from .shared import (
-    DTYPE,
-    dtype_text,
-    dtype_traits,
-    function,
-    may_not_be_int,
-    method,
-    tensor_with,
-)
+from .shared import DTYPE, dtype_text, dtype_traits, function, may_not_be_int, method, shape_text, tensor_with
 
 #: The keywords of every function that makes a tensor.
 OPTIONS = "dtype=None, device=None, requires_grad=False"
@@ -28,6 +20,8 @@ def tracked(form: Form) -> Callable[[Call], str]:
         template, flag = form if isinstance(form, str) else form(call), call["requires_grad"].constant
         if flag is False:
             return template
+        if "_like(" in template:  # MindSpore ties such a result to its input, so it would be no leaf
+            template = template.replace("{input}", "ops.stop_gradient({input})", 1)
         return f"ms_support.requires_grad_({template}{'' if flag is True else ', {requires_grad}'})"
 
     return with_gradient
@@ -58,13 +52,15 @@ def of_input(call: Call) -> int:
 def input_dtype(call: Call) -> str:
     """The template of the `dtype` argument, where None stands for the input's."""
     call.consume("input")
-    if call["dtype"].given and call["dtype"].may_be(Kind.NONE) and not call["dtype"].is_constant:
+    if call.node and call["dtype"].may_be(Kind.NONE) and not call["dtype"].is_constant:
         return "{dtype} or {input}.dtype"
     return dtype_text(call, "{input}.dtype")
 
 
 def _filled(name: str, value: float) -> Callable[[Call], str]:
     def form(call: Call) -> str:
+        if call.node is None:
+            return f"ms_support.full({shape_text(call)}, {value}, dtype={{dtype}})"
         if call["size"].constant in ((), ((),)):  # no kernel takes an empty shape
             return f"ms.Tensor({value}, dtype={dtype_text(call)})"
         return f"ops.{name}({{size}}, dtype={dtype_text(call)})"
@@ -168,12 +164,15 @@ RULES = [
                 tracked(lambda call, native=native: f"ops.{native}_like({{input}}, dtype={dtype_text(call)})"),  # type: ignore[misc]
                 f"x(2, 3); ; {suffix}",
                 f"mask(2); dtype=torch.float32, device='cpu'; {suffix}",
+                "x(2); requires_grad=True; .is_leaf",
                 returns=made(of_input),
             ),
             method(
                 f"new_{name}",
                 f"*size, {OPTIONS}",
-                tracked(lambda call, native=native: f"{{input}}.new_{native}({{size}}, dtype={dtype_text(call)})"),  # type: ignore[misc]
+                tracked(
+                    lambda call, native=native: f"{{input}}.new_{native}({shape_text(call)}, dtype={dtype_text(call)})"
+                ),  # type: ignore[misc]
                 *(f"ints(3, 2); {size}; {suffix}" for size in _SIZES),
                 returns=made(of_input),
             ),
@@ -257,7 +256,7 @@ RULES = [
     *(
         Rule(
             f"torch.{name}",
-            "row, col, offset=0, *, dtype=None, device=None",
+            "row, col, offset=0, *, dtype=torch.long, device=None",
             f"ops.{name}({{row}}, {{col}}, offset={{offset?}}, dtype={{dtype?}})",
             returns=tensor_with(Trait.INTEGER),
             samples=(f"torch.{name}(3, 3)", f"torch.{name}(3, 4, offset=1, dtype=torch.int32)"),

@@ -5,28 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.values import (
-    BOOL,
-    FLOAT,
-    INT,
-    NONE,
-    NUMBER,
-    NUMPY,
-    SHAPE,
-    STR,
-    UNKNOWN,
-    Kind,
-    Value,
-    instance_of,
-)
+from ...analysis.values import BOOL, FLOAT, INT, NONE, NUMBER, NUMPY, SHAPE, STR, UNKNOWN, Kind, Value, instance_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
-from .shared import (
-    DTYPES,
-    both,
-    kept,
-    method,
-    no_equal,
-)
+from .shared import DTYPES, both, kept, method, no_equal
 
 DTYPE_VALUE = instance_of("torch.dtype")
 

@@ -22,7 +22,7 @@ from .shared import (
 )
 
 _INTEGER_TRAP = "MindSpore's has no kernel for integers or booleans."
-_COMPLEX_SOURCES = ("torch.fft", "torch.stft", "torch.complex", "torch.view_as_complex", "torch.polar")
+_COMPLEX_SOURCES = ("torch.fft", "torch.stft", "Tensor.stft", "torch.complex", "torch.view_as_complex", "torch.polar")
 
 #: Functions that give floats for integers too, with their other names and an input inside their domain.
 _OF_FLOATS = {

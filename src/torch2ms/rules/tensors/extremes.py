@@ -8,15 +8,7 @@ from collections.abc import Callable
 from ...analysis.values import TENSOR, Kind, Trait, Value, tuple_of
 from ..model import RUNTIME, SAME, Call, Unsupported
 from .reductions import AXES, TIES, axis_text, reduced
-from .shared import (
-    DTYPE,
-    WHOLE,
-    both,
-    is_written_as,
-    kept,
-    tensor_with,
-    values_and_indices,
-)
+from .shared import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, values_and_indices
 
 _NAN_TRAP = "On CPU it passes over NaN, where PyTorch gives NaN."
 

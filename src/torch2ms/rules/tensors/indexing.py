@@ -40,7 +40,7 @@ def _is_hard_to_find(call: Call) -> bool:
 
 
 def _is_hard_to_select(call: Call) -> bool:
-    return call["index"].has(Trait.SCALAR)
+    return call.node is None or call["index"].has(Trait.SCALAR)
 
 
 _SCATTERED = "x(3, 4); 1, torch.tensor([[0, 2], [3, 1]]), "

@@ -18,6 +18,7 @@ from .shared import (
     like_input,
     may_not_be_int,
     method,
+    shape_text,
     supported,
     tensor_with,
     unless,
@@ -49,6 +50,8 @@ def _is_hard_to_join(call: Call) -> bool:
 def _as_tuple(call: Call, name: str) -> str | None:
     """The template of a `*sizes` parameter as a tuple; None if only the run can tell what its lone member is."""
     members = call[name].members or []
+    if call.node is None:
+        return shape_text(call, name)
     if len(members) != 1 or isinstance(members[0].node, ast.Starred):
         return f"{{{name}}}"
     (lone,) = members
@@ -86,11 +89,15 @@ def _grid_traits(tensors: Value) -> int:
     return _grid_traits(tensors.item) if tensors.item else tensors.traits & DTYPE
 
 
+def _of_one_dtype(call: Call) -> str:
+    return "ms_support.promote({tensors})" if _differ_in(call, DTYPE) or not call.node else "{tensors}"
+
+
 def _stacked(name: str, aliases: tuple[str, ...] = ()) -> Rule:
     return Rule(
         f"torch.{name}",
         "tensors",
-        lambda call: f"ops.{name}({'ms_support.promote({tensors})' if _differ_in(call, DTYPE) else '{tensors}'})",
+        lambda call: f"ops.{name}({_of_one_dtype(call)})",
         aliases=aliases,
         returns=_joined,
         samples=(f"torch.{name}([x(3), x(3)])", f"torch.{name}((x(2, 3), ints(3, 2, 3)))"),

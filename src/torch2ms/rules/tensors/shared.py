@@ -139,6 +139,11 @@ def callee_name(node: ast.AST | None) -> str:
     return callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
 
 
+def shape_text(call: Call, name: str = "size") -> str:
+    """The template of a `*size` parameter as one argument."""
+    return f"{{{name}}}" if call.node else f"ms_support.as_shape({{*{name}}})"
+
+
 def _python_type(argument: Argument) -> tuple[str, int] | None:
     return _PYTHON_TYPES.get(argument.node.id) if isinstance(argument.node, ast.Name) else None
 
@@ -148,6 +153,8 @@ def dtype_text(call: Call, otherwise: str = "{dtype?}") -> str:
     if python_type := _python_type(call["dtype"]):
         call.consume("dtype")
         return python_type[0]
+    if call.node is None:
+        return "ms_support.as_dtype({dtype})" + f" or {otherwise}" * (otherwise not in ("", "{dtype?}"))
     return otherwise if call["dtype"].constant is None else "{dtype}"
 
 

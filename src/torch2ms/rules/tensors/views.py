@@ -3,16 +3,8 @@
 from __future__ import annotations
 
 from ...analysis.values import SHAPE, VIEW, Trait, sequence_of
-from ..model import RUNTIME, SAME, Rule
-from .shared import (
-    both,
-    function,
-    is_written_as,
-    kept,
-    method,
-    no_equal,
-    supported,
-)
+from ..model import RUNTIME, SAME, Call, Rule
+from .shared import both, function, is_written_as, kept, method, no_equal, supported
 
 _WRITE_TRAP = "A write to the result may not reach the input."
 _SHAPES = (
@@ -24,18 +16,24 @@ _SHAPES = (
 )
 
 
+def _squeezed_axes(call: Call) -> str:
+    if call.node is None:
+        return "({dim}, {*others}) if {others} else {dim}"
+    return "({dim}, {*others})" if call["others"].given else "{dim?}"
+
+
 RULES = [
     method(
         "view",
         "*size",
-        kept("{input}.view({size})"),
+        kept("{input}.view({*size})"),
         *_SHAPES,
         "x(2, 3); size=(6,)",
         "x(2).detach(); torch.int32",
         returns=VIEW,
         trap=_WRITE_TRAP,
     ),
-    method("reshape", "*shape", kept("{input}.reshape({shape})"), *_SHAPES, "x(2, 3).t(); shape=(6,)", returns=VIEW),
+    method("reshape", "*shape", kept("{input}.reshape({*shape})"), *_SHAPES, "x(2, 3).t(); shape=(6,)", returns=VIEW),
     function(
         "reshape", "shape", "ops.reshape({input}, {shape})", "x(2, 3); (3, -1)", "x(2, 3); shape=[6]", returns=VIEW
     ),
@@ -54,7 +52,7 @@ RULES = [
     method(
         "expand",
         "*size",
-        kept("{input}.expand({size})"),
+        kept("{input}.expand({*size})"),
         "x(3, 1); 2, -1, 4",
         "x(1); (2, 3)",
         "x(); [2]",
@@ -98,14 +96,14 @@ RULES = [
     ),
     *both(
         "squeeze",
-        "*dim",
-        "ops.squeeze({input}, {*dim})",
+        "dim=None, *others",
+        lambda call: f"ops.squeeze({{input}}, {_squeezed_axes(call)})",
         "x(1, 3, 1)",
         "x(1, 3, 1); -1",
         "x(1, 3); dim=1",
         "x(1, 3, 1); (0, 2)",
         method_form=lambda call: (
-            SAME if is_written_as(call) and len(call["dim"].members or ()) < 2 else "{input}.squeeze({dim})"
+            SAME if is_written_as(call) and not call["others"].given else f"{{input}}.squeeze({_squeezed_axes(call)})"
         ),
         returns=VIEW,
     ),

@@ -39,7 +39,8 @@ def angle(input: ms.Tensor) -> ms.Tensor:
 def multiply(input: Any, other: Any) -> Any:
     """A product that may be complex. MindSpore has no gradient for that, and cannot mix real and complex tensors."""
     if not (isinstance(input, ms.Tensor) and isinstance(other, ms.Tensor)):
-        return input * other
+        is_real = isinstance(input, ms.Tensor) and not input.is_complex() and isinstance(other, float)
+        return exactly(ops.mul, input, other) if is_real else input * other
     if other.is_complex():
         input, other = other, input
     if not input.is_complex():
@@ -54,7 +55,7 @@ def multiply(input: Any, other: Any) -> Any:
 def divide(input: Any, other: Any, *, rounding_mode: str | None = None) -> ms.Tensor:
     """MindSpore truncates a quotient of integers in float32, which loses digits."""
     if rounding_mode != "trunc" or not is_integral(result_type(input, other)):
-        return ops.div(input, other, rounding_mode=rounding_mode)
+        return ops.div(*_operands(input, other), rounding_mode=rounding_mode)
     input, other = _operands(input, other)
     return ops.div(input.abs(), other.abs(), rounding_mode="floor") * input.sign() * other.sign()
 
