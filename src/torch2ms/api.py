@@ -1,6 +1,7 @@
 """The commands as functions. They print nothing, and raise `Torch2msError` where a command exits with 2.
 
-Importing this module is quick, and no function imports a framework into the caller's process.
+An option left at None has the command's default. Importing this module is quick,
+and no function imports a framework into the caller's process.
 """
 
 from __future__ import annotations
@@ -8,18 +9,55 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .diagnostics import Diagnostic, Torch2msError
 
 if TYPE_CHECKING:
     from .check.job import Findings
+    from .export import ExportResult
+    from .migrate import Migration
     from .project.result import Conversion
+    from .verify.result import Recorded, Verification
     from .weights import WeightsResult
 
-__all__ = ["Diagnostic", "Torch2msError", "check", "convert", "explain", "weights"]
+__all__ = [
+    "Diagnostic",
+    "Torch2msError",
+    "check",
+    "convert",
+    "explain",
+    "export",
+    "migrate",
+    "record",
+    "verify",
+    "weights",
+]
 
 _Path = str | os.PathLike[str]
+
+
+def migrate(
+    source: _Path,
+    output: _Path,
+    script: Sequence[str] = (),
+    *,
+    jit: bool = False,
+    force: bool = False,
+    data: Sequence[_Path] = (),
+    steps: int | None = None,
+    max_size: int | None = None,
+    timeout: float | None = None,
+    torch_python: str | None = None,
+    mindspore_python: str | None = None,
+    report: _Path | None = None,
+) -> Migration:
+    """Convert a project, move its weights, verify the port with `script` and its arguments, and write a report."""
+    from .migrate import migrate as job
+
+    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    options |= _given(jit=jit, force=force, mindspore_python=mindspore_python, report=_optional(report))
+    return job(Path(source), Path(output), _words(script), data=_paths(data), **options)
 
 
 def convert(
@@ -44,6 +82,54 @@ def weights(source: _Path, output: _Path, *, model: str | None = None, key: str 
     return job(Path(source), Path(output), model=model, key=key)
 
 
+def verify(
+    source: _Path,
+    port: _Path,
+    script: Sequence[str] = (),
+    *,
+    model: str | None = None,
+    inputs: Sequence[str] = (),
+    stress: bool = False,
+    graph: bool = False,
+    port_script: Sequence[str] = (),
+    port_model: str | None = None,
+    mapping: _Path | None = None,
+    steps: int | None = None,
+    max_size: int | None = None,
+    timeout: float | None = None,
+    torch_python: str | None = None,
+    mindspore_python: str | None = None,
+    report: _Path | None = None,
+) -> Verification:
+    """Find the first difference between a port and its source, or a recording. A report is written only if named."""
+    from .verify.job import verify as job
+
+    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    options |= _given(model=model, inputs=_words(inputs), stress=stress, graph=graph, mapping=_optional(mapping))
+    options |= _given(port_script=_words(port_script), port_model=port_model, mindspore_python=mindspore_python)
+    return job(Path(source), Path(port), _words(script), report=_optional(report), **options)
+
+
+def record(
+    source: _Path,
+    output: _Path,
+    script: Sequence[str] = (),
+    *,
+    model: str | None = None,
+    inputs: Sequence[str] = (),
+    stress: bool = False,
+    steps: int | None = None,
+    max_size: int | None = None,
+    timeout: float | None = None,
+    torch_python: str | None = None,
+) -> Recorded:
+    """Record the first steps of a PyTorch program, for `verify` on another machine."""
+    from .verify.job import record as job
+
+    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    return job(Path(source), Path(output), _words(script), model=model, inputs=_words(inputs), stress=stress, **options)
+
+
 def check(*paths: _Path, fix: bool = False, select: Sequence[str] = (), ignore: Sequence[str] = ()) -> Findings:
     """Lint MindSpore code for porting faults."""
     from .check.job import check as job
@@ -56,6 +142,19 @@ def explain(name: str) -> str:
     from .explain import explain as job
 
     return job(name)
+
+
+def export(
+    model: str, output: _Path, inputs: Sequence[str], *, weights: _Path | None = None, dynamic_batch: bool = False
+) -> ExportResult:
+    """Export a MindSpore model to MindIR or ONNX, and replay the file before keeping it."""
+    from .export import export_model as job
+
+    return job(model, Path(output), _words(inputs), weights=_optional(weights), dynamic_batch=dynamic_batch)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _optional(path: _Path | None) -> Path | None:

@@ -13,12 +13,12 @@ from ..diagnostics import Diagnostic, Torch2msError
 from ..project import atomic
 from ..project.documents import is_code
 from ..project.notebook import Notebook
-from ..project.problems import BadFile, report, unparsable
+from ..project.problems import BadFile, parse, report, unparsable
 from ..project.walk import is_skipped
 from .context import Context, Finding, end, name_start, start
 from .fixes import repaired
 from .lints import LINTS
-from .modules import Modules, parse
+from .modules import Modules
 from .program import Program
 from .settings import Comments, Settings, codes, settings_for
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..project.documents import Document, read_document
-from ..project.problems import BadFile, unparsable
+from ..project.problems import BadFile, parse
 
 Node = TypeVar("Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -111,15 +110,6 @@ class Modules:
         while fresh := {other for other in self.by_path.values() if other.imports & users} - users:
             users |= fresh
         return set().union(*map(self.imported_by, users))
-
-
-def parse(text: str) -> ast.Module:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise unparsable(error) from None
 
 
 def _candidates(importer: Path, name: str) -> Iterator[Path]:

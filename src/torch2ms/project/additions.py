@@ -17,7 +17,7 @@ from .port import Port
 
 _REQUIREMENTS, _SPARE_REQUIREMENTS = "requirements.txt", "requirements-mindspore.txt"
 #: The one private function of MindSpore that the eager tape is built on.
-_TAPE_SIGN = "run_backward"
+_TAPE_CALL = "run_backward("
 
 
 def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
@@ -33,8 +33,11 @@ def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
     return package
 
 
-def uses_tape(package: dict[str, str]) -> bool:
-    return any(_TAPE_SIGN in text for text in package.values())
+def uses_tape(draft: Draft, package: dict[str, str], staying: list[Entry]) -> bool:
+    """A lone file is not answerable for what its neighbours have put in the package."""
+    if draft.target.lone and staying:
+        package = support_package(draft.files[draft.target.lone_in_port].support)
+    return any(_TAPE_CALL in text for text in package.values())
 
 
 def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], port: Port | None) -> None:

@@ -41,7 +41,7 @@ def convert(
     staying = _staying(draft, port, edited)
     package = additions.add_support(draft, staying)
     additions.add_packaging(draft, package, staying, port)
-    uses_tape, command = additions.uses_tape(package), additions.launch_command(draft)
+    uses_tape, command = additions.uses_tape(draft, package, staying), additions.launch_command(draft)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
     additions.add_notes(draft, [found for found in diagnostics if not found.is_note], uses_tape, command)
     if port:

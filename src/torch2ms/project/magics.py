@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import textwrap
-import warnings
 from dataclasses import dataclass, field
 
-from .problems import BadFile, unparsable
+from .problems import BadFile, parse
 
 #: Cell magics whose body runs as Python in the notebook's own namespace.
 _PYTHON_BODY = re.compile(r"%%(?:time|timeit|capture|prun|debug)\b")
@@ -61,9 +59,9 @@ def mask(source: str) -> MaskedCell:
     if source.lstrip("\n").startswith((" ", "\t")):
         source = textwrap.dedent(source)
     cell.text = "# torch2ms-header\n" * cell.header.count("\n") + source
-    if _fault(cell.text):
+    if syntax_fault(cell.text):
         cell.text = _mask_lines(cell.text, cell)
-        cell.problem = _fault(cell.text)
+        cell.problem = syntax_fault(cell.text)
     if cell.problem:
         cell.text = ""
     return cell
@@ -76,7 +74,7 @@ def _mask_lines(source: str, cell: MaskedCell) -> str:
         body = raw.lstrip(" \t")
         indent = raw[: len(raw) - len(body)]
         timer, capture = _TIMED.match(body), _CAPTURE.match(body)
-        if timer and "\n" not in body and not _fault(body[timer.end() :]):
+        if timer and "\n" not in body and not syntax_fault(body[timer.end() :]):
             masked = f"{indent}{body[timer.end() :]}  # torch2ms-timer-{cell.hide(timer[0])}"
         elif capture or _MAGIC.match(body):
             kept = capture[0] if capture else ""
@@ -101,11 +99,9 @@ def _statement_end(source: str, start: int) -> int:
     return len(source.removesuffix("\n"))
 
 
-def _fault(source: str) -> BadFile | None:
+def syntax_fault(source: str) -> BadFile | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return unparsable(error)
+        parse(source)
+    except BadFile as problem:
+        return problem
     return None

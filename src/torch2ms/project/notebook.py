@@ -10,7 +10,7 @@ from typing import Any
 
 from ..diagnostics import Diagnostic, conversion, files
 from . import json_spans
-from .magics import MaskedCell, mask
+from .magics import MaskedCell, mask, syntax_fault
 from .problems import BadFile
 from .text import TextFile, unified_diff
 
@@ -76,13 +76,13 @@ class Notebook:
 
     def _changed(self, text: str) -> list[tuple[Cell, str]]:
         before, *parts = _MARKER.split(text)
-        if parts[::2] != [str(cell.number) for cell in self._joined]:
-            raise BadFile(
-                conversion.CONVERTER_FAULT, "a rewrite spans several cells, so the notebook is copied as it is"
-            )
         bodies = [body.removesuffix("\n") for body in parts[1::2]]
         if bodies:
             bodies[0] = before + bodies[0]
+        if parts[::2] != [str(cell.number) for cell in self._joined] or any(map(syntax_fault, bodies)):
+            raise BadFile(
+                conversion.CONVERTER_FAULT, "a rewrite spans several cells, so the notebook is copied as it is"
+            )
         return [(cell, cell.masked.restore(new)) for cell, new in zip(self._joined, bodies) if new != cell.masked.text]
 
 

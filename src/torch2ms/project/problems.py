@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import warnings
+
 from ..diagnostics import Code, Diagnostic, files
 
 _PYTHON_2_HINTS = ("Missing parentheses", "multiple exception types", "leading zeros")
@@ -21,6 +24,16 @@ class BadFile(Exception):
 
 def report(code: Code, path: str, message: str, line: int = 1, column: int = 1, source_line: str = "") -> Diagnostic:
     return Diagnostic(code.code, path, line, column, message, code.remedy, source_line, code.is_note)
+
+
+def parse(text: str) -> ast.Module:
+    """Raises BadFile."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise unparsable(error) from None
 
 
 def unparsable(error: BaseException) -> BadFile:
