@@ -1,7 +1,7 @@
 """Files as people have them."""
 
 import os
-import sys
+from pathlib import Path
 
 import pytest
 from project.projects import MODEL, codes, contents, make
@@ -58,12 +58,19 @@ def test_a_bad_file_is_named_and_copied_and_the_rest_convert(run, source, port, 
     assert not (port.parent / "lone").exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() == 0, reason="permissions do not bind this user")
-def test_an_unreadable_file_is_named(run, source):
+def test_an_unreadable_file_is_named(run, source, port, monkeypatch):
+    """Permissions do not bind root, as whom tests often run, so the refusal is staged."""
     make(source, {"a.py": MODEL, "b.py": MODEL, "c.txt": ""})
-    for name in ("b.py", "c.txt"):
-        (source / name).chmod(0)
+    plain_open = Path.open
+
+    def guarded_open(path, *arguments, **options):
+        if path.name in ("b.py", "c.txt"):
+            raise PermissionError(13, "Permission denied")
+        return plain_open(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", guarded_open)
     assert codes(run()) == [("b.py", "TM203"), ("c.txt", "TM203")]
+    assert (port / "a.py").exists() and not (port / "b.py").exists()
 
 
 def test_a_file_past_the_size_limit_is_not_read(run, monkeypatch):

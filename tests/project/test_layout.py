@@ -10,6 +10,8 @@ PROGRAM = {
     "models/net.py": EINSUM,
     "tools/own.py": EINSUM + MAIN,
     "more/deep/reach.py": 'import sys\nsys.path.append(".")\nfrom models.net import f' + MAIN,
+    "src/app/__init__.py": "",
+    "src/app/go.py": EINSUM + MAIN,
     "plain/download.py": "def f():\n    return 2" + MAIN,
 }
 LIBRARY = {
@@ -17,6 +19,8 @@ LIBRARY = {
     "lib/__init__.py": "from .sub.net import f\n",
     "lib/sub/__init__.py": "",
     "lib/sub/net.py": EINSUM + MAIN,
+    "extra/__init__.py": "",
+    "extra/more.py": "import lib\n" + EINSUM + MAIN,
     "examples/alone.py": EINSUM + MAIN,
     "examples/both.py": EINSUM
     + 'import sys\nsys.path.append(".")\nimport lib\nprint(lib.sub.net.ms_support is sys.modules["ms_support"])\n',
@@ -38,7 +42,9 @@ def test_every_kind_of_port_starts(tmp_path):
         ("program/tools", "script", "own.py"),
         ("program", "module", "tools.own"),
         ("program", "script", "more/deep/reach.py"),
+        ("program/src", "module", "app.go"),
         ("library", "script", "lib/sub/net.py"),
+        ("library", "module", "extra.more"),
         ("library", "module", "lib.sub.net"),
         ("library", "script", "examples/alone.py"),
         ("library", "module", "examples.alone"),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from .imports import RELATIVE, imported_names
@@ -50,15 +51,13 @@ class Layout:
         """The statement that binds `ms_support` in a file."""
         if self.package is None or name.lower().endswith(".ipynb"):
             return PLAIN_IMPORT
-        imports = self.imports[name]
-        if name.startswith(self.home) and (RELATIVE in imports or self.package not in imports):
+        # A file that edits sys.path may not reach the package yet where the import goes.
+        can_name_it = "sys.path" not in text
+        names_it = can_name_it and re.search(rf"^(?:from|import) {re.escape(self.package)}\b", text, re.MULTILINE)
+        if name.startswith(self.home) and (RELATIVE in self.imports[name] or not names_it):
             return f"from {'.' * (name[len(self.home) :].count('/') + 1)} import ms_support"
-        if self.package in imports and "sys.path" not in text:
-            return f"from {self.package} import ms_support"
-        is_shipped = (
-            name.partition("/")[0] not in _NOT_SHIPPED and self._top_folder(name) + "__init__.py" in self.imports
-        )
-        return f"from {self.package} import ms_support" if is_shipped and "sys.path" not in text else PLAIN_IMPORT
+        is_shipped = _package_of(name, self.imports)
+        return f"from {self.package} import ms_support" if names_it or (is_shipped and can_name_it) else PLAIN_IMPORT
 
     def also_on_its_own(self, name: str, text: str, statement: str, is_script: bool) -> str:
         """Let a package's file find `ms_support` also when it is run, or imported, outside the package."""
@@ -72,6 +71,7 @@ class Layout:
         """A small `ms_support.py` for each folder whose programs reach a file that has the plain import."""
         started = {*scripts, *filter(_TEST_FILE.fullmatch, self.imports)}
         folders = {_folder(name) for name in started & self.importers_of(plain_users)}
+        folders |= set(map(self._above_packages, folders))
         if plain_users and self.package is not None and self.home:
             folders.add("")
         load = _LOAD_ONCE.format(name=_quoted(f"{self.package}.ms_support")) if self.package else _LOAD
@@ -89,9 +89,11 @@ class Layout:
             reached |= fresh
         return reached
 
-    def _top_folder(self, name: str) -> str:
-        beside = _folder(self.home[:-1])
-        return beside + name[len(beside) :].partition("/")[0] + "/" if name.startswith(beside) else ""
+    def _above_packages(self, folder: str) -> str:
+        """Where `python -m` is started for a script of this folder."""
+        while folder and f"{folder}__init__.py" in self.imports:
+            folder = _folder(folder[:-1])
+        return folder
 
 
 def lone(texts: Mapping[str, str]) -> Layout:
@@ -115,17 +117,22 @@ def plan(texts: Mapping[str, str], root_name: str, is_packaged: bool) -> Layout:
 
 
 def _top_package(imports: Mapping[str, frozenset[str]]) -> str:
-    """Of the packages that use PyTorch, the one that leans least on the others, so that no import goes round."""
-    needs: dict[str, set[str]] = {}
-    for name in imports:
-        match = re.fullmatch(r"((?:src/|lib/|python/)?(\w+)/)__init__\.py", name)
-        if match and match[2] not in _NOT_SHIPPED and (match[1].count("/") == 1 or _folder(match[1][:-1]) not in needs):
-            needs[match[1]] = {word for file in imports if file.startswith(match[1]) for word in imports[file]} - {
-                match[2]
-            }
-    names = {posixpath.basename(home[:-1]) for home in needs}
-    homes = [home for home in needs if needs[home] & {"torch", "torchvision"}]
-    return min(homes, key=lambda home: (len(needs[home] & names), len(home), home), default="")
+    """A package that uses PyTorch and imports no other such package, so that those can import it in their turn."""
+    needs: dict[str, set[str]] = defaultdict(set)
+    for name, names in imports.items():
+        if home := _package_of(name, imports):
+            needs[home] |= names - {posixpath.basename(home[:-1])}
+    homes = sorted(home for home in needs if needs[home] & {"torch", "torchvision"})
+    packages = {posixpath.basename(home[:-1]) for home in homes}
+    return next((home for home in homes if not needs[home] & packages), "")
+
+
+def _package_of(name: str, files: Container[str]) -> str:
+    """The folder of the top package that a distribution would ship a file in; empty for other files."""
+    for match in (re.match(r"(\w+)/", name), re.match(r"(?:src|lib|python)/(\w+)/", name)):
+        if match and match[1] not in _NOT_SHIPPED and f"{match[0]}__init__.py" in files:
+            return match[0]
+    return ""
 
 
 def _is_loose(imports: Mapping[str, frozenset[str]], home: str, package: str) -> bool:
