@@ -24,8 +24,8 @@ from .forms import (
     whole,
 )
 
-#: Ordinary values, values that overflow a careless kernel, and an exact zero.
-_WIDE = "(x(9) * torch.tensor([0, 1, 1, 1, 2, 4, 8, 200, 500]) + torch.zeros(9))"
+#: Ordinary values, and values that overflow a careless kernel.
+_WIDE = "(pos(9) + torch.tensor([-500, -100, -7, -2, -0.5, 1, 7, 100, 500]))"
 _AT_ZERO = "a = x(6)\nzero = a - a.detach()\n"
 
 
@@ -84,7 +84,7 @@ def _with_real(callee: str, name: str) -> Callable[[Call], str]:
 
 
 def _written(name: str, arguments: str, form: str, *aliases: str) -> Rule:
-    sample = f"a = x(2, 3) * 2\n{aliases[0] if name in ('sigmoid', 'tanh') else f'F.{name}_'}(a)\na"
+    sample = f"a = x(2, 3) * 1\n{aliases[0] if name in ('sigmoid', 'tanh') else f'F.{name}_'}(a)\na"
     api, *others = aliases if name in ("sigmoid", "tanh") else (f"{F}{name}_", *aliases)
     return Rule(api, f"input, {arguments}", form, aliases=tuple(others), writes=True, samples=(sample,))
 
@@ -178,7 +178,7 @@ RULES = [
         RUNTIME,
         "Mish",
         trap="MindSpore's Mish is NaN for inputs above 88.",
-        samples=(f"nn.Mish()({_WIDE}.abs())",),
+        samples=(f"nn.Mish()({_WIDE})",),
     ),
     function_rule("mish", "input, inplace=False", samples=(f"F.mish({_WIDE})",)),
     layer_rule(
@@ -209,7 +209,7 @@ RULES = [
         RUNTIME,
         "LogSigmoid",
         trap="MindSpore's is infinite for inputs below -88.",
-        samples=(f"nn.LogSigmoid()(-{_WIDE}.abs())",),
+        samples=(f"nn.LogSigmoid()({_WIDE})",),
     ),
     function_rule("logsigmoid", "input", samples=(f"F.logsigmoid({_WIDE})",)),
     layer_rule(

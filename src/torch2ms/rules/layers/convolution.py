@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import (
+    BOXED,
     FACTORY,
     RANKS,
     as_written,
@@ -29,6 +30,11 @@ from .forms import (
 )
 
 _CHANNELS = "in_channels, out_channels, kernel_size, stride=1, padding=0"
+#: Any use of a weight but to draw or fill it, or to ask what does not depend on its shape.
+_USE_OF_WEIGHT = (
+    r"(?m)weight_norm|spectral_norm|parametriz|prune|^(?![ \t]*(?:\w+\.)*init\.\w+\([\w.\[\]]+[,)]).*\.weight\b"
+    r"(?!(?:\.data)?\.(?:normal_|uniform_|fill_|zero_|requires_grad|device|dtype))"
+)
 
 
 def _rank(call: Call) -> int:
@@ -71,9 +77,7 @@ def _feeds_batches(call: Call) -> bool:
 
 def _reshapes_weights(call: Call) -> bool:
     """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
-    return mentions(
-        call, r"weight_norm|spectral_norm|parametriz|prune|\.weight(?:\.data)?(?:\[|\.(?:shape|size|dim)| =)"
-    )
+    return mentions(call, _USE_OF_WEIGHT)
 
 
 @native_or_runtime
@@ -119,8 +123,8 @@ def _function(call: Call) -> str:
     require(_rank(call) == 2)
     require(call["padding"].is_constant or not call["padding"].may_be(Kind.STR))
 
-    def any_sequence(call: Call, name: str, rank: int = 2) -> str:
-        require(not call[name].may_be(Kind.NUMPY | Kind.TENSOR))
+    def any_sequence(call: Call, name: str, rank: int) -> str:
+        require(not call[name].may_be(BOXED))
         if call[name].members is not None:
             members(call, name, rank)
         return f"{{{name}}}"
@@ -129,9 +133,9 @@ def _function(call: Call) -> str:
         "ops.conv2d",
         "{input}, {weight}",
         as_written(call, "bias", "{bias?}"),
-        optional(call, "stride", any_sequence),
+        optional(call, "stride", _sizes),
         not is_zero(call["padding"]) and _padding(call, any_sequence),
-        optional(call, "dilation", any_sequence),
+        optional(call, "dilation", _sizes),
         optional(call, "groups", whole),
     )
 

@@ -84,7 +84,7 @@ RULES = [
         _function,
         samples=(
             _share_dropped("F.dropout(torch.ones(4000))", 0.5),
-            _share_dropped("F.dropout(torch.ones(4000), p=0.1, training=1)", 0.1),
+            _share_dropped("F.dropout(torch.ones(4000), p=0.1, training=True)", 0.1),
             "F.dropout(x(2, 3), 0.3, False), F.dropout(x(3), 0), F.dropout(x(3), opaque(0)), F.dropout(x(3), 1.0)",
         ),
     ),

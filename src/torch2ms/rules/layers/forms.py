@@ -21,7 +21,7 @@ F = "torch.nn.functional."
 FACTORY = "device=None, dtype=None"
 RANKS = (1, 2, 3)
 
-_BOXED = Kind.NUMPY | Kind.TENSOR
+BOXED = Kind.NUMPY | Kind.TENSOR
 _searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
 
 
@@ -65,16 +65,23 @@ def optional(call: Call, name: str, spell: Callable[[Call, str], str], keyword: 
     return f"{keyword or name}={spell(call, name)}" if call[name].given else ""
 
 
+def _is_boxed(call: Call, argument: Argument) -> bool:
+    """It may be an array or a tensor. The converter itself unwraps a NumPy scalar that is given to a class."""
+    if argument.may_be(Kind.NUMPY) and argument.has(Trait.SCALAR) and call.rule.name[0].isupper():
+        return False
+    return argument.may_be(BOXED)
+
+
 def whole(call: Call, name: str) -> str:
     require(not call[name].may_be(Kind.SEQUENCE | Kind.STR))
-    return f"int({{{name}}})" if call[name].may_be(_BOXED) else f"{{{name}}}"
+    return f"int({{{name}}})" if _is_boxed(call, call[name]) else f"{{{name}}}"
 
 
 def real(call: Call, name: str) -> str:
     argument = call[name]
     if isinstance(argument.constant, int):
         return repr(float(argument.constant))
-    return f"float({{{name}}})" if argument.may_be(Kind.INT | Kind.BOOL | _BOXED) else f"{{{name}}}"
+    return f"float({{{name}}})" if argument.may_be(Kind.INT | Kind.BOOL | BOXED) else f"{{{name}}}"
 
 
 def flag(call: Call, name: str) -> str:
@@ -97,7 +104,7 @@ def members(call: Call, name: str, count: int) -> list[str]:
     """The templates of the `count` integers in a tuple or list display."""
     found = call[name].members or []
     require(len(found) == count)
-    require(not any(isinstance(one.node, ast.Starred) or one.may_be(_BOXED | Kind.SEQUENCE) for one in found))
+    require(not any(isinstance(one.node, ast.Starred) or one.may_be(BOXED | Kind.SEQUENCE) for one in found))
     return [f"{{{name}[{index}]}}" for index in range(count)]
 
 
@@ -107,7 +114,7 @@ def sizes(call: Call, name: str, rank: int) -> str:
     if argument.members is None:
         if rank > 1 and argument.value.api == "torch.Size":
             return f"{{{name}}}"
-        require(not argument.may_be(_BOXED))  # it may be an array
+        require(not _is_boxed(call, argument))
         return whole(call, name)
     parts = members(call, name, rank)
     if rank == 1:

@@ -139,7 +139,10 @@ RULES = [
         "embedding",
         f"input, weight, padding_idx=None, {_LOOKUP}, sparse=False",
         _lookup,
-        samples=("F.embedding(ints(5, 2, 4), x(5, 3))", "F.embedding(ints(3, 9), x(3, 2), padding_idx=1)"),
+        samples=(
+            "table = x(5, 3)\nF.embedding(ints(5, 2, 4), table)",
+            "F.embedding(ints(3, 9), x(3, 2), padding_idx=1)",
+        ),
     ),
     layer_rule(
         "EmbeddingBag",

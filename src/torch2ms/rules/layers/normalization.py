@@ -6,6 +6,7 @@ from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import (
     FACTORY,
+    NN,
     RANKS,
     as_written,
     dtype_argument,
@@ -33,8 +34,9 @@ def _momentum(call: Call) -> str:
     if not momentum.given:
         return ""
     require(not momentum.may_be(Kind.NONE))
-    if isinstance(momentum.constant, (int, float)) and momentum.constant <= 0.5:
-        return f"momentum={round(1.0 - momentum.constant, 12)}"
+    if momentum.is_constant:  # a small number would look like a momentum that was not converted
+        share = momentum.constant
+        return f"momentum={round(1.0 - share, 12)}" if share <= 0.5 else f"momentum=1 - {share}"
     return "momentum=1 - {momentum}"
 
 
@@ -107,10 +109,25 @@ def _rules(rank: int) -> list[Rule]:
     ]
 
 
+_SHARED = BATCH_NORM.replace(FACTORY, f"process_group=None, {FACTORY}")
 _STATISTICS = "mean, var = torch.full((3,), 0.2), torch.full((3,), 2.0)\n"
 
 RULES = [
     *(rule for rank in RANKS for rule in _rules(rank)),
+    layer_rule(
+        "SyncBatchNorm",
+        _SHARED,
+        samples=(_in_both_modes("nn.SyncBatchNorm(4)", "x(3, 4, 5)"),),
+        trap="MindSpore's layer runs only on Ascend, and only with several processes.",
+    ),
+    Rule(
+        NN + "SyncBatchNorm.convert_sync_batchnorm",
+        "module, process_group=None",
+        "ms_support.share_statistics({module})",
+        ignores=("process_group",),
+        returns=lambda call: call["module"].value,
+        samples=("same(nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm1d(4)))(x(3, 4))",),
+    ),
     function_rule(
         "batch_norm",
         "input, running_mean, running_var, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5",

@@ -4,28 +4,44 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.values import Kind
-from ..model import Call, Rule
-from .forms import RANKS, as_written, function_rule, invoke, layer_rule, native_or_runtime, require, sizes, spatial
+from ..model import Argument, Call, Rule
+from .forms import (
+    BOXED,
+    RANKS,
+    as_written,
+    function_rule,
+    fused_unless_needed,
+    invoke,
+    layer_rule,
+    require,
+    sizes,
+    spatial,
+)
 
-_BOXED = Kind.NUMPY | Kind.TENSOR
+
+def _never_crops(amounts: Argument) -> bool:
+    literal = amounts.constant
+    return amounts.is_constant and min(literal if isinstance(literal, tuple) else (literal,), default=0) >= 0
 
 
-@native_or_runtime
+@fused_unless_needed
 def _layer(call: Call) -> str:
     padding = call["padding"]
-    if call.rule.name.startswith("Reflection"):  # MindSpore's layer cannot crop
+    if call.rule.name.startswith("Reflection"):  # MindSpore's layer refuses to crop
         require(not any(isinstance(node, ast.USub) for node in ast.walk(padding.node or ast.Pass())))
+    elif not call.rule.name.startswith("Replication"):
+        require(_never_crops(padding))
     has_value = "value" in call.arguments
-    require(not has_value or not call["value"].may_be(_BOXED))
+    require(not has_value or not call["value"].may_be(BOXED))
     return invoke(f"nn.{call.rule.name}", sizes(call, "padding", 2 * int(call.rule.name[-2])), has_value and "{value}")
 
 
-@native_or_runtime
+@fused_unless_needed
 def _function(call: Call) -> str:
     pad, mode, value = call["pad"], call["mode"], call["value"]
     item = pad.value.item
-    require(not pad.may_be(_BOXED) and not (item and item.may_be(_BOXED)) and not value.may_be(_BOXED))
+    require(not pad.may_be(BOXED) and not (item and item.may_be(BOXED)) and not value.may_be(BOXED))
+    require(_never_crops(pad) or mode.constant in ("reflect", "replicate", "circular"))
     if mode.constant != "constant":
         require(value.constant is None)
         may_reflect = mode.constant == "reflect" or not mode.is_constant
@@ -43,11 +59,11 @@ def _rules(rank: int) -> list[Rule]:
         samples = (
             f"nn.{name}(2{value})({batch})",
             f"nn.{name}([{sides}]{value})({one})",
-            f"nn.{name}(list((-{sides})){value})({batch})",
+            f"crop = nn.{name}((-{sides}){value})\ncrop({batch}), crop({batch})",
         )
         signature = "padding, value" if value else "padding"
         if kind == "Circular" or name in ("ZeroPad1d", "ZeroPad3d"):
-            rules.append(layer_rule(name, signature, samples=samples))
+            rules.append(layer_rule(name, signature, fused_unless_needed(), samples=samples))
         else:
             rules.append(layer_rule(name, signature, _layer, name, samples=samples))
     return rules
@@ -59,7 +75,9 @@ RULES = [
         "pad",
         "input, pad, mode='constant', value=None",
         _function,
+        trap="With a negative amount, constant padding on a CPU is right only the first time that it runs.",
         samples=(
+            "[F.pad(x(2, 3, 4), (n, 1, 0, -1)) for n in (-1, -1, 2)]",
             "F.pad(x(2, 3), (1, 2))",
             "F.pad(x(2, 3, 4, 4), [0, 1, -1, 2, 1, 0, 0, 1], 'constant', 0.5)",
             "F.pad(ints(5, 2, 3), pad=(1, 0), value=-1)",

@@ -12,10 +12,10 @@ from .forms import (
     both_sides,
     flag,
     function_rule,
+    fused_unless_needed,
     invoke,
     is_zero,
     layer_rule,
-    native_or_runtime,
     optional,
     require,
     require_defaults,
@@ -60,7 +60,7 @@ def _unless(call: Call, name: str, default: object, template: str) -> str:
     return "" if call[name].constant == default else f"{name}={template}"
 
 
-@native_or_runtime
+@fused_unless_needed
 def _max_layer(call: Call) -> str:
     options = [
         _unless(call, "dilation", 1, _sizes(call, "dilation")),
@@ -70,7 +70,7 @@ def _max_layer(call: Call) -> str:
     return _layer(call, options, _sizes(call, "padding"))
 
 
-@native_or_runtime
+@fused_unless_needed
 def _avg_layer(call: Call) -> str:
     options = [
         _unless(call, "ceil_mode", False, flag(call, "ceil_mode")),
@@ -80,7 +80,7 @@ def _avg_layer(call: Call) -> str:
     return _layer(call, options, _sizes(call, "padding"))
 
 
-@native_or_runtime
+@fused_unless_needed
 def _max_function(call: Call) -> str:
     """`ops.max_pool2d` also finds the indices, and takes many times as long."""
     require(_rank(call) == 2 and is_zero(call["padding"]))
@@ -88,7 +88,7 @@ def _max_function(call: Call) -> str:
     return f"ops.MaxPool({_sizes(call, 'kernel_size')}, strides={_stride(call)})({{input}})"
 
 
-@native_or_runtime
+@fused_unless_needed
 def _avg_function(call: Call) -> str:
     require(_rank(call) == 2)
     require_defaults(call, divisor_override=None)
@@ -103,7 +103,7 @@ def _avg_function(call: Call) -> str:
     )
 
 
-@native_or_runtime
+@fused_unless_needed
 def _adaptive(call: Call) -> str:
     """In one dimension MindSpore needs a length that the output size divides."""
     rank, is_max, size = _rank(call), "max" in call.rule.name.lower(), call["output_size"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...analysis.values import Kind
 from ..model import RUNTIME, Call, Rule
 from .forms import (
+    BOXED,
     NN,
     F,
     as_written,
@@ -53,8 +54,8 @@ def _resize(call: Call) -> str:
         target = f"scale_factor={_scale(call, mode)}"
     else:
         require(mode != "linear" and call["scale_factor"].constant is None)  # MindSpore's is wrong for a size of 1
-        boxed = Kind.NUMPY | Kind.TENSOR
-        require(not size.may_be(boxed) and not (size.value.item and size.value.item.may_be(boxed)))
+
+        require(not size.may_be(BOXED) and not (size.value.item and size.value.item.may_be(BOXED)))
         target = as_written(call, "size", "{size}")
     return invoke(
         "nn.Upsample" if call.rule.name == "Upsample" else "ops.interpolate",

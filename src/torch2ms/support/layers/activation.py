@@ -26,8 +26,10 @@ def selu(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
-    """`ops.mish` overflows to NaN."""
-    return input * ops.tanh(ops.softplus(input))
+    """`ops.mish` overflows to NaN. This is `x * tanh(softplus(x))` in terms of the sigmoid."""
+    gate = ops.sigmoid(input)
+    top = gate * (2 - gate)
+    return input * top / (2 - top)
 
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:

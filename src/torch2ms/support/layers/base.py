@@ -96,6 +96,10 @@ def as_quadruple(x: Any) -> tuple:
     return _repeated(x, 4)
 
 
+def each_repeated(sizes: tuple[int, ...], times: int) -> tuple[int, ...]:
+    return tuple([sizes[i // times] for i in range(len(sizes) * times)])
+
+
 def reverse_repeat(t: Iterable[int], n: int) -> tuple[int, ...]:
     """The members of `t` backwards, each `n` times: a layer's padding in the order that `pad` takes."""
-    return tuple([size for size in tuple(t)[::-1] for _ in range(n)])
+    return each_repeated(tuple(t)[::-1], n)

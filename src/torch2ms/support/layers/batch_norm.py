@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, communication, nn, ops
 
-from ..inplace import assign
+from ..errors import unsupported
 from .base import blank_parameter, refill
 from .normalization import ScaledLayer, group_norm, scale_and_shift, standardize
 
@@ -20,8 +20,8 @@ def _track(values: Tensor, axes: Any, running_mean: Tensor | None, running_var: 
     mean = values.mean(axes, True)
     count = values.size // mean.size
     variance = ((values - mean) ** 2).sum(axes, keepdims=True) / (count - 1)
-    assign(running_mean, running_mean * (1 - momentum) + mean.mean((0, 2)) * momentum, record=False)
-    assign(running_var, running_var * (1 - momentum) + variance.mean((0, 2)) * momentum, record=False)
+    running_mean.copy_(running_mean * (1 - momentum) + mean.mean((0, 2)) * momentum)
+    running_var.copy_(running_var * (1 - momentum) + variance.mean((0, 2)) * momentum)
 
 
 def batch_norm(
@@ -130,7 +130,7 @@ class BatchNormBase(NormBase):
         if self.training and not self.track_running_stats:
             mean, variance = None, None
         elif self.training and self.num_batches_tracked is not None:
-            assign(self.num_batches_tracked, self.num_batches_tracked + 1, record=False)
+            self.num_batches_tracked.copy_(self.num_batches_tracked + 1)
             if momentum is None:  # a plain average of all batches
                 momentum = 1 / int(self.num_batches_tracked)
         uses_batch = self.training or mean is None
@@ -147,6 +147,38 @@ class BatchNorm2d(BatchNormBase, nn.BatchNorm2d):
 
 class BatchNorm3d(BatchNormBase, nn.BatchNorm3d):
     _ranks = (5,)
+
+
+def share_statistics(module: nn.Cell) -> nn.Cell:
+    """One process has nothing to share, and several are refused."""
+    if communication.GlobalComm.INITED and communication.get_group_size() > 1:
+        unsupported("TM103", "batch statistics are not shared between processes; on Ascend use nn.SyncBatchNorm")
+    return module
+
+
+class SyncBatchNorm(BatchNormBase):
+    """Batch normalisation of any rank, in one process."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+        self.process_group = process_group
+
+    def construct(self, input: Tensor) -> Tensor:
+        if self.training:
+            share_statistics(self)
+        return super().construct(input)
 
 
 class InstanceNormBase(NormBase):

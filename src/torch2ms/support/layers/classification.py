@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
@@ -31,7 +32,10 @@ def _label_loss(
     labels = target.long().masked_fill(ignored, 0)
     if weight is not None:
         scores = scores * weight.reshape((-1,) + (1,) * (scores.ndim - 2))
-    loss = -ops.gather_elements(scores, axis, labels.unsqueeze(axis)).squeeze(axis)
+    if fused:
+        loss = -ops.gather_elements(scores, axis, labels.unsqueeze(axis)).squeeze(axis)
+    else:
+        loss = -scores.masked_fill(ops.one_hot(labels, scores.shape[axis], axis=axis) == 0, 0.0).sum(axis)
     if smoothing:
         loss = loss * (1 - smoothing) - scores.mean(axis) * smoothing
     loss = loss.masked_fill(ignored, 0.0)
@@ -155,8 +159,17 @@ def ctc_loss(
         places = starts.unsqueeze(1) + ops.arange(int(target_lengths.max()))
         targets = ops.gather(targets, places.clamp(max=targets.shape[0] - 1), 0)
     batch = log_probs if log_probs.ndim == 3 else log_probs.unsqueeze(1)
-    loss = ops.ctc_loss(batch, targets.long(), input_lengths, target_lengths, blank, reduction, zero_infinity)[0]
-    return loss if log_probs.ndim == 3 else loss.reshape(())
+    # A blank must part equal labels. MindSpore's kernel fails on a target that the input is too short for.
+    is_used = ops.arange(targets.shape[1]) < target_lengths.unsqueeze(1)
+    previous = ops.pad(targets.long(), (1, 0), value=-1)[:, :-1]
+    too_short = input_lengths < target_lengths + ops.logical_and(targets == previous, is_used).sum(1)
+    loss = ops.ctc_loss(batch, targets.long(), input_lengths, target_lengths.masked_fill(too_short, 0), blank, "none")[
+        0
+    ]
+    loss = loss.masked_fill(too_short, 0.0 if zero_infinity else math.inf)
+    if reduction == "mean":
+        loss = loss / target_lengths.clamp(min=1).astype(loss.dtype)
+    return reduce_loss(loss if log_probs.ndim == 3 else loss.reshape(()), reduction)
 
 
 class NLLLoss(WeightedLoss, nn.NLLLoss):

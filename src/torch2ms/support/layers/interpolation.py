@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from .base import Layer, per_axis
+from .linear import mix_axis
 from .pooling_variants import adaptive_avg_pool1d
 
 
@@ -53,9 +54,7 @@ def _resize_axis(input: Tensor, axis: int, new: int, step: float, mode: str, ali
     old = input.shape[axis]
     if mode in ("nearest", "nearest-exact"):
         return ops.gather(input, Tensor(_nearest_indices(old, new, step, mode)), axis)
-    rows = input.swapaxes(axis, -1)
-    matrix = Tensor(_mixing_matrix(old, new, step, mode, align, antialias)).astype(input.dtype)
-    return ops.dense(rows.reshape(-1, old), matrix).reshape(rows.shape[:-1] + (new,)).swapaxes(axis, -1)
+    return mix_axis(input, axis, Tensor(_mixing_matrix(old, new, step, mode, align, antialias)))
 
 
 def interpolate(
@@ -88,7 +87,9 @@ def interpolate(
     if fused and by_sizes and is_native:
         return ops.interpolate(input, new, mode=mode, align_corners=None if mode == "nearest" else bool(align_corners))
     for i in range(rank):
-        step = old[i] / new[i] if by_sizes else 1 / scales[i]
+        # PyTorch's kernel for small images ignores a scale that keeps or doubles the size.
+        ignores_scale = mode == "nearest" and rank == 2 and sum(new) <= 128 and new[i] in (old[i], 2 * old[i])
+        step = old[i] / new[i] if by_sizes or ignores_scale else 1 / scales[i]
         input = _resize_axis(input, 2 + i, new[i], step, mode, bool(align_corners), antialias)
     return input
 

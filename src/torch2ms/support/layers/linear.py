@@ -9,17 +9,23 @@ from mindspore.common.initializer import Uniform
 
 from .base import Layer, blank_parameter, refill
 
+_times_transposed = ops.MatMul(transpose_b=True)
+
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`ops.dense` with a bias that broadcasts, and a second derivative that is right for any rank."""
+    """`ops.dense` with a bias that broadcasts, and with a second derivative that is right."""
     rows = input if input.ndim == 2 else input.reshape(-1, input.shape[-1])
-    if bias is None or bias.shape == weight.shape[:-1]:
-        output, bias = ops.dense(rows, weight, bias), None
-    else:
-        output = ops.dense(rows, weight)
-    if input.ndim != 2:
+    output = _times_transposed(rows, weight if weight.ndim == 2 else weight.unsqueeze(0))
+    if bias is not None and bias.shape == output.shape[1:]:
+        output, bias = ops.bias_add(output, bias), None
+    if input.ndim != 2 or weight.ndim != 2:
         output = output.reshape(input.shape[:-1] + weight.shape[:-1])
     return output if bias is None else output + bias
+
+
+def mix_axis(input: Tensor, axis: int, shares: Tensor) -> Tensor:
+    """Apply a matrix of shape (new length, old length) along one axis."""
+    return linear(input.swapaxes(axis, -1), shares.astype(input.dtype)).swapaxes(axis, -1)
 
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

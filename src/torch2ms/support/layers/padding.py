@@ -10,17 +10,28 @@ from mindspore import Tensor, nn, ops
 from .base import Layer, per_axis
 
 
-def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Tensor:
-    """`ops.pad` with sizes of any integer type, and with reflection in three axes."""
+def _cropped(input: Tensor, sides: tuple[int, ...]) -> Tensor:
+    for i in range(len(sides) // 2):
+        before, after = max(-sides[2 * i], 0), max(-sides[2 * i + 1], 0)
+        axis = input.ndim - 1 - i
+        if before or after:
+            input = input.narrow(axis, before, input.shape[axis] - before - after)
+    return input
+
+
+def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None, *, fused: bool = True) -> Tensor:
+    """`ops.pad` with sizes of any integer type, negative ones too, and with reflection in three axes."""
     sides = tuple([int(size) for size in pad])
     if mode == "constant":
+        if sides and min(sides) < 0:  # the kernel crops correctly only the first time that it runs
+            input, sides = _cropped(input, sides), tuple([max(size, 0) for size in sides])
         return ops.pad(input, sides, mode, value if value is None or isinstance(value, int) else float(value))
-    if mode != "reflect" or len(sides) < 6:
+    if fused and (mode != "reflect" or len(sides) < 6):
         return ops.pad(input, sides, mode)
-    depth, height, width = input.shape[-3:]
-    planes = ops.pad(input.reshape(-1, depth, height, width), sides[:4], mode)
-    columns = ops.pad(planes.reshape(planes.shape[0], depth, -1), (0, 0) + sides[4:], mode)
-    return columns.reshape(input.shape[:-3] + columns.shape[1:2] + planes.shape[2:])
+    for i in range(len(sides) // 2):  # padding the positions along an axis gives the positions to read
+        positions = ops.arange(input.shape[-1 - i]).reshape(1, 1, -1)
+        input = ops.gather(input, ops.pad(positions, sides[2 * i : 2 * i + 2], mode).reshape(-1), input.ndim - 1 - i)
+    return input
 
 
 class _Padding(Layer):
@@ -32,7 +43,7 @@ class _Padding(Layer):
         super().__init__(padding=per_axis(padding, self._sides))
 
     def construct(self, input: Tensor) -> Tensor:
-        return pad(input, self.padding, self._mode, self.value)
+        return pad(input, self.padding, self._mode, self.value, fused=self.fused)
 
 
 class _ConstantPadding(_Padding):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from mindspore import Tensor, nn, ops
 
-from .base import Layer, per_axis
+from .base import Layer, each_repeated, per_axis
+from .linear import mix_axis
 
 
 def as_volume(input: Tensor, rank: int) -> Tensor:
@@ -25,23 +27,38 @@ def _three(value: Any, rank: int, fill: int) -> tuple[int, ...]:
     return (fill,) * (3 - rank) + per_axis(value, rank)
 
 
-def _max_pool(
-    input: Tensor, rank: int, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil: bool, with_indices: bool
-) -> Any:
+def picked(input: Tensor, indices: Tensor, rank: int) -> Tensor:
+    """The elements at a max pool's indices. Unlike the pool, this has a second derivative."""
+    planes = math.prod(input.shape[:-rank])
+    starts = (ops.arange(planes) * (input.size // planes)).reshape(input.shape[:-rank] + (1,) * rank)
+    return ops.gather(input.reshape(-1), indices + starts, 0)
+
+
+def _max_pool(input: Tensor, rank: int, window: tuple, ceil: bool, with_indices: bool, fused: bool) -> Any:
+    kernel, stride, padding, dilation = window
     kernel, stride = _three(kernel, rank, 1), _three(stride or kernel, rank, 1)
     native = ops.MaxPool3DWithArgmax(kernel, stride, _three(padding, rank, 0), _three(dilation, rank, 1), bool(ceil))
     output, indices = native(as_volume(input, rank))
-    output = from_volume(output, input, rank)
+    output = from_volume(output, input, rank) if fused else picked(input, from_volume(indices, input, rank), rank)
     return (output, from_volume(indices, input, rank)) if with_indices else output
 
 
 def _avg_pool(
-    input: Tensor, rank: int, kernel: Any, stride: Any, padding: Any, ceil: bool, count_pad: bool, divisor: int | None
+    input: Tensor, rank: int, window: tuple, ceil: bool, count_pad: bool, divisor: int | None, fused: bool
 ) -> Tensor:
-    kernel, stride = _three(kernel, rank, 1), _three(stride or kernel, rank, 1)
-    sides = tuple([size for size in _three(padding, rank, 0) for _ in range(2)])
-    output = ops.avg_pool3d(as_volume(input, rank), kernel, stride, sides, bool(ceil), bool(count_pad), divisor or 0)
-    return from_volume(output, input, rank)
+    kernel, stride, padding = (
+        _three(window[0], rank, 1),
+        _three(window[1] or window[0], rank, 1),
+        _three(window[2], rank, 0),
+    )
+    if fused:
+        options = each_repeated(padding, 2), bool(ceil), bool(count_pad), divisor or 0
+        return from_volume(ops.avg_pool3d(as_volume(input, rank), kernel, stride, *options), input, rank)
+    for i in range(-rank, 0):  # pooling the identity gives the matrix of one axis
+        line = kernel[i], stride[i], padding[i]
+        shares = _avg_pool(ops.eye(input.shape[i]), 1, line, ceil, count_pad, 1 if divisor else None, True)
+        input = mix_axis(input, i, shares.T)
+    return input / divisor if divisor else input
 
 
 def max_pool1d(
@@ -52,8 +69,10 @@ def max_pool1d(
     dilation: Any = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
+    *,
+    fused: bool = True,
 ) -> Any:
-    return _max_pool(input, 1, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+    return _max_pool(input, 1, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, fused)
 
 
 def max_pool2d(
@@ -64,8 +83,10 @@ def max_pool2d(
     dilation: Any = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
+    *,
+    fused: bool = True,
 ) -> Any:
-    return _max_pool(input, 2, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+    return _max_pool(input, 2, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, fused)
 
 
 def max_pool3d(
@@ -76,8 +97,10 @@ def max_pool3d(
     dilation: Any = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
+    *,
+    fused: bool = True,
 ) -> Any:
-    return _max_pool(input, 3, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+    return _max_pool(input, 3, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, fused)
 
 
 def avg_pool1d(
@@ -87,8 +110,10 @@ def avg_pool1d(
     padding: Any = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
+    *,
+    fused: bool = True,
 ) -> Tensor:
-    return _avg_pool(input, 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
+    return _avg_pool(input, 1, (kernel_size, stride, padding), ceil_mode, count_include_pad, None, fused)
 
 
 def avg_pool2d(
@@ -99,8 +124,10 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    *,
+    fused: bool = True,
 ) -> Tensor:
-    return _avg_pool(input, 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return _avg_pool(input, 2, (kernel_size, stride, padding), ceil_mode, count_include_pad, divisor_override, fused)
 
 
 def avg_pool3d(
@@ -111,8 +138,10 @@ def avg_pool3d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    *,
+    fused: bool = True,
 ) -> Tensor:
-    return _avg_pool(input, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return _avg_pool(input, 3, (kernel_size, stride, padding), ceil_mode, count_include_pad, divisor_override, fused)
 
 
 class _MaxPool(Layer):
@@ -133,7 +162,7 @@ class _MaxPool(Layer):
 
     def construct(self, input: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.dilation
-        return _max_pool(input, self._rank, *window, self.ceil_mode, self.return_indices)
+        return _max_pool(input, self._rank, window, self.ceil_mode, self.return_indices, self.fused)
 
 
 class _AvgPool(Layer):
@@ -153,7 +182,8 @@ class _AvgPool(Layer):
 
     def construct(self, input: Tensor) -> Tensor:
         window = self.kernel_size, self.stride, self.padding
-        return _avg_pool(input, self._rank, *window, self.ceil_mode, self.count_include_pad, self.divisor_override)
+        options = self.ceil_mode, self.count_include_pad, self.divisor_override
+        return _avg_pool(input, self._rank, window, *options, self.fused)
 
 
 class MaxPool1d(_MaxPool, nn.MaxPool1d):

@@ -9,7 +9,8 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from .base import Layer, per_axis
-from .pooling import as_volume, avg_pool3d, from_volume
+from .linear import mix_axis
+from .pooling import as_volume, avg_pool3d, from_volume, picked
 
 
 def _wanted(input: Tensor, rank: int, size: Any) -> tuple[int, ...]:
@@ -19,21 +20,26 @@ def _wanted(input: Tensor, rank: int, size: Any) -> tuple[int, ...]:
     return (1,) * (3 - rank) + per_axis(size, rank)
 
 
-def _adaptive_avg_pool(input: Tensor, rank: int, size: Any) -> Tensor:
+def _adaptive_avg_pool(input: Tensor, rank: int, size: Any, fused: bool) -> Tensor:
     volume, size = as_volume(input, rank), _wanted(input, rank, size)
+    if not fused:
+        for i in range(-rank, 0):
+            input = mix_axis(input, i, _adaptive_avg_pool(ops.eye(input.shape[i]), 1, size[i], True).T)
+        return input
     if rank == 3:
         return from_volume(ops.adaptive_avg_pool3d(volume, size), input, rank)
     return from_volume(ops.adaptive_avg_pool2d(volume.squeeze(2), size[1:]), input, rank)
 
 
-def _adaptive_max_pool(input: Tensor, rank: int, size: Any, with_indices: bool) -> Any:
+def _adaptive_max_pool(input: Tensor, rank: int, size: Any, with_indices: bool, fused: bool) -> Any:
     volume, size = as_volume(input, rank), _wanted(input, rank, size)
     if rank == 3:
         output, indices = ops.adaptive_max_pool3d(volume, size, True)
     else:
         output, indices = ops.adaptive_max_pool2d(volume.squeeze(2), size[1:], True)
-    output = from_volume(output, input, rank)
-    return (output, from_volume(indices.long(), input, rank)) if with_indices else output
+    indices = from_volume(indices.long(), input, rank)
+    output = from_volume(output, input, rank) if fused else picked(input, indices, rank)
+    return (output, indices) if with_indices else output
 
 
 def _lp_pool(input: Tensor, rank: int, power: float, kernel: Any, stride: Any, ceil: bool) -> Tensor:
@@ -59,28 +65,28 @@ def _max_unpool(
     return filled.reshape(input.shape[:-rank] + size)
 
 
-def adaptive_avg_pool1d(input: Tensor, output_size: Any) -> Tensor:
-    return _adaptive_avg_pool(input, 1, output_size)
+def adaptive_avg_pool1d(input: Tensor, output_size: Any, *, fused: bool = True) -> Tensor:
+    return _adaptive_avg_pool(input, 1, output_size, fused)
 
 
-def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
-    return _adaptive_avg_pool(input, 2, output_size)
+def adaptive_avg_pool2d(input: Tensor, output_size: Any, *, fused: bool = True) -> Tensor:
+    return _adaptive_avg_pool(input, 2, output_size, fused)
 
 
-def adaptive_avg_pool3d(input: Tensor, output_size: Any) -> Tensor:
-    return _adaptive_avg_pool(input, 3, output_size)
+def adaptive_avg_pool3d(input: Tensor, output_size: Any, *, fused: bool = True) -> Tensor:
+    return _adaptive_avg_pool(input, 3, output_size, fused)
 
 
-def adaptive_max_pool1d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
-    return _adaptive_max_pool(input, 1, output_size, return_indices)
+def adaptive_max_pool1d(input: Tensor, output_size: Any, return_indices: bool = False, *, fused: bool = True) -> Any:
+    return _adaptive_max_pool(input, 1, output_size, return_indices, fused)
 
 
-def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
-    return _adaptive_max_pool(input, 2, output_size, return_indices)
+def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = False, *, fused: bool = True) -> Any:
+    return _adaptive_max_pool(input, 2, output_size, return_indices, fused)
 
 
-def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
-    return _adaptive_max_pool(input, 3, output_size, return_indices)
+def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = False, *, fused: bool = True) -> Any:
+    return _adaptive_max_pool(input, 3, output_size, return_indices, fused)
 
 
 def lp_pool1d(input: Tensor, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False) -> Tensor:
@@ -120,7 +126,7 @@ class _AdaptiveAvgPool(Layer):
         super().__init__(output_size=output_size)
 
     def construct(self, input: Tensor) -> Tensor:
-        return _adaptive_avg_pool(input, self._rank, self.output_size)
+        return _adaptive_avg_pool(input, self._rank, self.output_size, self.fused)
 
 
 class _AdaptiveMaxPool(Layer):
@@ -130,7 +136,7 @@ class _AdaptiveMaxPool(Layer):
         super().__init__(output_size=output_size, return_indices=return_indices)
 
     def construct(self, input: Tensor) -> Any:
-        return _adaptive_max_pool(input, self._rank, self.output_size, self.return_indices)
+        return _adaptive_max_pool(input, self._rank, self.output_size, self.return_indices, self.fused)
 
 
 class _LPPool(Layer):

@@ -7,8 +7,9 @@ from typing import Any
 
 from mindspore import Tensor, nn, ops
 
-from .base import per_axis
+from .base import each_repeated, per_axis, reverse_repeat
 from .convolution import ConvNd
+from .padding import pad
 
 
 def _spread_depth(weight: Tensor, step: int) -> Tensor:
@@ -25,7 +26,7 @@ def _transpose(
     if weight.ndim == 5 and dilation[0] > 1:
         weight, dilation = _spread_depth(weight, dilation[0]), (1,) + dilation[1:]
     inputs, outputs, kernel = weight.shape[0], weight.shape[1] * groups, weight.shape[2:]
-    sides = tuple([size for size in padding for _ in range(2)])
+    sides = each_repeated(padding, 2)
     if weight.ndim == 5:
         return ops.Conv3DTranspose(inputs, outputs, kernel, 1, "pad", sides, stride, dilation, groups, extra)(
             input, weight
@@ -64,7 +65,8 @@ def conv_transpose(
     else:
         none = (0,) * len(stride)
         whole = _transpose(input, weight, stride, none, none, int(groups), dilation)
-        output = ops.pad(whole, [side for i in axes[::-1] for side in (-padding[i], extra[i] - padding[i])])
+        sides, more = reverse_repeat(padding, 2), reverse_repeat(extra, 2)
+        output = pad(whole, [more[i] * (i % 2) - sides[i] for i in range(len(sides))])
     if bias is not None:
         output = ops.bias_add(output, bias)
     if rank == 1:
