@@ -142,7 +142,7 @@ def module_member(frame: Frame, stem: str, name: str) -> Value:
     for star in scope.module.stars if scope else ():
         if rules.find(f"{star}.{name}"):
             return imported(f"{star}.{name}")
-    return NOTHING if scope and scope.is_running else UNKNOWN
+    return NOTHING if scope and scope.frame else UNKNOWN
 
 
 def package(frame: Frame, stem: str) -> Package:

@@ -12,7 +12,7 @@ from .expressions import in_order
 from .frame import Frame, view_base
 from .lookalikes import SHARED_NAMES
 from .members import Receiver, Target, resolve_member
-from .names import is_class, is_layer, is_torch, library_result, member_of
+from .names import is_class, is_initialiser, is_layer, is_torch, library_result, member_of
 from .program import ClassInfo, Scope
 from .targets import note_write, put, set_attribute
 from .values import (
@@ -36,6 +36,7 @@ from .values import (
 #: Layers that may return their input itself.
 _TRANSPARENT_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
 _SEQUENCE_LAYERS = ("torch.nn.LSTM", "torch.nn.GRU", "torch.nn.RNN", "torch.nn.MultiheadAttention")
+_TENSOR_MAKERS = ("torch.fft.", "torch.linalg.", "torch.nn.functional.")
 _TRANSPOSES = frozenset({"transpose", "permute", "t", "swapaxes", "movedim", "expand", "expand_as"})
 _RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"})
 _ADDS_ONE = frozenset({"append", "insert", "add", "add_module", "appendleft"})
@@ -158,7 +159,10 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     if is_imported and not is_member and not (rule and rule.signature is None and rule.form):
         frame.module.targets[node] = target
         if node.args and (
-            target.writes or any(keyword.arg == "inplace" for keyword in node.keywords) and api.split(".")[-1].islower()
+            target.writes
+            or is_initialiser(api)
+            or any(keyword.arg == "inplace" for keyword in node.keywords)
+            and api.split(".")[-1].islower()
         ):
             note_write(frame, node.args[0])
     return _result(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
@@ -322,7 +326,13 @@ def _result(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> V
     if not isinstance(result, Value):
         call = _bound(frame, node, rule, args)
         try:
-            result = result(call) if call else UNKNOWN
+            result = (
+                result(call)
+                if call
+                else PRESUMED
+                if rule.api.startswith(_TENSOR_MAKERS) or rule.api.count(".") == 1
+                else UNKNOWN
+            )
         except Unsupported:
             result = UNKNOWN
         if result is UNKNOWN and is_layer(rule.api):

@@ -67,8 +67,11 @@ class Frame:
 
     def _lookup_outside(self, name: str) -> Value:
         scope = self.scope.parent
+        may_come_later = False
         while scope is not None:
             value = self.read(scope.variables[name])
+            if not value.kinds and scope.frame:  # a function called while the body around it is still being walked
+                value, may_come_later = scope.frame.variables.get(name, NOTHING), True
             if value.kinds:
                 return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
             scope = scope.parent
@@ -77,6 +80,8 @@ class Frame:
                 return imported(f"{package}.{name}")
         if name in _BUILTINS:
             return _BUILTINS[name]
+        if may_come_later:
+            return NOTHING
         return imported(f"{self.module.stars[-1]}.{name}") if self.module.stars and name[0].isupper() else UNKNOWN
 
     def bind(self, name: str, value: Value) -> None:
@@ -130,7 +135,7 @@ def view_base(node: ast.expr, values: dict[ast.AST, Value]) -> ast.expr:
         operand = viewed(node)
         if isinstance(node, ast.Call) and node.args and not (operand and _is_tensor(values.get(operand, NOTHING))):
             operand = node.args[0]
-        if operand is None or not _is_tensor(values.get(operand, NOTHING)):
+        if operand is None or not _is_tensor(values.get(operand, NOTHING)) or values[operand].kinds == Kind.DICT:
             break
         node = operand
     return node

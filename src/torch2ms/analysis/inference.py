@@ -45,8 +45,8 @@ def _settle(program: Program) -> None:
 
 def _analyse_scope(program: Program, scope: Scope, depth: int) -> None:
     scope.runs += 1
-    scope.is_queued, scope.is_running = False, True
     frame, node = Frame(program, scope, depth), scope.node
+    scope.is_queued, scope.frame = False, frame
     if not isinstance(node, ast.Module):
         _bind_parameters(frame, node.args)
     if isinstance(node, ast.Lambda):
@@ -55,7 +55,7 @@ def _analyse_scope(program: Program, scope: Scope, depth: int) -> None:
         walk(frame, node.body)
         if not isinstance(node, ast.Module) and node.returns and not scope.result.value.kinds & ~Kind.UNKNOWN:
             program.grow(scope.result, returned(instance_value(frame.values.get(node.returns, UNKNOWN))))
-    scope.is_running = False
+    scope.frame = None
     if scope.has_inner:
         _publish(frame)
 

@@ -54,6 +54,11 @@ def _packages() -> frozenset[str]:
     return frozenset(name.rsplit(".", depth)[0] for name in rules.by_name() for depth in range(1, name.count(".") + 1))
 
 
+def is_initialiser(api: str) -> bool:
+    """The function fills its first argument."""
+    return api.startswith("torch.nn.init.") and "calculate" not in api
+
+
 def is_class(rule: Rule) -> bool:
     return rule.signature is not None and rule.name.lstrip("_")[:1].isupper() or rule.native is not None
 

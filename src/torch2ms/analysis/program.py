@@ -13,6 +13,7 @@ from .values import NOTHING, UNKNOWN, Value, join
 
 if TYPE_CHECKING:
     from .attributes import Package
+    from .frame import Frame
     from .grouping import ModuleIndex
     from .members import Target
 
@@ -58,7 +59,8 @@ class Scope:
     has_inner: bool = False
     is_called: bool = False
     is_queued: bool = False
-    is_running: bool = False
+    #: The walk of this body that is under way, if any.
+    frame: Frame | None = None
     runs: int = 0
 
     @property

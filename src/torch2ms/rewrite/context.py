@@ -45,8 +45,8 @@ class Context:
         self.words: frozenset[str] = frozenset()
         #: Variables that hold, or are the base of, a view which `views` made follow writes.
         self.tracked: set[tuple[Scope, str]] = set()
-        #: For a chain of in-place calls: the tensor written to, and its new value so far.
-        self.chains: dict[ast.AST, tuple[ast.expr, Text]] = {}
+        #: For a chain of in-place calls: the tensor written to, its text, and its new value so far.
+        self.chains: dict[ast.AST, tuple[ast.expr, Text, Text]] = {}
         self._atoms: dict[ast.AST, bool] = {}
 
     @property

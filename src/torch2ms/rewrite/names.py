@@ -39,7 +39,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     role = _role(context, node)
     if not rule and _is_argument_of(context, node, "builtins.vars") and rules.find(f"{api}.__dict__"):
         text = context.make(
-            "ms_support.ByName({name}, **{members})",
+            "ms_support.ByName({name}, '', **{members})",
             name=context.string(api),
             members=as_value(context, node, f"{api}.__dict__"),
         )

@@ -14,7 +14,7 @@ from ..analysis.inference import analyse
 from ..analysis.program import ModuleInfo, Program
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
-from . import imports, scripts, training
+from . import graph_mode, imports, scripts, training
 from .context import Context
 from .records import Converted, Source
 from .traversal import Traversal
@@ -94,20 +94,22 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
     try:
         analyse(program)
         plan = training.plan(program)
+        graphs = graph_mode.plan(program, plan.steps) if jit else graph_mode.Plan()
     except Exception as error:
         return results + [_fault(source, error) for source, _ in modules]
     for context in contexts:
         context.words = words
         try:
-            results.append(_convert_file(context, plan))
+            results.append(_convert_file(context, plan, graphs))
         except Exception as error:
             results.append(_fault(context.source, error))
     return results
 
 
-def _convert_file(context: Context, plan: training.Plan) -> Converted:
+def _convert_file(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> Converted:
     source = context.source
     Traversal(context).visit(context.module.tree)
+    graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)
     scripts.add_tuning(context)
     text, support = imports.finish(context)

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable
 from functools import cache, partial
+from textwrap import wrap
 
 from .. import rules
 from ..analysis.names import is_class, is_layer
@@ -175,7 +176,10 @@ def _dispatcher(method: str) -> str:
     }
     for owner, test in tests.items():
         if (rule := rules.find(f"{owner}.{method}")) and rule.signature is not None:
-            lines += [f"if {test}:", f"    {_callee(rule)}"]
+            callee = _callee(rule)
+            if "dim" in parse_signature(rule.signature).names:
+                callee = callee.replace("**kwargs", f"**{support('with_dim')}(kwargs)")
+            lines += [f"if {test}:", f"    {callee}"]
     return "\n    ".join([*lines, f"return receiver.{method}(*args, **kwargs)\n"])
 
 
@@ -198,7 +202,15 @@ def value_text(rule: Rule) -> str:
 
 
 def namespace(package: str, members: list[str]) -> str:
-    lines = [f"{namespace_name(package)} = {support('ByName')}(", f'"{package}",']
+    known = [name.removeprefix(f"{package}.") for name in rules.by_name() if name.startswith(f"{package}.")]
+    absent = sorted(name for name in known if name.isidentifier() and name not in members)
+    lines = [
+        f"{namespace_name(package)} = {support('ByName')}(",
+        f'"{package}",',
+        "(",
+        *(f'    "{line} "' for line in wrap(" ".join(absent), 100) or [""]),
+        "),",
+    ]
     for member in sorted(members):
         rule = rules.find(f"{package}.{member}")
         assert rule is not None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 from typing import Any
 
-from ..analysis.names import is_torch
+from ..analysis.names import is_initialiser, is_torch
 from ..analysis.statements import package_alias
 from ..analysis.values import Trait
 from . import attributes, calls, classes, imports, names, operators, reflection, strings, subscripts, views, writes
@@ -69,6 +70,8 @@ class Traversal:
         for argument in (*node.args, *node.keywords):
             if type(argument) is not ast.Constant:
                 self.visit(argument)
+        if target is not None and is_initialiser(target.api) and node.args:
+            context.replace(node.args[0], views.followed(context, node.args[0]))
         if target is not None:
             (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(
                 context, node, target
@@ -92,6 +95,9 @@ class Traversal:
             names.rewrite_patch(context, node, f"{owner}.{first.attr}", node.value)
             return
         self.children(node)
+        if isinstance(node.value, ast.Tuple) and context.editor.is_edited(node.value) and len(targets) == 1:
+            if re.fullmatch(r"[\w, ]+", code := context.editor.text(node.value)) and code == context.editor.text(first):
+                context.removed.add(node)  # as `x, y = x.to(device), y.to(device)` has become
         if isinstance(node, ast.Assign) and (context.scope.writes or isinstance(first, ast.Attribute)):
             views.rewrite_binding(context, node)
         if node.value and not (len(targets) == 1 and type(first) is ast.Name):

@@ -65,7 +65,7 @@ def _view_of(context: Context, node: ast.expr, base: ast.expr) -> Text:
 def followed(context: Context, node: ast.expr) -> Text:
     """The text of a tensor that is about to be written to, such that the write reaches its base."""
     base = _storage(context, node)
-    return context.text(node) if _is_indexing(node, base) else _view_of(context, node, base)
+    return context.text(node) if node is base else _view_of(context, node, base)
 
 
 def rewrite_binding(context: Context, node: ast.Assign) -> None:
@@ -87,7 +87,7 @@ def rewrite_binding(context: Context, node: ast.Assign) -> None:
     goes_stale = any(
         root.id == base_name and any(is_read_after(scope, name, write) for name in names) for write, root in later
     )
-    if goes_stale or is_seen and (not _is_indexing(source, base) or (scope, base_name) in context.tracked):
+    if goes_stale or is_seen:
         context.replace(source, _view_of(context, source, base))
         context.tracked |= {(scope, name) for name in (*names, base_name) if name}
 
@@ -128,9 +128,5 @@ def rewrite_arguments(context: Context, node: ast.Call) -> None:
     for name, argument in zip(function.positional[skipped:], node.args):
         if name in function.written and context.value(argument).has(Trait.VIEW):
             base = view_base(argument, context.module.values)
-            if (
-                base is not argument
-                and not _is_indexing(argument, base)
-                and is_observable(context.scope, argument, node)
-            ):
+            if base is not argument and is_observable(context.scope, argument, node):
                 context.replace(argument, _view_of(context, argument, base))

@@ -67,15 +67,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
     if target.receiver is Receiver.UNSURE and not context.value(operand).may_be(Kind.TENSOR):
         if context.program.defines(name) or context.value(operand).may_be(Kind.FOREIGN):
             return
-    root, so_far = context.chains.get(operand, (operand, None))
-    if (
-        so_far
-        and context.editor.original(root)
-        in context.editor.source[context.editor.end(operand) : context.editor.end(node)]
-    ):
-        root, so_far = operand, None
-    if so_far and re.search(r"fill_|zero_|copy_", name):
-        root, so_far = operand, None
+    root, root_text, so_far = _chain_so_far(context, node, operand, name)
     is_statement = isinstance(context.parent, ast.Expr)
     is_exact = not _KEEP_DTYPE.fullmatch(name) and not _widens(context, node.args[not is_method :])
 
@@ -89,15 +81,15 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
 
     if _ends_chain_as_statement(context) and is_exact and _is_private(context, root):
         value = new_value()
-        context.chains[node] = root, value
+        context.chains[node] = root, root_text, value
         if is_statement:
-            context.replace_statement(context.statement, context.make("{name} = {value}", name=root, value=value))
+            context.replace_statement(context.statement, context.make("{name} = {value}", name=root_text, value=value))
     elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, ast.Name) and is_statement):
         put(context, node, new_value())
-    elif name not in _RESHAPES and _is_data(root) and is_pure(root) and "ms_support" not in context.text(root).code:
+    elif name not in _RESHAPES and _is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
         value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()
-        context.chains[node] = root, value
-        context.replace(node, context.make("{data}.copy_({value})", data=root, value=value))
+        context.chains[node] = root, root_text, value
+        context.replace(node, context.make("{data}.copy_({value})", data=root_text, value=value))
     elif is_statement and name not in _RESHAPES and views.is_plain_item(context, root) and not so_far:
         value = (
             Text("0")
@@ -119,6 +111,16 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         switch = f", {context.text(flag).code}" if flag is not None and not isinstance(flag, ast.Constant) else ""
         function = Text(f"lambda {variable}: {new_value(Text(variable)).code}{switch}")
         context.replace(node, context.make(f"ms_support.{helper}({{tensor}}, {{f}})", tensor=tensor, f=function))
+
+
+def _chain_so_far(context: Context, node: ast.Call, operand: ast.expr, name: str) -> tuple[ast.expr, Text, Text | None]:
+    """In `x.mul_(a).add_(b)` one write does for both calls, unless `b` needs to see the first."""
+    if operand in context.chains and not re.search("fill_|zero_|copy_", name):
+        root, root_text, value = context.chains[operand]
+        rest = context.editor.source[context.editor.end(operand) : context.editor.end(node)]
+        if not re.search(rf"(?<![\w.]){re.escape(context.editor.original(root).removesuffix('.data'))}\b", rest):
+            return root, root_text, value
+    return operand, context.text(operand), None
 
 
 def _ends_chain_as_statement(context: Context) -> bool:

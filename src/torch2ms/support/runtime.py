@@ -24,6 +24,11 @@ def bound(function: Callable, receiver: Any) -> Callable:
     return functools.partial(function, receiver)
 
 
+def with_dim(keywords: dict) -> dict:
+    """PyTorch's methods take NumPy's keywords too."""
+    return {{"axis": "dim", "keepdims": "keepdim"}.get(name, name): value for name, value in keywords.items()}
+
+
 def forward_of(model: Any) -> Any:
     return model.construct if isinstance(model, nn.Cell) else model.forward
 
@@ -51,25 +56,30 @@ class Setter:
 
 
 class ByName:
-    """The members of one of PyTorch's packages that the project names in its code or its configuration."""
+    """The members of one of PyTorch's packages that the project names in its code or its configuration.
 
-    def __init__(self, package: str, /, **members: Any) -> None:
-        self.__dict__ = _Members(package, members)
+    Asking for one of the `absent` names raises, even with a default: PyTorch has them, and the port does not.
+    """
+
+    def __init__(self, package: str, absent: str, /, **members: Any) -> None:
+        self.__dict__ = _Members(package, absent.split(), members)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self.__dict__[name]
+        try:
+            return self.__dict__[name]
+        except KeyError:
+            raise AttributeError(name) from None
 
 
 class _Members(dict):
-    def __init__(self, package: str, members: dict) -> None:
+    def __init__(self, package: str, absent: list, members: dict) -> None:
         super().__init__(members)
-        self.package = package
+        self.package, self.absent = package, absent
 
     def __missing__(self, name: str) -> Any:
-        # No AttributeError: `getattr` with a default would then answer that PyTorch lacks the name.
-        raise NotConvertedError(f"TM107 {self.package}.{name} is not in the port, as the project never mentions it")
+        if name in self.absent:
+            raise NotConvertedError(f"TM107 the port lacks {self.package}.{name}, which the project never mentions")
+        raise KeyError(name)
 
 
 OPERATORS = {
