@@ -48,3 +48,20 @@ LEFT_OUT = Code(
     "Pick another entry with --key. A port resumes from the PyTorch file itself.",
     is_note=True,
 )
+STAYS_EAGER = Code(
+    "TM351",
+    "model or step that --jit leaves eager",
+    "A graph would refuse this line, or would run it only once. The code around it is correct and is not compiled.",
+    "self.calls += 1",
+    "Move the line out of the forward pass, and convert again.",
+    is_note=True,
+)
+RAN_EAGERLY = Code(
+    "TM352",
+    "compiled function that ran eagerly",
+    "A warning from a port made with --jit: graph mode refused the function when it was first called, or the Python "
+    "values that it reads changed more than 8 times. The results are those of eager mode.",
+    "",
+    "Rewrite the line that the warning names, or remove `@ms_support.jit`.",
+    is_note=True,
+)

@@ -59,7 +59,7 @@ def convert_weights(source: Path, output: Path, *, model: str | None = None, key
     `model` is `FILE.py:EXPR` for the MindSpore model, which then settles every name; only then is any code run.
     `key` picks one entry of a checkpoint that holds several models.
     """
-    source, output = _source_file(Path(source)), Path(output)
+    source, output = source_file(Path(source)), Path(output)
     suffix = output.suffix.lower()
     if suffix not in (*_TORCH_SUFFIXES, ".ckpt"):
         raise Torch2msError(f"{output}: the output must end in .ckpt, {', '.join(_TORCH_SUFFIXES)}")
@@ -88,7 +88,7 @@ def convert_weights(source: Path, output: Path, *, model: str | None = None, key
     return WeightsResult(source, output, tensors, renamed, diagnostics)
 
 
-def _source_file(source: Path) -> Path:
+def source_file(source: Path) -> Path:
     """A folder stands for its index of shards, or for its only checkpoint."""
     if not source.is_dir():
         if not source.is_file():

@@ -39,8 +39,10 @@ class _TorchPickler(CheckpointPickler):
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ms.Tensor):
-            stored = stored_from_tensor(obj)
-            return super().reducer_override(stored)
+            return super().reducer_override(stored_from_tensor(obj))
+        if type(obj) is OrderedDict and hasattr(obj, "_metadata"):  # `Cell.state_dict()` holds the Parameters
+            items = ((key, value.data if isinstance(value, ms.Parameter) else value) for key, value in obj.items())
+            return OrderedDict, (), None, None, items
         return super().reducer_override(obj) if isinstance(obj, StoredTensor) else self.reduce_object(obj)
 
     def reduce_object(self, obj: Any) -> Any:

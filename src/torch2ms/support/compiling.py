@@ -1,0 +1,90 @@
+"""`ms.jit`, made safe for code that was written to run eagerly."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn
+
+_MOST_GRAPHS = 8
+_PLAIN = (bool, int, float, str, type(None))
+
+
+def _state(value: Any, depth: int = 0) -> Any:
+    """What a graph would freeze of a value."""
+    if isinstance(value, _PLAIN):
+        return value
+    if isinstance(value, ms.Parameter):
+        return id(value), value.requires_grad
+    if isinstance(value, ms.Tensor):
+        return id(value), getattr(value, "_version", 0)
+    if isinstance(value, nn.Cell):
+        members = [*value._cells.values(), *value._params.values(), *value._buffers.values()]
+        if not type(value).__module__.startswith("mindspore."):
+            members += [member for name, member in vars(value).items() if name not in _cell_attributes()]
+        return value.training, tuple(_state(member, depth) for member in members)
+    if depth < 2 and isinstance(value, (tuple, list, dict)):
+        return tuple(_state(member, depth + 1) for member in (value.values() if isinstance(value, dict) else value))
+    if depth < 2 and hasattr(value, "__dict__") and not callable(value) and not inspect.ismodule(value):
+        return _state(vars(value), depth)
+    return None
+
+
+@functools.cache
+def _cell_attributes() -> frozenset[str]:
+    return frozenset(vars(nn.Cell()))
+
+
+def _graph_of(function: Callable[..., Any]) -> Callable[..., Any]:
+    @ms.jit
+    def graph(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    return graph
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function or a Cell's method with `ms.jit`.
+
+    A graph freezes training modes and Python values, so a new one is compiled when they change. The function runs
+    eagerly, with a warning, if graph mode refuses it or the values never settle, and while a layer has hooks.
+    """
+    is_method = function.__code__.co_varnames[:1] == ("self",)
+    caches: Any = weakref.WeakKeyDictionary()
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        graphs = caches.setdefault(args[0] if is_method else function, {})
+        if graphs is None or os.environ.get("MS_JIT") == "0":
+            return function(*args, **kwargs)
+        seen = [*args[:is_method], *(cell.cell_contents for cell in function.__closure__ or ())]
+        seen += [function.__globals__.get(name) for name in function.__code__.co_names]
+        cells = [cell for model in seen if isinstance(model, nn.Cell) for _, cell in model.cells_and_names()]
+        if any(cell._lazy_forward_hook or cell._lazy_forward_pre_hook for cell in cells):
+            return function(*args, **kwargs)
+        numbers = [value for value in (*args, *kwargs.values()) if isinstance(value, _PLAIN)]
+        key = tuple(map(_state, seen + numbers))
+        if key in graphs:
+            return graphs[key](*args[is_method:], **kwargs)
+        reason = "the values that it reads keep changing"
+        if len(graphs) < _MOST_GRAPHS:
+            graph = _graph_of(function.__get__(args[0]) if is_method else function)
+            try:
+                result = graph(*args[is_method:], **kwargs)
+                graphs[key] = graph
+                return result
+            except Exception as error:
+                reason = "graph mode refuses it: " + str(error).strip().partition("\n")[0][:200]
+        result = function(*args, **kwargs)
+        caches[args[0] if is_method else function] = None
+        warnings.warn(f"TM352 {function.__qualname__} runs eagerly, because {reason}", RuntimeWarning, stacklevel=2)
+        return result
+
+    return call

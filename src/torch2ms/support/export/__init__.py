@@ -1,0 +1,1 @@
+"""Export a model by tracing the operators that it runs."""
