@@ -58,3 +58,10 @@ $(VISION)/.ready: pyproject.toml
 test-vision: $(VISION)/.ready
 	$(VISION)/bin/python -c 'import torchvision'
 	$(VISION)/bin/pytest -n 2 tests/vision tests/rules/test_samples.py -k vision
+
+.PHONY: bench-verify bench-faults
+bench-verify: .venv/.ready
+	$(BIN)/python benchmarks/verify_cost.py
+
+bench-faults: .venv/.ready
+	$(BIN)/python benchmarks/planted_faults.py
