@@ -10,7 +10,7 @@ from mindspore import ops
 from PIL import Image, ImageOps
 
 from ..inplace import assign
-from .images import image_dimensions, pil_fill
+from .images import image_dimensions, pil_fill, pixel_dtype
 from .resizing import InterpolationMode, image_resize
 
 
@@ -28,7 +28,7 @@ def _pad_tensor(img: ms.Tensor, axis: int, before: int, after: int, fill: float,
 
     def band(width: int) -> list[ms.Tensor]:
         shape = (*img.shape[:axis], width, *img.shape[axis + 1 :])
-        return [ms.Tensor(np.full(shape, fill, ms.dtype_to_nptype(img.dtype)))] if width else []
+        return [ms.Tensor(np.full(shape, fill, pixel_dtype(img.dtype)))] if width else []
 
     return ops.cat([*band(before), img, *band(after)], axis)
 
@@ -118,7 +118,7 @@ def image_erase(img: ms.Tensor, i: int, j: int, h: int, w: int, v: Any, inplace:
         raise TypeError(f"erase takes a tensor, not {type(img)}")
     inside = np.zeros(img.shape[-2:], bool)
     inside[i : i + h, j : j + w] = True
-    patch = np.zeros(img.shape, ms.dtype_to_nptype(img.dtype))
+    patch = np.zeros(img.shape, pixel_dtype(img.dtype))
     patch[..., i : i + h, j : j + w] = np.asarray(v)
     erased = ops.where(ms.Tensor(inside), ms.Tensor(patch), img)
     return assign(img, erased, record=True) if inplace else erased

@@ -82,6 +82,10 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Image.Image:
     return Image.frombytes(mode or modes[0], (width, height), pixels.tobytes())
 
 
+def pixel_dtype(dtype: Any) -> np.dtype:
+    return np.dtype(str(dtype).lower())
+
+
 def white_level(dtype: Any) -> int:
     """The brightest value of a dtype."""
     return {ms.uint8: 255, ms.int8: 127, ms.int16: 2**15 - 1, ms.int32: 2**31 - 1, ms.int64: 2**63 - 1}.get(dtype, 1)
@@ -94,9 +98,9 @@ def convert_image_dtype(image: ms.Tensor, dtype: Any = ms.float32) -> ms.Tensor:
         return image.astype(dtype)
     if new == 1:
         return image.astype(dtype) / old
-    pixels, numpy_dtype = image.asnumpy(), ms.dtype_to_nptype(dtype)
+    pixels, numpy_dtype = image.asnumpy(), pixel_dtype(dtype)
     if old == 1:
-        if np.dtype(numpy_dtype).itemsize >= pixels.itemsize > 2:
+        if numpy_dtype.itemsize >= pixels.itemsize > 2:
             raise RuntimeError(f"the cast from {image.dtype} to {dtype} cannot be done safely")
         pixels = pixels * pixels.dtype.type(new + 1 - 1e-3)
     elif old > new:
@@ -111,7 +115,7 @@ def image_normalize(tensor: ms.Tensor, mean: Sequence[float], std: Sequence[floa
         raise TypeError(f"normalize takes a tensor of floats, not {getattr(tensor, 'dtype', type(tensor))}")
     if tensor.ndim < 3:
         raise ValueError(f"normalize takes an image of shape (..., C, H, W), not {tensor.shape}")
-    dtype = ms.dtype_to_nptype(tensor.dtype)
+    dtype = pixel_dtype(tensor.dtype)
     shift, scale = (np.asarray(values, dtype) for values in (mean, std))
     shift, scale = (values[:, None, None] if values.ndim == 1 else values for values in (shift, scale))
     if not scale.all():

@@ -10,6 +10,7 @@ import numpy as np
 from mindspore import nn, ops
 
 from .cropping import height_and_width
+from .images import pixel_dtype
 
 _BOXES_AT_ONCE = 32
 
@@ -37,7 +38,7 @@ def roi_align(
         rows = boxes.asnumpy()
     (_, channels, height, width), (down, across) = input.shape, height_and_width(output_size)
     if not len(rows):
-        return ms.Tensor.from_numpy(np.zeros((0, channels, down, across), ms.dtype_to_nptype(input.dtype)))
+        return ms.Tensor.from_numpy(np.zeros((0, channels, down, across), pixel_dtype(input.dtype)))
     corners = rows[:, 1:] * spatial_scale - (0.5 if aligned else 0)
     extents = (corners[:, 2:] - corners[:, :2]).clip(-np.inf if aligned else 1)
 
