@@ -45,6 +45,10 @@ def _convolution(axes: int) -> _Attributes:
     }
 
 
+def _gates(suffix: str) -> _Attributes:
+    return {name + suffix: (SAME, PARAMETER) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")}
+
+
 _POOL: _Attributes = {
     **dict.fromkeys(("kernel_size", "stride", "padding"), (_LOOKUP, _SIZE_OR_SIZES)),
     "ceil_mode": (_LOOKUP, BOOL),
@@ -87,7 +91,8 @@ _LAYERS: dict[str, tuple[str, _Attributes]] = {
     **{f"MaxPool{axes}d": ("3, 2, 1", {**_POOL, "dilation": (_LOOKUP, _SIZE_OR_SIZES)}) for axes in (1, 2, 3)},
     **{f"AvgPool{axes}d": ("3, 2, 1", _POOL) for axes in (1, 2, 3)},
     **{f"Adaptive{kind}Pool2d": ("(2, 3)", {"output_size": (_LOOKUP, _SIZE_OR_SIZES)}) for kind in ("Avg", "Max")},
-    **dict.fromkeys(("LSTM", "GRU", "RNN"), ("2, 3", {"input_size": (_LOOKUP, INT)})),
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), ("2, 3", {"input_size": (_LOOKUP, INT), **_gates("_l0")})),
+    **dict.fromkeys(("LSTMCell", "GRUCell", "RNNCell"), ("2, 3", _gates(""))),
 }
 
 
@@ -98,7 +103,7 @@ def _rule(api: str, built: str, name: str, read: str, returns: Value) -> Rule:
         return SAME if is_own_class(call["self"]) else template
 
     store: str | None = f'ms_support.set_attribute({{self}}, "{name}", {{value}})'
-    if name == "weight" and read != _LOOKUP:
+    if (name == "weight" or "_ih" in name or "_hh" in name) and read != _LOOKUP:
         store = None if read == SAME else f"{read} = {{value}}"
     sample = f"layer = same({built})\nlayer.{name}, opaque(layer).{name}"
     return Rule(f"{api}.{name}", None, SAME if read == SAME else form, returns, store=store, samples=(sample,))

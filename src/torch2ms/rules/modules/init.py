@@ -10,6 +10,7 @@ from ..model import RUNTIME, Call, Form, Rule
 from .facts import RENAMED, uses_any
 
 _COMPUTED_WEIGHTS = tuple(f"torch.nn.utils.{name}" for name in ("weight_norm", "spectral_norm", "parametriz"))
+_LOOKED_UP = ("torch.nn.BatchNorm3d", "torch.nn.modules.batchnorm._BatchNorm")
 #: The names of the activations whose gain MindSpore knows.
 _GAINS = ("linear", "conv1d", "conv2d", "conv3d", "sigmoid", "tanh", "relu", "leaky_relu")
 
@@ -25,7 +26,8 @@ def _is_parameter(call: Call) -> bool:
         return False
     if name in ("weight", "bias") and isinstance(node, ast.Attribute):
         owner = program.value_of(node.value)
-        if owner.api is None and uses_any(program, RENAMED):  # the weight is looked up at run time: do that once
+        is_known = owner.is_a(Kind.MODULE) and bool(owner.project_class or owner.api) and owner.api not in _LOOKED_UP
+        if not is_known and uses_any(program, RENAMED):  # look the weight up only once
             return False
         return tensor.has(Trait.PARAMETER) or not tensor.may_be(Kind.TENSOR)
     return tensor.has(Trait.PARAMETER) and (bool(name) or not program.uses("Tensor.data"))

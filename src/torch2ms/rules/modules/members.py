@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Trait, dict_of, sequence_of, tuple_of
 from ..model import RUNTIME, SAME, Call, Rule
@@ -20,6 +21,7 @@ from .facts import (
 )
 
 _BUFFER = TENSOR.adding(Trait.SHARED)
+_KEPT_STATE = re.compile(r"(=|return) *[\w.]+\.state_dict\(\)|state_dict\(\)\.(values|items)")
 _PLAIN = "net = same(nn.Sequential(nn.Linear(2, 3), nn.ReLU(), nn.Sequential(nn.Linear(3, 1))))\n"
 _MIXED = (
     "net = same(nn.Sequential(nn.Conv1d(2, 3, 2), nn.BatchNorm1d(3), nn.BatchNorm3d(2), nn.LSTM(2, 2, 2),"
@@ -75,6 +77,12 @@ def _state_dict(call: Call) -> str:
     is_stored = isinstance(parent, ast.Dict) or callee_name(parent) in ("save", "load_state_dict", "sorted", "list")
     is_listed = isinstance(parent, ast.Attribute) and parent.attr == "keys"
     return SAME if (is_stored or is_listed) and _has_native_state(call) else RUNTIME
+
+
+def _load_state_dict(call: Call) -> str:
+    """`Cell.load_state_dict` gives the parameters new memory, which a state that was kept would not see."""
+    is_kept = any(_KEPT_STATE.search(module.text) for module in call.program.modules.values())
+    return SAME if _has_native_state(call) and not is_kept and not call["assign"].given else RUNTIME
 
 
 RULES = [
@@ -169,7 +177,7 @@ RULES = [
         "Module.state_dict",
         "self, destination=None, prefix='', keep_vars=False",
         _state_dict,
-        returns=dict_of(VIEW),
+        returns=dict_of(VIEW.adding(Trait.PARAMETER)),
         runtime="state_dict",
         trap="`save_checkpoint(net)` goes by `Parameter.name`, which can repeat, and leaves buffers out.",
         samples=(
@@ -180,7 +188,7 @@ RULES = [
     Rule(
         "Module.load_state_dict",
         "self, state_dict, strict=True, assign=False",
-        lambda call: SAME if _has_native_state(call) and not call["assign"].given else RUNTIME,
+        _load_state_dict,
         returns=tuple_of(sequence_of(STR), sequence_of(STR)),
         runtime="load_state_dict",
         trap="`load_param_into_net` only warns of a parameter that the checkpoint lacks.",

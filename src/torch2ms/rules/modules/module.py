@@ -47,9 +47,10 @@ def _parameter(call: Call) -> str:
         return RUNTIME
     # `ms.Parameter` copies a tensor that has a name, and takes over any other along with its history.
     is_named = isinstance(data.node, (ast.Name, ast.Attribute))
-    if _is_fresh(call, data.node) or (is_named and not data.has(Trait.PARAMETER | Trait.VIEW)):
+    is_alias = data.has(Trait.PARAMETER | Trait.VIEW)
+    if _is_fresh(call, data.node) or (is_named and not is_alias):
         return "ms.Parameter({data}, requires_grad={requires_grad?})"
-    if data.has(Trait.VIEW):
+    if is_alias:
         return RUNTIME
     return "ms.Parameter(ops.stop_gradient({data}), requires_grad={requires_grad?})"
 
@@ -58,8 +59,9 @@ def _is_plain_cell(call: Call) -> bool:
     """The receiver is certainly neither a layer nor a container."""
     receiver = call["self"]
     owner = receiver.value.project_class
-    apis = {known.api for known in (owner, *owner.descendants())} if owner else {receiver.value.api}
-    return apis == {"torch.nn.Module"} and not is_super(receiver)
+    if owner is None:
+        return receiver.value.api == "torch.nn.Module"
+    return all(known.api in (None, "torch.nn.Module") for known in (owner, *owner.descendants()))
 
 
 def _add_module(call: Call) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ...analysis.values import INDICES, NONE, TENSOR, VIEW, Kind, instance_of, sequence_of, tuple_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Form, Rule
 from .facts import lacks, mentions
@@ -11,6 +13,7 @@ _PACKED = instance_of(f"{_RNN}.PackedSequence")
 _OPTIONS = "bias=True, batch_first=False, dropout=0.0, bidirectional=False, proj_size=0, device=None, dtype=None"
 #: What MindSpore's layers can't serve: packed input, weights that are swapped or listed, and float64.
 _NEEDS_SUPPORT = (f"{_RNN}.pack", f"{_RNN}.Packed", "torch.nn.RNNBase", "torch.nn.utils.weight_norm", "Module.double")
+_WEIGHT = re.compile(r"(weight|bias)_[ih]h_l")
 _TOUCHES_WEIGHTS = ("all_weights", "_flat_weights", "._parameters", "register_parameter", "setattr(", "input=")
 
 
@@ -19,6 +22,7 @@ def _layer(name: str) -> Form:
         # MindSpore's layers raise on unbatched input, so look for a sign of batches.
         is_batched = call.program.uses("torch.nn.Embedding") or call.program.uses("torch.utils.data")
         is_plain = not (call["proj_size"].given or call["dtype"].given or call["bidirectional"].may_be(Kind.INT))
+        is_plain = is_plain and not any(map(_WEIGHT.match, call.program.attributes_written))
         if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or mentions(call, *_TOUCHES_WEIGHTS):
             return RUNTIME
         dropout = "{dropout?}" if call["dropout"].is_a(Kind.FLOAT) else "float({dropout})"

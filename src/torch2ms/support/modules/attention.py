@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..layers.linear import Linear
 from .init import init_xavier_normal, init_xavier_uniform, init_zeros
 
 
@@ -182,7 +183,7 @@ class MultiheadAttention(nn.MultiheadAttention):
         self.v_proj_weight = weights(not joint, embed_dim, self.vdim)
         self.in_proj_weight = weights(joint, 3 * embed_dim, embed_dim)
         self.in_proj_bias = weights(bias, 3 * embed_dim)
-        self.out_proj = nn.Dense(self.embed_dim, self.embed_dim, has_bias=bool(bias), dtype=dtype)
+        self.out_proj = Linear(embed_dim, embed_dim, bias, dtype=dtype)
         self.bias_k = weights(add_bias_kv, 1, 1, embed_dim)
         self.bias_v = weights(add_bias_kv, 1, 1, embed_dim)
         self._reset_parameters()

@@ -91,17 +91,18 @@ class RNNBase(nn.Cell):
     def flatten_parameters(self) -> None:
         """Only cuDNN needs its weights in one block."""
 
-    def _sweep(self, x: ms.Tensor, state: tuple, suffix: str, lengths: Any) -> tuple[ms.Tensor, tuple]:
+    def _sweep(self, x: ms.Tensor, state: tuple, index: int, lengths: Any) -> tuple[ms.Tensor, tuple]:
         """One layer in one direction. Past its length a sequence keeps its state."""
-        w_ih, w_hh = getattr(self, "weight_ih" + suffix), getattr(self, "weight_hh" + suffix)
-        b_ih, b_hh = getattr(self, "bias_ih" + suffix, None), getattr(self, "bias_hh" + suffix, None)
+        weights = [getattr(self, name) for name in self._all_weights[index]]
+        w_ih, w_hh = weights[:2]
+        b_ih, b_hh = weights[2:4] if self.bias else (None, None)
         from_inputs = ops.unstack(ops.dense(x, w_ih, b_ih))
-        backwards = suffix.endswith("_reverse")
+        backwards = self.bidirectional and index % 2 == 1
         outputs = []
         for step in range(x.shape[0] - 1, -1, -1) if backwards else range(x.shape[0]):
             new = _advance(self.mode, from_inputs[step], ops.dense(state[0], w_hh, b_hh), state)
             if self.proj_size:
-                new = ops.dense(new[0], getattr(self, "weight_hr" + suffix)), new[1]
+                new = ops.dense(new[0], weights[-1]), new[1]
             if lengths is not None:
                 new = tuple([ops.where(lengths[:, None] > step, now, before) for now, before in zip(new, state)])
             state = new
@@ -133,9 +134,9 @@ class RNNBase(nn.Cell):
             if layer and self.dropout and self.training:
                 x = ops.dropout(x, self.dropout)
             outputs = []
-            for direction in self._directions:
+            for _ in self._directions:
                 start = tuple([part[len(last)] for part in first])
-                output, state = self._sweep(x, start, f"_l{layer}{direction}", lengths)
+                output, state = self._sweep(x, start, len(last), lengths)
                 outputs.append(output)
                 last.append(state)
             x = ops.cat(outputs, -1)

@@ -164,7 +164,9 @@ def get_buffer(cell: nn.Cell, target: str) -> ms.Tensor:
 def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> ms.Parameter:
     """A leaf. `ms.Parameter` alone would pass its gradient on to whatever `data` was computed from."""
     data = ops.zeros(0) if data is None else ops.stop_gradient(data)
-    return ms.Parameter(ops.stop_gradient(data.contiguous()), requires_grad=bool(requires_grad))
+    data = data if data.is_contiguous() else data.copy()
+    parameter = ms.Parameter(data, requires_grad=bool(requires_grad))
+    return parameter.set_data(data)  # the two share their memory
 
 
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:

@@ -9,6 +9,8 @@ import numpy as np
 from mindspore import nn, ops
 from mindspore.graph.api import _pynative_executor
 
+from ..layers.dropout import Dropout
+from ..layers.linear import Linear
 from ..layers.normalization import LayerNorm
 from .attention import MultiheadAttention, causal_mask
 from .copying import deep_copy
@@ -50,14 +52,14 @@ class _TransformerLayer(nn.Cell):
         dtype, blocks = dtype or ms.float32, range(1, len(self._attentions) + 2)
         for name in self._attentions:
             setattr(self, name, MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first, dtype=dtype))
-        self.linear1 = nn.Dense(int(d_model), int(dim_feedforward), has_bias=bool(bias), dtype=dtype)
-        self.dropout = nn.Dropout(p=float(dropout))
-        self.linear2 = nn.Dense(int(dim_feedforward), int(d_model), has_bias=bool(bias), dtype=dtype)
+        self.linear1 = Linear(d_model, dim_feedforward, bias, dtype=dtype)
+        self.dropout = Dropout(dropout)
+        self.linear2 = Linear(dim_feedforward, d_model, bias, dtype=dtype)
         self.norm_first = norm_first
         for block in blocks:
             setattr(self, f"norm{block}", LayerNorm(d_model, eps=layer_norm_eps, bias=bias, dtype=dtype))
         for block in blocks:
-            setattr(self, f"dropout{block}", nn.Dropout(p=float(dropout)))
+            setattr(self, f"dropout{block}", Dropout(dropout))
         self.activation = transformer_activation(activation)
         self.set_train()
 
