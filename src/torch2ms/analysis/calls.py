@@ -297,14 +297,14 @@ def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, 
 
 
 def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> bool:
-    if name in frame.program.methods or name not in SHARED_NAMES or name in _ALSO_OF_MODULES:
+    receiver = frame.values[operand]
+    if name in _ALSO_OF_MODULES or name in frame.program.methods:
         return False
     if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
-        return (
-            not frame.values[operand].may_be(Kind.FOREIGN | Kind.OBJECT)
-            and not node.keywords
-            and name in _OF_MODULES_ONLY
-        )
+        is_other = receiver.may_be(Kind.FOREIGN | Kind.OBJECT) and not receiver.may_be(Kind.MODULE)
+        return not is_other and (name not in SHARED_NAMES or name in _OF_MODULES_ONLY)
+    if name not in SHARED_NAMES:
+        return receiver.may_be(Kind.TENSOR) and not receiver.may_be(Kind.OBJECT)
     if frame.values[operand].may_be(Kind.FOREIGN) and not frame.values[operand].may_be(Kind.TENSOR) and name != "size":
         return False
     if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):

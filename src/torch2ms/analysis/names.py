@@ -120,6 +120,8 @@ def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
         return first.without(Trait.IMPORTED) if first.kinds == Kind.NAME else UNKNOWN
     if package == "tqdm" and args:
         return sequence_of(member_of(first))
+    if first.kinds == Kind.MODULE:  # a library may well hand the model back, or a wrapper of it
+        return Value(Kind.MODULE | Kind.FOREIGN)
     return UNKNOWN if package in _NEUTRAL else FOREIGN
 
 

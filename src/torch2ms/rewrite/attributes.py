@@ -118,7 +118,9 @@ def _forward(context: Context, node: ast.Attribute, owner: Value) -> None:
 
 def _call_of(context: Context, node: ast.Attribute, rule: Rule) -> Call:
     arguments = bind(parse_signature("self"), [node.value], [], context.module.value)
-    return Call(rule, arguments, context.program, node, context.parent)
+    return Call(
+        rule, arguments, context.program, node, context.parent if context.path[-1] is node else context.path[-1]
+    )
 
 
 def _by_rule(context: Context, node: ast.Attribute, target: Target, owner: Value) -> None:

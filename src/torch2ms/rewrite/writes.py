@@ -55,6 +55,12 @@ def _is_data(node: ast.expr) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "data"
 
 
+def _owns_memory(context: Context, node: ast.expr) -> bool:
+    """MindSpore's `copy_` fails on a slice of a larger tensor."""
+    value = context.value(node.value if isinstance(node, ast.Attribute) and _is_data(node) else node)
+    return value.acts_as_tensor and not value.has(Trait.VIEW)
+
+
 def fresh_name(code: str) -> str:
     return next(name for name in ("t", "old", *(f"t{n}" for n in range(99))) if not re.search(rf"\b{name}\b", code))
 
@@ -89,7 +95,21 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
     elif name not in _RESHAPES and _is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
         value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()
         context.chains[node] = root, root_text, value
-        context.replace(node, context.make("{data}.copy_({value})", data=root_text, value=value))
+        assert isinstance(root, ast.Attribute)
+        is_view = (
+            context.value(root.value).has(Trait.VIEW) or name == "copy_" and not _owns_memory(context, node.args[0])
+        )
+        if (
+            is_view
+            or context.value(root.value).has(Trait.PRESUMED)
+            and not context.value(root.value).has(Trait.PARAMETER)
+        ):
+            owner = Text(root_text.code.removesuffix(".data"))
+            context.replace(node, context.make("ms_support.assign({owner}, {value}).data", owner=owner, value=value))
+            if is_statement:
+                context.replace(node, Text(context.editor.text(node).removesuffix(".data")))
+        else:
+            context.replace(node, context.make("{data}.copy_({value})", data=root_text, value=value))
     elif is_statement and name not in _RESHAPES and views.is_plain_item(context, root) and not so_far:
         value = (
             Text("0")

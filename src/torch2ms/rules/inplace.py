@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..analysis.values import VIEW, Kind
+import ast
+
+from ..analysis.values import VIEW, Kind, Trait
 from .model import SAME, Call, Rule
 
 
@@ -15,10 +17,26 @@ def _fill(call: Call) -> str:
     return "ops.full_like({self}, {value})"
 
 
+def _store_data(call: Call) -> str:
+    """A parameter that holds one of MindSpore's views can no longer be written to."""
+    assert isinstance(call.parent, (ast.Assign, ast.AnnAssign, ast.AugAssign)) and call.parent.value is not None
+    value = call.program.value_of(call.parent.value)
+    return (
+        "{self}.data = ms_support.snapshot({value})"
+        if value.has(Trait.STRIDED) or _is_slice(call.parent.value)
+        else SAME
+    )
+
+
+def _is_slice(node: ast.expr) -> bool:
+    return any(isinstance(inner, ast.Slice) for inner in ast.walk(node))
+
+
 RULES = [
     Rule(
         "Tensor.data",
         form=SAME,
+        store=_store_data,
         returns=VIEW,
         trap="`p.data[i] = v` and `p.data.mul_(2)` leave `p` as it was; `p.data.copy_(...)` writes.",
         samples=(

@@ -34,10 +34,12 @@ def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
         tensor.assign_value(snapshot(value) if value._requires_grad else ops.where(ms.Tensor(True), value, old))
     elif not tensor.is_contiguous() or tensor.untyped_storage().nbytes() != tensor.nbytes:
         # On one of MindSpore's own views, `copy_` does nothing or raises.
-        needs_gradient = tensor._requires_grad
-        tensor.assign_value(snapshot(value if record and not needs_gradient else ops.stop_gradient(value)))
-        if needs_gradient:
-            tensor.requires_grad_(True)
+        if not tensor._requires_grad:
+            tensor.assign_value(snapshot(value if record else ops.stop_gradient(value)))
+        elif tensor._is_leaf:
+            tensor.data = snapshot(ops.stop_gradient(value))
+        else:
+            tensor.assign_value(ops.stop_gradient(value) + (tensor - ops.stop_gradient(tensor)))
     elif record and not tensor._requires_grad and not isinstance(tensor, ms.Parameter):
         tensor.copy_(snapshot(value))
     else:
