@@ -33,7 +33,11 @@ def _extreme(name: str) -> Callable[[Call], str]:
             return RUNTIME
         if not is_method or second.may_be(Kind.TENSOR):
             return f"mint.{name}({{input}}, {axis_text(call)})"
-        return SAME if is_written_as(call, "dim keepdim") else f"{{input}}.{name}({axis_text(call)})"
+        # Compiled, the method takes an axis by position as NumPy does, and gives no indices.
+        is_by_position = bool(getattr(call.node, "args", ())) and call["input"].may_be(Kind.TENSOR)
+        if is_written_as(call, "dim keepdim") and not is_by_position:
+            return SAME
+        return f"{{input}}.{name}(dim={{dim?}}, keepdim={{keepdim?}})"
 
     return form
 
@@ -89,7 +93,7 @@ RULES = [
                 "mask(2, 3); 1",
                 runtime=f"reduce_{name}",
                 returns=_extreme_result,
-                trap=f"With `axis=` the method gives no indices; `ops.{name}` always gives a pair. {_NAN_TRAP}",
+                trap=f"The method gives no indices with `axis=`, or compiled with no keyword. {_NAN_TRAP}",
             ),
             *both(
                 f"a{name}",

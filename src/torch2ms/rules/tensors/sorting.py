@@ -41,7 +41,7 @@ def _topk(call: Call) -> str:
 
 def _argsort(call: Call) -> str:
     if call["input"].has(Trait.MASK | Trait.EMPTY):
-        return "ms_support.sort({input}, dim={dim?}, descending={descending?}).indices"
+        return "ms_support.sort({input}, dim={dim?}, descending={descending?})[1]"
     return "ops.argsort({input}, axis={dim?}, descending={descending?}).long()"
 
 

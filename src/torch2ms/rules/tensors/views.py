@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from ...analysis.values import SHAPE, VIEW, Trait, sequence_of
+import ast
+
+from ...analysis.values import SHAPE, VIEW, Kind, Trait, sequence_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import both, function, is_written_as, kept, method, no_equal, supported
+from .shared import both, function, is_written_as, kept, method, no_equal, shape_text, supported
 
 _WRITE_TRAP = "A write to the result may not reach the input."
 _SHAPES = (
@@ -14,6 +16,18 @@ _SHAPES = (
     "x(2, 3); *(1, 6)",
     "x(2, 3); np.int64(3), ints(1, 1)[0] + 2",
 )
+
+
+def _expand(call: Call) -> str:
+    members = call["size"].members or []
+    is_one_length = len(members) == 1 and members[0].is_a(Kind.INT) and not isinstance(members[0].node, ast.Starred)
+    return "{input}.broadcast_to(({size},))" if is_one_length else f"{{input}}.broadcast_to({shape_text(call)})"
+
+
+def _transpose(call: Call) -> str:
+    """What may be an array keeps its call: MindSpore's method does the same as PyTorch's unless it is compiled."""
+    is_tensor = call["input"].may_be(Kind.TENSOR) or {call["dim0"].constant, call["dim1"].constant} != {0, 1}
+    return SAME if is_written_as(call) and not is_tensor else "{input}.swapaxes({dim0}, {dim1})"
 
 
 def _squeezed_axes(call: Call) -> str:
@@ -52,12 +66,13 @@ RULES = [
     method(
         "expand",
         "*size",
-        kept("{input}.expand({*size})"),
+        _expand,
         "x(3, 1); 2, -1, 4",
         "x(1); (2, 3)",
         "x(); [2]",
         "mask(1, 3); size=(2, 3)",
         returns=VIEW,
+        trap="In compiled code `expand` takes a tensor of sizes; `broadcast_to` works in both modes.",
     ),
     *both(
         "broadcast_to", "size", "{input}.broadcast_to({size})", "x(3, 1); (2, 3, 4)", "x(3); size=[2, 3]", returns=VIEW
@@ -114,10 +129,11 @@ RULES = [
         "x(2, 3, 4); 0, -1",
         "x(2, 3); 0, 1",
         "x(2, 3, 4); dim0=1, dim1=2",
-        method_form=kept("{input}.transpose({dim0}, {dim1})", "dim0 dim1"),
+        method_form=_transpose,
+        only_tensors=lambda call: {call["dim0"].constant, call["dim1"].constant} != {0, 1},
         aliases="swapdims",
         returns=VIEW,
-        trap=f"`ops.transpose` takes the order of all axes. {_WRITE_TRAP}",
+        trap=f"`ops.transpose` takes the order of all axes, and in compiled code so does the method. {_WRITE_TRAP}",
     ),
     *both(
         "swapaxes",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import mindspore as ms
 from mindspore import ops
@@ -11,18 +11,11 @@ from mindspore import ops
 from .dtypes import as_float, cast, is_integral
 
 
-class ValuesAndIndices(NamedTuple):
-    values: ms.Tensor
-    indices: ms.Tensor
-
-
 def reduced_axes(input: ms.Tensor, dim: Any) -> tuple:
     """The axes that `dim` names, counted from the front. None and an empty list name all."""
     dims = dim if isinstance(dim, (tuple, list)) else () if dim is None else (dim,)
-    rank = input.ndim
-    if any(not -max(rank, 1) <= int(axis) < max(rank, 1) for axis in dims):
-        raise IndexError(f"dim {dim} is out of range for a tensor with {rank} axes")
-    return tuple(int(axis) % rank for axis in dims) if dims and rank else tuple(range(rank))
+    every = tuple(range(input.ndim))
+    return tuple([every[axis] for axis in dims]) if dims and every else every
 
 
 def _of_nothing(input: ms.Tensor, dim: Any, keepdim: bool, value: Any, dtype: Any) -> ms.Tensor:
@@ -78,7 +71,7 @@ def _extreme(name: str, pairwise: Any, input: ms.Tensor, dim: Any, keepdim: bool
     if dim is None:
         return reduce().astype(input.dtype)
     values, indices = reduce(dim, bool(keepdim))
-    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices))
+    return values.astype(input.dtype), ops.stop_gradient(indices)
 
 
 def reduce_max(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
@@ -218,7 +211,7 @@ def cumprod(input: ms.Tensor, dim: int, *, dtype: Any = None) -> ms.Tensor:
     return result
 
 
-def cumulative_extreme(function: Any, input: ms.Tensor, dim: int) -> ValuesAndIndices:
+def cumulative_extreme(function: Any, input: ms.Tensor, dim: int) -> tuple:
     """`ops.cummax` or `ops.cummin`, with a gradient."""
     indices = function(ops.stop_gradient(input), dim)[1].long()
-    return ValuesAndIndices(input.gather(dim, indices), indices)
+    return input.gather(dim, indices), indices

@@ -1,4 +1,4 @@
-"""Sorting, ranks and counts, with int64 indices."""
+"""Sorting, ranks and counts. Values and their int64 indices come as a plain pair, as MindSpore's own do."""
 
 from __future__ import annotations
 
@@ -10,32 +10,31 @@ from mindspore import ops
 
 from .creation import as_tensor
 from .dtypes import promote
-from .reductions import ValuesAndIndices
 
 
-def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> ValuesAndIndices:
+def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple:
     if input.size <= 1:
-        return ValuesAndIndices(ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64))
+        return ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64)
     values, indices = ops.sort(input.int() if input.dtype == ms.bool_ else input, int(dim), bool(descending))
-    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices).long())
+    return values.astype(input.dtype), ops.stop_gradient(indices).long()
 
 
-def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> ValuesAndIndices:
+def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> tuple:
     dim = -1 if dim is None else int(dim)
     if not input.ndim:
         return sort(input)
     if int(k) == 0 or not input.size:
         shape = list(input.shape)
         shape[dim] = int(k)
-        return ValuesAndIndices(input.new_zeros(shape), ops.zeros(shape, ms.int64))
+        return input.new_zeros(shape), ops.zeros(shape, ms.int64)
     # For the smallest values MindSpore negates the input, which unsigned integers cannot take.
     values, indices = ops.topk(input.int() if input.dtype == ms.uint8 else input, int(k), dim, bool(largest))
-    return ValuesAndIndices(values.astype(input.dtype), ops.stop_gradient(indices).long())
+    return values.astype(input.dtype), ops.stop_gradient(indices).long()
 
 
-def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
-    picked = (part.narrow(dim, int(k) - 1, 1) for part in sort(input, dim))
-    return ValuesAndIndices(*(part if keepdim else part.squeeze(dim) for part in picked))
+def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> tuple:
+    values, indices = [part.narrow(dim, int(k) - 1, 1) for part in sort(input, dim)]
+    return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
 
 
 def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
@@ -44,11 +43,11 @@ def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         return kthvalue(input, (input.shape[dim] + 1) // 2, dim, keepdim)
     if not input.size:
         return ms.Tensor(np.nan, input.dtype)
-    middle = kthvalue(input.flatten(), (input.size + 1) // 2).values
+    middle = kthvalue(input.flatten(), (input.size + 1) // 2)[0]
     return input.masked_select(input == middle).max()  # Equal values share the gradient.
 
 
-def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
+def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple:
     """`torch.mode`: the smallest of the commonest values, and its last place."""
 
     def place(row: np.ndarray) -> int:
@@ -56,11 +55,11 @@ def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> Value
         return int(np.flatnonzero(row == values[counts.argmax()])[-1])
 
     indices = ms.Tensor(np.expand_dims(np.apply_along_axis(place, dim, input.asnumpy()), dim))
-    return ValuesAndIndices(*(part if keepdim else part.squeeze(dim) for part in (input.gather(dim, indices), indices)))
+    return tuple(part if keepdim else part.squeeze(dim) for part in (input.gather(dim, indices), indices))
 
 
 def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *, interpolation: str = "linear") -> Any:
-    ordered = sort(input.flatten() if dim is None else input.movedim(dim, 0), 0).values
+    ordered = sort(input.flatten() if dim is None else input.movedim(dim, 0), 0)[0]
     levels = as_tensor(q, input.dtype)
     ranks = levels.reshape(-1) * (len(ordered) - 1)
     if interpolation in ("lower", "higher", "nearest"):
