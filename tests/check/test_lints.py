@@ -135,6 +135,10 @@ CASES = {
                         cell.weight  # <- TM509
                     elif isinstance(cell, ms.mint.nn.LayerNorm):
                         cell.weight
+        class LayerNorm(nn.Cell):
+            def __init__(self):
+                self.weight = ms.Parameter(ones)
+        LayerNorm().weight
         Net().norm.weight  # <- TM509
         nn.BatchNorm1d(3).running_mean  # <- TM509
     """,

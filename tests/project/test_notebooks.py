@@ -2,6 +2,7 @@ import json
 
 import nbformat
 import pytest
+from hypothesis import given, settings, strategies
 from nbformat import v4
 from project.projects import codes, make
 
@@ -87,3 +88,28 @@ def test_masking_can_be_undone(cell):
     masked = mask(cell)
     assert masked.problem is None and masked.restore(masked.text) == cell
     assert masked.text.count("\n") == cell.count("\n")
+
+
+_LINES = [
+    "x = 1",
+    "!ls a",
+    "%cd b",
+    "if x:",
+    "    %time f(x)",
+    "    !a \\",
+    "y = (",
+    "% 2)",
+    '"""',
+    "",
+    "# ?",
+    "z = !b",
+    "f?",
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(strategies.lists(strategies.sampled_from(_LINES), max_size=6))
+def test_any_cell_is_refused_or_comes_back_whole(lines):
+    cell = "\n".join(["start = 0", *lines])
+    masked = mask(cell)
+    assert masked.problem or (masked.restore(masked.text), masked.text.count("\n")) == (cell, len(lines))

@@ -77,7 +77,7 @@ def parameter_names(context: Context) -> Iterator[Finding]:
 
 
 def _own_name(api: str, attribute: str) -> str:
-    names = _NORM_NAMES.get(api.removeprefix("nn."), {})
+    names = _NORM_NAMES.get(api[3:], {}) if api.startswith("nn.") else {}
     return next((ours for ours, theirs in names.items() if theirs == attribute), "")
 
 
@@ -131,7 +131,8 @@ def class_called(context: Context) -> Iterator[Finding]:
 
 def _is_given_data(context: Context, use: Use) -> bool:
     first = use.positional[0]
-    if isinstance(first, ast.Constant) or use.api == "nn.Cell":
+    is_setting = isinstance(first, ast.Attribute) and last_name(first.value) == "self"
+    if isinstance(first, ast.Constant) or use.api == "nn.Cell" or (is_setting and signatures().get(use.api)):
         return False
     if signatures().get(use.api) == [] or _is_used_as_data(context, use):
         return True
