@@ -49,3 +49,10 @@ SUBGROUP = Code(
     "dist.new_group([0, 1])  # in a job of four",
     "Gather from all workers and pick the members' parts, or run on an accelerator.",
 )
+SECOND_DERIVATIVE = Code(
+    "TM607",
+    "second derivative that MindSpore gets wrong",
+    "The backward pass of a few operations loses part of its history, so differentiating it again would be wrong.",
+    "torch.autograd.grad(x.amax(1).sum(), x, create_graph=True)",
+    "Write the operation with others: `ops.mm` or `ops.bmm` for a product, a mask and a sum for a maximum.",
+)

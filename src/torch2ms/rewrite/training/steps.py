@@ -140,7 +140,9 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
     if (network := network_of(flow, makers[0].args[0])) is None:
         return None
     candidates = [*reversed(block[:at]), *block[end + 1 : end + 2]]
-    clear = next((s for s in candidates if (x := _receiver(s, "zero_grad")) and flow.origin(x) in (origin, network)), None)
+    clear = next(
+        (s for s in candidates if (x := _receiver(s, "zero_grad")) and flow.origin(x) in (origin, network)), None
+    )
     between = [node for statement in block[at + 1 : end] for node in ast.walk(statement)]
     clips = [node for node in between if isinstance(node, ast.Call) and flow.api(node) == _CLIP]
     if clear is None or any(isinstance(node, _JUMPS) or last_name(node) == "zero_grad" for node in between):
@@ -148,7 +150,9 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
     if not all(_is_plain_clip(flow, clip, network) for clip in clips):
         return None
     last = next((i for i in reversed(range(at)) if loss.id in _assigned([block[i]])), None)
-    if last is None or any(_writes_in_place(node) for statement in block[last + 1 : at] for node in ast.walk(statement)):
+    if last is None or any(
+        _writes_in_place(node) for statement in block[last + 1 : at] for node in ast.walk(statement)
+    ):
         return None
     for first in reversed(range(last + 1)):
         forward = block[first : last + 1]
@@ -160,6 +164,8 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
                 flow.scope_of[backward], forward, [], [loss.id], clear, backward, block[end], optimizer, clips,
                 _anchor(flow, forward[0], optimizer), makers[0], code,
             )  # fmt: skip
+            if _crosses_cells(step):
+                return None
             is_equal = _ignores_zeros(flow, makers[0]) or coverage.reaches_all_of(network, forward, loss.id)
             return step if is_equal and _connect(flow, step) else None
     return None
@@ -175,6 +181,13 @@ def _is_laid_out_plainly(flow: Flow, block: list[ast.stmt]) -> bool:
     holder = flow.parents[block[0]]
     on_own_lines = all(a.end_lineno != b.lineno for a, b in zip(block, block[1:]))
     return on_own_lines and not any(isinstance(node, ast.ClassDef) for node in (holder, *flow.ancestors(block[0])))
+
+
+def _crosses_cells(step: Step) -> bool:
+    """A notebook's cells and magics are marked by lines that cannot move into a function."""
+    first = min(step.clear.lineno, step.forward[0].lineno)
+    lines = step.scope.module.text.split("\n")[first - 1 : max(step.clear.lineno, step.update.lineno)]
+    return any("# torch2ms-" in line or "_torch2ms_magic_" in line for line in lines)
 
 
 def _is_plain_clip(flow: Flow, clip: ast.Call, network: Place) -> bool:
@@ -305,7 +318,9 @@ def _connect(flow: Flow, step: Step) -> bool:
         if name.id not in step.inputs and (name.id in assigned or is_batch and is_sure):
             step.inputs.append(name.id)
     for name in assigned:
-        is_shared = any(flow.place(use) == (scope, name) and flow.scope_of[use] is not scope for use in flow.loads[name])
+        is_shared = any(
+            flow.place(use) == (scope, name) and flow.scope_of[use] is not scope for use in flow.loads[name]
+        )
         if (scope, name) in flow.declared or is_shared:
             return False
         if name not in step.outputs and (name in step.inputs or is_read_after(scope, name, step.forward[-1])):

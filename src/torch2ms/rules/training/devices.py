@@ -109,8 +109,12 @@ RULES = [
         returns=_itself,
         samples=("a = x(2)\na.pin_memory() if torch.cuda.is_available() else a",),
     ),
-    Rule("Tensor.is_pinned", "self", "False", returns=BOOL, samples=("a = x(2)\na.is_pinned()",)),
+    Rule("Tensor.is_pinned", "self", "False", returns=BOOL, ignores=("self",), samples=("a = x(2)\na.is_pinned()",)),
     Rule("Tensor.is_cuda", form='{self}.device != "CPU"', returns=BOOL, samples=("x(2).is_cuda",)),
+    *(
+        Rule(f"Tensor.is_{name}", form="False", returns=BOOL, ignores=("self",), samples=(f"a = x(2)\na.is_{name}",))
+        for name in ("xpu", "mps", "meta")
+    ),
     Rule("Tensor.is_cpu", form='{self}.device == "CPU"', returns=BOOL, samples=("x(2).is_cpu",)),
     Rule("Tensor.get_device", "self", "ms_support.device_number({self})", returns=INT, samples=("x(2).get_device()",)),
     Rule(

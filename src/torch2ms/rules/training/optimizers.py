@@ -12,7 +12,8 @@ for step in range(7):
     optimizer.zero_grad()
     (net(data * step) - 1).square().mean().backward()
     optimizer.step()
-net.weight.detach(), net.weight.grad, optimizer.state_dict()["state"]"""
+states = [sorted(state.items()) for state in optimizer.state_dict()["state"].values()]
+net.weight.detach(), net.weight.grad, states"""
 
 _SCHEDULE = """from torch.optim import lr_scheduler
 optimizer = torch.optim.SGD([{{"params": [torch.ones(1)], "lr": 4.0}}, {{"params": [torch.ones(1)]}}], 1.0, 0.5)

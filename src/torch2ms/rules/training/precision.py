@@ -156,7 +156,7 @@ RULES = [
         runtime="profile_schedule",
         returns=FOREIGN,
         samples=(
-            "steps = torch.profiler.schedule(wait=1, warmup=1, active=2, skip_first=1)\n[steps(n).name for n in range(9)]",
+            "steps = torch.profiler.schedule(wait=1, warmup=1, active=2, skip_first=1)\n[steps(n).value for n in range(9)]",
         ),
     ),
     Rule(

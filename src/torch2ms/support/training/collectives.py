@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import enum
 import functools
-import operator
 import pickle
 from typing import Any
 
@@ -51,14 +50,21 @@ def _gathered(tensor: ms.Tensor, group: ProcessGroup | None) -> list:
     group, tensor = group_or_world(group), ops.stop_gradient(tensor)
     if group.size() == 1 or tensor.size == 0:
         return [tensor.copy()] * group.size()
-    if tensor.is_complex():
-        parts = zip(_gathered(tensor.real(), group), _gathered(tensor.imag(), group))
-        return [ops.Complex()(real, imaginary) for real, imaginary in parts]
-    sent = tensor
-    if tensor.dtype not in (ms.float32, ms.float64, ms.int32, ms.int64):
-        sent = tensor.astype(ms.float32 if tensor.is_floating_point() else ms.int32)
-    rows = ops.AllGather(group.name)(sent.reshape(1, -1)).astype(tensor.dtype)
-    return [row.reshape(tensor.shape) for row in ops.unstack(rows)]
+    if tensor.dtype in (ms.float32, ms.float16, ms.bfloat16):
+        rows = ops.AllGather(group.name)(tensor.float().reshape(1, -1)).astype(tensor.dtype)
+        return [row.reshape(tensor.shape) for row in ops.unstack(rows)]
+    # On CPU the kernel narrows 64-bit numbers without a word, so other dtypes travel as bytes.
+    array = tensor.asnumpy()
+    parts = _gathered_bytes(array.tobytes(), array.nbytes, group)
+    return [ms.Tensor(np.frombuffer(part, array.dtype, array.size).reshape(array.shape).copy()) for part in parts]
+
+
+def _gathered_bytes(data: bytes, longest: int, group: ProcessGroup) -> list:
+    """Each member's `data`, padded to one length."""
+    if group.size() == 1:
+        return [data]
+    words = np.frombuffer(data.ljust(longest + -longest % 4, b"\0"), np.int32)
+    return [row.tobytes() for row in ops.AllGather(group.name)(ms.Tensor(words[None].copy())).asnumpy()]
 
 
 def reduced_over_workers(tensor: ms.Tensor, op: ReduceOp, group: ProcessGroup | None) -> ms.Tensor:
@@ -68,11 +74,11 @@ def reduced_over_workers(tensor: ms.Tensor, op: ReduceOp, group: ProcessGroup | 
     if op is ReduceOp.SUM and tensor.dtype == ms.float32 and group.size() > 1 and tensor.size:
         return ops.AllReduce(group=group.name)(ops.stop_gradient(tensor))
     combine = {
-        "SUM": operator.add, "PRODUCT": operator.mul, "MIN": ops.minimum, "MAX": ops.maximum,
-        "BAND": operator.and_, "BOR": operator.or_, "BXOR": operator.xor,
+        "SUM": np.add, "PRODUCT": np.multiply, "MIN": np.minimum, "MAX": np.maximum,
+        "BAND": np.bitwise_and, "BOR": np.bitwise_or, "BXOR": np.bitwise_xor,
     }[op.name]  # fmt: skip
-    parts = [part.astype(ms.int32) if part.dtype == ms.bool_ else part for part in _gathered(tensor, group)]
-    return functools.reduce(combine, parts).astype(tensor.dtype)
+    parts = [(part.float() if part.dtype == ms.bfloat16 else part).asnumpy() for part in _gathered(tensor, group)]
+    return ms.Tensor(np.asarray(functools.reduce(combine, parts)), tensor.dtype)
 
 
 def all_reduce(tensor: ms.Tensor, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False) -> Any:
@@ -173,8 +179,7 @@ def _gathered_objects(value: Any, group: ProcessGroup | None) -> list:
     """Objects travel as pickles, as in PyTorch, so the workers must trust one another."""
     data = pickle.dumps(value)
     longest = max(size.item() for size in _gathered(ms.Tensor(len(data)), group))
-    words = np.frombuffer(data.ljust(longest + -longest % 4, b"\0"), np.int32)
-    return [pickle.loads(part.asnumpy().tobytes()) for part in _gathered(ms.Tensor(words), group)]
+    return [pickle.loads(part) for part in _gathered_bytes(data, longest, group_or_world(group))]
 
 
 def all_gather_object(object_list: list, obj: Any, group: Any = None) -> None:

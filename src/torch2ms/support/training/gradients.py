@@ -50,16 +50,10 @@ def get_total_norm(
         if math.isinf(order):
             total = flat.abs().max() if order > 0 else flat.abs().min()
         else:
-            total = _sum(flat * flat).sqrt() if order == 2 else _sum(flat.abs() ** order) ** (1 / order)
+            total = (flat * flat).sum().sqrt() if order == 2 else (flat.abs() ** order).sum() ** (1 / order)
     if error_if_nonfinite and not math.isfinite(total.item()):
         raise RuntimeError(f"The total norm of order {norm_type} for gradients is non-finite, so it cannot be clipped")
     return total
-
-
-def _sum(values: ms.Tensor) -> ms.Tensor:
-    """A float32 sum of millions of terms loses digits on CPU."""
-    is_cpu = ms.get_context("device_target") == "CPU"
-    return values.astype(ms.float64).sum().astype(values.dtype) if is_cpu else values.sum()
 
 
 def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_type: float = 2.0) -> tuple:

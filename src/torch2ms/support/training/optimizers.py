@@ -52,13 +52,16 @@ class SGD(FirstOrderOptimizer):
 
 @functools.cache
 def _sgd_kernel(has_momentum: bool, nesterov: bool, decays: bool) -> Callable:
-    descend, accelerate = ops.ApplyGradientDescent(), ops.ApplyMomentum(use_nesterov=nesterov)
+    descend, accelerate = ops.ApplyGradientDescent(), ops.ApplyMomentum()
 
     def kernel(parameter: ms.Tensor, gradient: ms.Tensor, buffers: Any, numbers: tuple) -> None:
         lr, momentum, weight_decay = numbers
         if decays:
             gradient = gradient + parameter * weight_decay
-        if has_momentum:
+        if has_momentum and nesterov:  # on CPU, the kernel ignores its own `use_nesterov`
+            accelerate(parameter, buffers[0], lr * momentum, gradient, momentum)
+            descend(parameter, lr, gradient)
+        elif has_momentum:
             accelerate(parameter, buffers[0], lr, gradient, momentum)
         else:
             descend(parameter, lr, gradient)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
-from mindspore import ops
+from mindspore import nn, ops
 
 from ..errors import unsupported
 from .optimizer import Optimizer
@@ -67,13 +67,14 @@ class FirstOrderOptimizer(Optimizer):
         batches: dict = {}
         for parameter in parameters:
             state = self.state[parameter] if names else {}
+            if self._counters:
+                state["step"] = int(state.get("step", 0)) + 1
             is_first = any(state.get(name) is None for name in names)
             if is_first:
                 state.update({name: self._start(name, parameter, group) for name in names if state.get(name) is None})
-            if self._counters:
-                state["step"] = int(state.get("step", 0)) + 1
-            # A fused kernel that is given a strided parameter updates a copy.
-            if kernel and parameter.dtype == ms.float32 and parameter.is_contiguous():
+            if not parameter.is_contiguous():  # a write to it would go to a copy
+                parameter.data = parameter * 1
+            if kernel and parameter.dtype == ms.float32:
                 batches.setdefault(state.get("step"), []).append(parameter)
             else:
                 gradient = -grad(parameter) if group["maximize"] else grad(parameter)
@@ -107,49 +108,55 @@ def _scalar(value: float) -> ms.Tensor:
 
 
 class _Launcher:
-    """Runs a kernel on each parameter: one by one at first, and as one compiled graph once the batch keeps recurring."""
+    """Runs a kernel on each parameter: one by one at first, and as one graph once the same batch keeps coming."""
 
     def __init__(self) -> None:
-        self.members: list = []
+        self.key: list = []
         self.repeats = 0
-        self.compiled: Callable | None = None
+        self.compiled: nn.Cell | None = None
 
     def __call__(self, kernel: Callable, parameters: list, states: list, names: tuple, numbers: tuple) -> None:
         gradients = tuple(grad(parameter) for parameter in parameters)
-        members = [kernel, *parameters, *(state[name] for state in states for name in names)]
-        if list(map(id, members)) != list(map(id, self.members)):
-            self.members, self.repeats, self.compiled = members, 0, None
+        if (key := self._key(kernel, parameters, states, names)) != self.key:
+            self.key, self.repeats, self.compiled = key, 0, None
         self.repeats += 1
-        if self.compiled:
+        if self.compiled is not None:
             self.compiled(ms.mutable(gradients), *numbers)
             return
         for parameter, gradient, state in zip(parameters, gradients, states):
             kernel(parameter, gradient, [state[name] for name in names], numbers)
         is_worth_it = self.repeats == _COMPILE_AFTER_STEPS and len(parameters) >= _COMPILE_FROM_PARAMETERS
         if is_worth_it and all(isinstance(parameter, ms.Parameter) for parameter in parameters):
-            self.compiled = _compile(kernel, parameters, states, names)
-            self.members = [kernel, *parameters, *(state[name] for state in states for name in names)]
+            self.compiled = _CompiledUpdate(kernel, parameters, states, names)
+            self.key = self._key(kernel, parameters, states, names)
+
+    @staticmethod
+    def _key(kernel: Callable, parameters: list, states: list, names: tuple) -> list:
+        """A graph goes on writing to a parameter's old memory after `set_data`, so the address is part of the key."""
+        buffers = (state[name] for state in states for name in names)
+        return [kernel, *((id(tensor), tensor.data_ptr()) for tensor in (*parameters, *buffers))]
 
 
-def _compile(kernel: Callable, parameters: list, states: list, names: tuple) -> Callable:
+class _CompiledUpdate(nn.Cell):
     """A graph writes only to Parameters, and tells them apart by name."""
-    taken = set()
-    for parameter, state in zip(parameters, states):
-        if parameter.name in taken:
-            parameter.name = f"{parameter.name}_{next(_serial)}"
-        taken.add(parameter.name)
-        for name in names:
-            state[name] = ms.Parameter(state[name] * 1, name=f"{name}_{next(_serial)}", requires_grad=False)
-    weights = tuple(parameters)
-    buffers = tuple(tuple(state[name] for name in names) for state in states)
+
+    def __init__(self, kernel: Callable, parameters: list, states: list, names: tuple) -> None:
+        super().__init__(auto_prefix=False)
+        taken = set()
+        for parameter, state in zip(parameters, states):
+            if parameter.name in taken:
+                parameter.name = f"{parameter.name}_{next(_serial)}"
+            taken.add(parameter.name)
+            for name in names:
+                state[name] = ms.Parameter(state[name] * 1, name=f"{name}_{next(_serial)}", requires_grad=False)
+        self.kernel = kernel
+        self.rows = tuple((p, tuple(state[name] for name in names)) for p, state in zip(parameters, states))
 
     @ms.jit
-    def update(gradients: tuple, *numbers: ms.Tensor) -> bool:
-        for index in range(len(weights)):
-            kernel(weights[index], gradients[index], buffers[index], numbers)
+    def construct(self, gradients: tuple, *numbers: ms.Tensor) -> bool:
+        for index, (parameter, buffers) in enumerate(self.rows):
+            self.kernel(parameter, gradients[index], buffers, numbers)
         return True
-
-    return update
 
 
 def with_decay(gradient: ms.Tensor, parameter: ms.Tensor, group: dict) -> ms.Tensor:

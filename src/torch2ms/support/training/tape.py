@@ -14,6 +14,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from .second_order import keep_history
+
 _TESTED_WITH = "2.10."
 _OTHER_VERSION = (
     f"TM601 this port uses the eager tape of MindSpore {_TESTED_WITH}x, which is private API, "
@@ -184,6 +186,8 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
     keep = create if keep is None else keep
     waiting = dict(_after_this_pass)  # of an outer pass, if this one runs inside a custom backward
     _after_this_pass.clear()
+    lossy: set = set()
+    menders = [hook for node in _nodes(outputs) for hook in keep_history(node, lossy)] if create else []
     try:
         result = run_backward(
             outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
@@ -194,6 +198,10 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         start_tape()
         _after_this_pass.clear()
         _after_this_pass.update(waiting)
+        for mender in menders:
+            mender.remove()
+    if lossy:
+        raise RuntimeError(f"TM607 MindSpore's second derivative of {', '.join(sorted(lossy))} would be wrong")
     return result
 
 

@@ -1,0 +1,202 @@
+"""Which programs become `ms.value_and_grad`, and that either form trains as PyTorch does."""
+
+import textwrap
+
+import pytest
+from rules.harness import agree, port_of
+
+NET = """\
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a = nn.Linear(3, 4)
+        self.b = nn.Linear(4, 1)
+
+    def forward(self, v):
+        return self.b(self.a(v).tanh())
+"""
+MOMENTUM = "SGD(net.parameters(), lr=0.1, momentum=0.9)"
+DECAY = "AdamW(net.parameters(), lr=0.1, weight_decay=0.5)"
+STEP = """
+optimizer.zero_grad()
+loss = F.mse_loss(net(batch), batch[:, :1])
+loss.backward()
+optimizer.step()
+"""
+
+
+def program(step=STEP, optimizer=MOMENTUM, net=NET, setup=""):
+    return (
+        f"{net}net = same(Net())\noptimizer = torch.optim.{optimizer}\n{setup}\nseen = []\n"
+        "for number in range(4):\n    batch = x(5, 3).detach()\n"
+        f"{textwrap.indent(textwrap.dedent(step).strip(), '    ')}\n    seen.append(loss.item())\n"
+        "seen, net(torch.ones(2, 3)).detach()"
+    )
+
+
+def test_the_usual_step_reads_as_mindspore_and_keeps_its_comments():
+    text = port_of(
+        program("""
+            optimizer.zero_grad()  # start afresh
+            # Forward
+            output = net(batch)  # predictions
+
+            loss = output.sum()
+            # Backward
+            loss.backward()
+            optimizer.step()  # update
+            print(output)
+        """)
+    )
+    assert text[text.index("optimizer =") : text.index("    seen.append")] == textwrap.dedent("""\
+        optimizer = nn.Momentum(net.get_parameters(), learning_rate=0.1, momentum=0.9)
+
+        seen = []
+
+        def forward_fn(batch):
+            output = net(batch)  # predictions
+
+            loss = output.sum()
+            return loss, output
+
+        grad_fn = ms.value_and_grad(forward_fn, None, optimizer.parameters, has_aux=True)
+
+        for number in range(4):
+            batch = ops.stop_gradient(x(5, 3))
+            # start afresh
+            # Forward
+            (loss, output), grads = grad_fn(batch)
+            # Backward
+            optimizer(grads)  # update
+            print(output)
+    """)
+
+
+FUNCTIONAL = {
+    "clearing between forward and backward": program("""
+        output = net(batch)
+        optimizer.zero_grad()
+        loss = output.square().mean()
+        loss = loss + output.abs().mean()
+        seen.append(loss.item())
+        loss.backward()
+        optimizer.step()
+        seen.append(output.detach())
+    """),
+    "clearing last, and on the network": program(
+        "loss = net(batch).square().mean()\nloss.backward()\noptimizer.step()\nnet.zero_grad()",
+        "Adam(net.parameters())",
+    ),
+    "clipping": program(
+        STEP.replace(
+            "optimizer.step", "if number:\n    nn.utils.clip_grad_norm_(net.parameters(), 0.1)\noptimizer.step"
+        )
+    ),
+    "a rate edited by hand": program(STEP + "optimizer.param_groups[0]['lr'] *= 0.5"),
+    "an unused layer under plain SGD": program(
+        optimizer="SGD(net.parameters(), 0.1)", net=NET.replace("self.b(self.a(v).tanh())", "self.a(v)[:, :1]")
+    ),
+    "a step in a method": program(
+        "loss = trainer.train(batch)",
+        setup="class Trainer:\n    def __init__(self, model, solver):\n        self.model, self.solver = model, solver\n"
+        "    def train(self, data):\n        self.solver.zero_grad()\n        error = self.model(data).square().mean()\n"
+        "        error.backward()\n        self.solver.step()\n        return error\ntrainer = Trainer(net, optimizer)",
+    ),
+    "a loop over layers": program(
+        net=NET.replace("nn.Linear(3, 4)", "nn.ModuleList([nn.Linear(3, 4), nn.Linear(4, 4)])").replace(
+            "return self.b(self.a(v).tanh())",
+            "for layer in self.a:\n            v = layer(v)\n        return self.b(v)",
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONAL)
+def test_a_self_contained_step_is_functional(name):
+    text = agree(FUNCTIONAL[name]).text
+    assert "ms.value_and_grad" in text and "backward" not in text and "zero_grad" not in text
+
+
+def with_forward(body):
+    return program(optimizer=DECAY, net=NET.replace("return self.b(self.a(v).tanh())", body))
+
+
+ON_THE_TAPE = {
+    "an unused layer": with_forward("return self.a(v)[:, :1]"),
+    "a layer used sometimes": with_forward("v = self.a(v)\n        return self.b(v) if v[0, 0] > 0 else v[:, :1]"),
+    "a detached layer": with_forward("return self.b(self.a(v).detach())"),
+    "a layer that gives only a shape": with_forward("return self.b(torch.ones_like(self.a(v)))"),
+    "a layer under no_grad": with_forward("with torch.no_grad():\n            v = self.a(v)\n        return self.b(v)"),
+    "a head that the loss ignores": with_forward("v = self.a(v)\n        return v[:, :1], self.b(v)")
+    .replace("net(batch)", "net(batch)[0]")
+    .replace("3)).detach()", "3))[1].detach()"),
+    "a frozen layer": program(optimizer=DECAY, setup="net.a.weight.requires_grad = False"),
+    "a forward pass made by the caller": program(
+        "loss = update(net(batch))",
+        "SGD(net.parameters(), lr=0.1)",
+        setup="def update(output):\n    optimizer.zero_grad()\n    error = output.square().mean()\n    error.backward()\n"
+        "    optimizer.step()\n    return error",
+    ),
+    "a forward pass kept in a list": program(
+        "act(batch)\noptimizer.zero_grad()\nloss = net(batch).mean() + kept.pop().mean()\nloss.backward()\noptimizer.step()",
+        setup="kept = []\ndef act(data):\n    kept.append(net(data * 2))",
+    ),
+    "a forward pass kept on the network": program(
+        "net.encode(batch)" + STEP,
+        net=NET.replace("self.b(self.a(v).tanh())", "self.b(self.a(v) + self.code)")
+        + "    def encode(self, v):\n        self.code = self.a(v[:1])\n",
+    ),
+    "accumulation": program(
+        "loss = net(batch).mean()\nloss.backward()\nif number % 2:\n    optimizer.step()\n    optimizer.zero_grad()"
+    ),
+    "no clearing": program(STEP.replace("optimizer.zero_grad()", "")),
+    "a gradient read later": program(STEP + "seen.append(net.b.bias.grad.item())"),
+    "a second update": program(STEP + "optimizer.step()"),
+    "a norm that is kept": program(
+        STEP.replace("optimizer.step", "seen.append(nn.utils.clip_grad_norm_(net.parameters(), 1))\noptimizer.step")
+    ),
+    "a loss changed in place": program(STEP.replace("loss.backward", "loss.mul_(3)\nloss.backward")),
+}
+
+
+@pytest.mark.parametrize("name", ON_THE_TAPE)
+def test_any_other_step_keeps_its_shape(name):
+    assert "value_and_grad" not in agree(ON_THE_TAPE[name]).text
+
+
+SCHEDULE = "schedule = torch.optim.lr_scheduler."
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "schedule", "native"),
+    [
+        ("SGD(net.parameters(), lr=0.1)", "", "nn.SGD("),
+        (MOMENTUM, "", "nn.Momentum("),
+        ("SGD(net.parameters(), 0.1, 0.9, weight_decay=0.1, nesterov=True)", "StepLR(optimizer, 2)", "optim.SGD("),
+        ("SGD(net.parameters(), 0.1, 0.9, 0.5)", "MultiStepLR(optimizer, [1, 3], gamma=0.5)", "optim.SGD("),
+        ("AdamW(net.parameters(), 0.1, (0.5, 0.9), 0.1, 0.2)", "", "optim.AdamW("),
+        ("RMSprop(net.parameters(), 0.01, 0.9, 0.1, 0.2, 0.5)", "", "optim.RMSprop("),
+        ("Adadelta(net.parameters(), 0.5, 0.8, 0.1, 0.2)", "", "optim.Adadelta("),
+        ("Adamax(net.parameters(), 0.1, (0.5, 0.9), 0.1, 0.2)", "", "optim.Adamax("),
+    ],
+)
+def test_native_optimizers_are_used_where_equal(optimizer, schedule, native):
+    snippet = program(STEP + "schedule.step()" * bool(schedule), optimizer, setup=schedule and SCHEDULE + schedule)
+    converted = agree(snippet)
+    assert native in converted.text and "Optimizer" not in str(converted.support)
+
+
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        program(optimizer="Adam(net.parameters())"),
+        program(STEP + "schedule.step()", setup=SCHEDULE + "CosineAnnealingLR(optimizer, 10)"),
+        program(STEP + "torch.save(optimizer.state_dict(), 'last.pt')"),
+        program(STEP + "print(optimizer)"),
+        program(STEP + "net.a.bias.data = net.a.bias.data.clamp(0, 1)"),
+        program(STEP + "print(schedule.get_last_lr())", setup=SCHEDULE + "StepLR(optimizer, 2)"),
+    ],
+)
+def test_an_optimizer_that_would_differ_is_not_native(snippet):
+    text = port_of(snippet)
+    assert "value_and_grad" in text and "optimizer = ms_support." in text
