@@ -75,8 +75,7 @@ class Calls:
         event["outputs"] = [recorder.store(tensor) for tensor in outputs]
         buffers = recorder.inventory.buffers(event["layer"])
         event["buffers"] = {number: recorder.store(tensor) for number, tensor in buffers.items()}
-        if not recorder.inventory.layers[event["layer"]]["leaf"]:
-            event["sources"] = sorted({*event["sources"], *self._sources(outputs)})
+        event["inner"] = [] if recorder.inventory.layers[event["layer"]]["leaf"] else self._sources(outputs)
         for tensor in outputs:
             if tensor.grad_fn is not None:
                 tensor.grad_fn.metadata["torch2ms"] = len(recorder.steps), len(calls)
@@ -86,7 +85,7 @@ class Calls:
         """The calls whose outputs these tensors were made from. Without a graph, the call before."""
         count = len(self.recorder.step["calls"])
         if not torch.is_grad_enabled():
-            return [count - 1] if count and self.stack and not self.recorder.step["calls"][-1]["root"] else []
+            return [count - 1] if count and not self.recorder.step["calls"][-1]["root"] else []
         found, seen, pending = set(), set(), [tensor.grad_fn for tensor in tensors]
         while pending and len(seen) < 500:
             if (node := pending.pop()) is None or node in seen:

@@ -18,7 +18,7 @@ class Training:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self._made: dict[int, Place | None] = {}
-        self._loss_places: list[Place | None] = []
+        self._loss_place: Place | None = None
         self._depth = 0
         self._has_closure = False
 
@@ -29,7 +29,7 @@ class Training:
 
     def loss_function(self, real: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         if self.recorder.is_watching() and torch.is_grad_enabled():
-            self._loss_places = [*self._loss_places[-3:], self.recorder.program.place()]
+            self._loss_place = self.recorder.program.place()
         return real(*arguments, **options)
 
     def backward(self, real: Callable[..., Any], tensors: Any, *arguments: Any, **options: Any) -> Any:
@@ -41,8 +41,8 @@ class Training:
                 recorder.turn()  # a program without modules
         recorder.program.reached("the backward pass")
         losses = [float(tensor.detach().real.sum()) for tensor in leaves(tensors, torch.Tensor)]
-        recorder.note("losses", value=sum(losses), made=self._loss_places[-1] if self._loss_places else None)
-        self._loss_places = []
+        recorder.note("losses", value=sum(losses), made=self._loss_place)
+        self._loss_place = None
         with recorder.pause():  # activation checkpoints call modules again
             result = real(tensors, *arguments, **options)
         if recorder.step["detailed"] and (self._has_closure or not recorder.has_optimizer):

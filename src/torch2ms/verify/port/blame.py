@@ -109,7 +109,7 @@ def upstream(replay: Replay, frame: Frame) -> Doubt:
     inner = frames[frames.index(owner) + 1] if owner else victim
     body = _own_code(replay, owner.cell) if owner else replay.program.body_at(victim.place)
 
-    unchecked, good = _trace_back(replay, _entrance(replay, victim.call, frame.call))
+    unchecked, good = _trace_back(replay, victim.call)
     start = calls.verified[max(good)] if good else None
     receiver = name_of(layers[call["layer"]])
     doubt = Doubt("forward", receiver, f"gives {receiver} another input", gap=victim.gap, call=victim.call)
@@ -134,22 +134,21 @@ def upstream(replay: Replay, frame: Frame) -> Doubt:
     return _missing_dropout(replay, frame.call) or doubt
 
 
-def _entrance(replay: Replay, outer: int, inner: int) -> int:
-    """The call whose sources are those of the wrong input: a container's also list the calls inside it."""
-    return outer if replay.recording.layers[replay.calls.recorded[outer]["layer"]]["leaf"] else inner
-
-
 def _trace_back(replay: Replay, number: int) -> tuple[set[int], set[int]]:
     """The calls behind this one's input that were not compared, and the nearest ones that agreed."""
     calls, unchecked, good = replay.calls, set(), set()
-    pending = list(calls.recorded[number]["sources"])
+    pending, seen = list(calls.recorded[number]["sources"]), set()
     while pending:
         source = pending.pop()
         if source in calls.verified:
             good.add(source)
-        elif source not in unchecked:
-            unchecked.add(source)
-            pending += calls.recorded[source]["sources"]
+        elif source not in seen:
+            seen.add(source)
+            call = calls.recorded[source]
+            pending += call["inner"] or call["sources"]
+            handed_on = [call["inputs"], *(calls.recorded[inner]["outputs"] for inner in call["inner"])]
+            if call["outputs"] not in handed_on:
+                unchecked.add(source)
     return unchecked, good
 
 

@@ -92,7 +92,7 @@ class Calls:
         name = replay.cells.name(cell) if layer is None else self.layers[layer]["path"] or self.layers[layer]["label"]
         replay.program.reached(name)
         if LOSS_NAME.search(type(cell).__name__) and view.is_library(type(cell)):
-            replay.training.loss_places.append(replay.cells.made(cell))
+            replay.training.loss_place = replay.cells.made(cell)
         self._repeats[id(cell)] += 1
         is_looking = self.recorded and not self._is_astray and self._repeats[id(cell)] <= MOST_REPEATS
         if is_looking and (self.findings.first is None or self.is_on_track):
@@ -299,6 +299,9 @@ class Calls:
             return
         if not frame.inputs_agree and not self.is_on_track:  # perhaps a pass that only the port makes
             self._is_astray = True
+            for doubt in findings.doubts:  # a batch that differs stands or falls with this pass
+                if doubt.kind in ("data", "labels"):
+                    doubt.kind, doubt.call = "stray", frame.call
             if not any(doubt.call == frame.call for doubt in findings.doubts):
                 doubt = blame.upstream(self.replay, frame)
                 doubt.kind, doubt.call = "stray", frame.call
@@ -325,5 +328,5 @@ class Calls:
         while pending:
             if (source := pending.pop()) not in found:
                 found.add(source)
-                pending += self.recorded[source]["sources"]
+                pending += self.recorded[source]["sources"] + self.recorded[source]["inner"]
         return found

@@ -217,9 +217,8 @@ class Data:
             gap = measure(expected, actual, allowed)
             if not gap.fits and not epoch.get("trains") and actual.ndim and actual.shape[1:] == expected.shape[1:]:
                 rows = min(len(actual), len(expected))  # evaluation in batches of another size
-                gap = Gap(measure(expected[:rows], actual[:rows], allowed).error, allowed, expected, actual)
-                if record is not epoch["batches"]["0"]:
-                    gap.error = 0.0
+                common = measure(expected[:rows], actual[:rows], allowed)
+                gap = _accepted(gap) if common.agrees or record is not epoch["batches"]["0"] else common
             if not gap.agrees and record["random"] and actual.shape[:1] == expected.shape[:1]:
                 gap = _statistical(gap, record["spread"][other]) if "spread" in record else _accepted(gap)
             gaps[place] = gap
@@ -230,7 +229,7 @@ class Data:
         assert stream.epoch is not None
         if replay.findings.first is None:
             replay.batch, replay.batch_is_fed = record["fields"], True
-        gaps = self._gaps(stream.epoch, record, fields)
+        gaps, shapes = self._gaps(stream.epoch, record, fields), {id(field): field.shape for field in fields}
         for place, gap in gaps.items():
             if gap.agrees:
                 changes[id(fields[place])] = like(fields[place], gap.expected)
@@ -242,13 +241,16 @@ class Data:
                 ours, theirs = (f"{x.mean():.4g} ± {x.std():.4g}" for x in (gap.actual, gap.expected))
                 doubt.causes.append(f"The port's values are {ours}, and the original's {theirs}.")
             replay.data_doubt(doubt)
-        replay.counts["batches"] += bool(gaps) and len(changes) == len(gaps)
-        return changes
+        is_whole = len(changes) == len(gaps)
+        replay.counts["batches"] += bool(gaps) and is_whole
+        return changes if is_whole else {key: new for key, new in changes.items() if new.shape == shapes[key]}
 
     def _doubt(self, stream: Stream, epoch: Record, message: str, gap: Gap | None, name: str) -> Doubt:
         port = next(iter(stream.places), None) or self.replay.program.place()
         related = [*stream.places, *(self.replay.program.body_at(p) for p in stream.places if p and "end" not in p)]
-        return Doubt("data", name, message, epoch["body"] or epoch["place"], port, gap=gap, related=related)
+        doubt = Doubt("data", name, message, epoch["body"] or epoch["place"], port, gap=gap, related=related)
+        doubt.is_evaluation = not epoch.get("trains") and bool(self.replay.index or self.replay.is_updated)
+        return doubt
 
 
 def _marked(dataset: Any) -> Any:

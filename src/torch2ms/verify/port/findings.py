@@ -36,6 +36,7 @@ class Doubt:
     kind: str = ""
     #: PyTorch's class, if an optimizer is to blame.
     optimizer: str = ""
+    is_evaluation: bool = False
 
     def __post_init__(self) -> None:
         """Keep what the values tell, since the program may change them later."""

@@ -107,8 +107,8 @@ def _watch_places(replay: Replay) -> None:
         replay.mode_place = place
 
     def loss(place: Any) -> None:
-        replay.training.loss_places[:-3] = []
-        replay.training.loss_places.append(place)
+        if not (replay.calls.stack and view.is_library(type(replay.calls.stack[-1].cell))):
+            replay.training.loss_place = place
 
     patches.wrap(nn.Cell, "set_train", noting(mode))
     schedule = functools.partial(_note_schedule, replay)

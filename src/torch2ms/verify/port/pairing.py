@@ -10,11 +10,14 @@ import difflib
 from collections.abc import Callable
 from typing import Any
 
-from ...diagnostics import Torch2msError
 from ..recording import Record, Recording
 from . import cells as view
 from .cells import Cells
 from .links import Link, fits, fits_transposed
+
+
+class BadMapping(Exception):
+    """The mapping file does not fit the programs."""
 
 
 def similarity(first: str, second: str) -> float:
@@ -157,7 +160,8 @@ class Pairing:
         for _, number, place in sorted(ranked):
             if number not in self.cell_of and self._is_free(free[place]):
                 self.pair(number, free[place])
-                self.guessed.add(number)
+                if any((other == number) != (rival == place) for _, other, rival in ranked):
+                    self.guessed.add(number)
 
     def _likeness(self, number: int, cell: Any) -> float:
         layer = self.layers[number]
@@ -251,7 +255,7 @@ class Pairing:
             elif (tensor := _named(tensors, theirs)) is not None:
                 found = [_named(self._named_tensors(), name) for name in ours]
             else:
-                raise Torch2msError(f"the mapping names {theirs}, which the original does not have")
+                raise BadMapping(f"the mapping names {theirs}, which the original does not have")
             if any(member is None for member in found):
                 continue  # perhaps not made yet
             del self._mapping[theirs]
@@ -262,7 +266,7 @@ class Pairing:
             for name, tensor in own.items():
                 parts = [view.own_tensors(cell).get(name) for cell in found] if name else found
                 if any(part is None for part in parts) or not Link(self.tensors[tensor]["shape"], parts).is_possible:
-                    raise Torch2msError(f"the mapping pairs {theirs} with {', '.join(ours)}, but their sizes differ")
+                    raise BadMapping(f"the mapping pairs {theirs} with {', '.join(ours)}, but their sizes differ")
                 self._tie(tensor, parts)
                 self._mapped.add(tensor)
 
@@ -275,5 +279,5 @@ def _named(things: dict[str, Any], name: str) -> Any:
     found = [path for path in things if path == name] or [path for path in things if path.partition(".")[2] == name]
     found = found or [path for path in things if path.endswith("." + name)]
     if len(found) > 1:
-        raise Torch2msError(f"the mapping's name {name} may mean {found[0]} or {found[1]}")
+        raise BadMapping(f"the mapping's name {name} may mean {found[0]} or {found[1]}")
     return things[found[0]] if found else None

@@ -168,19 +168,20 @@ class Replay:
             self._blame_draws(doubt)
         calls = self.step["calls"]
         call = calls[doubt.call] if doubt.call is not None else {}
-        is_evaluation = call and not (call["grad"] and call["training"])
+        is_evaluation = doubt.is_evaluation or (call and not (call["grad"] and call["training"]))
         where = {"step": self.index + 1, "phase": "evaluation" if is_evaluation else "training", "batch": self.batch}
         self._first = {**doubt.as_record(), **where}
 
     def _blame_draws(self, doubt: Doubt) -> None:
-        for theirs, ours in zip(self.step["draws"], self.drawn):
-            if (theirs["kind"], math.prod(theirs["shape"])) != (ours["kind"], math.prod(ours["shape"])):
-                doubt.related.append(ours["place"])
-                doubt.causes.append(
-                    f"The port draws {ours['kind']} numbers of shape {tuple(ours['shape'])} where the original draws "
-                    f"{theirs['kind']} numbers of shape {tuple(theirs['shape'])}."
-                )
-                return
+        def key(draw: Record) -> tuple[str, int]:
+            return draw["kind"], math.prod(draw["shape"])
+
+        theirs = set(map(key, self.step["draws"]))
+        if ours := next((draw for draw in self.drawn if key(draw) not in theirs), None):
+            doubt.related.append(ours["place"])
+            doubt.causes.append(
+                f"The port draws {ours['kind']} numbers of shape {tuple(ours['shape'])}, and the original does not."
+            )
 
     def finish(self, failure: Record | None) -> NoReturn:
         """The program has ended, or the recording has."""
@@ -209,7 +210,7 @@ class Replay:
                 "errors": [[number, *sizes] for number, sizes in self.errors.items() if number not in self.findings.regrouped],
                 "losses": self.training.curve,
                 "notes": self._notes(),
-                "uncompared": self._uncompared(),
+                "uncompared": [] if failure or self._first else self._uncompared(),
                 "unused_mapping": self.pairing.unused_mapping(),
                 "versions": self.session.versions,
                 "device": ms.get_context("device_target"),
@@ -228,11 +229,11 @@ class Replay:
         layers, tensors = self.recording.layers, self.recording.tensors
         called = dict.fromkeys(call["layer"] for step in self.recording.steps[: self.index + 1] for call in step["calls"])
         found = list(self.uncompared)
-        for number in called if self._first is None else ():
+        for number in called:
             name = layers[number]["path"] or layers[number]["label"]
             if number in self.findings.regrouped:
                 found.append(f"the output of {name}: the port groups this work differently, and agrees further on")
-            elif number not in self.errors:
+            elif number not in self.errors and (layers[number]["leaf"] or not layers[number]["builtin"]):
                 found.append(f"the output of {name}: no cell of the port stands for it alone")
         for number in sorted(self.weights.snapshot(self.weights.state).keys() - self.pairing.links.keys()):
             found.append(f"{tensors[number]['name']}: the port has no parameter or buffer for it")

@@ -13,8 +13,7 @@ from ..compare import TOLERANCES, Gap, measure, rms, tolerance
 from ..recording import Record
 from ..settings import differing_settings
 from ..tracing import Place
-from . import cells as view
-from .blame import name_of
+from .blame_backward import blame_gradient
 from .findings import Doubt
 from .tensors import like, precision, to_array
 
@@ -44,11 +43,12 @@ class Training:
         self.pairing, self.findings = replay.pairing, replay.findings
         #: The sum of the port's losses in each step.
         self.curve: dict[int, float] = {}
-        self.loss_places: list[Place | None] = []
+        #: The line that last computed a loss, or that made its layer.
+        self.loss_place: Place | None = None
         self.last_place: Place | None = None
         self.has_optimizer = False
-        self._backward_place: Place | None = None
-        self._function: Place | None = None
+        self.backward_place: Place | None = None
+        self.function: Place | None = None
         self._comparable_rates: set[int] = set()
         self.start_step()
 
@@ -75,9 +75,9 @@ class Training:
         value = sum(float(to_array(tensor).real.astype(np.float64).sum()) for tensor in tensors)
         self._losses.append(value)
         self.curve[replay.index] = sum(self._losses)
-        self._backward_place = self.last_place = replay.program.place()
-        self._function = replay.program.body(getattr(function, "construct", function))
-        places, self.loss_places = self.loss_places, []
+        self.backward_place = self.last_place = replay.program.place()
+        self.function = replay.program.body(getattr(function, "construct", function))
+        made, self.loss_place = self.loss_place, None
         recorded = replay.step["losses"]
         if not self._is_judging() or replay.job["model"]:
             return
@@ -94,8 +94,8 @@ class Training:
             original = recorded[at]["made"] or recorded[at]["place"]
             message = f"is {value:.6g} in the port and {values[at]:.6g} in the original"
             doubt = Doubt("forward", "loss", message, original, gap=gaps[at], kind="loss")
-            doubt.port = places[-1] if places else self._function or self._backward_place
-            doubt.related = [self._function or replay.program.body_at(self._backward_place)]
+            doubt.port = made or self.function or self.backward_place
+            doubt.related = [self.function or replay.program.body_at(self.backward_place)]
             ratio = max(abs(value), abs(values[at])) / (min(abs(value), abs(values[at])) or math.nan)
             if math.isfinite(ratio) and ratio > 1.5 and abs(ratio / round(ratio) - 1) < 1e-4:
                 doubt.kind = "scale"
@@ -110,8 +110,8 @@ class Training:
         name = self.recording.tensors[numbers[0]]["name"] if numbers else "steps"
         original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
         message = f"is updated after {len(step['losses'])} backward pass(es) in the original, and not in the port"
-        doubt = Doubt("update", name, message, original, self._backward_place)
-        doubt.related = [self.replay.program.body_at(self._backward_place)]
+        doubt = Doubt("update", name, message, original, self.backward_place)
+        doubt.related = [self.replay.program.body_at(self.backward_place)]
         doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
         return doubt
 
@@ -196,46 +196,11 @@ class Training:
                 pieces = zip(link.parts, ours, link.split(theirs if scale == 1 else theirs * scale))
                 changes.update({id(part): like(old, piece) for part, old, piece in pieces if old is not None})
         if wrong:
-            return self._gradient_finding(wrong, set(expected) - set(wrong)), {}
+            right = {number for number, array in expected.items() if number not in wrong and rms(array) > floor}
+            return blame_gradient(self.replay, wrong, right, floor), {}
         self.replay.counts["gradients"] += len(set(expected) - self._exact)
         self._exact.update(expected)
         return None, changes
-
-    def _gradient_finding(self, wrong: dict[int, Gap], right: set[int]) -> Doubt:
-        """Blame the wrong gradient that is nearest to the loss."""
-        replay, layers, tensors = self.replay, self.recording.layers, self.recording.tensors
-        calls = replay.calls.recorded
-        last_call = {call["layer"]: at for at, call in enumerate(calls) if call["grad"]}
-        number = max(wrong, key=lambda number: (last_call.get(tensors[number]["layer"], -1), -number))
-        layer, gap = tensors[number]["layer"], wrong[number]
-        doubt = Doubt("gradient", tensors[number]["name"], "gets another gradient", gap=gap, layer=layer)
-        doubt.values = doubt.values.replace("values", "gradients")
-        at = last_call.get(layer)
-        doubt.port = replay.calls.verified.get(at or 0) if at is not None else None
-        doubt.original = calls[at]["place"] if at is not None else None
-        if not right or at is None:
-            theirs = replay.step["losses"]
-            doubt.related = [doubt.port]
-            doubt.original, doubt.port = theirs[-1]["place"] if theirs else None, self._function or self._backward_place
-            doubt.related.append(replay.program.body_at(self._backward_place))
-        if not right and " times " in doubt.values:
-            doubt.causes.append("Every gradient differs: look at clipping, accumulation and the scale of the loss.")
-        elif not gap.actual.any():
-            doubt.causes.append("No gradient reaches it: look for stop_gradient, asnumpy(), or a pass made outside.")
-        elif right:
-            doubt.causes.append("Look for a missing or extra stop_gradient between this layer and the next.")
-        # The backward pass went wrong in the code that uses this layer's output.
-        for user, call in enumerate(calls) if at is not None else ():
-            is_near = user == at or at in call["sources"] or call["layer"] == calls[at or 0]["parent"]
-            is_near = is_near or any(at in calls[source]["sources"] for source in call["sources"])
-            if is_near and (cell := self.pairing.cell_of.get(call["layer"])) is not None:
-                doubt.related.append(replay.program.body(type(cell).construct))
-                if user == at:
-                    doubt.related.append(replay.cells.made(cell))
-                    doubt.causes += differing_settings(layers[layer]["settings"], view.settings(cell))
-                elif layers[call["layer"]]["body"] and at in call["sources"] and user > (at or 0) and right:
-                    doubt.causes.append(f"Its output goes into {name_of(layers[call['layer']])}.")
-        return doubt
 
     def judge_gradients(self, were_confirmed: bool) -> None:
         """At the end of a step. Gradients from before a hand-written update may differ if the update agrees."""
@@ -267,8 +232,8 @@ class Training:
             doubt.port = ours.made or ours.place
             doubt.related.append(ours.place)
         else:
-            doubt.port = self._updates[-1].made if theirs and self._updates else self._backward_place
-            doubt.related.append(self.replay.program.body_at(self._backward_place))
+            doubt.port = self._updates[-1].made if theirs and self._updates else self.backward_place
+            doubt.related.append(self.replay.program.body_at(self.backward_place))
         if theirs and not ours and self._updates:
             doubt.causes.append("No optimizer of the port holds this parameter.")
         if theirs and ours:

@@ -11,6 +11,7 @@ from ..recording import Record
 from ..settings import differing_settings
 from . import cells as view
 from .findings import Doubt
+from .pairing import BadMapping
 from .tensors import precision
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ class Weights:
         keys = self.snapshot(self.state)
         if self.replay.cells.has_news or (is_later and keys.keys() - self._seen):
             self._seen.update(keys)
-            self.pairing.update(set(keys))
+            try:
+                self.pairing.update(set(keys))
+            except BadMapping as error:
+                self.replay.session.answer({"refusal": str(error)})
         for number, link in self.pairing.links.items():
             if number in keys and (is_later or number in self.pairing.fresh):
                 values = self.recording.array(keys[number])
