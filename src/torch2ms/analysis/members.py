@@ -76,10 +76,11 @@ def _member_of_object(program: Program, receiver: Value, name: str, is_call: boo
         rule = rules.find(f"Module.{name}")
     if rule is None or not _fits(rule, is_call):
         return None
-    candidates = [m.owner for m in program.methods.get(name, ()) if m.owner and m.owner.is_module]
+    namesakes = [method for method in program.methods.get(name, ()) if not method.switches_mode]
+    candidates = [method.owner for method in namesakes if method.owner and method.owner.is_module]
     if owner:
         candidates = [known for known in candidates if known in owner.descendants()]
-    is_overridden = bool(candidates) and (owner is not None or receiver.api is None) and name != "train"
+    is_overridden = bool(candidates) and (owner is not None or receiver.api is None)
     return Target(rule.api, rule, Receiver.UNSURE if is_overridden else Receiver.KNOWN)
 
 

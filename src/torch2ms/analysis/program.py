@@ -56,6 +56,8 @@ class Scope:
     written: set[str] = field(default_factory=set)
     #: Each expression that is written to, with the variable that it is, or is a view of.
     writes: dict[ast.expr, ast.Name] = field(default_factory=dict)
+    #: Pairs of variables of which the first was bound to the second, or to a view of it.
+    aliases: set[tuple[str, str]] = field(default_factory=set)
     has_inner: bool = False
     is_called: bool = False
     is_queued: bool = False
@@ -66,6 +68,19 @@ class Scope:
     @property
     def name(self) -> str:
         return getattr(self.node, "name", "")
+
+    @property
+    def switches_mode(self) -> bool:
+        """The method overrides `Module.train`, rather than being a training loop of the same name."""
+        if self.name != "train" or not isinstance(self.node, ast.FunctionDef):
+            return False
+        parameters = self.positional[1:]
+        return (
+            parameters == ["mode"]
+            or len(parameters) <= 1
+            and bool(re.search(r"\.train\(|\.training\b", ast.unparse(self.node)))
+            and "backward" not in ast.unparse(self.node)
+        )
 
     @cached_property
     def positional(self) -> list[str]:
@@ -208,7 +223,8 @@ class Program:
 
     def modules_define(self, method: str) -> bool:
         """One of the project's modules has this method."""
-        return any(scope.owner and scope.owner.becomes_cell for scope in self.methods.get(method, ()))
+        scopes = [scope for scope in self.methods.get(method, ()) if method != "train" or scope.switches_mode]
+        return any(scope.owner and scope.owner.becomes_cell for scope in scopes)
 
     def mentions(self, word: str) -> bool:
         """The word stands somewhere in the text, in any case: as a name, in a string or in a comment."""

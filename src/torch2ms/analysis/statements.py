@@ -42,6 +42,8 @@ def _assigned(frame: Frame, node: ast.expr, targets: list[ast.expr]) -> Value:
             frame.share(view_base(node, frame.values))
         return value.without(Trait.IMPORTED)
     base = view_base(node, frame.values)
+    if isinstance(base, ast.Name) and isinstance(targets[0], ast.Name):
+        frame.scope.aliases.add((targets[0].id, base.id))
     if len(targets) > 1:
         return frame.share(node).adding(Trait.SHARED)
     if isinstance(base, ast.Name) and isinstance(targets[0], ast.Name) and base.id == targets[0].id:

@@ -69,6 +69,8 @@ class Value(NamedTuple):
     fields: tuple[str, ...] | None = None
     #: For a layer or a list of layers: the calls that built `inplace=True` layers which would write to its input.
     writers: frozenset[Any] = frozenset()
+    #: For a module whose `api` differs between paths: each of them, and "" for one that is not PyTorch's.
+    classes: frozenset[str] = frozenset()
 
     def is_a(self, kinds: int) -> bool:
         """The value is certainly of one of `kinds`."""
@@ -156,7 +158,7 @@ def _shallow(value: Value, depth: int) -> Value:
 
 def join(a: Value, b: Value) -> Value:
     """What is known of a value that is `a` on one path and `b` on another."""
-    if a is b or not b.kinds:
+    if a is b or not b.kinds or a == b:
         return a
     if not a.kinds:
         return b
@@ -172,7 +174,13 @@ def join(a: Value, b: Value) -> Value:
     api = a.api if a.api == b.api else None
     target = a.target if a.target is b.target else None
     fields = a.fields if a.fields == b.fields else None
-    return Value(kinds, traits, api, target, item, items, fields, a.writers | b.writers if b.writers else a.writers)
+    writers = a.writers | b.writers if b.writers else a.writers
+    classes = _classes(a) | _classes(b) if api is None and kinds & Kind.MODULE else a.classes
+    return Value(kinds, traits, api, target, item, items, fields, writers, classes)
+
+
+def _classes(value: Value) -> frozenset[str]:
+    return value.classes or frozenset({"" if value.target else value.api or ""})
 
 
 def join_all(values: Iterable[Value]) -> Value:

@@ -68,7 +68,7 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         context.replace(node, context.make("{whole}[{index}]", whole=node.value, index=str(owner.fields.index(name))))
     elif name == "forward":
         _forward(context, node, owner)
-    elif name == "train" and is_called and owner.kinds & ~Kind.NONE == Kind.MODULE:
+    elif name == "train" and is_called and _overrides_train(owner):
         rename(context, node, "set_train")  # the project's own override, which is renamed too
     elif is_reserved(program, name) and owner.kinds & (Kind.MODULE | Kind.UNKNOWN | Kind.DEFINITION):
         if owner.kinds & Kind.MODULE or getattr(owner.target, "is_module", False):
@@ -80,9 +80,15 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
     elif target := resolve_member(program, owner, name, is_call=False):
         _by_rule(context, node, target, owner)
     elif differs_somewhere(program, name) and _may_be_a_layer(context, node.value):
-        _by_helper(context, node)
+        _by_class(context, node, owner)
     elif owner.kinds == Kind.TENSOR and (method := tensor_member(name)[0]) and method.form != SAME:
         _bound_method(context, node, method)
+
+
+def _overrides_train(owner: Value) -> bool:
+    class_ = owner.project_class
+    method = class_.method("train") if class_ and class_.becomes_cell else None
+    return method is not None and method.switches_mode
 
 
 def _bound_method(context: Context, node: ast.Attribute, rule: Rule) -> None:
@@ -94,6 +100,16 @@ def _bound_method(context: Context, node: ast.Attribute, rule: Rule) -> None:
     except Unsupported as error:
         text = context.failure(node, ARGUMENT, error.message)
     context.replace(node, text)
+
+
+def _by_class(context: Context, node: ast.Attribute, owner: Value) -> None:
+    """An attribute of a layer of one of several classes. It needs no helper if they all spell it alike."""
+    found = [rules.find(f"{api}.{node.attr}") for api in owner.classes]
+    forms = {rule.form if rule else SAME for rule in found}
+    if len(forms) != 1 or not owner.is_a(Kind.MODULE | Kind.NONE) or "" in owner.classes:
+        _by_helper(context, node)
+    elif rule := found[0]:
+        _by_rule(context, node, Target(rule.api, rule, Receiver.KNOWN), owner)
 
 
 def _by_helper(context: Context, node: ast.Attribute) -> None:

@@ -19,7 +19,8 @@ def _new_name(context: Context, node: ast.stmt, name: str) -> str:
     if is_reserved(context.program, name):
         context.report(node, RENAMED, f"`{name}` is called `{name}_` in the port")
         return f"{name}_"
-    return _METHODS.get(name, name)
+    scope = context.program.scopes.get(node)
+    return name if name == "train" and scope and not scope.switches_mode else _METHODS.get(name, name)
 
 
 def rewrite_class(context: Context, node: ast.ClassDef) -> None:

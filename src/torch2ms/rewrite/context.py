@@ -47,6 +47,8 @@ class Context:
         self.tracked: set[tuple[Scope, str]] = set()
         #: For a chain of in-place calls: the tensor written to, its text, and its new value so far.
         self.chains: dict[ast.AST, tuple[ast.expr, Text, Text]] = {}
+        #: The text that each node had when it was last asked for, which an edit around it may since have absorbed.
+        self.texts: dict[ast.AST, Text] = {}
         self._atoms: dict[ast.AST, bool] = {}
 
     @property
@@ -66,7 +68,8 @@ class Context:
         if isinstance(node, ast.NamedExpr) or isinstance(node, ast.Tuple) and not _is_bracketed(self.editor, node):
             return Text(f"({code})")
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
-        return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
+        text = self.texts[node] = Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
+        return text
 
     def make(self, template: str, /, **parts: ast.expr | Text | str) -> Text:
         """Fill a template with nodes or texts."""

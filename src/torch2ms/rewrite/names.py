@@ -153,9 +153,17 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
             return Text("None") if form == NO_EFFECT else context.make(form)
         if api == "torch.nn.Module":
             return context.make("nn.Cell")
+        if native := _plain_rename(rule):
+            return context.make(native)
         return Text(support(runtime_forms.name_of(rule)))
     except Unsupported as error:
         return context.failure(node, ARGUMENT, error.message, error.remedy, lazy)
+
+
+def _plain_rename(rule: Rule) -> str | None:
+    """The native name that takes the very same arguments."""
+    match = re.fullmatch(r"([\w.]+)\((\.\.\.)?\)", rule.form) if isinstance(rule.form, str) else None
+    return match[1] if match and not rule.runtime and (match[2] or not rule.signature) else None
 
 
 def _package(context: Context, package: str) -> Text:

@@ -14,7 +14,7 @@ from ..analysis.inference import analyse
 from ..analysis.program import ModuleInfo, Program
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
-from . import graph_mode, imports, scripts, training
+from . import graph_mode, imports, scripts, training, whole_models
 from .context import Context
 from .records import Converted, Source
 from .traversal import Traversal
@@ -111,6 +111,7 @@ def _convert_file(context: Context, plan: training.Plan, graphs: graph_mode.Plan
     Traversal(context).visit(context.module.tree)
     graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)
+    whole_models.add_layers(context)
     scripts.add_tuning(context)
     text, support = imports.finish(context)
     if text != source.text:

@@ -99,6 +99,10 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
             context.replace(node, call_text(context, node, support(_HELPERS[function])))
     elif function == "copy.deepcopy" and program.apis and _may_share_storage(context, node.args[0]):
         context.replace(node, call_text(context, node, support("deep_copy")))
+    elif function == "numpy.array":
+        for keyword in node.keywords:
+            if keyword.arg == "copy" and literal(keyword.value) is None:  # MindSpore needs NumPy 1, which says False
+                context.editor.replace(keyword.value, "False")
     elif function in _LOADERS:
         _rewrite_loader(context, node, function)
 

@@ -5,10 +5,26 @@ from __future__ import annotations
 import ast
 
 from ..analysis.program import is_main_guard
+from ..analysis.values import Kind
 from .context import Context
 
 #: A script that only defines and calls a model once gains nothing from tuning; one that uses these runs it in a loop.
 _LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchvision.")
+
+
+def _has_loop_or_options(context: Context) -> bool:
+    module = context.module
+    loops = [statement for statement in module.tree.body if isinstance(statement, (ast.For, ast.While))]
+    calls = [node for loop in loops for node in ast.walk(loop) if isinstance(node, ast.Call)]
+    runs_model = any(
+        module.value(call.func).may_be(Kind.MODULE) or getattr(call.func, "attr", "") == "backward" for call in calls
+    )
+    return (
+        runs_model
+        or "argparse" in module.text
+        or any(call in module.callees for call in calls)
+        and ".backward(" in module.text
+    )
 
 
 def add_tuning(context: Context) -> None:
@@ -17,7 +33,7 @@ def add_tuning(context: Context) -> None:
         return
     body = module.tree.body
     guard = next((statement for statement in body if is_main_guard(statement)), None)
-    if guard is None and not any(map(program.uses, _LOOPS_OVER_DATA)) and "argparse" not in module.text:
+    if guard is None and not any(map(program.uses, _LOOPS_OVER_DATA)) and not _has_loop_or_options(context):
         return
     line = context.make("ms_support.tune_cpu()").code
     if isinstance(guard, ast.If):

@@ -43,5 +43,9 @@ def _letter(context: Context, part: ast.expr) -> str:
 
 
 def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
-    if type(node.ctx) is ast.Load and context.value(node.value).may_be(Kind.TENSOR) and is_awkward(context, node):
+    whole = context.value(node.value)
+    if whole.kinds == Kind.MODULE and whole.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
+        if context.value(node.slice).may_be(Kind.NUMPY | Kind.TENSOR):
+            context.replace(node.slice, context.make("int({index})", index=node.slice))
+    elif type(node.ctx) is ast.Load and whole.may_be(Kind.TENSOR) and is_awkward(context, node):
         context.replace(node.value, context.make("ms_support.indexed({tensor})", tensor=node.value))

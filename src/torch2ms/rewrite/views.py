@@ -18,9 +18,9 @@ from .rendering import Text, is_pure
 from .subscripts import is_awkward
 
 
-def _is_indexing(node: ast.expr, base: ast.expr) -> bool:
-    """`node` is reached from `base` by indexing alone."""
-    while node is not base and isinstance(node, ast.Subscript):
+def _is_indexing(context: Context, node: ast.expr, base: ast.expr) -> bool:
+    """`node` is reached from `base` by MindSpore's own indexing alone."""
+    while node is not base and isinstance(node, ast.Subscript) and not is_awkward(context, node):
         node = node.value
     return node is base
 
@@ -49,17 +49,18 @@ def is_plain_item(context: Context, node: ast.expr) -> bool:
     is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
     is_tensor = context.value(node.value).kinds == Kind.TENSOR and not context.value(base).has(Trait.PARAMETER)
     is_special = is_tracked or _is_data(base) or is_awkward(context, node) or context.value(node).has(Trait.PICKED)
-    return is_tensor and _is_indexing(node, base) and not is_special
+    return is_tensor and _is_indexing(context, node, base) and not is_special
 
 
 def _view_of(context: Context, node: ast.expr, base: ast.expr) -> Text:
-    whole, inner = context.text(node).code, context.text(base).code
+    whole = context.text(node).code
+    inner = Text(base.id) if isinstance(base, ast.Name) else context.texts.get(base) or context.text(base)
     if isinstance(base, ast.Name):
         variable, body = base.id, whole
     else:
         variable = next(name for name in ("base", "whole", "base_") if not re.search(rf"\b{name}\b", whole))
-        body = whole.replace(inner, variable, 1)
-    return context.make("ms_support.view_of({base}, {f})", base=base, f=Text(f"lambda {variable}: {body}"))
+        body = whole.replace(inner.code, variable, 1)
+    return context.make("ms_support.view_of({base}, {f})", base=inner, f=Text(f"lambda {variable}: {body}"))
 
 
 def followed(context: Context, node: ast.expr) -> Text:
@@ -87,9 +88,21 @@ def rewrite_binding(context: Context, node: ast.Assign) -> None:
     goes_stale = any(
         root.id == base_name and any(is_read_after(scope, name, write) for name in names) for write, root in later
     )
-    if goes_stale or is_seen:
+    family = _family(context, names)
+    if goes_stale or is_seen or len(family) > len(names) + 1 and any(root.id in family for _, root in later):
         context.replace(source, _view_of(context, source, base))
         context.tracked |= {(scope, name) for name in (*names, base_name) if name}
+
+
+def _family(context: Context, names: set[str]) -> set[str]:
+    """The variables of this function that share memory with these, through any number of views."""
+    family, size = set(names), 0
+    while len(family) > size:
+        size = len(family)
+        for pair in context.scope.aliases:
+            if family & set(pair):
+                family |= set(pair)
+    return family
 
 
 def _is_view(context: Context, root: ast.Name) -> bool:
@@ -100,7 +113,7 @@ def _is_view(context: Context, root: ast.Name) -> bool:
 def _check_stored_view(context: Context, node: ast.Assign, base: ast.expr, targets: list[ast.expr]) -> None:
     """A view kept in an attribute outlives what the analysis follows."""
     names = {leaf.attr for leaf in targets if isinstance(leaf, ast.Attribute)} - {"data"}
-    if isinstance(base, ast.Attribute) and base.attr not in names and not _is_indexing(node.value, base):
+    if isinstance(base, ast.Attribute) and base.attr not in names and not _is_indexing(context, node.value, base):
         if names & context.program.attributes_written_in_place:
             failure = context.failure(
                 node.value, LOST_WRITE, "this view is kept, and writes to it would not reach its base"
@@ -115,7 +128,7 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
         return
     base = _storage(context, whole)
     is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
-    is_through_view = not _is_indexing(whole, base) and is_observable(context.scope, whole, target)
+    is_through_view = not _is_indexing(context, whole, base) and is_observable(context.scope, whole, target)
     is_special = _is_data(base) or context.value(base).has(Trait.PARAMETER)
     is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)
     if is_tracked or is_through_view or is_special or is_copy or is_awkward(context, target):

@@ -119,6 +119,13 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
             else new_value()
         )
         context.replace_statement(context.statement, context.make("{item} = {value}", item=root, value=value))
+    elif name in ("zero_", "fill_") and len(node.args) == (name == "fill_") and not node.keywords:
+        value = context.text(node.args[0]) if node.args else Text("0")
+        text = context.make(
+            "ms_support.assign({tensor}, {value}, record=True)", tensor=views.followed(context, operand), value=value
+        )
+        is_outside_autograd = _is_data(operand) or _is_under_no_grad(context)
+        context.replace(node, Text(text.code.removesuffix(", record=True)") + ")") if is_outside_autograd else text)
     elif name == "copy_" and len(node.args) == 1:
         tensor = views.followed(context, operand)
         context.replace(
@@ -209,14 +216,24 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
     parts: dict[str, ast.expr | str] = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
     update = "ms_support.update({target}, {symbol}, {value})"
-    if isinstance(target, ast.Subscript):
+    if before.api == "torch.nn.ModuleList" and not isinstance(node.value, (ast.List, ast.ListComp)):
+        context.replace(node.value, context.make("list({layers})", layers=node.value))
+    elif isinstance(target, ast.Subscript):
         views.rewrite_item_store(context, target)
     elif isinstance(target, ast.Name):
         if _must_write(context, node, target):
             context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
     elif isinstance(target, ast.Attribute):
         is_tensor = before.acts_as_tensor and not before.may_be(Kind.NUMBER) or target.attr in context.program.buffers
-        if is_tensor or target.attr == "grad" and context.editor.is_edited(target):
+        if _is_data(target) and context.value(target.value).has(Trait.PARAMETER) and not _widens(context, [node.value]):
+            return  # a parameter's `data` takes assignment
+        if (
+            is_tensor
+            or _is_data(target)
+            and context.value(node.value).may_be(Kind.TENSOR)
+            or target.attr == "grad"
+            and context.editor.is_edited(target)
+        ):
             context.replace_statement(node, context.make(update, **parts))
         elif context.editor.text(target).endswith(")") or context.editor.text(target).endswith("]"):
             value = context.make(f"{{old}} {symbol} {{value}}", old=target, value=node.value)
