@@ -62,7 +62,7 @@ RULES = [
         "MultiheadAttention",
         "embed_dim, num_heads, dropout=0.0, bias=True, add_bias_kv=False, add_zero_attn=False, kdim=None, vdim=None,"
         " batch_first=False, device=None, dtype=None",
-        "same(nn.MultiheadAttention(4, 2))(x(3, 2, 4), x(5, 2, 4), x(5, 2, 4))",
+        "same(nn.MultiheadAttention(4, 2))(x(3, 2, 4), x(5, 2, 4), value=x(5, 2, 4))",
         "a = x(3, 4)\nsame(nn.MultiheadAttention(4, 2, 0.5, False)).eval()(a, a, a, need_weights=False)",
         _PADDING
         + "attention = same(nn.MultiheadAttention(4, 2, add_bias_kv=True, add_zero_attn=True, kdim=3, vdim=5))\n"

@@ -199,6 +199,10 @@ class MultiheadAttention(nn.MultiheadAttention):
                 if tensor is not None:
                     initialise(tensor)
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The native layer looks into the arguments here, and fails if some are given by keyword."""
+        return nn.Cell.__call__(self, *args, **kwargs)
+
     def construct(
         self,
         query: ms.Tensor,
