@@ -14,7 +14,7 @@ from rules.harness import load_support
 
 from torch2ms.cli import main
 from torch2ms.diagnostics import Torch2msError
-from torch2ms.export import export_model, worker
+from torch2ms.export import export_model, mindir, worker
 from torch2ms.rewrite import Source, convert_sources
 from torch2ms.specs import ModelSpec, build_model, make_inputs
 from torch2ms.support.export import onnx_file
@@ -69,7 +69,9 @@ def assert_file_matches(path, original, inputs):
 
 def assert_exports(source, expression, shapes, kind):
     original, port = twins(source, expression)
-    worker.export_cell(port, make_inputs([f"2x{shape}" for shape in shapes]), kind, Path.cwd(), dynamic_batch=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mindir, "_write_source", lambda *args: pytest.fail(f"the trace failed: {args[0]}"))
+        worker.export_cell(port, make_inputs([f"2x{shape}" for shape in shapes]), kind, Path.cwd(), dynamic_batch=True)
     assert_file_matches(f"model.{kind}", original, make_inputs([f"4x{shape}" for shape in shapes], seed=1))
 
 
@@ -153,7 +155,7 @@ FAMILIES = {
     ),
     "recurrent": model_of(
         ["y = [self.lstm(x.flatten(2))[0][:, -1], self.gru(x.flatten(2))[0]]"],
-        "self.lstm, self.gru = nn.LSTM(36, 3, 2, batch_first=True, bidirectional=True), nn.GRU(36, 3, batch_first=True)",
+        "self.lstm = nn.LSTM(36, 3, 2, batch_first=True, bidirectional=True); self.gru = nn.GRU(36, 3, 1, True, True)",
     ),
 }  # fmt: skip
 
@@ -211,7 +213,17 @@ def test_the_command_writes_the_file_its_manifest_and_samples(capsys):
         "net = nn.SequentialCell(nn.Dense(3, 2), nn.BatchNorm1d(2), nn.Dropout(p=0.5)).set_train()\n"
     )
     capsys.readouterr()
-    options = ["--model", "net.py:net", "--weights", "weights.ckpt", "--input", "2x3", "--dynamic-batch", "--format", "json"]
+    options = [
+        "--model",
+        "net.py:net",
+        "--weights",
+        "weights.ckpt",
+        "--input",
+        "2x3",
+        "--dynamic-batch",
+        "--format",
+        "json",
+    ]
     assert main(["export", *options, "-o", "out 目录/net.mindir"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert_file_matches(result["output"], original, make_inputs(["5x3"]))

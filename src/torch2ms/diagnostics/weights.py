@@ -27,7 +27,7 @@ NOT_IN_MODEL = Code(
 NOT_LOADABLE = Code(
     "TM304",
     "tensor that MindSpore's loader will not load",
-    "`ms.load_checkpoint` reads no complex or 8-bit float tensors, and `ms.load_param_into_net` fills no buffers and "
+    "`ms.load_checkpoint` reads no complex or 8-bit float tensors, and `ms.load_param_into_net` "
     "cannot tell apart parameters that have the same name.",
     "",
     "In a port, load the PyTorch file itself with `load_state_dict`.",
@@ -46,6 +46,14 @@ LEFT_OUT = Code(
     "`weights` moves one model's tensors. Optimizer state, counters and further models stay in the source file.",
     "{'state_dict': ..., 'optimizer': ..., 'epoch': 3}",
     "Pick another entry with --key. A port resumes from the PyTorch file itself.",
+    is_note=True,
+)
+HAS_BUFFERS = Code(
+    "TM353",
+    "model with buffers",
+    "The checkpoint holds the model's buffers, and `ms.load_param_into_net` fills only parameters.",
+    "self.register_buffer('mean', mean)",
+    "Load with `net.load_state_dict(ms.load_checkpoint(file), strict=False)`.",
     is_note=True,
 )
 STAYS_EAGER = Code(

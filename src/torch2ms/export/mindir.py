@@ -27,10 +27,14 @@ def write_mindir(cell: nn.Cell, samples: Samples, axes: DynamicAxes, path: Path)
     try:
         return _write_trace(general_trace(cell, samples[0][0], axes), samples, axes, path)
     except ExportError as fault:
-        try:
-            return _write(cell, samples, axes, path)
-        except Exception as error:
-            raise ExportError(f"{fault}; compiling the model's source fails too: {error_summary(error)}") from error
+        return _write_source(fault, cell, samples, axes, path)
+
+
+def _write_source(fault: ExportError, cell: nn.Cell, samples: Samples, axes: DynamicAxes, path: Path) -> float:
+    try:
+        return _write(cell, samples, axes, path)
+    except Exception as error:
+        raise ExportError(f"{fault}; compiling the model's source fails too: {error_summary(error)}") from error
 
 
 def _write_trace(model: TracedModel, samples: Samples, axes: DynamicAxes, path: Path) -> float:

@@ -49,6 +49,16 @@ _FORMS = {
     "Zeros": "ops.zeros({0}, {dtype})",
     "Ones": "ops.ones({0}, {dtype})",
 }
+_CHOICES = {
+    "approximate": ("none", "tanh"),
+    "data_format": ("NCHW", "NHWC"),
+    "interpolation_mode": ("bilinear", "nearest"),
+    "pad_mode": ("pad", "same", "valid"),
+    "padding_mode": ("zeros", "border", "reflection"),
+    "reduce": ("none", "add"),
+    "reduction": ("sum", "mean", "none"),
+    "rounding_mode": ("round", "trunc", "floor"),
+}
 
 
 class StraightCell:
@@ -106,16 +116,29 @@ class StraightCell:
         if step.operator == "getitem":
             return [f"{target} = {self._text(step.args[0])}[{self._index(step.args[1])}]"]
         if step.operator == "setitem":
-            tensor, index, value = step.args
-            return [
-                f"{target} = ops.deepcopy({self._text(tensor)})",
-                f"{target}[{self._index(index)}] = {self._text(value)}",
-            ]
+            return self._assignment(target, *step.args)
         if form := self._forms.get(step.operator):
             dtype = self._member(step.results[0].dtype)
             return [f"{target} = {form.format(*map(self._text, step.args), dtype=dtype)}"]
         primitive, args = _call(step)
         return [f"{target} = {self._member(primitive)}({', '.join(map(self._text, args))})"]
+
+    def _assignment(self, target: str, tensor: TracedTensor, index: Any, value: Any) -> list[str]:
+        """`tensor[index] = value`, which graph mode cannot export with a dynamic shape, as a selection or a scatter."""
+        old, dtype = self._text(tensor), self._member(tensor.dtype)
+        new = self._text(value) if isinstance(value, TracedTensor | TracedSize) else self._member(ms.Tensor(value))
+        lines = [f"new = ops.cast({new}, {dtype})"]
+        if getattr(index, "dtype", None) == ms.bool_ and math.prod(getattr(value, "shape", ())) == 1:
+            mask = self._text(index) + "[..., None]" * (len(tensor.shape) - len(index.shape))
+            return [*lines, f"{target} = ops.select({mask}, new, {old})"]
+        return [
+            *lines,
+            f"flat = ops.reshape({old}, (-1,))",
+            "places = ops.cumsum(ops.ones_like(flat, dtype=ms.int32), 0) - 1",
+            f"places = ops.reshape(places, {old}.shape)[{self._index(index)}]",
+            f"new = ops.reshape(ops.cast(ops.zeros_like(places), {dtype}) + new, (-1,))",
+            f"{target} = ops.reshape(ops.tensor_scatter_update(flat, ops.reshape(places, (-1, 1)), new), {old}.shape)",
+        ]
 
 
 def _call(step: TracedStep) -> tuple[Any, list[Any]]:
@@ -125,12 +148,21 @@ def _call(step: TracedStep) -> tuple[Any, list[Any]]:
     if kind is None:
         raise ExportError(f"{step.place} runs {step.operator}, which graph mode lacks")
     names = list(inspect.signature(kind.__call__).parameters)[1:]
-    if names == ["args"]:
-        return step.primitive or kind(), list(step.args)
-    args = [
-        step.results[0].dtype if name == "dtype" and arg is not None else arg for name, arg in zip(names, step.args)
-    ]
+    settings = list(inspect.signature(kind.__init__).parameters)[1:]
+    if kind.__call__ is ops.Primitive.__call__:
+        count = len(step.args)
+    else:
+        count = len(step.args) - len(settings) if "args" in names else len(names)
+    values = [_decoded(step, name, value) for name, value in zip(settings, step.args[count:])]
+    args = [_decoded(step, name, value) for name, value in zip(names + [""] * count, step.args[:count])]
     try:
-        return step.primitive or kind(*step.args[len(names) :]), args
+        return step.primitive or kind(*values), args
     except (TypeError, ValueError, RuntimeError) as error:
         raise ExportError(f"{step.place} runs {step.operator} with settings that graph mode refuses") from error
+
+
+def _decoded(step: TracedStep, name: str, value: Any) -> Any:
+    """A trace holds types and choices as numbers."""
+    if name == "dtype" and value is not None:
+        return step.results[0].dtype
+    return _CHOICES[name][value] if name in _CHOICES and isinstance(value, int) else value

@@ -25,8 +25,8 @@ def _unchanged(api: str, first: str, options: str, *samples: str, aliases: tuple
 
     def returns(call: Call) -> Value:
         value = call[first].value
-        if api.startswith("torch.jit") and value.is_a(Kind.MODULE) and value.project_class:
-            return value._replace(api=_SCRIPTED) if value.api in (None, "torch.nn.Module") else value
+        if api.startswith("torch.jit") and value.is_a(Kind.MODULE):
+            return value._replace(api=_SCRIPTED)
         return value if call[first].given and value.kinds else UNKNOWN
 
     return Rule(
@@ -46,7 +46,9 @@ RULES = [
         f"torch.compile({_LINEAR}, disable=True)(x(2, 3))",
         "@torch.compile(disable=True)\ndef double(x):\n    return x * 2\ndouble(x(2))",
     ),
-    _unchanged("torch.jit.script", "obj", "optimize=None, example_inputs=None", f"torch.jit.script({_LINEAR})(x(2, 3))"),
+    _unchanged(
+        "torch.jit.script", "obj", "optimize=None, example_inputs=None", f"torch.jit.script({_LINEAR})(x(2, 3))"
+    ),
     _unchanged(
         "torch.jit.trace",
         "func",
@@ -161,8 +163,8 @@ RULES = [
         "ms_support.save({self}, {f})",
         returns=NONE,
         samples=(
-            _FOLDER + "class Net(nn.Module):\n    def forward(self, x):\n        return x * 2\n"
-            "traced = torch.jit.trace(Net(), torch.ones(2))\ntraced.save(path)\nimport os\nos.path.isfile(path)",
+            _FOLDER + "traced = torch.jit.trace(nn.Tanh(), torch.ones(2))\ntraced.save(path)\n"
+            "torch.jit.load(path)(x(2))",
         ),
     ),
     Rule(
@@ -201,7 +203,8 @@ RULES = [
         "x, shape",
         "{x}.reshape({shape}.tolist())",
         samples=(
-            "import torch.onnx.operators\ntorch.onnx.operators.reshape_from_tensor_shape(x(2, 3), torch.tensor([3, 2]))",
+            "import torch.onnx.operators\n"
+            "torch.onnx.operators.reshape_from_tensor_shape(x(2, 3), torch.tensor([3, 2]))",
         ),
     ),
     Rule("torch.onnx.*", remedy="Symbolic functions belong to PyTorch's exporter: remove them. " + _EXPORT),

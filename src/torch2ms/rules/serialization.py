@@ -1,12 +1,34 @@
 """Saving, loading and downloading checkpoints. A port keeps PyTorch's file formats."""
 
+import ast
+import re
+
 from ..analysis.values import NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
-from .model import NO_EFFECT, RUNTIME, Rule
+from .model import NO_EFFECT, RUNTIME, Call, Rule
 
 _BUFFER = "import io\nf = io.BytesIO()\n"
 _FOLDER = "import tempfile, pathlib\nfolder = tempfile.TemporaryDirectory()\npath = folder.name + '/w.pt'\n"
 _SAFETENSORS = _FOLDER + "import safetensors.torch\n"
 _URL = _FOLDER + "torch.save({'w': x(2, 3).detach()}, path)\nurl = pathlib.Path(path).as_uri()\n"
+_MODEL_METHODS = "eval|train|parameters|forward"
+
+
+def _load(call: Call) -> str:
+    """Only a program that treats the result as a model gets the code that rebuilds PyTorch's layers."""
+    parent, texts = call.parent, [module.text for module in call.program.modules.values()]
+    if isinstance(parent, ast.Attribute):
+        is_model = bool(re.fullmatch(f"{_MODEL_METHODS}|to|cuda|cpu|module", parent.attr))
+    elif isinstance(parent, ast.Assign):
+        name = re.escape(ast.unparse(parent.targets[0]))
+        use = rf"(?<![\w.]){name}(\[[^]]+\](\.\w+\(\w*\))*)?(\(|\.({_MODEL_METHODS})\()|\b(model|net) = {name}\["
+        is_model = any(re.search(use, text) for text in texts)
+    else:
+        is_model = False
+    if not is_model or call["pickle_load_args"].given:
+        return RUNTIME
+    call.consume("map_location", "pickle_module", "weights_only", "mmap")
+    return "ms_support.load_model({f}, ms_support.torch_nn_by_name)"
+
 
 RULES = [
     Rule(
@@ -25,7 +47,7 @@ RULES = [
     Rule(
         "torch.load",
         "f, map_location=None, pickle_module=None, *, weights_only=None, mmap=None, **pickle_load_args",
-        RUNTIME,
+        _load,
         runtime="load",
         returns=UNKNOWN,
         aliases=("torch.serialization.load",),

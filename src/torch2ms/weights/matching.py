@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ..diagnostics.weights import NOT_IN_FILE, NOT_IN_MODEL, NOT_LOADABLE
+from ..diagnostics.weights import HAS_BUFFERS, NOT_IN_FILE, NOT_IN_MODEL, NOT_LOADABLE
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from .naming import wrapper_prefix
 from .records import COUNTER, Finding, Slot, Target
@@ -72,7 +72,7 @@ def to_mindspore(tensors: Mapping[str, StoredTensor], slots: list[Slot]) -> tupl
             targets[key] = Target(slot.name if slot.name and slot.name not in clashes else slot.path, slot.shape)
     if buffers := [slot.path for key, slot in pairs.items() if slot.name is None and key in targets]:
         message = f"ms.load_param_into_net skips buffers, such as {buffers[0]}"
-        findings.append(Finding(NOT_LOADABLE, message, "Load with `net.load_state_dict(ms.load_checkpoint(file))`."))
+        findings.append(Finding(HAS_BUFFERS, message))
     if names := sorted(name for name in clashes if name):
         message = f"several of the model's parameters are named {names[0]}, so they are saved under their paths"
         findings.append(Finding(NOT_LOADABLE, message, "Call `net.update_parameters_name()` before loading."))

@@ -44,7 +44,7 @@ class _NotLoaded:
     __hash__ = object.__hash__
 
 
-class _PortValues(PickledValues):
+class PortValues(PickledValues):
     def __init__(self, encoding: str) -> None:
         super().__init__(encoding)
         self.tensors: dict[object, ms.Tensor] = {}
@@ -69,7 +69,7 @@ class _PortValues(PickledValues):
     def other(self, record: Pickled) -> Any:
         name = f"{record.module}.{record.name}"
         if is_pickled_module(record):
-            return self._torch_model(record)
+            return self.torch_model(record)
         if name == "torch.device":
             return ":".join(str(part) for part in record.args)
         if name == "mindspore.Parameter":
@@ -86,9 +86,9 @@ class _PortValues(PickledValues):
         kind = find_definition(record.module, record.name)
         return self._instance(kind, record) if isinstance(kind, type) else _NotLoaded(name)
 
-    def _torch_model(self, record: Pickled) -> Any:
+    def torch_model(self, record: Pickled, detail: str = "") -> Any:
         remedy = "Build the model, and load the `state_dict()` of this object into it."
-        model = _NotLoaded(f"whole PyTorch model ({record.name})", remedy)
+        model = _NotLoaded(f"whole PyTorch model ({record.name}{detail})", remedy)
         state = {key: ops.stop_gradient(value) for key, value in pickled_state_dict(record, self).items()}
         vars(model)["state_dict"] = lambda: collections.OrderedDict(state)
         return model
@@ -146,14 +146,18 @@ class _PortValues(PickledValues):
 
 def load(f: str | os.PathLike[str] | IO[bytes], *args: Any, encoding: str = "utf-8", **options: Any) -> Any:
     """Read what `torch.save` or `save` wrote. `map_location` and `weights_only` are accepted and not needed."""
+    return load_with(f, PortValues(encoding))
+
+
+def load_with(f: str | os.PathLike[str] | IO[bytes], values: PortValues) -> Any:
     is_path = isinstance(f, (str, os.PathLike))
     file: Any
     with open(f, "rb") if is_path else nullcontext(f) as file:  # type: ignore[arg-type]
         with checkpoint_errors(getattr(file, "name", "the checkpoint")):
             is_safetensors = checkpoint_format(file) == "safetensors"
-            records = read_safetensors_file(file)[0] if is_safetensors else read_torch_file(file, encoding, True)
+            records = read_safetensors_file(file)[0] if is_safetensors else read_torch_file(file, values.encoding, True)
             end = file.tell()
-            value = _PortValues(encoding).build(records)
+            value = values.build(records)
         file.seek(end)
     if isinstance(value, _NotLoaded) and not is_pickled_module(records):
         value._refuse()

@@ -223,6 +223,8 @@ def onnx_tensor_forms() -> dict[str, Callable[..., Any]]:
         "BitwiseOr BitwiseOrTensor": lambda g, *a: _plain("Or" if g.result.dtype == ms.bool_ else "BitwiseOr", 2)(
             g, *a
         ),
+        "IsInf": lambda g, x: g.node("IsInf", x),
+        "IsFinite": lambda g, x: g.node("Less", g.node("Abs", x), g.value(math.inf, numpy_type(x))),
         "IsNan": lambda g, x: g.node("IsNaN", x),
         "Equal EqScalar": _compared("Equal"),
         "NotEqual NeScalar": _compared("Equal", is_negated=True),
@@ -240,8 +242,8 @@ def onnx_tensor_forms() -> dict[str, Callable[..., Any]]:
         "MatMul MatMulExt BatchMatMul BatchMatMulExt Mm": _matmul,
         "ReduceSum SumExt": _reduced("ReduceSum"),
         "ReduceMean MeanExt": _reduced("ReduceMean"),
-        "ReduceMax Max ReduceAny": _reduced("ReduceMax"),
-        "ReduceMin Min ReduceAll": _reduced("ReduceMin"),
+        "ReduceMax Max ReduceAny Any AnyExt": _reduced("ReduceMax"),
+        "ReduceMin Min ReduceAll All AllExt": _reduced("ReduceMin"),
         "ReduceProd ProdExt": _reduced("ReduceProd"),
         "LinalgVectorNorm Norm": _norm,
         "LpNorm": lambda g, x: _norm(g, x, g.setting("p"), g.setting("axis")),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import typing
 from typing import Any
 
+import mindspore as ms
 from mindspore import nn
 
 #: `torch.jit.annotations` passes on the standard library's types.
@@ -26,7 +27,8 @@ def is_of_type(obj: Any, target_type: Any) -> bool:
     """`isinstance` for types such as `List[Tensor]`."""
     origin, members = typing.get_origin(target_type), typing.get_args(target_type)
     if origin is None:
-        return isinstance(obj, target_type)
+        # `torch.Tensor` as a value is the port's constructor, which is a function.
+        return isinstance(obj, target_type if isinstance(target_type, type) else ms.Tensor)
     if origin not in (list, tuple, dict):  # a union
         return any(is_of_type(obj, member) for member in members)
     if not isinstance(obj, origin):

@@ -1,0 +1,122 @@
+"""`convert --jit`: what is compiled, what is left eager, and that a compiled port still follows PyTorch."""
+
+import runpy
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from rules.harness import load_support
+
+from torch2ms.rewrite import Source, convert_sources
+
+MODEL = """\
+import random
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(3, 3)
+        self.linear.load_state_dict({"weight": torch.eye(3) + 0.1, "bias": torch.ones(3)})
+
+    def forward(self, x):
+        hidden = self.linear(x.transpose(0, 2).transpose(2, 0))
+        del x
+        return torch.tanh(hidden)
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.Sequential(Block(), Block())
+        self.register_buffer("shift", torch.zeros(1))
+        self.scale, self.seen = 1.0, []
+
+    def forward(self, x):
+        LINE
+        y = self.blocks(x) * self.scale + (self.shift + 1)
+        return y if self.training else -y
+
+data = torch.arange(12.0).view(2, 2, 3) / 9
+model = Net()
+"""
+CHANGES = """\
+results = [model(data)]
+results.append(model.eval()(data))
+model.scale = 2.0
+results.append(model(data))
+model.load_state_dict({name: value * 0.5 + 0.2 for name, value in model.state_dict().items()})
+results.append(model(data))
+results[-1].sum().backward()
+results = [value.detach().numpy() for value in results + [p.grad for p in model.parameters()]]
+"""
+TRAINING = """\
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+results = []
+for step in range(3):
+    optimizer.zero_grad()
+    loss = F.mse_loss(model(data), data)
+    loss.backward()
+    optimizer.step()
+    results.append(loss.item())
+"""
+
+
+def port(source):
+    (converted,) = convert_sources([Source("main.py", source)], jit=True)
+    return converted
+
+
+def assert_same_results(source, tmp_path, monkeypatch):
+    converted = port(source)
+    (tmp_path / "original.py").write_text(source)
+    (tmp_path / "port.py").write_text(converted.text)
+    monkeypatch.setitem(sys.modules, "ms_support", load_support(converted.support))
+    wanted, got = (runpy.run_path(str(tmp_path / name))["results"] for name in ("original.py", "port.py"))
+    for want, have in zip(wanted, got, strict=True):
+        np.testing.assert_allclose(have, want, rtol=1e-4, atol=1e-5)
+
+
+def test_the_outermost_model_is_compiled_and_del_goes():
+    text = port(MODEL.replace("LINE", "pass")).text
+    assert text.count("@ms_support.jit") == 1 and "del x" not in text
+    assert text.index("@ms_support.jit\n    def construct") > text.index("class Net")
+    assert "jit" not in next(convert_sources([Source("main.py", MODEL.replace("LINE", "pass"))])).text
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("self.scale *= 0.9", "changes an attribute"),
+        ("self.seen.append(x)", "changes an attribute"),
+        ("self.shift.add_(1)", "changes an attribute"),
+        ("x = x * random.random()", "run only once"),
+        ("print(x)", "run only once"),
+        ("x = x / x.max().item()", "reads a tensor's value"),
+        ("x.mul_(2)", "writes to an argument"),
+        ("if torch.sum(x) > 0: z = x * 2\n        else: z = None", "different types"),
+    ],
+)
+def test_a_side_effect_leaves_its_model_eager_and_the_layers_compiled(line, reason):
+    converted = port(MODEL.replace("LINE", line) + "model(data)\n")
+    (note,) = [found for found in converted.diagnostics if found.code == "TM351"]
+    assert note.is_note and note.message.startswith("Net stays eager: main.py:25") and reason in note.message
+    assert converted.text.index("@ms_support.jit") < converted.text.index("class Net")
+
+
+@pytest.mark.parametrize("script", [CHANGES, TRAINING], ids=["changes", "training"])
+def test_compiled_results_follow_modes_attributes_and_weights(script, tmp_path, monkeypatch):
+    source = MODEL.replace("LINE", "pass") + script
+    assert port(source).text.count("@ms_support.jit") == 1 + (script is TRAINING)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "TM352")
+        assert_same_results(source, tmp_path, monkeypatch)
+
+
+def test_what_graph_mode_refuses_runs_eagerly_with_a_warning(tmp_path, monkeypatch):
+    source = MODEL.replace("LINE", "x = x if x.sum() > 0 else x[0]") + "results = [model(data).detach().numpy()]\n"
+    source = source.replace("return y if", "import math\n        return y if")
+    with pytest.warns(RuntimeWarning, match="TM352 Net.construct runs eagerly"):
+        assert_same_results(source, tmp_path, monkeypatch)
