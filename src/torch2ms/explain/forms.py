@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..rewrite import Converted, Source, convert_sources
+from ..rules import find
 from ..rules.model import NO_EFFECT, RUNTIME, SAME, Rule
 
 _RECEIVERS = {"Tensor": ("x", "torch.zeros(shape)"), "Module": ("net", "torch.nn.Module()")}
@@ -40,7 +41,8 @@ def _plainest_use(rule: Rule) -> tuple[str, str]:
     owner = rule.api.rpartition(".")[0]
     parameters = _required(rule.signature or "")
     name, maker = _RECEIVERS.get(owner, ("value", f"{owner}()"))
-    is_member = owner in _RECEIVERS or owner.rpartition(".")[2][:1].isupper() or parameters[:1] == ["self"]
+    is_class = owner.rpartition(".")[2].lstrip("_")[:1].isupper() or "{self}" in str(rule.form)
+    is_member = is_class or parameters[:1] == ["self"] or (rule.signature is None and find(owner) is not None)
     parameters = parameters[is_member:]
     use = f"{name}.{rule.name}" if is_member else rule.api
     use += "" if rule.signature is None else f"({', '.join(parameters)})"
