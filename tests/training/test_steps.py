@@ -98,8 +98,10 @@ FUNCTIONAL = {
     ),
     "a step in a method": program(
         "loss = trainer.train(batch)",
-        setup="class Trainer:\n    def __init__(self, model, solver):\n        self.model, self.solver = model, solver\n"
-        "    def train(self, data):\n        self.solver.zero_grad()\n        error = self.model(data).square().mean()\n"
+        setup="class Trainer:\n    def __init__(self, model, solver):\n"
+        "        self.model, self.solver = model, solver\n"
+        "    def train(self, data):\n        self.solver.zero_grad()\n"
+        "        error = self.model(data).square().mean()\n"
         "        error.backward()\n        self.solver.step()\n        return error\ntrainer = Trainer(net, optimizer)",
     ),
     "a loop over layers": program(
@@ -121,6 +123,12 @@ def with_forward(body):
     return program(optimizer=DECAY, net=NET.replace("return self.b(self.a(v).tanh())", body))
 
 
+def test_the_gradient_function_is_not_moved_out_of_a_condition():
+    snippet = program("if number > 9:" + textwrap.indent(STEP, "    ") + "loss = batch.sum()")
+    text = agree(snippet.replace("optimizer = ", "if not net.training:\n    optimizer = ")).text
+    assert text.index("if number > 9") < text.index("ms.value_and_grad")
+
+
 ON_THE_TAPE = {
     "an unused layer": with_forward("return self.a(v)[:, :1]"),
     "a layer used sometimes": with_forward("v = self.a(v)\n        return self.b(v) if v[0, 0] > 0 else v[:, :1]"),
@@ -134,11 +142,13 @@ ON_THE_TAPE = {
     "a forward pass made by the caller": program(
         "loss = update(net(batch))",
         "SGD(net.parameters(), lr=0.1)",
-        setup="def update(output):\n    optimizer.zero_grad()\n    error = output.square().mean()\n    error.backward()\n"
+        setup="def update(output):\n    optimizer.zero_grad()\n"
+        "    error = output.square().mean()\n    error.backward()\n"
         "    optimizer.step()\n    return error",
     ),
     "a forward pass kept in a list": program(
-        "act(batch)\noptimizer.zero_grad()\nloss = net(batch).mean() + kept.pop().mean()\nloss.backward()\noptimizer.step()",
+        "act(batch)\noptimizer.zero_grad()\nloss = net(batch).mean() + kept.pop().mean()\n"
+        "loss.backward()\noptimizer.step()",
         setup="kept = []\ndef act(data):\n    kept.append(net(data * 2))",
     ),
     "a forward pass kept on the network": program(

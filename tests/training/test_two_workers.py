@@ -66,6 +66,7 @@ def test_a_job_that_is_killed_and_resumed_ends_with_pytorchs_weights(port, wante
     assert_equal(got, wanted)
 
 
+@pytest.mark.slow
 def test_the_msrun_command_of_the_notes_starts_a_torchrun_script(port, wanted, tmp_path):
     command = LAUNCH.replace("29500", free_port()).split()
     assert_equal(results_of(tmp_path, *command[:-1], port), wanted)

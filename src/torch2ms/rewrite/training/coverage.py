@@ -12,7 +12,8 @@ from ...analysis.program import ClassInfo, Scope
 from ...analysis.values import Kind, Trait, Value
 from .flow import CUTS, Flow, Place, last_name
 
-#: What a value surely depends on: attributes of `self`, `_INPUT`, or the origins of networks. A tuple has one for each member.
+#: What a value surely depends on: attributes of `self`, `_INPUT`, or the origins of networks.
+#: A tuple has one for each member.
 Reach = frozenset[object] | tuple["Reach", ...]
 _NOTHING: frozenset[object] = frozenset()
 _INPUT = object()

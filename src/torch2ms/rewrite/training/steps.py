@@ -7,18 +7,21 @@ from dataclasses import dataclass, field
 
 from ...analysis.liveness import blocks_of, is_read_after
 from ...analysis.program import Scope
-from ...analysis.values import Kind, Trait
+from ...analysis.values import Kind
 from ...rules.binding import literal
 from .coverage import Coverage
 from .flow import Flow, Place, last_name
+from .forward import assigned_names, code_of, free_names, is_self_contained
 
 #: A program that has any of these needs the tape, and `value_and_grad` would turn that off.
 _TAPE_WORDS = (
     "grad", "_grad", "grad_fn", "is_leaf", "retain_grad", "register_hook", "requires_grad_", "detach_", "freeze",
+    "add_param_group",
     "register_backward_hook", "register_full_backward_hook", "register_full_backward_pre_hook",
 )  # fmt: skip
 _TAPE_APIS = (
-    "torch.autograd.grad", "torch.autograd.backward", "torch.enable_grad", "torch.set_grad_enabled",
+    "torch.autograd.grad", "torch.autograd.backward", "torch.autograd.functional",
+    "torch.enable_grad", "torch.set_grad_enabled",
     "torch.utils.checkpoint", "torch.nn.DistributedDataParallel", "torch.optim.Optimizer", "torch.optim.LBFGS",
     "torch.amp.GradScaler", "torch.cuda.amp.GradScaler", "torch.nn.utils.clip_grad_value_", "torch.distributed.",
     "torch.nn.utils.clip_grads_with_norm_", "torch.nn.Lazy",
@@ -149,7 +152,7 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
         return None
     if not all(_is_plain_clip(flow, clip, network) for clip in clips):
         return None
-    last = next((i for i in reversed(range(at)) if loss.id in _assigned([block[i]])), None)
+    last = next((i for i in reversed(range(at)) if loss.id in assigned_names([block[i]])), None)
     if last is None or any(
         _writes_in_place(node) for statement in block[last + 1 : at] for node in ast.walk(statement)
     ):
@@ -158,8 +161,8 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
         forward = block[first : last + 1]
         if not all(map(_is_movable, forward)):
             return None
-        code = _code_of(flow, forward)
-        if _is_self_contained(flow, [statement for statement in forward if statement is not clear], code):
+        code = code_of(flow, forward)
+        if is_self_contained(flow, [statement for statement in forward if statement is not clear], code):
             step = Step(
                 flow.scope_of[backward], forward, [], [loss.id], clear, backward, block[end], optimizer, clips,
                 _anchor(flow, forward[0], optimizer), makers[0], code,
@@ -198,7 +201,7 @@ def _is_plain_clip(flow: Flow, clip: ast.Call, network: Place) -> bool:
 def _ignores_zeros(flow: Flow, maker: ast.Call) -> bool:
     """Plain SGD leaves a parameter where it is, whether its gradient is zero or missing."""
     is_plain = len(maker.args) < 3 and all(keyword.arg == "lr" for keyword in maker.keywords)
-    may_change = any(flow.loads[name] for name in ("param_groups", "add_param_group", "OneCycleLR", "CyclicLR"))
+    may_change = any(flow.loads[name] for name in ("param_groups", "OneCycleLR", "CyclicLR"))
     return flow.api(maker) == "torch.optim.SGD" and is_plain and not may_change
 
 
@@ -215,88 +218,17 @@ def _is_movable(statement: ast.stmt) -> bool:
     return True
 
 
-def _names(statements: list[ast.stmt]) -> list[ast.Name]:
-    """In the order of the text, without the variables of comprehensions and lambdas."""
-    nodes = [node for statement in statements for node in ast.walk(statement)]
-    hidden: set[ast.AST] = set()
-    for node in nodes:
-        own = {name.id for loop in getattr(node, "generators", ()) for name in _names([loop.target])}
-        own |= {argument.arg for argument in node.args.args} if isinstance(node, ast.Lambda) else set()
-        hidden.update(inner for inner in (ast.walk(node) if own else ()) if getattr(inner, "id", None) in own)
-    names = (node for node in nodes if isinstance(node, ast.Name) and node not in hidden)
-    return sorted(names, key=lambda name: (name.lineno, name.col_offset))
-
-
-def _assigned(statements: list[ast.stmt]) -> list[str]:
-    return list(dict.fromkeys(name.id for name in _names(statements) if isinstance(name.ctx, ast.Store)))
-
-
-def _free_names(statements: list[ast.stmt], bound: set[str]) -> list[ast.Name]:
-    """The reads that may see a value from before the statements. `bound` gains what they surely assign."""
-    free = []
-    for statement in statements:
-        blocks = list(blocks_of(statement))
-        inner = {name for block in blocks for name in _names(block)}
-        own = [name for name in _names([statement]) if name not in inner]
-        updated = getattr(statement, "target", None) if isinstance(statement, ast.AugAssign) else None
-        free += [name for name in own if (isinstance(name.ctx, ast.Load) or name is updated) and name.id not in bound]
-        stored = {name.id for name in own if isinstance(name.ctx, ast.Store)}
-        branches = [bound | stored for _ in blocks]
-        for block, branch in zip(blocks, branches):
-            free += _free_names(block, branch)
-        if isinstance(statement, ast.With) or isinstance(statement, ast.If) and statement.orelse:
-            bound |= set.intersection(*branches)
-        elif not blocks:
-            bound |= stored
-    return free
-
-
-def _code_of(flow: Flow, forward: list[ast.stmt]) -> list[ast.AST]:
-    """The statements' nodes, and those of every function and network that they may call."""
-    code = [node for statement in forward for node in ast.walk(statement)]
-    pending = [method for method in flow.program.methods.get("forward", []) if method.owner and method.owner.is_module]
-    seen: set[Scope] = set()
-    position = 0
-    while pending or position < len(code):
-        for node in code[position:]:
-            pending += [callee for callee, _ in flow.callees(node)] if isinstance(node, ast.Call) else []
-            pending += [target] if isinstance(target := flow.value(node).target, Scope) else []
-        position = len(code)
-        while pending:
-            if (function := pending.pop()) not in seen and function.name != "__init__":
-                seen.add(function)
-                body = function.node.body
-                code += [node for part in (body if isinstance(body, list) else [body]) for node in ast.walk(part)]
-    return code
-
-
-def _is_self_contained(flow: Flow, forward: list[ast.stmt], code: list[ast.AST]) -> bool:
-    """All that the loss owes to parameters is computed by these statements."""
-    scope = flow.scope_of[forward[0]]
-    entering: list[ast.expr] = [*_free_names(forward, set())]
-    scopes = {flow.scope_of[node] for node in code}
-    for node in code:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and flow.scope_of[node] is not scope:
-            owner = flow.place(node)[0]
-            entering += [node] * (owner is scope or owner not in scopes)
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-            is_state = flow.value(node.value).project_class and not flow.program.defines(node.attr)
-            entering += [node] * bool(is_state and flow.bindings((None, node.attr)))
-    seen: set[Place] = set()
-    for node in entering:
-        value = flow.value(node)
-        is_part_of_network = value.is_a(Kind.MODULE | Kind.NONE) or value.item and value.item.is_a(Kind.MODULE)
-        is_weight = isinstance(node, ast.Attribute) and value.has(Trait.PARAMETER)
-        if not (is_part_of_network or is_weight or last_name(node) == "self" or flow.has_no_history(node, seen)):
-            return False
-    return True
-
-
 def _anchor(flow: Flow, first: ast.stmt, optimizer: ast.expr) -> ast.stmt:
-    anchor = first
+    anchor, place = first, flow.place(optimizer)
+    if any(
+        flow.scope_of[node] is not place[0] and flow.scope_of[node].name != "__init__" for node in flow.bindings(place)
+    ):
+        return anchor  # a call in the loop may put another optimizer in its place
     words = {last_name(node) for node in ast.walk(optimizer)} - {""}
     for outer in flow.ancestors(first):
-        if isinstance(outer, (ast.For, ast.While)):
+        if not isinstance(outer, (ast.For, ast.While, ast.With)):
+            break
+        if not isinstance(outer, ast.With):
             stored = (n for n in ast.walk(outer) if isinstance(getattr(n, "ctx", None), (ast.Store, ast.Del)))
             if words & set(map(last_name, stored)):
                 break
@@ -307,16 +239,16 @@ def _anchor(flow: Flow, first: ast.stmt, optimizer: ast.expr) -> ast.stmt:
 def _connect(flow: Flow, step: Step) -> bool:
     """Choose the function's parameters and results. False if a variable cannot pass through them."""
     scope, bound = step.scope, set[str]()
-    free = _free_names([statement for statement in step.forward if statement is not step.clear], bound)
-    assigned = _assigned(step.forward)
-    varying = _assigned([step.anchor]) if step.anchor is not step.forward[0] else []
-    for name in free:
-        is_sure = not any(isinstance(outer, (ast.If, ast.IfExp)) for outer in _within(flow, name, step.forward))
-        if name.id in assigned and not is_sure:
+    free = free_names([statement for statement in step.forward if statement is not step.clear], bound)
+    assigned = assigned_names(step.forward)
+    varying = assigned_names([step.anchor]) if step.anchor is not step.forward[0] else []
+    for read in free:
+        is_sure = not any(isinstance(outer, (ast.If, ast.IfExp)) for outer in _within(flow, read, step.forward))
+        if read.id in assigned and not is_sure:
             return False
-        is_batch = name.id in varying or flow.value(name).acts_as_tensor and flow.place(name)[0] is scope
-        if name.id not in step.inputs and (name.id in assigned or is_batch and is_sure):
-            step.inputs.append(name.id)
+        is_batch = read.id in varying or flow.value(read).acts_as_tensor and flow.place(read)[0] is scope
+        if read.id not in step.inputs and (read.id in assigned or is_batch and is_sure):
+            step.inputs.append(read.id)
     for name in assigned:
         is_shared = any(
             flow.place(use) == (scope, name) and flow.scope_of[use] is not scope for use in flow.loads[name]

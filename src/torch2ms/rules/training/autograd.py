@@ -1,4 +1,4 @@
-"""Gradients: `backward`, `.grad`, detaching, switches, hooks, custom functions, clipping and checkpointing."""
+"""Gradients: `backward`, `.grad`, detaching, hooks and custom functions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import ast
 
 from ...analysis.values import (
     BOOL,
-    MODULE,
     NONE,
     PARAMETER,
     TENSOR,
@@ -22,26 +21,8 @@ from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
 _GRADIENT = Value(Kind.TENSOR, Trait.SHARED)
 _HANDLE = instance_of("torch.utils.hooks.RemovableHandle")
-_CONTEXT = instance_of("torch.autograd.grad_mode")
 _LEAF = "a = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)\n"
-_NET = "net = same(nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 2)))\n"
-_TRAINED = _NET + "net(x(5, 3).detach()).square().sum().backward()\n"
-_GRADIENTS = "[p.grad.clone() for p in net.parameters()]"
-
-
-def _no_grad(call: Call) -> str:
-    """`ms._no_grad()` remembers one state, so it cannot decorate a function that is entered twice."""
-    if isinstance(function := call.parent, (ast.FunctionDef, ast.AsyncFunctionDef)):
-        for node in ast.walk(function):
-            name = getattr(node, "id", None) or getattr(node, "attr", None)
-            if name == function.name or isinstance(node, (ast.Yield, ast.YieldFrom)):
-                return RUNTIME
-        return RUNTIME if function.name in ("forward", "__call__") else "ms._no_grad()"
-    return "ms._no_grad()" if isinstance(call.parent, ast.withitem) else RUNTIME
-
-
-def _inference_mode(call: Call) -> str:
-    return _no_grad(call) if call["mode"].constant is True else RUNTIME
+NET = "net = same(nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 2)))\n"
 
 
 def _requires_grad(call: Call) -> str:
@@ -119,8 +100,8 @@ RULES = [
         returns=sequence_of(TENSOR),
         samples=(
             "a = x(3)\ntorch.autograd.grad(a.sin().sum(), a, create_graph=True)[0]",
-            _NET + "a = x(5, 3)\ny = net(a)\n"
-            "torch.autograd.grad(outputs=y, inputs=a, grad_outputs=torch.ones_like(y), create_graph=True)[0].norm(dim=1)",
+            NET + "a = x(5, 3)\ny = net(a)\n"
+            "torch.autograd.grad(outputs=y, inputs=a, grad_outputs=torch.ones_like(y), create_graph=True)[0]",
             _LEAF + "torch.autograd.grad(a.sum(), [a, x(2)], allow_unused=True)[1] is None",
             _LEAF + "torch.autograd.grad(a.sum(), [a, x(2)], materialize_grads=True)",
             _LEAF + "torch.autograd.grad(a * a, a, torch.eye(3), is_grads_batched=True)",
@@ -147,7 +128,7 @@ RULES = [
         samples=(
             "a = x(3)\n(a.requires_grad, (a > 0).requires_grad, a.detach().requires_grad)",
             "a = torch.ones(3)\na.requires_grad = True\n(a * a).sum().backward()\na.grad",
-            _NET + "net[0].weight.requires_grad = False\nlen([p for p in net.parameters() if p.requires_grad])",
+            NET + "net[0].weight.requires_grad = False\nlen([p for p in net.parameters() if p.requires_grad])",
         ),
     ),
     Rule(
@@ -226,63 +207,6 @@ RULES = [
         ),
     ),
     Rule(
-        "torch.no_grad",
-        "",
-        _no_grad,
-        runtime="no_grad",
-        aliases=("torch.autograd.no_grad",),
-        returns=_CONTEXT,
-        samples=(
-            "a = x(3)\nwith torch.no_grad():\n    b = a * 2\na * b",
-            "@torch.no_grad()\ndef twice(a):\n    return a * 2\na = x(3)\na * twice(a)",
-            "@torch.no_grad\ndef twice(a):\n    return a * 2\na = x(3)\na * twice(a)",
-            "@torch.no_grad()\ndef power(a, n):\n    return a * power(a, n - 1) if n else a\na = x(3)\npower(a, 2) * a",
-            "@torch.no_grad()\ndef parts(a):\n    yield a * 2\n    yield a * 3\na = x(3)\n[a * b for b in parts(a)]",
-        ),
-    ),
-    Rule(
-        "torch.inference_mode",
-        "mode=True",
-        _inference_mode,
-        runtime="inference_mode",
-        returns=_CONTEXT,
-        aliases=("torch.autograd.inference_mode",),
-        samples=(
-            "a = x(3)\nwith torch.inference_mode():\n    b = a * 2\na + b",
-            "a = x(3)\nwith torch.inference_mode(False):\n    b = a * 2\na + b",
-        ),
-    ),
-    Rule(
-        "torch.enable_grad",
-        "",
-        RUNTIME,
-        runtime="enable_grad",
-        aliases=("torch.autograd.enable_grad",),
-        returns=_CONTEXT,
-        samples=("a = x(3)\nwith torch.no_grad(), torch.enable_grad():\n    b = a * 2\na * b",),
-    ),
-    Rule(
-        "torch.set_grad_enabled",
-        "mode",
-        RUNTIME,
-        runtime="set_grad_enabled",
-        returns=_CONTEXT,
-        aliases=("torch.autograd.set_grad_enabled", "torch._C.set_grad_enabled", "torch._C._set_grad_enabled"),
-        samples=(
-            "a = x(3)\nwith torch.set_grad_enabled(False):\n    b = a * 2\na * b",
-            "a = x(3)\ntorch.set_grad_enabled(False)\nb = a * 2\ntorch.set_grad_enabled(True)\na * b",
-            "@torch.set_grad_enabled(False)\ndef twice(a):\n    return a * 2\na = x(3)\na * twice(a)",
-        ),
-    ),
-    Rule(
-        "torch.is_grad_enabled",
-        "",
-        RUNTIME,
-        runtime="is_grad_enabled",
-        returns=BOOL,
-        samples=("with torch.no_grad():\n    inside = torch.is_grad_enabled()\n(inside, torch.is_grad_enabled())",),
-    ),
-    Rule(
         "torch.autograd.Function",
         "",
         RUNTIME,
@@ -299,115 +223,6 @@ RULES = [
         samples=(_DOUBLE.format("@torch.autograd.function.once_differentiable"),),
     ),
     Rule(
-        "torch.autograd.set_detect_anomaly",
-        "mode, check_nan=True",
-        RUNTIME,
-        runtime="unchanged_context",
-        returns=_CONTEXT,
-        aliases=("torch.set_anomaly_enabled",),
-        trap="The port does not look for NaN in gradients.",
-        samples=("with torch.autograd.set_detect_anomaly(False):\n    a = x(3) * 2\na",),
-    ),
-    Rule(
-        "torch.autograd.detect_anomaly",
-        "check_nan=True",
-        RUNTIME,
-        runtime="unchanged_context",
-        returns=_CONTEXT,
-        trap="The port does not look for NaN in gradients.",
-        samples=("with torch.autograd.detect_anomaly():\n    a = x(3) * 2\na",),
-    ),
-    Rule(
-        "torch.autograd._is_checkpoint_valid",
-        "",
-        "True",
-        returns=BOOL,
-        samples=("torch.autograd._is_checkpoint_valid()",),
-    ),
-    Rule(
-        "Module.zero_grad",
-        "self, set_to_none=True",
-        "ms_support.zero_grad({self}, set_to_none={set_to_none?})",
-        returns=NONE,
-        samples=(
-            _TRAINED + "net.zero_grad()\n[p.grad is None for p in net.parameters()]",
-            _TRAINED + "opaque(net).zero_grad(set_to_none=False)\n" + _GRADIENTS,
-        ),
-    ),
-    Rule(
-        "Module.requires_grad_",
-        "self, requires_grad=True",
-        "ms_support.set_trainable({self}, {requires_grad?})",
-        returns=MODULE,
-        samples=(
-            "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)).requires_grad_(False)\nnet[1].requires_grad_()\n"
-            "[p.requires_grad for p in net.parameters()], [b.requires_grad for b in net.buffers()]",
-        ),
-    ),
-    Rule(
-        "torch.nn.utils.clip_grad_norm_",
-        "parameters, max_norm, norm_type=2.0, error_if_nonfinite=False, foreach=None",
-        RUNTIME,
-        runtime="clip_grad_norm_",
-        aliases=("torch.nn.utils.clip_grad_norm",),
-        samples=tuple(
-            f"{_TRAINED}nn.utils.clip_grad_norm_(net.parameters(), {arguments}), {_GRADIENTS}"
-            for arguments in ("0.1", "max_norm=1e4", "0.1, norm_type=1", "0.1, 'inf'")
-        ),
-    ),
-    Rule(
-        "torch.nn.utils.clip_grad_value_",
-        "parameters, clip_value, foreach=None",
-        RUNTIME,
-        runtime="clip_grad_value_",
-        returns=NONE,
-        samples=(_TRAINED + "nn.utils.clip_grad_value_(net.parameters(), 0.1)\n" + _GRADIENTS,),
-    ),
-    Rule(
-        "torch.nn.utils.get_total_norm",
-        "tensors, norm_type=2.0, error_if_nonfinite=False, foreach=None",
-        RUNTIME,
-        runtime="get_total_norm",
-        samples=("nn.utils.get_total_norm([x(2, 3).detach(), x(4).detach()], 3)",),
-    ),
-    Rule(
-        "torch.nn.utils.clip_grads_with_norm_",
-        "parameters, max_norm, total_norm, foreach=None",
-        RUNTIME,
-        runtime="clip_grads_with_norm_",
-        returns=NONE,
-        samples=(_TRAINED + "nn.utils.clip_grads_with_norm_(net.parameters(), 1, torch.tensor(4.0))\n" + _GRADIENTS,),
-    ),
-    Rule(
-        "torch.utils.checkpoint.checkpoint",
-        "function, *args, **kwargs",
-        RUNTIME,
-        runtime="activation_checkpoint",
-        returns=UNKNOWN,
-        trap="`ms.recompute` draws new dropout masks in its second run, so its gradients are wrong.",
-        samples=(
-            _NET + "from torch.utils.checkpoint import checkpoint\ncheckpoint(net, x(5, 3), use_reentrant=False)",
-            "from torch.utils.checkpoint import checkpoint\nnorm = nn.BatchNorm1d(3)\n"
-            "checkpoint(norm, x(5, 3).detach().requires_grad_(), use_reentrant=True).sum().backward()\nnorm.running_mean",
-            _NET + "from torch.utils.checkpoint import checkpoint\n"
-            "checkpoint(net, torch.ones(5, 3), use_reentrant=True).requires_grad",
-        ),
-    ),
-    Rule(
-        "torch.utils.checkpoint.checkpoint_sequential",
-        "functions, segments, input, use_reentrant=None, preserve_rng_state=True",
-        RUNTIME,
-        runtime="checkpoint_sequential",
-        samples=(
-            _NET + "from torch.utils.checkpoint import checkpoint_sequential\n"
-            "checkpoint_sequential(net, 2, x(5, 3), use_reentrant=False)",
-        ),
-    ),
-    Rule(
-        "torch.utils.checkpoint.*",
-        remedy="MindSpore cannot rewind its random operations. Keep the activations, or the random draws themselves.",
-    ),
-    Rule(
         "Tensor.record_stream",
         "self, stream",
         NO_EFFECT,
@@ -416,10 +231,31 @@ RULES = [
         samples=("a = x(3)\nif a.is_cuda:\n    a.record_stream(None)\na",),
     ),
     Rule("torch.autograd.gradcheck", remedy="Compare the gradients with the original's by `torch2ms verify`."),
-    Rule("torch.autograd.functional.jacobian", remedy=_FUNCTIONAL.format("jacrev(function)(inputs)")),
-    Rule("torch.autograd.functional.hessian", remedy=_FUNCTIONAL.format("jacfwd(ms.grad(function))(inputs)")),
+    Rule(
+        "torch.autograd.functional.jacobian",
+        "func, inputs, create_graph=False, strict=False, vectorize=False",
+        RUNTIME,
+        runtime="jacobian",
+        returns=UNKNOWN,
+        samples=(
+            "torch.autograd.functional.jacobian(lambda a: a.sin().sum(1), x(2, 3))",
+            "torch.autograd.functional.jacobian(lambda a, b: (a * b, a.exp()), (x(2), x(2)), create_graph=True)",
+        ),
+    ),
+    Rule(
+        "torch.autograd.functional.hessian",
+        "func, inputs, create_graph=False, strict=False, vectorize=False",
+        RUNTIME,
+        runtime="hessian",
+        returns=UNKNOWN,
+        samples=(
+            "torch.autograd.functional.hessian(lambda a: a.sin().sum() ** 2, x(2, 2))",
+            "torch.autograd.functional.hessian(lambda a, b: (a * a * a + b).sum(), (x(2), x(2)))",
+        ),
+    ),
     Rule("torch.autograd.functional.*", remedy=_FUNCTIONAL.format("vjp`, `ms.jvp` or `ms.jacrev")),
     Rule("torch.autograd.forward_ad.*", remedy=_FUNCTIONAL.format("jvp")),
     Rule("torch.autograd.graph.*", remedy="Use `ms.saved_tensors_hooks`, or `register_hook` on the tensors."),
+    Rule("torch.autograd.*", remedy="`backward`, `autograd.grad` and subclasses of `autograd.Function` convert."),
     Rule("torch.func.*", remedy=_FUNCTIONAL.format("grad`, `ms.jacrev` or `ms.vmap")),
 ]

@@ -1,4 +1,4 @@
-"""Devices, backends, threads and versions. A device is a string; MindSpore chooses the real one for the process."""
+"""Devices. A device is a string; MindSpore chooses the real one for the process."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
 DEVICE = instance_of("torch.device")
 _HAS_ACCELERATOR = 'ms.get_context("device_target") != "CPU"'
-#: The release whose behaviour ports follow.
-_RELEASE = "2.13.0"
 _TAKES_TEXT = (ast.Compare, ast.FormattedValue)
 
 
@@ -27,31 +25,17 @@ def _device_of(call: Call) -> str:
     return "ms_support.Device({self}.device)" if is_text and call["self"].is_a(Kind.TENSOR) else SAME
 
 
-def _version(call: Call) -> str:
-    is_text = isinstance(call.parent, (ast.Attribute, ast.Call, ast.Subscript, ast.FormattedValue))
-    return f'"{_RELEASE}"' if is_text else f'ms_support.ReleaseNumber("{_RELEASE}")'
-
-
 def _itself(call: Call) -> Value:
     return VIEW.adding(call["self"].value.traits)
 
 
-def _guarded(code: str) -> tuple[str]:
+def on_a_gpu(code: str) -> tuple[str]:
     """A sample for what PyTorch can run only on a GPU: it must convert, and be left out on CPU."""
     return (f"ran = False\nif torch.cuda.is_available():\n    ran = True\n    {code}\nran",)
 
 
 def _both(name: str) -> dict:
     return {"api": f"torch.cuda.{name}", "aliases": (f"torch.accelerator.{name}",)}
-
-
-def _switch(api: str, value: str, returns: Value = BOOL) -> Rule:
-    """A setting of a backend that MindSpore does not have. It always reads as PyTorch's default."""
-    return Rule(api, form=value, store=NO_EFFECT, returns=returns, samples=(f"before = {api}\n{api} = before\nbefore",))
-
-
-def _absent(api: str) -> Rule:
-    return Rule(api, "", "False", returns=BOOL, samples=(f"{api}()",))
 
 
 def _context(api: str, sample: tuple[str]) -> Rule:
@@ -155,7 +139,7 @@ RULES = [
         'ms.get_context("device_id")',
         returns=INT,
         aliases=("torch.accelerator.current_device_index", "torch.accelerator.current_device_idx"),
-        samples=_guarded("torch.cuda.current_device()"),
+        samples=on_a_gpu("torch.cuda.current_device()"),
     ),
     Rule(
         "torch.cuda.set_device",
@@ -164,7 +148,7 @@ RULES = [
         runtime="select_device",
         returns=NONE,
         aliases=("torch.accelerator.set_device_index", "torch.accelerator.set_device_idx"),
-        samples=_guarded("torch.cuda.set_device(0)"),
+        samples=on_a_gpu("torch.cuda.set_device(0)"),
     ),
     Rule(
         "torch.set_default_device",
@@ -186,7 +170,7 @@ RULES = [
         form=RUNTIME,
         runtime="synchronize_device",
         returns=NONE,
-        samples=_guarded("torch.cuda.synchronize()"),
+        samples=on_a_gpu("torch.cuda.synchronize()"),
     ),
     Rule(
         **_both("empty_cache"),
@@ -204,14 +188,14 @@ RULES = [
         "ms.runtime.reset_peak_memory_stats()",
         returns=NONE,
         aliases=("torch.cuda.reset_max_memory_allocated",),
-        samples=_guarded("torch.cuda.reset_peak_memory_stats()"),
+        samples=on_a_gpu("torch.cuda.reset_peak_memory_stats()"),
     ),
     Rule(
         "torch.cuda.memory_summary",
         "device=None",
         "ms.runtime.memory_summary()",
         returns=STR,
-        samples=_guarded("torch.cuda.memory_summary()"),
+        samples=on_a_gpu("torch.cuda.memory_summary()"),
     ),
     Rule(
         "torch.cuda.get_device_properties",
@@ -219,21 +203,21 @@ RULES = [
         RUNTIME,
         runtime="device_properties",
         returns=FOREIGN,
-        samples=_guarded("torch.cuda.get_device_properties(0).total_memory"),
+        samples=on_a_gpu("torch.cuda.get_device_properties(0).total_memory"),
     ),
     Rule(
         "torch.cuda.get_device_name",
         "device=None",
         "ms_support.device_properties().name",
         returns=STR,
-        samples=_guarded("torch.cuda.get_device_name(0)"),
+        samples=on_a_gpu("torch.cuda.get_device_name(0)"),
     ),
     Rule(
         "torch.cuda.get_device_capability",
         "device=None",
         "(ms_support.device_properties().major, ms_support.device_properties().minor)",
         returns=FOREIGN,
-        samples=_guarded("torch.cuda.get_device_capability()"),
+        samples=on_a_gpu("torch.cuda.get_device_capability()"),
     ),
     Rule(
         "torch.cuda.is_bf16_supported",
@@ -241,14 +225,14 @@ RULES = [
         'ms.get_context("device_target") == "Ascend"',
         returns=BOOL,
         ignores=("including_emulation",),
-        samples=_guarded("torch.cuda.is_bf16_supported()"),
+        samples=on_a_gpu("torch.cuda.is_bf16_supported()"),
     ),
     Rule(
         "torch.cuda.Event",
         "enable_timing=False, blocking=False, interprocess=False",
         RUNTIME,
         runtime="DeviceEvent",
-        samples=_guarded("torch.cuda.Event(enable_timing=True).record()"),
+        samples=on_a_gpu("torch.cuda.Event(enable_timing=True).record()"),
     ),
     Rule(
         "torch.cuda.Stream",
@@ -256,12 +240,12 @@ RULES = [
         RUNTIME,
         runtime="DeviceStream",
         aliases=("torch.cuda.current_stream", "torch.cuda.default_stream"),
-        samples=_guarded("torch.cuda.current_stream().wait_stream(torch.cuda.Stream())"),
+        samples=on_a_gpu("torch.cuda.current_stream().wait_stream(torch.cuda.Stream())"),
     ),
     _context("torch.cuda.stream", ("with torch.cuda.stream(None):\n    a = x(2)\na",)),
     _context("torch.cuda.device", ("with torch.cuda.device(-1):\n    a = x(2)\na",)),
     _context("torch.cuda.device_of", ("with torch.cuda.device_of(x(2)):\n    a = x(2)\na",)),
-    _context("torch.cuda.nvtx.range", _guarded("torch.cuda.nvtx.range('step')")),
+    _context("torch.cuda.nvtx.range", on_a_gpu("torch.cuda.nvtx.range('step')")),
     _context("torch.backends.cudnn.flags", ("with torch.backends.cudnn.flags(enabled=False):\n    a = x(2)\na",)),
     _context("torch.backends.cuda.sdp_kernel", ("with torch.backends.cuda.sdp_kernel():\n    a = x(2)\na",)),
     Rule(
@@ -271,7 +255,7 @@ RULES = [
         returns=NONE,
         ignores=("msg",),
         aliases=("torch.cuda.nvtx.range_pop", "torch.cuda.nvtx.mark", "torch.cuda.init", "torch.cuda.ipc_collect"),
-        samples=_guarded("torch.cuda.nvtx.range_push('step')"),
+        samples=on_a_gpu("torch.cuda.nvtx.range_push('step')"),
     ),
     Rule(
         "torch.backends.cuda.enable_flash_sdp",
@@ -295,85 +279,4 @@ RULES = [
         remedy="A process has one device. Start one for each, and use `ops.AllReduce` between them.",
     ),
     Rule("torch.cuda.*", remedy="See `mindspore.runtime` for memory and streams. CUDA graphs become `ms.jit`."),
-    _switch("torch.backends.cudnn.enabled", "True"),
-    _switch("torch.backends.cudnn.benchmark", "False"),
-    _switch("torch.backends.cudnn.deterministic", "False"),
-    _switch("torch.backends.cudnn.allow_tf32", "True"),
-    _switch("torch.backends.cuda.matmul.allow_tf32", "False"),
-    _switch("torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction", "True"),
-    _switch("torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction", "True"),
-    _switch("torch.backends.mkldnn.enabled", "True"),
-    Rule("torch.backends.cudnn.version", "", "None", returns=NONE, samples=_guarded("torch.backends.cudnn.version()")),
-    _absent("torch.backends.mps.is_available"),
-    _absent("torch.backends.mps.is_built"),
-    _absent("torch.mps.is_available"),
-    _absent("torch.xpu.is_available"),
-    Rule(
-        "torch.backends.*", remedy="MindSpore has no such switch; remove the line. Its own are in `ms.device_context`."
-    ),
-    Rule("torch.mps.*", remedy="MindSpore does not run on this device; remove the branch."),
-    Rule("torch.xpu.*", remedy="MindSpore does not run on this device; remove the branch."),
-    Rule(
-        "torch.set_float32_matmul_precision",
-        "precision",
-        NO_EFFECT,
-        returns=NONE,
-        ignores=("precision",),
-        samples=("torch.set_float32_matmul_precision('highest')\nx(2, 2) @ x(2, 2)",),
-    ),
-    Rule(
-        "torch.use_deterministic_algorithms",
-        "mode, *, warn_only=False",
-        RUNTIME,
-        returns=NONE,
-        runtime="use_deterministic_algorithms",
-        samples=("torch.use_deterministic_algorithms(False)\nx(2)",),
-    ),
-    Rule(
-        "torch.are_deterministic_algorithms_enabled",
-        "",
-        RUNTIME,
-        runtime="are_deterministic_algorithms_enabled",
-        returns=BOOL,
-        samples=("torch.are_deterministic_algorithms_enabled()",),
-    ),
-    Rule(
-        "torch.set_num_threads",
-        "count",
-        RUNTIME,
-        runtime="set_num_threads",
-        returns=NONE,
-        samples=("torch.set_num_threads(1)\ntorch.get_num_threads()",),
-    ),
-    Rule(
-        "torch.get_num_threads",
-        "",
-        RUNTIME,
-        runtime="get_num_threads",
-        returns=INT,
-        samples=("torch.get_num_threads() > 0",),
-    ),
-    Rule(
-        "torch.set_num_interop_threads",
-        "count",
-        NO_EFFECT,
-        returns=NONE,
-        ignores=("count",),
-        samples=_guarded("torch.set_num_interop_threads(1)"),
-    ),
-    Rule(
-        "torch.__version__",
-        form=_version,
-        returns=STR,
-        aliases=("torch.version.__version__",),
-        trap="Code that branches on the version takes the branch for PyTorch 2.13, whose behaviour a port follows.",
-        samples=("torch.__version__ >= '2.2.0', torch.__version__ < (1, 9), int(torch.__version__.split('.')[0])",),
-    ),
-    Rule(
-        "torch.version.cuda",
-        form="None",
-        returns=NONE,
-        aliases=("torch.version.hip",),
-        samples=("torch.version.hip is None",),
-    ),
 ]

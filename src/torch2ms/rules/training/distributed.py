@@ -196,7 +196,7 @@ RULES = [
     Rule(
         "torch.distributed.send",
         aliases=tuple(f"torch.distributed.{name}" for name in ("recv", "isend", "irecv")),
-        remedy="MindSpore has `ops.Send` and `ops.Receive` on accelerators only. `broadcast` converts for every device.",
+        remedy="MindSpore has `ops.Send` and `ops.Receive` on accelerators only. `broadcast` converts for all.",
     ),
     Rule("torch.distributed.fsdp.*", remedy=_SHARDING),
     Rule("torch.distributed._composable.*", remedy=_SHARDING),

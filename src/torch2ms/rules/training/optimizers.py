@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import FOREIGN, UNKNOWN
+from ...analysis.values import FOREIGN, UNKNOWN, layer
 from ..model import RUNTIME, Rule
 
 _TRAIN = """net = same(nn.Linear(3, 2))
@@ -57,6 +57,15 @@ _OWN_SCHEDULE = """class Warm(torch.optim.lr_scheduler._LRScheduler):
         return [base * min(1, (self.last_epoch + 1) / 4) for base in self.base_lrs]
 """ + _SCHEDULE.replace("lr_scheduler.{}", "{}").format("Warm(optimizer)", "")
 
+_AVERAGED = """from torch.optim import swa_utils
+net = same(nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2)))
+average = swa_utils.AveragedModel(net, {})
+for step in range(3):
+    net(x(4, 3))
+    net[0].bias.data.add_(step)
+    average.update_parameters(net)
+[value for name, value in average.state_dict().items() if "batches" not in name]"""
+
 
 def _optimizer(name: str, signature: str, *options: str, trap: str = "") -> Rule:
     samples = tuple(_TRAIN.format(f"{name}(net.parameters(), {given})") for given in ("", *options))
@@ -88,7 +97,7 @@ RULES = [
         form="object",
         returns=FOREIGN,
         samples=(
-            "from torch.optim.optimizer import ParamsT\ndef count(params: ParamsT):\n    return len(params)\ncount([1])",
+            "from torch.optim.optimizer import ParamsT\ndef size(params: ParamsT):\n    return len(params)\nsize([1])",
         ),
     ),
     _optimizer(
@@ -150,8 +159,27 @@ RULES = [
     ),
     Rule("torch.optim.Muon", remedy="Copy an implementation into the project; subclasses of Optimizer convert."),
     Rule(
+        "torch.optim.swa_utils.AveragedModel",
+        "model, device=None, avg_fn=None, multi_avg_fn=None, use_buffers=False",
+        RUNTIME,
+        runtime="AveragedModel",
+        returns=layer("torch.optim.swa_utils.AveragedModel"),
+        samples=(_AVERAGED.format(""), _AVERAGED.format("avg_fn=lambda mean, value, count: mean + value * count")),
+    ),
+    *(
+        Rule(
+            f"torch.optim.swa_utils.get_ema_{name}",
+            "decay=0.999",
+            RUNTIME,
+            runtime=f"get_ema_{name}",
+            returns=FOREIGN,
+            samples=(_AVERAGED.format(f"{name}=swa_utils.get_ema_{name}(0.7), use_buffers=True"),),
+        )
+        for name in ("avg_fn", "multi_avg_fn")
+    ),
+    Rule(
         "torch.optim.swa_utils.*",
-        remedy="Keep `copy.deepcopy(model)` and update it by `average.mul_(d).add_(weight, alpha=1 - d)`; that converts.",
+        remedy="For SWALR, use a LambdaLR. For update_bn, run the batches through the average in training mode.",
     ),
     Rule(
         "torch.optim.lr_scheduler.LRScheduler",

@@ -40,7 +40,8 @@ a, [row.count for row in profile.key_averages() if row.key == "product"], "produ
 _SCHEDULED = """import os, tempfile
 with tempfile.TemporaryDirectory() as folder:
     steps = torch.profiler.schedule(wait=1, warmup=1, active=2, repeat=1)
-    with torch.profiler.profile(schedule=steps, on_trace_ready=torch.profiler.tensorboard_trace_handler(folder)) as profile:
+    write = torch.profiler.tensorboard_trace_handler(folder)
+    with torch.profiler.profile(schedule=steps, on_trace_ready=write) as profile:
         for step in range(6):
             with torch.profiler.record_function("step"):
                 torch.ones(2) + 1
@@ -58,7 +59,8 @@ RULES = [
         trap="On CPU, MindSpore has no bfloat16 kernels and casts only matrix products to float16.",
         samples=(
             "with torch.autocast('cuda', dtype=torch.float16):\n    a = x(2, 2) @ x(2, 2)\na",
-            "with torch.amp.autocast(device_type='cpu', dtype=torch.float16):\n    a = torch.ones(2, 2) @ torch.ones(2, 2)\n"
+            "with torch.amp.autocast(device_type='cpu', dtype=torch.float16):\n"
+            "    a = torch.ones(2, 2) @ torch.ones(2, 2)\n"
             "    with torch.autocast('cpu', enabled=False):\n        b = torch.ones(2, 2) @ torch.ones(2, 2)\na, b",
         ),
     ),
@@ -156,7 +158,8 @@ RULES = [
         runtime="profile_schedule",
         returns=FOREIGN,
         samples=(
-            "steps = torch.profiler.schedule(wait=1, warmup=1, active=2, skip_first=1)\n[steps(n).value for n in range(9)]",
+            "steps = torch.profiler.schedule(wait=1, warmup=1, active=2, skip_first=1)\n"
+            "[steps(n).value for n in range(9)]",
         ),
     ),
     Rule(

@@ -73,7 +73,7 @@ def reduced_over_workers(tensor: ms.Tensor, op: ReduceOp, group: ProcessGroup | 
         return (reduced_over_workers(tensor, ReduceOp.SUM, group) / group.size()).astype(tensor.dtype)
     if op is ReduceOp.SUM and tensor.dtype == ms.float32 and group.size() > 1 and tensor.size:
         return ops.AllReduce(group=group.name)(ops.stop_gradient(tensor))
-    combine = {
+    combine: Any = {
         "SUM": np.add, "PRODUCT": np.multiply, "MIN": np.minimum, "MAX": np.maximum,
         "BAND": np.bitwise_and, "BOR": np.bitwise_or, "BXOR": np.bitwise_xor,
     }[op.name]  # fmt: skip

@@ -21,7 +21,8 @@ class DataParallel(nn.Cell):
 
     def __init__(self, module: nn.Cell, device_ids: Any = None, output_device: Any = None, dim: int = 0) -> None:
         super().__init__()
-        self.module, self.device_ids, self.output_device, self.dim = module, [], output_device, dim
+        self.module, self.output_device, self.dim = module, output_device, dim
+        self.device_ids: list = []
         self.training = True
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:

@@ -97,7 +97,7 @@ class Optimizer:
         groups = copy.deepcopy(state_dict["param_groups"])
         if [len(group["params"]) for group in groups] != [len(group["params"]) for group in self.param_groups]:
             raise ValueError("the loaded state has other parameter groups than this optimizer")
-        at = {}
+        at: dict = {}
         for saved, own in zip(groups, self.param_groups):
             at.update(zip(saved["params"], own["params"]))
             saved["params"] = own["params"]

@@ -37,7 +37,8 @@ class autocast(contextlib.ContextDecorator):
             which = "every operation" if self.dtype == ms.bfloat16 else "layers"
             warnings.warn(f"TM605 on CPU, MindSpore runs {which} of an autocast block in float32", stacklevel=2)
         casts = self.dtype is not None and (has_accelerator() or self.dtype == ms.float16)
-        low, high = ([(op.__name__, []) for op in listed] for listed in (AMP_AUTO_WHITE_LIST, AMP_AUTO_BLACK_LIST))
+        low: list = [(operation.__name__, []) for operation in AMP_AUTO_WHITE_LIST]
+        high: list = [(operation.__name__, []) for operation in AMP_AUTO_BLACK_LIST]
         self.strategy = (
             AmpDecorator(AmpLevel.AmpAuto, self.dtype, low, high)
             if casts

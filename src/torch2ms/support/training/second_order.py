@@ -9,10 +9,11 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
+from mindspore import ops
 
 _REDUCTIONS = frozenset({"SumExt", "MeanExt", "ReduceSum", "ReduceMean"})
 #: Operations whose backward pass makes such a view and uses it at once, out of any hook's reach.
-_BEYOND_REPAIR = frozenset({"MatMulExt", "Dense", "ReduceMax", "ReduceMin"})
+_BEYOND_REPAIR = frozenset({"MatMulExt", "Dense", "ReduceMax", "ReduceMin", "ProdExt", "ReduceProd", "Sort"})
 
 
 def keep_history(node: Any, lossy: set) -> list:
@@ -23,6 +24,8 @@ def keep_history(node: Any, lossy: set) -> list:
         return [node.register_prehook(lambda gradients: lossy.add(node.name()))]
     if node.name() in _REDUCTIONS:
         return _spread_by_hand(node)
+    if node.name() == "Tile":
+        return [node.register_hook(_add_copies)]
     return [node.register_hook(lambda results, given: tuple(None if g is None else g * 1 for g in results))]
 
 
@@ -46,3 +49,31 @@ def _spread_by_hand(node: Any) -> list:
         return (real.reshape(kept) * ms.Tensor(np.full(image.shape, scale)), *results[1:])
 
     return [node.register_prehook(swap), node.register_hook(restore)]
+
+
+def _add_copies(results: tuple, given: tuple) -> tuple:
+    """The backward pass of `tile`."""
+    if results[0] is None or not given[0].size:
+        return results
+    shape = (1,) * (given[0].ndim - results[0].ndim) + results[0].shape
+    gradient = given[0]
+    for axis, length in enumerate(shape):
+        if gradient.shape[axis] > length:
+            before, after = gradient.shape[:axis], gradient.shape[axis + 1 :]
+            copies = gradient.reshape(int(np.prod(before)), -1, length * int(np.prod(after)))
+            gradient = copies.sum(1).reshape(*before, length, *after)
+    return (gradient.reshape(results[0].shape) * 1, *results[1:])
+
+
+def plain_matmul(input: Any, other: Any) -> Any:
+    """`input @ other` by `bmm`, whose second derivative is right."""
+    if not isinstance(input, ms.Tensor) or not isinstance(other, ms.Tensor):
+        return input @ other
+    left = input.reshape(1, -1) if input.ndim == 1 else input
+    right = other.reshape(-1, 1) if other.ndim == 1 else other
+    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    if right.ndim == 2:
+        product = ops.mm(left.reshape(-1, left.shape[-1]), right)
+    else:
+        product = ops.bmm(*(m.broadcast_to((*batch, *m.shape[-2:])).reshape(-1, *m.shape[-2:]) for m in (left, right)))
+    return product.reshape((*batch, *input.shape[-2:-1], *other.shape[-1:] * (other.ndim > 1)))

@@ -25,7 +25,7 @@ _serial = itertools.count()
 class FirstOrderOptimizer(Optimizer):
     """Updates each parameter from its own gradient. One that has no gradient is left alone, state and all."""
 
-    _counters = ("step",)
+    _counters: tuple = ("step",)
 
     def __init__(self, params: Any, **defaults: Any) -> None:
         if defaults.get("differentiable"):
@@ -80,7 +80,7 @@ class FirstOrderOptimizer(Optimizer):
                 gradient = -grad(parameter) if group["maximize"] else grad(parameter)
                 self._update(parameter, gradient, state, group, is_first)
         for step, batch in batches.items():
-            states = [self.state[parameter] if names else {} for parameter in batch]
+            states: list = [self.state[parameter] if names else {} for parameter in batch]
             numbers = tuple(_scalar(float(value)) for value in self._numbers(group, step))
             self._launchers.setdefault(number, _Launcher())(kernel, batch, states, names, numbers)
 

@@ -1,0 +1,49 @@
+"""Memory stays flat over a long run. Run with `-s` to see the figures."""
+
+import subprocess
+import sys
+
+import pytest
+
+from torch2ms.project.convert import convert
+
+PROGRAM = """\
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+model = nn.Sequential(nn.Linear(64, 256), nn.BatchNorm1d(256), nn.ReLU(), nn.Linear(256, 10))
+optimizer = torch.optim.Adam(model.parameters())
+for step in range(5001):
+    images, labels = torch.ones(128, 64) * (step % 7), torch.zeros(128, dtype=torch.long)
+{}
+    if step in (500, 5000):
+        with open("/proc/self/statm") as file:
+            print("pages", file.read().split()[1], loss.item())
+"""
+STEP = """\
+    optimizer.zero_grad()
+    loss = F.cross_entropy(model(images), labels)
+    loss.backward()
+    optimizer.step()
+"""
+LOOPS = {
+    "value_and_grad": STEP,
+    "tape": STEP + "    last = model[0].weight.grad\n",
+    "evaluation": "    loss = F.cross_entropy(model(images), labels)\n    last = loss.grad_fn\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("loop", LOOPS)
+def test_memory_is_flat(loop, tmp_path):
+    (tmp_path / "train.py").write_text(PROGRAM.format(LOOPS[loop]))
+    convert(tmp_path / "train.py", tmp_path / "port")
+    script = tmp_path / "port" / "train.py"
+    assert ("value_and_grad" in script.read_text()) == (loop == "value_and_grad")
+    printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+    early, late = (int(line.split()[1]) * 4096 / 1e6 for line in printed.splitlines() if line.startswith("pages"))
+    print(f"{loop}: {early:.1f} MB at step 500, {late:.1f} MB at step 5000")
+    # One step's activations take 0.4 MB, so keeping even one step in a hundred would show.
+    assert late - early < 15
