@@ -35,6 +35,7 @@ class Net(nn.Module):
 """
 SCRIPT = """\
 import torch
+import saved_net
 with open("model.pt", "rb") as file:
     model = torch.load(file, map_location="cpu", weights_only=False)
 model.eval()

@@ -114,7 +114,7 @@ class StraightCell:
         self._names.update(zip(step.results, names))
         target = "".join(f"{name}, " for name in names) if step.gives_tuple else names[0]
         if step.operator == "getitem":
-            return [f"{target} = {self._text(step.args[0])}[{self._index(step.args[1])}]"]
+            return [f"{target} = {self._selection(*step.args)}"]
         if step.operator == "setitem":
             return self._assignment(target, *step.args)
         if form := self._forms.get(step.operator):
@@ -122,6 +122,17 @@ class StraightCell:
             return [f"{target} = {form.format(*map(self._text, step.args), dtype=dtype)}"]
         primitive, args = _call(step)
         return [f"{target} = {self._member(primitive)}({', '.join(map(self._text, args))})"]
+
+    def _selection(self, tensor: TracedTensor, index: Any) -> str:
+        """One list or tensor of positions becomes a gather: among slices, it would not export with a dynamic shape."""
+        items = list(index) if isinstance(index, tuple) else [index]
+        arrays = [at for at, item in enumerate(items) if isinstance(item, tuple) or getattr(item, "shape", ())]
+        if len(arrays) != 1 or Ellipsis in items[: arrays[0]] or getattr(items[arrays[0]], "dtype", None) == ms.bool_:
+            return f"{self._text(tensor)}[{self._index(index)}]"
+        positions, items[arrays[0]] = items[arrays[0]], slice(None)
+        axis = sum(item is None or isinstance(item, slice) for item in items[: arrays[0]])
+        chosen = self._member(ms.Tensor(positions)) if isinstance(positions, tuple) else self._text(positions)
+        return f"ops.gather({self._text(tensor)}[{self._index(tuple(items))}], {chosen}, {axis})"
 
     def _assignment(self, target: str, tensor: TracedTensor, index: Any, value: Any) -> list[str]:
         """`tensor[index] = value`, which graph mode cannot export with a dynamic shape, as a selection or a scatter."""
