@@ -6,6 +6,7 @@ import ast
 import re
 
 from ...analysis.values import TENSOR, VIEW, Kind
+from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, Call, Rule
 
 _MOST_MOVES = 2
@@ -39,8 +40,10 @@ def _product(operands: tuple[str, str], left: str, right: str, output: str) -> t
 
 def _einsum(call: Call) -> str:
     equation, members = call["equation"].constant, call["operands"].members or []
-    if not isinstance(equation, str) or any(
-        isinstance(m.node, ast.Starred) or m.may_be(Kind.SEQUENCE) for m in members
+    if (
+        differentiates_twice(call)
+        or not isinstance(equation, str)
+        or any(isinstance(m.node, ast.Starred) or m.may_be(Kind.SEQUENCE) for m in members)
     ):
         return RUNTIME
     match = re.fullmatch(r"([a-zA-Z]+)(?:,([a-zA-Z]+))?->([a-zA-Z]*)", equation.replace(" ", ""))

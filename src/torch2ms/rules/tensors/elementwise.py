@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ...analysis.values import MASK, TENSOR, VIEW, Kind, Trait, Value
+from ..layers.forms import differentiates_twice
+from ..layers.softmax import may_mask_whole_rows
 from ..model import RUNTIME, SAME, Call, Rule
 from .shared import (
     WHOLE,
@@ -13,7 +15,6 @@ from .shared import (
     function,
     input_has,
     is_written_as,
-    kept,
     like_input,
     method,
     supported,
@@ -85,6 +86,22 @@ def _may_be_complex(call: Call) -> bool:
 def _rounded(name: str) -> Callable[[Call], str]:
     native = _applied(name)
     return lambda call: f"ms_support.rounded(ops.{name}, {{input}})" if call["input"].has(WHOLE) else native(call)
+
+
+def _softmax(call: Call) -> str:
+    if differentiates_twice(call):
+        return "ms_support.softmax({input}, {dim}, dtype={dtype?}, fused=False)"
+    if may_mask_whole_rows(call) or call.node is None:
+        return "ms_support.softmax({input}, {dim}, dtype={dtype?})"
+    return SAME if is_written_as(call, "dtype") else "{input}.softmax({dim}, dtype={dtype?})"
+
+
+def _log_softmax(call: Call) -> str:
+    if differentiates_twice(call):
+        return "ms_support.log_softmax({input}, {dim}, dtype={dtype?}, fused=False)"
+    if call["dtype"].given or call["input"].has(Trait.DOUBLE):
+        return "ms_support.log_softmax({input}, {dim}, dtype={dtype?})"
+    return "ops.log_softmax({input}, {dim})"
 
 
 def _clamp(call: Call) -> str:
@@ -195,17 +212,19 @@ RULES = [
     method(
         "softmax",
         "dim, dtype=None",
-        kept("{input}.softmax({dim}, dtype={dtype?})", "dtype"),
+        _softmax,
         "x(2, 3, 4); 1",
         "x(2, 3); dim=-1, dtype=torch.float64",
+        "x(3, 4).masked_fill(torch.arange(3)[:, None] == 1, -math.inf); 1; [::2].detach()",
         returns=floats,
     ),
     method(
         "log_softmax",
         "dim, dtype=None",
-        lambda call: f"ops.log_softmax({{input}}{'.to({dtype})' * call['dtype'].given}, {{dim}})",
+        _log_softmax,
         "x(2, 3, 4); 1",
         "x(2, 3); dim=-1, dtype=torch.float64",
+        "x(3, 4).masked_fill(torch.arange(3)[:, None] == 1, -math.inf); 1; [::2].detach()",
         returns=floats,
     ),
     *both("angle", "", RUNTIME, "torch.complex(x(3), x(3))", "x(3)", runtime="angle", returns=_real),

@@ -61,7 +61,7 @@ def _argument_of(name: str) -> Callable[[Call], str]:
         if not call["dim"].given and call["keepdim"].constant is not False:
             raise Unsupported(f"`{name}` over all axes keeps none", f"Reshape the result of `{name}()`.")
         if name == "argmin":
-            return f"{{input}}.argmin({axis_text(call)}).long()"
+            return "ops.argmin({input}, axis={dim?}, keepdims={keepdim?}).long()"
         if call.rule.api.startswith("torch."):
             return f"ops.argmax({{input}}, {axis_text(call)})"
         return (

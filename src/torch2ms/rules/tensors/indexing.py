@@ -67,7 +67,7 @@ RULES = [
         method_form=lambda call: (
             "{input}.index_select({dim}, {index}.reshape(-1))"
             if _is_hard_to_select(call)
-            else kept("{input}.index_select({dim}, {index})", "dim index")(call)
+            else kept("{input}.index_select({dim}, {index})")(call)
         ),
         returns=_picked,
     ),

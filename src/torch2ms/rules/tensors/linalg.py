@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import INDICES, TENSOR, VIEW, Value, tuple_of
+from ...analysis.values import INDICES, TENSOR, Value, tuple_of
 from ..model import RUNTIME, Form, Rule
 from .shared import both, kept, no_equal, supported
 
@@ -160,13 +160,4 @@ RULES = [
         "torch.svd_lowrank torch.pca_lowrank",
         "Take the leading columns of `torch.linalg.svd`, which converts.",
     ),
-    *no_equal(
-        "torch.sparse.* torch.sparse_coo_tensor torch.sparse_csr_tensor torch.sparse_coo torch.dsmm "
-        "torch.hspmm torch.smm Tensor.to_sparse Tensor.coalesce Tensor.sparse_mask",
-        "MindSpore's sparse tensors lack most operations and gradients on CPU. Keep the matrix dense, or multiply by "
-        "an edge list with `index_select` and `index_add`, which convert.",
-    ),
-    # No port holds a sparse tensor, so these see only dense ones.
-    Rule("torch.spmm", "input, mat2", "ops.mm({input}, {mat2})", samples=("torch.spmm(x(2, 3), x(3, 4))",)),
-    Rule("Tensor.to_dense", "input", "{input}", returns=VIEW, samples=("x(2, 3).to_dense()",)),
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
+from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, SAME, Argument, Call, Rule
 from .shared import both, callee_name, function, is_written_as, kept, supported
 
@@ -17,7 +18,14 @@ def _has_new_leading_axis(operand: Argument) -> bool:
     return callee_name(node) == "unsqueeze" and ast.unparse(node or ast.Name("")).endswith("0)")
 
 
+def _twice_differentiable(form: str, second: str) -> Callable[[Call], str]:
+    """The second derivative of `ops.matmul` is wrong."""
+    return lambda call: f"ms_support.plain_matmul({{input}}, {second})" if differentiates_twice(call) else form
+
+
 def _matmul(call: Call) -> str:
+    if differentiates_twice(call):
+        return "ms_support.plain_matmul({input}, {other})"
     if _has_new_leading_axis(call["input"]) != _has_new_leading_axis(call["other"]):
         return RUNTIME
     return SAME if call.rule.api.startswith("Tensor.") and is_written_as(call) else "ops.matmul({input}, {other})"
@@ -86,11 +94,11 @@ RULES = [
         "x(1, 3, 1); mat2=x(1, 1, 2)",
         method_form=kept("{input}.bmm({mat2})", "mat2"),
     ),
-    *both("mv", "vec", "ops.mv({input}, {vec})", "x(2, 3); x(3)", "x(1, 3); vec=x(3)"),
+    *both("mv", "vec", _twice_differentiable("ops.mv({input}, {vec})", "{vec}"), "x(2, 3); x(3)", "x(1, 3); vec=x(3)"),
     *both(
         "dot",
         "tensor",
-        "ops.matmul({input}, {tensor})",
+        _twice_differentiable("ops.matmul({input}, {tensor})", "{tensor}"),
         "x(3); x(3)",
         "ints(5, 3); ints(5, 3)",
         trap="MindSpore's `dot` refuses vectors.",

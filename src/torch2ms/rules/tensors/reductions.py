@@ -151,7 +151,7 @@ RULES = [
         "mask(2, 3); 1",
         "(ints(99, 9) + 99).byte(); 0",
         f"{_NOTHING}; 0",
-        method_form=unless(input_has(WHOLE | Trait.EMPTY), kept("{input}.cumsum({dim}, dtype={dtype?})", "dim dtype")),
+        method_form=unless(input_has(WHOLE | Trait.EMPTY), kept("{input}.cumsum({dim}, dtype={dtype?})")),
         runtime="cumsum",
         returns=_total,
         trap="Booleans and small integers add up in int32 or in their own dtype, and in int64 in PyTorch.",

@@ -102,7 +102,10 @@ def is_written_as(call: Call, keywords: str = "") -> bool:
 
 
 def kept(template: str, keywords: str = "") -> Callable[[Call], str]:
-    """A method stays as it is written if MindSpore knows its keywords. Other spellings take the template."""
+    """A method stays as it is written if it has no keywords but these. Other spellings take the template.
+
+    List only keywords that also work in compiled code: there `dim=` often picks an operator with no CPU kernel.
+    """
     return lambda call: SAME if is_written_as(call, keywords) else template
 
 

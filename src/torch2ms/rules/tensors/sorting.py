@@ -26,7 +26,7 @@ def _drops_indices(call: Call) -> bool:
 def _sort(call: Call) -> str:
     if not _drops_indices(call) or call["input"].has(Trait.MASK | Trait.EMPTY):
         return RUNTIME
-    if call.rule.api.startswith("Tensor.") and is_written_as(call, "dim descending"):
+    if call.rule.api.startswith("Tensor.") and is_written_as(call):
         return SAME
     return "ops.sort({input}, axis={dim?}, descending={descending?})"
 

@@ -83,7 +83,7 @@ RULES = [
         lambda call: (
             "ms_support.split({input}, {split_size}, dim={dim?})"
             if may_not_be_int(call["split_size"])
-            else kept("{input}.split({split_size}, dim={dim?})", "dim")(call)
+            else kept("{input}.split({split_size}, {dim?})")(call)
         ),
         "x(5, 2); 2",
         "x(2, 5); split_size=[1, 4], dim=-1",
@@ -104,7 +104,7 @@ RULES = [
         "ops.chunk({input}, {chunks}, axis={dim?})",
         "x(5, 2); 2",
         "x(2, 5); chunks=4, dim=-1",
-        method_form=kept("{input}.chunk({chunks}, dim={dim?})", "chunks dim"),
+        method_form=kept("{input}.chunk({chunks}, {dim?})"),
         returns=_views,
     ),
     *both(

@@ -10,19 +10,14 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
-from .dtypes import as_dtype, cast, scalar_dtype
-
-
-def as_number(value: Any) -> Any:
-    """A Python number for a NumPy scalar or a tensor of one element."""
-    return value.item() if isinstance(value, (ms.Tensor, np.generic, np.ndarray)) else value
+from .dtypes import as_dtype, as_number, cast, scalar_dtype
 
 
 def as_shape(*size: Any) -> tuple:
     """Plain ints, from `2, 3` or from `(2, 3)`."""
     if len(size) == 1 and isinstance(size[0], (tuple, list)):
         size = tuple(size[0])
-    return tuple(int(length) for length in size)
+    return tuple([int(length) for length in size])
 
 
 def _plain(data: Any) -> Any:
@@ -53,6 +48,8 @@ def make_tensor(data: Any, dtype: Any = None, device: Any = None) -> ms.Tensor:
     """`torch.tensor`: a copy of the data, with no gradient."""
     if isinstance(data, ms.Tensor):
         return cast(ops.deepcopy(ops.stop_gradient(data)), dtype)
+    if isinstance(data, (int, float)):
+        return ms.Tensor(data, as_dtype(dtype))
     array = np.array(_exact(data))
     if array.dtype.kind not in "biufc":
         raise TypeError(f"cannot make a tensor of {array.dtype} data")
@@ -65,9 +62,11 @@ def make_tensor(data: Any, dtype: Any = None, device: Any = None) -> ms.Tensor:
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> ms.Tensor:
     """A tensor as it is, an array with its memory shared, anything else copied."""
-    if isinstance(data, np.ndarray):
-        data = ms.from_numpy(data)
-    return cast(data, dtype) if isinstance(data, ms.Tensor) else make_tensor(data, dtype)
+    if isinstance(data, ms.Tensor):
+        return cast(data, dtype)
+    if isinstance(data, (int, float)) or not isinstance(data, np.ndarray):
+        return make_tensor(data, dtype)
+    return cast(ms.from_numpy(data), dtype)
 
 
 def full(size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> ms.Tensor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from types import SimpleNamespace
 from typing import Any
 
@@ -27,6 +26,13 @@ _TYPE_NAMES = {
     "ComplexFloatTensor": ms.complex64,
     "ComplexDoubleTensor": ms.complex128,
 }
+
+
+_NEITHER_HOLDS_THE_OTHER = (
+    (ms.uint8, ms.int8, ms.int16),
+    (ms.float16, ms.bfloat16, ms.float32),
+    (ms.float64, ms.complex64, ms.complex128),
+)
 
 
 def as_dtype(dtype: Any) -> Any:
@@ -59,10 +65,10 @@ def cast(input: ms.Tensor, dtype: Any) -> ms.Tensor:
 
 def tensor_to(input: ms.Tensor, *targets: Any, dtype: Any = None, copy: bool = False, **options: Any) -> ms.Tensor:
     """`Tensor.to`: takes the dtype of a dtype or tensor among the arguments, and ignores devices."""
-    for target in (*targets, *options.values()):
+    for target in list(targets) + list(options.values()):
         if isinstance(target, ms.Tensor):
             dtype = target.dtype
-        elif isinstance(target, (ms.Type, type)):
+        elif not (target is None or isinstance(target, (str, int))):
             dtype = target
     return cast(ops.deepcopy(input) if copy else input, dtype)
 
@@ -88,39 +94,44 @@ def _category(dtype: Any) -> int:
 def promote_types(type1: Any, type2: Any) -> Any:
     if type1 == type2:
         return type1
-    if {type1, type2} == {ms.uint8, ms.int8}:
-        return ms.int16
-    if {type1, type2} == {ms.float16, ms.bfloat16}:
-        return ms.float32
-    if {type1, type2} == {ms.float64, ms.complex64}:
-        return ms.complex128
-    return max(type1, type2, key=lambda dtype: (_category(dtype), dtype.itemsize))
+    for first, second, wider in _NEITHER_HOLDS_THE_OTHER:
+        if type1 == first and type2 == second or type1 == second and type2 == first:
+            return wider
+    if _category(type1) != _category(type2):
+        return type1 if _category(type1) > _category(type2) else type2
+    return type1 if type1.itemsize > type2.itemsize else type2
+
+
+def as_number(value: Any) -> Any:
+    """A Python number for a NumPy scalar or a tensor of one element."""
+    return value.item() if hasattr(value, "item") else value
 
 
 def scalar_dtype(value: Any) -> Any:
     """The dtype of a tensor made from this number."""
-    if isinstance(value, ms.Tensor):
-        value = value.item()
-    if isinstance(value, (bool, np.bool_)):
-        return ms.bool_
-    if isinstance(value, (int, np.integer)):
-        return ms.int64
-    return ms.complex64 if isinstance(value, complex) else ms.float32
+    value = as_number(value)
+    if isinstance(value, int):
+        return ms.bool_ if isinstance(value, bool) else ms.int64
+    return ms.float32 if isinstance(value, float) else ms.complex64
+
+
+def _ranked(value: Any) -> tuple:
+    return (2 if value.ndim else 1, value.dtype) if isinstance(value, ms.Tensor) else (0, scalar_dtype(value))
 
 
 def result_type(tensor: Any, other: Any) -> Any:
     """Tensors with axes decide, then 0-d tensors, then numbers; a weaker operand counts only if of a higher kind."""
 
-    def ranked(value: Any) -> tuple:
-        return (2 if value.ndim else 1, value.dtype) if isinstance(value, ms.Tensor) else (0, scalar_dtype(value))
-
-    (low, weak), (high, strong) = sorted(map(ranked, (tensor, other)), key=lambda pair: pair[0])
+    first, second = _ranked(tensor), _ranked(other)
+    (low, weak), (high, strong) = (first, second) if first[0] <= second[0] else (second, first)
     return promote_types(weak, strong) if low == high or _category(weak) > _category(strong) else strong
 
 
 def promote(tensors: Sequence[ms.Tensor]) -> list:
     """The tensors in their common dtype."""
-    dtype = reduce(promote_types, (tensor.dtype for tensor in tensors))
+    dtype = tensors[0].dtype
+    for tensor in tensors:
+        dtype = promote_types(dtype, tensor.dtype)
     return [tensor.astype(dtype) for tensor in tensors]
 
 

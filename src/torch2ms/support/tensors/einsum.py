@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import string
+from functools import lru_cache
 from typing import Any
 
 import mindspore as ms
@@ -18,15 +19,26 @@ def einsum(*args: Any) -> ms.Tensor:
     equation, operands = _from_sublists(args) if isinstance(args[0], ms.Tensor) else (args[0], args[1:])
     if len(operands) == 1 and isinstance(operands[0], (list, tuple)):
         operands = operands[0]
-    terms, output = _parse(equation, [operand.ndim for operand in operands])
-    pending = [_take_diagonals(*pair) for pair in zip(promote(operands), terms)]
-    result, labels = pending.pop(0)
-    while pending:
-        other, other_labels = pending.pop(0)
-        needed = output + "".join(later for _, later in pending)
-        result, labels = _contract(result, labels, other, other_labels, needed)
-    result, labels = _sum_out(result, labels, output)
-    return _arranged(result, labels, output)
+    operands = promote(operands)
+    products, last_steps = _plan(equation, tuple([operand.shape for operand in operands]))
+    result = operands[0]
+    for (left_steps, right_steps), other in zip(products, operands[1:]):
+        left, right = _follow(result, left_steps), _follow(other, right_steps)
+        result = left * right if left.shape[2] == 1 else ops.bmm(left, right)
+    return _follow(result, last_steps)
+
+
+def _follow(tensor: ms.Tensor, steps: tuple) -> ms.Tensor:
+    for name, numbers in steps:
+        if name == "diagonal":
+            tensor = ops.diagonal(tensor, 0, numbers[0], numbers[1])
+        elif name == "sum":
+            tensor = reduce_sum(tensor, numbers)
+        elif name == "permute":
+            tensor = tensor.permute(numbers)
+        else:
+            tensor = tensor.reshape(numbers)
+    return tensor
 
 
 def _from_sublists(args: tuple) -> tuple:
@@ -54,48 +66,63 @@ def _parse(equation: str, ranks: list) -> tuple:
     return terms, output.replace(".", digits)
 
 
-def _take_diagonals(tensor: ms.Tensor, labels: str) -> tuple:
-    for label in labels:
-        while labels.count(label) > 1:
-            first = labels.index(label)
-            tensor = tensor.diagonal(0, first, labels.index(label, first + 1))
-            labels = labels.replace(label, "", 2) + label
-    return tensor, labels
+class _Operand:
+    """The labels and lengths of a tensor's axes, and the steps that have been planned for it."""
+
+    def __init__(self, labels: str, shape: tuple) -> None:
+        self.sizes = dict(zip(labels, shape))
+        self.steps: list = []
+        for label in labels:
+            while labels.count(label) > 1:
+                first = labels.index(label)
+                self.steps.append(("diagonal", (first, labels.index(label, first + 1))))
+                labels = labels.replace(label, "", 2) + label
+        self.labels = labels
+
+    def keep(self, needed: str) -> None:
+        """Sum over the other axes."""
+        if axes := tuple(axis for axis, label in enumerate(self.labels) if label not in needed):
+            self.steps.append(("sum", axes))
+        self.labels = "".join(label for label in self.labels if label in needed)
+
+    def arrange(self, *groups: str) -> tuple:
+        """The steps that end with one axis for each group of labels."""
+        order = "".join(groups)
+        if order != self.labels:
+            self.steps.append(("permute", tuple(map(self.labels.index, order))))
+        shape = tuple(math.prod(self.sizes[label] for label in group) for group in groups)
+        return (*self.steps, ("reshape", shape))
 
 
-def _sum_out(tensor: ms.Tensor, labels: str, needed: str) -> tuple:
-    axes = tuple(axis for axis, label in enumerate(labels) if label not in needed)
-    return reduce_sum(tensor, axes) if axes else tensor, "".join(label for label in labels if label in needed)
+def _plan_product(left: _Operand, right: _Operand, needed: str) -> tuple:
+    """The steps that make both operands batches of matrices, and the operand that their product is."""
+    for label in set(left.labels) & set(right.labels):
+        short, long = sorted((left, right), key=lambda operand: operand.sizes[label] != 1)
+        if short.sizes[label] == 1 != long.sizes[label]:  # broadcast, which is the same as not having the axis
+            short.keep(short.labels.replace(label, ""))
+        elif short.sizes[label] != long.sizes[label]:
+            raise RuntimeError(f"einsum: axis {label} has the lengths {left.sizes[label]} and {right.sizes[label]}")
+    left.keep(needed + right.labels)
+    right.keep(needed + left.labels)
+    batch = "".join(label for label in left.labels if label in right.labels and label in needed)
+    summed = "".join(label for label in left.labels if label in right.labels and label not in needed)
+    rows = "".join(label for label in left.labels if label not in right.labels)
+    columns = "".join(label for label in right.labels if label not in left.labels)
+    shape = (*map(left.sizes.get, batch + rows), *map(right.sizes.get, columns))
+    product = _Operand(batch + rows + columns, shape)
+    product.steps.append(("reshape", shape))
+    return (left.arrange(batch, rows, summed), right.arrange(batch, summed, columns)), product
 
 
-def _arranged(tensor: ms.Tensor, labels: str, order: str) -> ms.Tensor:
-    return tensor if labels == order else tensor.permute([labels.index(label) for label in order])
-
-
-def _contract(left: ms.Tensor, left_labels: str, right: ms.Tensor, right_labels: str, needed: str) -> tuple:
-    """One batched matrix product, which sums over the shared labels that nothing later needs."""
-    left_sizes, right_sizes = dict(zip(left_labels, left.shape)), dict(zip(right_labels, right.shape))
-    for label in left_sizes.keys() & right_sizes.keys():
-        # An axis of length 1 is broadcast, which is the same as not having it.
-        if left_sizes[label] == 1 != right_sizes[label]:
-            left, left_labels = left.squeeze(left_labels.index(label)), left_labels.replace(label, "")
-        elif right_sizes[label] == 1 != left_sizes[label]:
-            right, right_labels = right.squeeze(right_labels.index(label)), right_labels.replace(label, "")
-        elif left_sizes[label] != right_sizes[label]:
-            raise RuntimeError(f"einsum: axis {label} has the lengths {left_sizes[label]} and {right_sizes[label]}")
-    left, left_labels = _sum_out(left, left_labels, needed + right_labels)
-    right, right_labels = _sum_out(right, right_labels, needed + left_labels)
-    sizes = dict(zip(left_labels + right_labels, left.shape + right.shape))
-    batch = "".join(label for label in left_labels if label in right_labels and label in needed)
-    summed = "".join(label for label in left_labels if label in right_labels and label not in needed)
-    rows = "".join(label for label in left_labels if label not in right_labels)
-    columns = "".join(label for label in right_labels if label not in left_labels)
-
-    def grouped(tensor: ms.Tensor, labels: str, *groups: str) -> ms.Tensor:
-        shape = [math.prod(sizes[label] for label in group) for group in groups]
-        return _arranged(tensor, labels, "".join(groups)).reshape(shape)
-
-    left, right = grouped(left, left_labels, batch, rows, summed), grouped(right, right_labels, batch, summed, columns)
-    product = ops.bmm(left, right) if summed else left * right
-    labels = batch + rows + columns
-    return product.reshape([sizes[label] for label in labels]), labels
+@ops.constexpr  # Compiled code cannot work on strings, so this runs while it is compiled.
+@lru_cache(maxsize=256)
+def _plan(equation: str, shapes: tuple) -> tuple:
+    """The steps before each product, and those after the last."""
+    terms, output = _parse(equation, [len(shape) for shape in shapes])
+    result, products = _Operand(terms[0], shapes[0]), []
+    for place in range(1, len(terms)):
+        needed = output + "".join(terms[place + 1 :])
+        steps, result = _plan_product(result, _Operand(terms[place], shapes[place]), needed)
+        products.append(steps)
+    result.keep(output)
+    return tuple(products), result.arrange(*output)

@@ -215,3 +215,15 @@ def cumulative_extreme(function: Any, input: ms.Tensor, dim: int) -> tuple:
     """`ops.cummax` or `ops.cummin`, with a gradient."""
     indices = function(ops.stop_gradient(input), dim)[1].long()
     return input.gather(dim, indices), indices
+
+
+def corrcoef(input: ms.Tensor) -> ms.Tensor:
+    covariance = ops.atleast_2d(ops.cov(as_float(input)))
+    spread = covariance.diagonal().sqrt()
+    return (covariance / spread / spread.unsqueeze(1)).clamp(-1, 1).squeeze()
+
+
+def trapezoid(y: ms.Tensor, x: ms.Tensor | None = None, *, dx: Any = 1, dim: int = -1) -> ms.Tensor:
+    y = y.movedim(dim, -1)
+    widths = dx if x is None else ops.diff(x if x.ndim == 1 else x.movedim(dim, -1))
+    return ((y[..., 1:] + y[..., :-1]) * widths).sum(-1) / 2

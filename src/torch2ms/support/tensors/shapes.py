@@ -40,15 +40,14 @@ def flip(input: ms.Tensor, *dims: Any) -> ms.Tensor:
 
 def roll(input: ms.Tensor, shifts: Any, dims: Any = None) -> ms.Tensor:
     """`ops.roll` has no CPU kernel."""
-    if dims is None or dims == ():
-        return roll(input.flatten(), shifts, 0).reshape(input.shape)
-    result = input
-    for shift, dim in zip(as_shape(shifts), as_shape(dims)):
-        length = input.shape[dim]
+    is_flat = dims is None or dims == ()
+    result = ops.deepcopy(input.flatten() if is_flat else input)
+    for shift, dim in zip(as_shape(shifts), as_shape(0 if is_flat else dims)):
+        length = result.shape[dim]
         if input.size and shift % length:
-            head, tail = result.split([length - shift % length, shift % length], dim)
+            head, tail = ops.split(result, [length - shift % length, shift % length], dim)
             result = ops.cat([tail, head], dim)
-    return ops.deepcopy(input) if result is input else result
+    return result.reshape(input.shape)
 
 
 def repeat_interleave(input: ms.Tensor, repeats: Any = None, dim: Any = None, *, output_size: Any = None) -> ms.Tensor:
@@ -116,3 +115,9 @@ def cartesian_prod(*tensors: ms.Tensor) -> ms.Tensor:
 def combinations(input: ms.Tensor, r: int = 2, with_replacement: bool = False) -> ms.Tensor:
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     return ops.gather(input, ms.Tensor(np.array(list(choose(range(len(input)), r)), np.int64).reshape(-1, r)), 0)
+
+
+def split_like(flat: ms.Tensor, tensors: Sequence[ms.Tensor]) -> tuple:
+    """A vector cut into pieces with the shapes of these tensors."""
+    pieces = ops.split(flat, [tensor.size for tensor in tensors])
+    return tuple(piece.reshape(tensor.shape) for piece, tensor in zip(pieces, tensors))

@@ -1,0 +1,110 @@
+"""Functions that few programs use: special mathematics, in-place functions, and PyTorch's private helpers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...analysis.values import BOOL, MASK, NONE, VIEW, sequence_of
+from ..model import RUNTIME, Rule
+from . import elementwise
+from .shared import both, function, like_input, method, no_equal
+
+_WRITING = "ceil clamp clamp_max clamp_min cos erf exp floor log log1p neg reciprocal rsqrt sin sqrt square"
+
+
+def _writing(rule: Rule) -> Rule:
+    """`torch.exp_` from `torch.exp`."""
+    bound = ", 0.5" if "clamp" in rule.name else ""
+    sample = f"y = pos(3) * 2\nz = y\n{rule.api}_(y{bound})\nz"
+    return replace(rule, api=f"{rule.api}_", aliases=(), runtime=None, writes=True, trap="", samples=(sample,))
+
+
+RULES = [
+    *(_writing(rule) for rule in elementwise.RULES if rule.api.startswith("torch.") and rule.name in _WRITING.split()),
+    *both("positive", "", "{input}", "x(3)", returns=VIEW),
+    method("resolve_neg", "", "{input}", "x(3)", returns=VIEW),
+    function("rsub", "other, *, alpha=1", "{other} - {input} * {alpha}", "x(3); 1", "x(3); x(3), alpha=2"),
+    *both("float_power", "exponent", "ms_support.exactly(ops.pow, {input}.double(), {exponent})", "pos(3); 1.5"),
+    *both("ldexp", "other", "{input} * 2.0 ** {other}", "x(3); x(3)", "x(3); ints(4, 3)"),
+    *both("heaviside", "values", "ops.where({input} == 0, {values}, {input} > 0)", "ints(3, 5).sub(1); ints(9, 5)"),
+    *both("gcd", "other", "ops.gcd({input}, {other})", "ints(30, 5); ints(30, 5)", returns=like_input),
+    *both("lcm", "other", "ops.lcm({input}, {other})", "ints(30, 5); ints(30, 5)", returns=like_input),
+    *both("isreal", "", "ops.isreal({input})", "x(3)", returns=MASK),
+    *both("is_nonzero", "", "bool({input})", "x(1)", "torch.zeros(1)", returns=BOOL),
+    *both("is_same_size", "other", "{input}.shape == {other}.shape", "x(2); x(2)", "x(2); x(1)", returns=BOOL),
+    *both("vdot", "other", "ms_support.multiply({input}.conj(), {other}).sum()", "x(3); x(3)"),
+    *both("corrcoef", "", "ms_support.corrcoef({input})", "x(3, 6)"),
+    function("special.entr", "", "-ms_support.xlogy({input}, {input})", "pos(3)", "torch.zeros(1)"),
+    function("special.xlog1py", "other", "ms_support.xlogy({input}, {other} + 1)", "x(3); pos(3)"),
+    function(
+        "linalg.diagonal",
+        "*, offset=0, dim1=-2, dim2=-1",
+        "ops.diagonal({input}, {offset}, {dim1}, {dim2})",
+        "x(2, 3, 3)",
+        returns=VIEW,
+    ),
+    Rule(
+        "torch.trapezoid",
+        "y, x=None, *, dx=1, dim=-1",
+        RUNTIME,
+        aliases=("torch.trapz",),
+        runtime="trapezoid",
+        samples=("torch.trapezoid(x(2, 4))", "torch.trapz(x(4, 2), x(4), dim=0)", "torch.trapezoid(x(4), dx=0.5)"),
+    ),
+    Rule("Tensor.layout", form="None", returns=NONE, samples=("torch.zeros(2, layout=x(2).layout)",)),
+    Rule(
+        "torch._assert",
+        "condition, message",
+        RUNTIME,
+        runtime="require_true",
+        returns=NONE,
+        samples=("try:\n    torch._assert(x(2).dim() == 2, 'rank')\nexcept AssertionError as e:\n    y = str(e)\ny",),
+    ),
+    Rule(
+        "torch._softmax_backward_data",
+        "grad_output, output, dim, input_dtype=None",
+        "{output} * ({grad_output} - ({grad_output} * {output}).sum({dim}, True))",
+        ignores=("input_dtype",),
+        samples=("torch._softmax_backward_data(x(2, 3), pos(2, 3), 1, torch.float32)",),
+    ),
+    Rule(
+        "torch._utils._flatten_dense_tensors",
+        "tensors",
+        "ops.cat([tensor.flatten() for tensor in {tensors}])",
+        samples=("torch._utils._flatten_dense_tensors([x(2, 3), x(2)])",),
+    ),
+    Rule(
+        "torch._utils._unflatten_dense_tensors",
+        "flat, tensors",
+        RUNTIME,
+        runtime="split_like",
+        returns=sequence_of(VIEW),
+        samples=("torch._utils._unflatten_dense_tensors(x(8), [x(2, 3), x(2)])",),
+    ),
+    Rule("torch._six.*", remedy="PyTorch has removed this. Use `str`, `int`, `math.inf` and `collections.abc`."),
+    *no_equal(
+        "torch.batch_norm_stats torch.batch_norm_elemt torch.batch_norm_gather_stats_with_counts "
+        "torch.batch_norm_backward_reduce torch.batch_norm_backward_elemt",
+        "These are the CUDA kernels inside SyncBatchNorm. Use `nn.SyncBatchNorm`, or `F.batch_norm` in one process.",
+    ),
+    *no_equal(
+        "torch.special.* torch.polygamma torch.mvlgamma torch.igamma torch.igammac Tensor.polygamma Tensor.mvlgamma",
+        "Try the function of this name in `mindspore.ops`, and check its gradient. `scipy.special` gives values only.",
+    ),
+    *no_equal(
+        "torch.select_scatter torch.slice_scatter torch.diagonal_scatter Tensor.select_scatter Tensor.slice_scatter "
+        "Tensor.diagonal_scatter",
+        "Clone the tensor and assign to the clone by index, which converts.",
+    ),
+    *no_equal(
+        "torch.histogram torch.histogramdd torch.gradient torch.nanmedian torch.nanquantile Tensor.nanmedian "
+        "Tensor.nanquantile",
+        "Use NumPy's function of this name on `tensor.numpy()`; it gives no gradient.",
+    ),
+    *no_equal("torch.index_reduce Tensor.index_reduce", "Use `scatter_reduce` with an expanded index, which converts."),
+    *no_equal("Tensor.apply_ Tensor.map_", "Write the function with tensor operations, or use `np.vectorize`."),
+    *no_equal(
+        "Tensor.cauchy_ Tensor.log_normal_ Tensor.geometric_",
+        "Transform uniform or normal draws, as in `normal_(mean, std).exp_()`, which converts.",
+    ),
+]
