@@ -141,11 +141,15 @@ def main() -> None:
                 outcome = "found elsewhere"
             tally[outcome] += 1
             answer = f"{result.first.stage} {result.first.name} {' '.join(map(str, shown))}" if result.first else ""
-            print(f"{outcome:16}{fault.example}/{fault.path}:{fault.line}: {fault.text.strip()}  -> {answer}", flush=True)
+            print(
+                f"{outcome:16}{fault.example}/{fault.path}:{fault.line}: {fault.text.strip()}  -> {answer}", flush=True
+            )
             if tally["located"] + tally["found elsewhere"] + tally["called equal"] == arguments.count:
                 break
     print(dict(tally))
-    print(f"{tally['located']} of {arguments.count} located; the answer shows a median of {statistics.median(sizes)} lines")
+    print(
+        f"{tally['located']} of {arguments.count} located; the answer shows a median of {statistics.median(sizes)} lines"
+    )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ def measured(name: str, words: list[str], folder: Path) -> tuple[float, float, b
         output = child.stdout.read()
         usage = os.wait4(child.pid, 0)[2]
     cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - start
-    print(f"{name:10}{cpu:7.1f} CPU seconds{wall:7.1f} seconds{usage.ru_maxrss * 1024 / 1e9:7.2f} GB at most", flush=True)
+    print(
+        f"{name:10}{cpu:7.1f} CPU seconds{wall:7.1f} seconds{usage.ru_maxrss * 1024 / 1e9:7.2f} GB at most", flush=True
+    )
     return cpu, wall, output
 
 
@@ -34,10 +36,16 @@ def main() -> None:
         words = ["-m", "torch2ms", "verify", str(SOURCE), str(port), "--format", "json", "--", "train.py"]
         cpu, wall, output = measured("verify", words, Path(scratch))
     result = json.loads(output)
-    print(f"verdict: {result['verdict']} {result['first'] or result['failure'] or ''}", result["compared"], *result["notes"])
+    print(
+        f"verdict: {result['verdict']} {result['first'] or result['failure'] or ''}",
+        result["compared"],
+        *result["notes"],
+    )
     print(f"largest error of a layer: {max((layer['error'] for layer in result['layers']), default=0):.1e}")
     ratios = cpu / sum(run[0] for run in plain), wall / sum(run[1] for run in plain)
-    print("verify takes {:.2f} times the plain runs' CPU time, and {:.2f} times their time on the clock".format(*ratios))
+    print(
+        "verify takes {:.2f} times the plain runs' CPU time, and {:.2f} times their time on the clock".format(*ratios)
+    )
 
 
 if __name__ == "__main__":

@@ -77,6 +77,8 @@ def _print_conversion(migration: Migration) -> None:
 
 def _as_json(migration: Migration) -> dict[str, Any]:
     result = migration.verification.as_json() if migration.verification else {"verdict": None, "first": None}
-    weights = [{"source": moved.source, "output": moved.output, "tensors": moved.tensors} for moved in migration.weights]
+    weights = [
+        {"source": moved.source, "output": moved.output, "tensors": moved.tensors} for moved in migration.weights
+    ]
     more = {"weights": weights, "skipped_weights": migration.skipped, "report": migration.report}
     return {**result, "conversion": convert.as_json(migration.conversion), **more}

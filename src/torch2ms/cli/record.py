@@ -34,7 +34,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="one argument of the model: 2x3x16x16, 2x4096:int64:257, or a .npy or .npz file (repeats)",
     )
-    parser.add_argument("--stress", action="store_true", help="add zeros, large values, a batch of one and FGSM samples")
+    parser.add_argument(
+        "--stress", action="store_true", help="add zeros, large values, a batch of one and FGSM samples"
+    )
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

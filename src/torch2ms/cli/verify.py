@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("port", metavar="PORT", type=Path, help="the MindSpore project")
     record.add_model_options(parser)
     parser.add_argument("--graph", action="store_true", help="also compile the port, and compare that with eager")
-    parser.add_argument("--port-script", metavar="COMMAND", default="", help="the port's script and arguments, if other")
+    parser.add_argument(
+        "--port-script", metavar="COMMAND", default="", help="the port's script and arguments, if other"
+    )
     parser.add_argument("--port-model", metavar="FILE.py:EXPR", help="the port's model, if it is built otherwise")
     parser.add_argument("--map", metavar="FILE", type=Path, help="a JSON file that pairs layers of the two programs")
     add_port_options(parser, "torch2ms-report")

@@ -8,6 +8,7 @@ _NOUNS = {
     "batches": ("batch", "batches"),
     "outputs": ("layer output", "layer outputs"),
     "results": ("model output", "model outputs"),
+    "functions": ("function result", "function results"),
     "losses": ("loss", "losses"),
     "gradients": ("gradient", "gradients"),
     "updates": ("update", "updates"),

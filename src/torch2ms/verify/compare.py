@@ -10,7 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 #: The relative error allowed in float32. Each layer starts from the original's values, so depth adds nothing.
-TOLERANCES = {"forward": 4e-5, "loss": 1e-4, "statistics": 1e-4, "gradient": 5e-4, "update": 2e-4, "rate": 1e-5}
+TOLERANCES = {
+    "forward": 4e-5,
+    "loss": 1e-4,
+    "statistics": 1e-4,
+    "gradient": 5e-4,
+    "update": 2e-4,
+    "rate": 1e-5,
+    # A table of sines of positions multiplies the rounding of each frequency by thousands.
+    "table": 5e-3,
+}
 ROUNDING = 2.0**-23
 _COARSE_ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 #: Masks hold values like this one, which would drown every other difference.

@@ -29,11 +29,13 @@ class Draws:
     def __init__(self, note: Callable[[str, tuple[int, ...]], None]) -> None:
         self._counts: Counter[tuple[str, int]] = Counter()
         self._note = note
+        self.count = 0
 
     def _next(self, kind: str, shape: Sequence[int]) -> np.random.RandomState:
         size = math.prod(shape)
         self._note(kind, tuple(shape))
         self._counts[kind, size] += 1
+        self.count += 1
         return _stream(kind, size, self._counts[kind, size])
 
     def uniform(self, shape: Sequence[int]) -> np.ndarray:

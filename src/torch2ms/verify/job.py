@@ -228,7 +228,9 @@ def _original_failed(answer: Record, root: Path) -> Verification:
     return Verification("failed", failure=failure, sources={"original": sources, "port": {}})
 
 
-def _reported(result: Verification, report: Path | None, recording: Recording | None, first: Record | None) -> Verification:
+def _reported(
+    result: Verification, report: Path | None, recording: Recording | None, first: Record | None
+) -> Verification:
     if report is not None:
         batch = [recording.array(key) for key in first["batch"]] if recording and first else []
         write_report(report, result, batch)

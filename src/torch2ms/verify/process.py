@@ -23,6 +23,8 @@ from .verdict import read_sources
 _WORKER = Path(__file__).with_name("worker.py")
 _MARK = "TORCH2MS_RUN"
 _TAIL_BYTES, _POLL_SECONDS = 6000, 0.25
+#: What stands for a magic in the joined cells of a notebook.
+_MAGIC = re.compile(r"_torch2ms_magic_\d+_")
 _FRAME = re.compile(r'File "(.+)", line (\d+) in (\S+)')
 
 
@@ -35,7 +37,7 @@ def run_worker(job: Record, project: Path, scratch: Path, python: str | None, ti
     folder = Shadow(str(scratch)).mirror(str(project), lambda path: is_skipped(Path(path)))
     if (script := (job.get("script") or [""])[0]).endswith(".ipynb"):  # its cells, as one script
         Path(folder, script).unlink()
-        Path(folder, script).write_text(read_sources(project, [script]).get(script, ""), encoding="utf-8")
+        Path(folder, script).write_text(_MAGIC.sub("None", read_sources(project, [script]).get(script, "")), "utf-8")
     files = {name: str(scratch / name) for name in ("answer", "progress")}
     job = {**job, **files, "scratch": str(scratch), "project": str(project.resolve())}
     (scratch / "job").write_text(json.dumps(job), encoding="utf-8")

@@ -13,7 +13,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 #: Lines of the user's source: `path` relative to the project, `line`, and `end` if there are several.
@@ -120,7 +120,10 @@ class Program:
     def body(self, function: Any) -> Place | None:
         """The lines of a function, if it is the user's."""
         code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
-        if code is None or not (path := self.path_of(code.co_filename)):
+        return self.lines_of(code) if isinstance(code, CodeType) else None
+
+    def lines_of(self, code: CodeType) -> Place | None:
+        if not (path := self.path_of(code.co_filename)):
             return None
         last = max(line or 0 for _, _, line in code.co_lines())
         return {"path": path, "line": code.co_firstlineno, "end": last}

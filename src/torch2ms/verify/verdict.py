@@ -46,8 +46,13 @@ def judge(recording: Recording, answer: Record, port: Path) -> Verification:
     elif not any(name in result.compared for name in ("outputs", "losses", "gradients", "results")):
         result.verdict, result.failure = "failed", Failure("", _why_nothing(recording))
     result.notes = [*recording.run["notes"], *answer.get("notes", ())]
-    result.notes += [f"The port has nothing named {name}, which the mapping names." for name in answer.get("unused_mapping", ())]
-    result.uncompared = [*answer.get("uncompared", ()), *(_gaps(recording, result) if result.verdict == "equal" else ())]
+    result.notes += [
+        f"The port has nothing named {name}, which the mapping names." for name in answer.get("unused_mapping", ())
+    ]
+    result.uncompared = [
+        *answer.get("uncompared", ()),
+        *(_gaps(recording, result) if result.verdict == "equal" else ()),
+    ]
     for number, error, allowed in answer.get("errors", ()):
         layer = recording.layers[number]
         result.layers.append(LayerError(_full_name(recording, layer), layer["kind"], error, allowed))
@@ -72,7 +77,9 @@ def _gaps(recording: Recording, result: Verification) -> list[str]:
     if "evaluation outputs" not in result.compared and "results" not in result.compared:
         found.append("evaluation: the runs reached none; give the script less data, or call verify --model")
     if recording.epochs and "batches" not in result.compared:
-        found.append("batches: the port uses no loader of MindSpore's, so they were compared only as the model's inputs")
+        found.append(
+            "batches: the port uses no loader of MindSpore's, so they were compared only as the model's inputs"
+        )
     return found
 
 

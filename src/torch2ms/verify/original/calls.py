@@ -21,6 +21,7 @@ class Calls:
         #: The modules that are running, each with its number.
         self.stack: list[tuple[Any, int]] = []
         self.is_recorded = False
+        self.count = 0
         self._repeats: Counter[int] = Counter()
 
     def call(self, real: Callable[..., Any], module: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -34,8 +35,9 @@ class Calls:
             self._repeats.clear()
             self.is_recorded = recorder.start_pass(number, module)
         self._repeats[number] += 1
+        self.count += 1
         is_wanted = self.is_recorded and self._repeats[number] <= MOST_REPEATS
-        event = self._enter(module, number, _tensors((arguments, options))) if is_wanted else None
+        event = self._enter(module, number, readable((arguments, options))) if is_wanted else None
         self.stack.append((module, number))
         # PyTorch applies this dropout in compiled code, out of reach. It is off on both sides, and its rate compared.
         rate = module.dropout if isinstance(module, torch.nn.RNNBase) else 0
@@ -48,9 +50,9 @@ class Calls:
             if rate:
                 module.dropout = rate
         if event is None:
-            recorder.spend(sum(tensor.numel() * 4 for tensor in _tensors(output)) if layer["leaf"] else 0)
+            recorder.spend(sum(tensor.numel() * 4 for tensor in readable(output)) if layer["leaf"] else 0)
         else:
-            self._leave(event, _tensors(output))
+            self._leave(event, readable(output))
         return output
 
     def _enter(self, module: Any, number: int, inputs: list[Any]) -> Record:
@@ -98,7 +100,7 @@ class Calls:
         return sorted(found)
 
 
-def _tensors(value: Any) -> list[Any]:
+def readable(value: Any) -> list[Any]:
     """Not those inside `vmap` and its like, which have no storage to read."""
     tensors = leaves(value, torch.Tensor)[:_MOST_TENSORS]
     is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor

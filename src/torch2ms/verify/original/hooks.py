@@ -14,7 +14,7 @@ from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook, 
 from ..draws import SEED
 from ..session import Session
 from ..tracing import LOSS_NAME
-from . import data, randomness
+from . import data, functions, randomness
 from .calls import Calls
 from .inventory import is_builtin
 from .recorder import Recorder
@@ -29,6 +29,7 @@ def install(session: Session) -> Recorder:
     data.install(recorder)
     randomness.install(recorder, calls)
     _run_plainly(session)
+    functions.install(recorder, calls)
     torch.manual_seed(SEED)
     return recorder
 

@@ -76,7 +76,7 @@ class Recorder:
             self.step[name].append({**facts, "place": self.program.place()})
 
     def _open_step(self, detailed: bool) -> None:
-        lists: Record = {name: [] for name in ("calls", "losses", "updates", "dropouts", "draws")}
+        lists: Record = {name: [] for name in ("calls", "losses", "updates", "dropouts", "draws", "functions")}
         self.steps.append({"detailed": detailed, "state": None, "passes": 0, "gradients": {}, "slack": {}, **lists})
         self._evaluations.clear()
         self._versions = None

@@ -46,7 +46,9 @@ def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
         causes.insert(0, f"The port has {type(cell).__name__} where the original has {layer['kind']}.")
     if getattr(cell, "activation_flag", False) is True:
         causes.append(f"The port's layer includes the activation {type(cell.activation).__name__}.")
-    if bool(cell.training) != call["training"] and (call["buffers"] or "Dropout" in layer["kind"] or not layer["builtin"]):
+    if bool(cell.training) != call["training"] and (
+        call["buffers"] or "Dropout" in layer["kind"] or not layer["builtin"]
+    ):
         causes.insert(
             0,
             f"The port's layer is in {_MODES[bool(cell.training)]} mode, and the original's in {_MODES[call['training']]}"
@@ -59,7 +61,11 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
     """The layer had the right input and gives a wrong output."""
     assert frame.call is not None
     call = replay.calls.recorded[frame.call]
-    layer, made, body = replay.recording.layers[call["layer"]], replay.cells.made(frame.cell), _own_code(replay, frame.cell)
+    layer, made, body = (
+        replay.recording.layers[call["layer"]],
+        replay.cells.made(frame.cell),
+        _own_code(replay, frame.cell),
+    )
     doubt = Doubt("forward", name_of(layer), "gives another output for the same input", gap=gap, kind="layer")
     doubt.layer, doubt.call, doubt.causes = call["layer"], frame.call, _causes(replay, call, frame.cell)
     doubt.original = layer["body"] or layer["made"] or call["place"]
@@ -123,7 +129,10 @@ def upstream(replay: Replay, frame: Frame) -> Doubt:
     elif call["parent"] is not None:
         doubt.layer = call["parent"]
         theirs = calls.recorded[max(good)]["place"] if len(good) == 1 else None
-        doubt.name, doubt.original = name_of(layers[call["parent"]]), span(theirs, call["place"], layers[call["parent"]]["body"])
+        doubt.name, doubt.original = (
+            name_of(layers[call["parent"]]),
+            span(theirs, call["place"], layers[call["parent"]]["body"]),
+        )
     else:
         doubt.stage, doubt.original = "forward" if call["sources"] else "data", call["place"]
         doubt.message = "is given another input"

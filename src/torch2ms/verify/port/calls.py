@@ -131,6 +131,10 @@ class Calls:
         if has_weights:
             self.is_on_track = self._is_astray = False
             self.replay.start_pass()
+            if id(cell) not in self.pairing.layer_of:  # perhaps a model that was made or loaded in this step
+                layers = (self.recorded[number] for number in self.waiting())
+                if call := next((call for call in layers if call["layer"] not in self.pairing.cell_of), None):
+                    self.replay.weights.reach(call["state"])
 
     def _first_gap(self, number: int, frame: Frame) -> Gap | None:
         keys = self.recorded[number]["inputs"]
@@ -159,7 +163,9 @@ class Calls:
         done = [number for number in self._by_layer[layer] if number in self.used][: -_WINDOW - 1 : -1]
         # The same batch may be evaluated and trained on, so the mode comes before the order.
         likely = [number for number in waiting if self._same_mode(self.recorded[number], cell)]
-        if not self._try(likely + [n for n in waiting if n not in likely and self.replay.step["detailed"]] + done, frame):
+        if not self._try(
+            likely + [n for n in waiting if n not in likely and self.replay.step["detailed"]] + done, frame
+        ):
             if not (fallback := waiting if self.is_on_track else likely):
                 return
             frame.call, frame.gap = fallback[0], self._first_gap(fallback[0], frame)
@@ -201,7 +207,9 @@ class Calls:
     def _check_other_inputs(self, frame: Frame, call: Record) -> None:
         """Later inputs count only where they are plainly the same thing: masks and lengths have other conventions."""
         recording = self.replay.recording
-        for key, tensor in zip(call["inputs"][1:], frame.inputs[1:]) if len(call["inputs"]) == len(frame.inputs) else ():
+        for key, tensor in (
+            zip(call["inputs"][1:], frame.inputs[1:]) if len(call["inputs"]) == len(frame.inputs) else ()
+        ):
             if recording.shape(key) == tensor.shape and not (gap := self.replay.measure(key, tensor)).agrees:
                 frame.gap = gap
                 return
@@ -274,13 +282,17 @@ class Calls:
         self.findings.drop(lambda doubt: doubt.kind == "stray" and doubt.call == number and not frame.is_repeat)
         if self.is_weighted(layer):
             upstream = self.ancestors(number) if self.findings.doubts else set()
-            self.findings.forgive(lambda doubt: doubt.kind == "data" or (doubt.kind != "stray" and doubt.call in upstream))
+            self.findings.forgive(
+                lambda doubt: doubt.kind == "data" or (doubt.kind != "stray" and doubt.call in upstream)
+            )
             if doubt := blame.hidden_setting(replay, frame, gap):
                 self.findings.settle(doubt)
         if call["buffers"]:
             replay.weights.check_buffers(call, frame.cell, is_judged=not frame.is_repeat)
         if frame.is_repeat and call["buffers"] and call["training"]:
-            self.findings.note("The port runs a layer twice on one batch, so its running statistics move twice as fast.")
+            self.findings.note(
+                "The port runs a layer twice on one batch, so its running statistics move twice as fast."
+            )
         self.used.add(number)
         self.verified[number], self.cursor = frame.place, number
         replay.counts["outputs"] += not frame.is_repeat

@@ -167,7 +167,9 @@ class Data:
             message = "are shuffled in the original, and not in the port"
             self.replay.afterthought = self._doubt(stream, epoch, message, None, "batches")
         elif stream.is_shuffled and epoch.get("trains") and not epoch["shuffled"]:
-            self.replay.findings.note("The port shuffles its training data, as MindSpore does by default; the original does not.")
+            self.replay.findings.note(
+                "The port shuffles its training data, as MindSpore does by default; the original does not."
+            )
         return epoch
 
     def _check_length(self, stream: Stream, has_ended: bool) -> None:
@@ -177,7 +179,9 @@ class Data:
             if is_short or (not has_ended and epoch["ended"] and stream.count == epoch["count"]):
                 count = stream.count if is_short else f"over {stream.count}"
                 theirs = epoch["count"] if epoch["ended"] else f"at least {epoch['count']}"
-                doubt = self._doubt(stream, epoch, f"number {count} an epoch in the port, and {theirs} in the original", None, "batches")
+                doubt = self._doubt(
+                    stream, epoch, f"number {count} an epoch in the port, and {theirs} in the original", None, "batches"
+                )
                 doubt.causes.append("Look at the size of the dataset, and at drop_remainder (drop_last in PyTorch).")
                 self.replay.findings.settle(doubt)
 
@@ -202,7 +206,9 @@ class Data:
 
     def _reorder(self, pairs: dict[int, int], record: Record, fields: list[Any]) -> None:
         """Columns of one shape may come in another order."""
-        agrees = functools.cache(lambda place, other: self.replay.measure(record["fields"][other], fields[place]).agrees)
+        agrees = functools.cache(
+            lambda place, other: self.replay.measure(record["fields"][other], fields[place]).agrees
+        )
         for first, second in itertools.combinations(list(pairs), 2):
             if not agrees(first, pairs[first]) and not agrees(second, pairs[second]):
                 if agrees(first, pairs[second]) or agrees(second, pairs[first]):

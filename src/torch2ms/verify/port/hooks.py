@@ -21,7 +21,7 @@ from ..draws import SEED
 from ..session import Session
 from ..tracing import LOSS_NAME
 from . import cells as view
-from . import randomness
+from . import functions, randomness
 from .data import Data, in_order
 from .graph import Graph
 from .optimizers import Optimizers
@@ -38,6 +38,7 @@ def install(session: Session) -> Replay:
     data.install()
     optimizers.install()
     randomness.install(replay)
+    functions.install(replay)
     sys.meta_path.insert(0, _SupportFinder(lambda module: _watch_support(module, replay, data, optimizers)))
     return replay
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,15 @@ def fits_transposed(theirs: Sequence[int], ours: Sequence[int]) -> bool:
     return len(theirs) == 2 and tuple(theirs) == tuple(ours)[::-1] and not fits(theirs, ours)
 
 
-@dataclass
 class Link:
-    shape: tuple[int, ...]
-    #: Several tensors are the original's rows, in order.
-    parts: list[Any]
+    def __init__(self, shape: Sequence[int], parts: list[Any], find: Callable[[], Any] | None = None) -> None:
+        """Several parts are the original's rows, in order. `find` looks up a buffer, which may be assigned anew."""
+        self.shape, self._parts, self._find = tuple(shape), parts, find
+
+    @property
+    def parts(self) -> list[Any]:
+        found = self._find() if self._find else None
+        return self._parts if found is None else [found]
 
     @property
     def is_possible(self) -> bool:
@@ -48,9 +51,12 @@ class Link:
         return [piece.reshape(part.shape) for piece, part in zip(np.split(array.reshape(-1), ends), self.parts)]
 
     def read(self) -> np.ndarray:
-        return self.join([to_array(part) for part in self.parts])
+        arrays = [to_array(part) for part in self.parts]
+        return self.join(arrays) if self.is_possible else arrays[0]  # a cache may have grown
 
     def write(self, array: np.ndarray) -> None:
+        if array.size != sum(part.size for part in self.parts):
+            return
         for part, piece in zip(self.parts, self.split(array)):
             if (written := overwrite(part, piece)) is not part:
                 part.assign_value(written)

@@ -22,7 +22,9 @@ from .tensors import is_differentiating, like, precision, to_array
 def run(replay: Replay) -> None:
     model = specs.build_model(specs.parse_model(replay.job["model"], Path.cwd()))
     if not isinstance(model, nn.Cell):
-        replay.session.answer({"refusal": f"the port's {replay.job['model']} gives a {type(model).__name__}, not a Cell"})
+        replay.session.answer(
+            {"refusal": f"the port's {replay.job['model']} gives a {type(model).__name__}, not a Cell"}
+        )
     for number, case in enumerate(replay.recording.run["cases"]):
         if number:
             replay.turn(is_forced=True)
@@ -64,7 +66,9 @@ def _run_case(replay: Replay, model: Any, case: Record) -> None:
         gap = replay.measure(key, gradient, "gradient", max(0.02 * largest, 1e-3) if math.isfinite(largest) else 0.0)
         replay.counts["gradients"] += gap.agrees
         if not gap.agrees:
-            replay.findings.settle(_doubt(replay, model, "gradient", f"input {place + 1}", "gets another gradient", gap))
+            replay.findings.settle(
+                _doubt(replay, model, "gradient", f"input {place + 1}", "gets another gradient", gap)
+            )
 
 
 def _check_outputs(replay: Replay, model: Any, case: Record, outputs: list[Any]) -> None:

@@ -7,6 +7,7 @@ A pair of the last kind is a guess, which its first call confirms or corrects.
 from __future__ import annotations
 
 import difflib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -89,12 +90,18 @@ class Pairing:
                 for other, candidate in ours.items():
                     is_named = name == other if by_name else other not in self.layers[number]["tensors"]
                     is_open = tensor not in self.links and id(candidate) not in taken
-                    if is_named and is_open and (fits(shape, candidate.shape) or fits_transposed(shape, candidate.shape)):
-                        self._tie(tensor, [candidate])
+                    if (
+                        is_named
+                        and is_open
+                        and (fits(shape, candidate.shape) or fits_transposed(shape, candidate.shape))
+                    ):
+                        is_buffer = other in getattr(self.cell_of[number], "_buffers", ())
+                        find = functools.partial(self.cell_of[number]._buffers.get, other) if is_buffer else None
+                        self._tie(tensor, [candidate], find)
                         taken.add(id(candidate))
 
-    def _tie(self, number: int, parts: list[Any]) -> None:
-        self.links[number] = Link(tuple(self.tensors[number]["shape"]), parts)
+    def _tie(self, number: int, parts: list[Any], find: Callable[[], Any] | None = None) -> None:
+        self.links[number] = Link(self.tensors[number]["shape"], parts, find)
         self.fresh.add(number)
 
     def taken(self) -> set[int]:
@@ -119,9 +126,15 @@ class Pairing:
 
         def score(cell: Any) -> tuple[int, bool, bool]:
             ours = dict(view.descendants(cell))
-            count = sum(path in ours and self._is_free(ours[path]) and self.suits(theirs[path], ours[path]) for path in owners)
+            count = sum(
+                path in ours and self._is_free(ours[path]) and self.suits(theirs[path], ours[path]) for path in owners
+            )
             is_named = self.cells.variables.get(id(cell)) == self.layers[model]["label"]
-            return count if owners != [""] or is_named else 0, is_named, view.kind_of(cell) == self.layers[model]["kind"]
+            return (
+                count if owners != [""] or is_named else 0,
+                is_named,
+                view.kind_of(cell) == self.layers[model]["kind"],
+            )
 
         root = self.cell_of.get(model)
         if root is None:
@@ -140,7 +153,9 @@ class Pairing:
             if is_owner:
                 is_sure = (not path or parent in trusted) and (is_alike or self.suits(number, cell))
             else:
-                is_sure = not view.own_tensors(cell) and (not name.isdigit() or is_alike) and self.layers[number]["leaf"]
+                is_sure = (
+                    not view.own_tensors(cell) and (not name.isdigit() or is_alike) and self.layers[number]["leaf"]
+                )
                 is_sure = is_sure or (path in trusted and not view.own_tensors(cell))
             if is_sure:
                 self.pair(number, cell)
@@ -209,7 +224,9 @@ class Pairing:
 
     def holds(self, outer: int, inner: int) -> bool:
         first, second = self.layers[outer], self.layers[inner]
-        return first["model"] == second["model"] and (not first["path"] or second["path"].startswith(first["path"] + "."))
+        return first["model"] == second["model"] and (
+            not first["path"] or second["path"].startswith(first["path"] + ".")
+        )
 
     def _link_leftovers(self, alive: set[int]) -> None:
         """A parameter that the port keeps in another cell than the original did."""
@@ -247,7 +264,9 @@ class Pairing:
             return f"{record['label']}.{name}".rstrip(".")
 
         layers = {full(layer, layer["path"]): number for number, layer in enumerate(self.layers)}
-        tensors = {full(self.layers[t["layer"]], t["name"]): n for n, t in enumerate(self.tensors) if t["layer"] is not None}
+        tensors = {
+            full(self.layers[t["layer"]], t["name"]): n for n, t in enumerate(self.tensors) if t["layer"] is not None
+        }
         for theirs, ours in list(self._mapping.items()):
             cells = {self.cells.name(cell): cell for cell in self.known}
             if (number := _named(layers, theirs)) is not None:

@@ -122,7 +122,9 @@ def _dropout_function(replay: Replay, real: Any, input: Any, p: float = 0.5, tra
 def _mask(replay: Replay, x: Any, shape: tuple[int, ...], rate: float) -> Any:
     calls = replay.calls
     for frame in calls.stack:
-        if type(frame.cell).__name__ in ("LSTM", "GRU", "RNN") or isinstance(frame.cell, (ms.nn.LSTM, ms.nn.GRU, ms.nn.RNN)):
+        if type(frame.cell).__name__ in ("LSTM", "GRU", "RNN") or isinstance(
+            frame.cell, (ms.nn.LSTM, ms.nn.GRU, ms.nn.RNN)
+        ):
             frame.rates.append(rate)
             return like(x, np.ones((1,) * x.ndim))
     theirs = _match(replay, shape, rate) if replay.is_watching() and rate > 1e-7 else shape
@@ -144,7 +146,11 @@ def _match(replay: Replay, shape: tuple[int, ...], rate: float) -> tuple[int, ..
         same = [tuple(dropout["shape"]) for dropout in known if sorted(dropout["shape"]) == sorted(shape)]
         return shape if not same or shape in same else same[0]
     number, theirs = near[0]
-    if any(calls.is_weighted(call["layer"]) for call in calls.recorded[calls.cursor + 1 : theirs["at"]] if call["layer"] in replay.pairing.cell_of):
+    if any(
+        calls.is_weighted(call["layer"])
+        for call in calls.recorded[calls.cursor + 1 : theirs["at"]]
+        if call["layer"] in replay.pairing.cell_of
+    ):
         return shape  # it belongs to a later layer
     calls.dropouts_used.add(number)
     if abs(theirs["rate"] - rate) > 1e-6:

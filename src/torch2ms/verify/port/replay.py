@@ -114,7 +114,9 @@ class Replay:
         if self.step["state"] is not None:
             self.weights.reach(self.step["state"])
         if self.passes > 10 * self.step["passes"] + 10_000:
-            self.finish({"message": f"the port stays in step {self.index + 1} far longer than the original", "trace": []})
+            self.finish(
+                {"message": f"the port stays in step {self.index + 1} far longer than the original", "trace": []}
+            )
 
     def end_pass(self) -> None:
         """A recording that was cut short ends with its last call."""
@@ -207,7 +209,9 @@ class Replay:
                 "proven": is_proven,
                 "failure": failure,
                 "counts": self.counts,
-                "errors": [[number, *sizes] for number, sizes in self.errors.items() if number not in self.findings.regrouped],
+                "errors": [
+                    [number, *sizes] for number, sizes in self.errors.items() if number not in self.findings.regrouped
+                ],
                 "losses": self.training.curve,
                 "notes": self._notes(),
                 "uncompared": [] if failure or self._first else self._uncompared(),
@@ -227,7 +231,9 @@ class Replay:
 
     def _uncompared(self) -> list[str]:
         layers, tensors = self.recording.layers, self.recording.tensors
-        called = dict.fromkeys(call["layer"] for step in self.recording.steps[: self.index + 1] for call in step["calls"])
+        called = dict.fromkeys(
+            call["layer"] for step in self.recording.steps[: self.index + 1] for call in step["calls"]
+        )
         found = list(self.uncompared)
         for number in called:
             name = layers[number]["path"] or layers[number]["label"]
@@ -237,7 +243,7 @@ class Replay:
                 found.append(f"the output of {name}: no cell of the port stands for it alone")
         for number in sorted(self.weights.snapshot(self.weights.state).keys() - self.pairing.links.keys()):
             found.append(f"{tensors[number]['name']}: the port has no parameter or buffer for it")
-        return found
+        return list(dict.fromkeys(found))
 
     def _hashes(self) -> dict[str, str]:
         hashes = {}

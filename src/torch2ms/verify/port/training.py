@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..compare import TOLERANCES, Gap, measure, rms, tolerance
+from ..compare import TOLERANCES, measure, rms, tolerance
 from ..recording import Record
 from ..settings import differing_settings
 from ..tracing import Place
@@ -62,7 +62,9 @@ class Training:
         return next((update for update in self.replay.step["updates"] if str(number) in update["rates"]), None)
 
     def _our_update(self, number: int) -> Update | None:
-        return next((update for update in self._updates if id(self.pairing.links[number].parts[0]) in update.rates), None)
+        return next(
+            (update for update in self._updates if id(self.pairing.links[number].parts[0]) in update.rates), None
+        )
 
     def _is_judging(self) -> bool:
         return bool(self.replay.step["detailed"]) and self.findings.first is None
@@ -131,7 +133,9 @@ class Training:
         self._gradient_doubt, changes = self._compare(gradients, 1.0)
         return changes
 
-    def update(self, update: Update, parameters: list[Any], gradients: list[Any] | None, scale: float) -> dict[int, Any]:
+    def update(
+        self, update: Update, parameters: list[Any], gradients: list[Any] | None, scale: float
+    ) -> dict[int, Any]:
         """An optimizer is about to use these gradients. Gives replacements."""
         replay = self.replay
         self._updates.append(update)
@@ -210,7 +214,9 @@ class Training:
     def looseness(self, number: int) -> float:
         """An update from the recorded gradient is nearly exact. One from the port's own, or by L-BFGS, is not."""
         theirs = self._their_update(number)
-        is_searched = any(update["closure"] for step in self.recording.steps[: self.replay.index + 1] for update in step["updates"])
+        is_searched = any(
+            update["closure"] for step in self.recording.steps[: self.replay.index + 1] for update in step["updates"]
+        )
         return 50.0 if is_searched else 1.0 if theirs and number in self._exact else 5.0
 
     def slack(self, number: int) -> float:

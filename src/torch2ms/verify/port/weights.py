@@ -67,7 +67,8 @@ class Weights:
         record, link = self.recording.tensors[number], self.pairing.links[number]
         actual = link.read()
         if record["origin"] == "computed" or (record["origin"] and not self.replay.job["model"]):
-            gap = measure(expected, actual, tolerance("statistics", precision(link.parts[0])))
+            is_table = record["origin"] == "computed" and expected.size > 1000
+            gap = measure(expected, actual, tolerance("table" if is_table else "statistics", precision(link.parts[0])))
             if not gap.agrees:
                 how = "loads from a checkpoint" if record["origin"] == "loaded" else "computes"
                 message = f"starts with other values than the original {how}"
@@ -149,8 +150,8 @@ class Weights:
         return has_changed
 
     def _change(self, number: int, before: np.ndarray, after: np.ndarray, actual: np.ndarray) -> Gap:
-        if after.dtype.kind not in "fc" or before.shape != after.shape:
-            return measure(after, actual, 0.0)
+        if after.dtype.kind not in "fc" or not before.shape == after.shape == actual.shape:
+            return measure(after, actual, tolerance("statistics"))
         training, key = self.replay.training, self.keys[number]
         precisions = self.recording.precision(key), precision(self.pairing.links[number].parts[0])
         allowed = tolerance("update", *precisions) * training.looseness(number)
@@ -167,7 +168,9 @@ class Weights:
         if not is_changed:
             message = "changes in the port, and not in the original"
         else:
-            message = "is updated differently" if gap.actual.any() else "is updated in the original, and not in the port"
+            message = (
+                "is updated differently" if gap.actual.any() else "is updated in the original, and not in the port"
+            )
         doubt = self._doubt("update", number, message, gap=gap)
         doubt.values = relation(gap).replace("values", "changes") if is_changed and gap.actual.any() else ""
         return self.replay.training.explain_update(number, doubt)
