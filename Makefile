@@ -39,7 +39,11 @@ docs: .venv/.ready
 	.venv-paconvert/bin/pip install --quiet paconvert==3.3.1
 	touch $@
 
-bench: bench-converter
+bench: bench-converter bench-step
+
+.PHONY: bench-step
+bench-step: .venv/.ready
+	$(BIN)/python benchmarks/training_step.py
 
 bench-converter: .venv/.ready .venv-paconvert/.ready
 	$(BIN)/python benchmarks/converter.py --paconvert .venv-paconvert/bin/paconvert $(if $(INPUT),--input '$(INPUT)')

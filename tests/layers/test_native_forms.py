@@ -1,7 +1,7 @@
 """Everyday calls become plain MindSpore, and those that MindSpore would get wrong do not."""
 
 import pytest
-from rules.harness import port_of
+from rules.harness import agree, port_of
 
 SETTINGS = "a, b, k, s, p, bias = opaque(0)\n"
 
@@ -35,6 +35,7 @@ def last_line(snippet):
         ("nn.MaxPool2d(3, 2, 1)", 'nn.MaxPool2d(3, stride=2, pad_mode="pad", padding=1)'),
         ("nn.Dropout(p)", "nn.Dropout(p=p).set_train()"),
         ("nn.ReLU(inplace=True)", "nn.ReLU()"),
+        ("nn.LeakyReLU()", "nn.LeakyReLU(0.01)"),
         ("F.interpolate(a, scale_factor=2)", "ops.interpolate(a, scale_factor=2.0, recompute_scale_factor=True)"),
         ("F.pad(a, (1, 1))", "ops.pad(a, (1, 1))"),
         ("F.softmax(a, dim=1)", "ops.softmax(a, axis=1)"),
@@ -59,3 +60,15 @@ def test_native(source, port):
 )
 def test_a_value_that_could_go_wrong_silently_takes_the_support_form(source):
     assert last_line(source) == "ms_support." + source.partition(".")[2]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "conv = nn.Conv2d(2, 2, 1)\nconv.bias.data.zero_()\nmodel = nn.Sequential(conv, nn.LeakyReLU(0.2))",
+        "model = nn.Sequential(nn.ReLU(), nn.Conv2d(2, 2, 1, bias=False), nn.BatchNorm2d(2), nn.LeakyReLU(0.2)).eval()",
+    ],
+    ids=["zero bias", "new norm layer"],
+)
+def test_leaky_relu_where_its_input_is_exactly_zero(model):
+    agree(f"{model}\nmodel(x(1, 2, 2, 2).detach() * 0).sum().backward()\nlist(model.parameters())[-1].grad")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 
-from ...analysis.values import Trait
+from ...analysis.values import Kind, Trait
 from ..model import RUNTIME, Call, Rule
 from .forms import (
+    BOXED,
     FACTORY,
     NN,
     F,
@@ -16,6 +18,7 @@ from .forms import (
     fused_unless_needed,
     invoke,
     layer_rule,
+    mentions,
     native_or_runtime,
     optional,
     real,
@@ -26,7 +29,9 @@ from .forms import (
 
 #: Ordinary values, and values that overflow a careless kernel.
 _WIDE = "(pos(9) + torch.tensor([-500, -100, -7, -2, -0.5, 1, 7, 100, 500]))"
-_AT_ZERO = "a = x(6)\nzero = a - a.detach()\n"
+_AT_ZERO = "a = x(6)\nzero = a - a.detach() + torch.zeros(6)\n"
+_ZERO_PARAMETERS = (NN + "init.constant", NN + "init.zeros", NN + "init.eye", NN + "init.dirac", "torch.zeros")
+_BLANK_PATCHES = (NN + "ReLU", F + "relu", "Tensor.relu", "Tensor.masked_fill", NN + "Embedding")
 
 
 def _plain(layer: str, native_layer: str, function: str, native: str, inplace: bool, *aliases: str) -> list[Rule]:
@@ -36,7 +41,7 @@ def _plain(layer: str, native_layer: str, function: str, native: str, inplace: b
         Rule(
             NN + layer,
             flag,
-            f"nn.{native_layer}()",
+            f"nn.{native_layer}({'' if inplace else '...'})",
             ignores=("inplace",) * inplace,
             samples=(f"nn.{layer}()({_WIDE})", *[f"nn.{layer}(inplace=True)(x(2, 3) * 4)"] * inplace),
         ),
@@ -56,6 +61,32 @@ def _on_floats(native: str) -> Callable[[Call], str]:
         return f"{native}({{input}} * 1.0)" if is_whole else f"{native}({{input}})"
 
     return form
+
+
+def _may_meet_zero(call: Call) -> bool:
+    """A parameter's gradient may pass through an input of exactly 0.
+
+    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias that is fed only zeros.
+    """
+    uses = call.program.uses
+    if any(map(uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
+        return True
+    has_blank_patches = any(map(uses, _BLANK_PATCHES)) or mentions(call, r"padding(?!=[01]\b)|[Pp]ad\b|Pad\dd")
+    has_norm = mentions(call, r"Norm\dd|(?:Layer|Group)Norm")
+    return has_blank_patches and has_norm and mentions(call, r"bias(?!=True)|\d, False")
+
+
+@native_or_runtime
+def _leaky_relu(call: Call) -> str:
+    slope = call["negative_slope"]
+    require(not slope.may_be(BOXED | Kind.BOOL))
+    if call.rule.name == "LeakyReLU":
+        require(not _may_meet_zero(call))
+        return "nn.LeakyReLU({negative_slope})"
+    if _may_meet_zero(call):
+        require(isinstance(call["input"].node, ast.Name))
+        return "ops.where({input} > 0, {input}, {input} * {negative_slope})"
+    return "ops.leaky_relu({input}, {negative_slope})"
 
 
 @native_or_runtime
@@ -109,7 +140,7 @@ RULES = [
     layer_rule(
         "LeakyReLU",
         "negative_slope=0.01, inplace=False",
-        RUNTIME,
+        _leaky_relu,
         "LeakyReLU",
         trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
         samples=(f"nn.LeakyReLU()({_WIDE})", _AT_ZERO + "nn.LeakyReLU(0.2, True)(zero)", "nn.LeakyReLU(True)(x(4))"),
@@ -117,6 +148,7 @@ RULES = [
     function_rule(
         "leaky_relu",
         "input, negative_slope=0.01, inplace=False",
+        _leaky_relu,
         trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
         samples=(
             f"F.leaky_relu({_WIDE})",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...analysis.values import INT, STR, Kind, Value, sequence_of
-from ..model import RUNTIME, Rule
+from ..model import RUNTIME, Call, Rule
 from .forms import FACTORY, NN, RANKS, F
 from .loss import REDUCTION
 from .normalization import BATCH_NORM, INSTANCE_NORM
@@ -28,15 +28,20 @@ def _subclass(base: str, body: str, use: str) -> str:
     return f"class Mine(nn.modules.{base}):\n    {body}\n{use}"
 
 
-def _repeater(name: str, runtime: str) -> Rule:
+def _repeater(name: str, runtime: str, length: int) -> Rule:
+    def form(call: Call) -> str:
+        if call["x"].is_a(Kind.NUMBER):
+            return f"({'{x}, ' * length})"
+        return "tuple({x})" if call["x"].is_a(Kind.SEQUENCE) else RUNTIME
+
     return Rule(
         f"{_MODULES}utils.{name}",
         "x",
-        RUNTIME,
+        form,
         runtime=runtime,
         returns=sequence_of(INT),
         aliases=(f"{_MODULES}conv.{name}", f"{F}{name}"),
-        samples=(f"from torch.nn.modules.utils import {name}\n{name}(3), {name}([1, 2])",),
+        samples=(f"from torch.nn.modules.utils import {name}\n{name}(3), {name}([1, 2]), {name}(opaque(2))",),
     )
 
 
@@ -132,10 +137,10 @@ RULES = [
             "loss._WeightedLoss", "def forward(self, a): return a * self.weight", "Mine(torch.arange(3.0))(x(3))"
         ),
     ),
-    _repeater("_single", "as_single"),
-    _repeater("_pair", "as_pair"),
-    _repeater("_triple", "as_triple"),
-    _repeater("_quadruple", "as_quadruple"),
+    _repeater("_single", "as_single", 1),
+    _repeater("_pair", "as_pair", 2),
+    _repeater("_triple", "as_triple", 3),
+    _repeater("_quadruple", "as_quadruple", 4),
     Rule(
         _MODULES + "utils._ntuple",
         "n, name='parse'",

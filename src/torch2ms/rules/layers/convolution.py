@@ -13,6 +13,7 @@ from .forms import (
     as_written,
     both_sides,
     dtype_argument,
+    feeds_batches,
     flag,
     function_rule,
     invoke,
@@ -70,11 +71,6 @@ def _layer(call: Call, callee: str, padding: str) -> str:
     )
 
 
-def _feeds_batches(call: Call) -> bool:
-    """The program loads data or trains. A library of blocks may as well be given one sample, without a batch axis."""
-    return any(map(call.program.uses, ("torch.utils.data.", "torch.optim.", "torch.nn.Embedding")))
-
-
 def _reshapes_weights(call: Call) -> bool:
     """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
     return mentions(call, _USE_OF_WEIGHT)
@@ -83,8 +79,8 @@ def _reshapes_weights(call: Call) -> bool:
 @native_or_runtime
 def _convolution(call: Call) -> str:
     rank = _rank(call)
-    require(rank == 2 or (not _reshapes_weights(call) if rank == 1 else _feeds_batches(call)))
-    callee = f"nn.Conv{rank}d" if rank > 1 or _feeds_batches(call) else "ms_support.Conv1dAnyBatch"
+    require(rank == 2 or (not _reshapes_weights(call) if rank == 1 else feeds_batches(call)))
+    callee = f"nn.Conv{rank}d" if rank > 1 or feeds_batches(call) else "ms_support.Conv1dAnyBatch"
     return _layer(call, callee, _padding(call))
 
 
@@ -103,7 +99,7 @@ def _cropped_less(call: Call) -> str:
 def _transposed(call: Call) -> str:
     rank = _rank(call)
     require(not mentions(call, r"output_size\s*="))
-    require(rank == 2 or _feeds_batches(call))
+    require(rank == 2 or feeds_batches(call))
     require(rank > 1 or not _reshapes_weights(call))
     # The mode "valid" would lengthen the output where the stride exceeds the kernel.
     padding = (

@@ -22,6 +22,7 @@ FACTORY = "device=None, dtype=None"
 RANKS = (1, 2, 3)
 
 BOXED = Kind.NUMPY | Kind.TENSOR
+_THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|(?:dim=|size\(|shape\[|squeeze\()2\b"
 _searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
 
 
@@ -148,6 +149,17 @@ def mentions(call: Call, pattern: str) -> bool:
     if pattern not in found:
         found[pattern] = any(re.search(pattern, module.text) for module in call.program.modules.values())
     return found[pattern]
+
+
+def feeds_batches(call: Call) -> bool:
+    """Something shows that a layer with one or three spatial axes gets a batch, and not one sample without that axis.
+
+    A library of blocks may be given either. MindSpore's layers raise for the latter.
+    """
+    signs = ["torch.utils.data.", "torch.optim.", "torch.nn.Embedding"]
+    if call.rule.name.endswith("3d"):
+        return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm3d"]))
+    return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm1d"])) or mentions(call, _THIRD_AXIS)
 
 
 def differentiates_twice(call: Call) -> bool:

@@ -75,6 +75,7 @@ RULES = [
         f"in_features, out_features, bias=True, {FACTORY}",
         _dense,
         "Dense",
+        aliases=(NN + "NonDynamicallyQuantizableLinear",),
         trap="`nn.Dense`'s third argument is the weight's initializer, not `bias`.",
         samples=(
             "same(nn.Linear(3, 4))(x(2, 3))",

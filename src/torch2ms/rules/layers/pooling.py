@@ -10,6 +10,7 @@ from .forms import (
     F,
     as_written,
     both_sides,
+    feeds_batches,
     flag,
     function_rule,
     fused_unless_needed,
@@ -110,7 +111,7 @@ def _adaptive(call: Call) -> str:
     if is_max:
         require(rank < 3)
         require_defaults(call, return_indices=False)
-    require(rank > 1 or (size.constant == 1 and call.rule.api.startswith(NN + "A")))
+    require(rank > 1 or (size.constant == 1 and call.rule.api.startswith(NN + "A") and feeds_batches(call)))
     template = whole(call, "output_size") if rank == 1 else _sizes(call, "output_size")
     if call.rule.api.startswith(F):
         return f"ops.{call.rule.name}({{input}}, {template})"
@@ -200,7 +201,7 @@ def _other_rules(rank: int) -> list[Rule]:
             f"AdaptiveAvgPool{n}",
             samples=tuple(
                 f"nn.AdaptiveAvgPool{n}{rest}"
-                for rest in (f"(1)({batch})", f"(output_size={kept})({batch})", f"(list({size}))({one})")
+                for rest in (f"(1)({one})", f"(output_size={kept})({batch})", f"(list({size}))({one})")
             ),
         ),
         layer_rule(
@@ -210,7 +211,7 @@ def _other_rules(rank: int) -> list[Rule]:
             f"AdaptiveMaxPool{n}",
             samples=tuple(
                 f"nn.AdaptiveMaxPool{n}{rest}"
-                for rest in (f"(1)({batch})", f"(output_size={kept})({batch})", f"({size}, True)({one})")
+                for rest in (f"(1)({one})", f"(output_size={kept})({batch})", f"({size}, True)({one})")
             ),
         ),
         function_rule(

@@ -12,7 +12,8 @@ from .base import Layer, blank_parameter, refill
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """At exactly 0 the gradient is the negative slope. `ops.leaky_relu` gives the mean of both slopes."""
-    return ops.select(input > 0, input, input * float(negative_slope))
+    slope = float(negative_slope)
+    return input * slope + ops.relu(input) * (1 - slope)
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:

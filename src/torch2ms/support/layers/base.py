@@ -65,7 +65,7 @@ def refill(parameter: ms.Parameter | None, init: Any) -> None:
 
 def per_axis(value: Any, rank: int) -> tuple[int, ...]:
     """One Python int for each axis, from a number or a sequence."""
-    if isinstance(value, (tuple, list)) or getattr(value, "ndim", 0):
+    if isinstance(value, (tuple, list)) or (hasattr(value, "ndim") and value.ndim > 0):
         sizes = tuple([int(size) for size in value])
         return sizes * rank if len(sizes) == 1 else sizes
     return (int(value),) * rank
