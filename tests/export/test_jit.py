@@ -115,8 +115,8 @@ def test_compiled_results_follow_modes_attributes_and_weights(script, tmp_path, 
         assert_same_results(source, tmp_path, monkeypatch)
 
 
-def test_what_graph_mode_refuses_runs_eagerly_with_a_warning(tmp_path, monkeypatch):
-    source = MODEL.replace("LINE", "x = x if x.sum() > 0 else x[0]") + "results = [model(data).detach().numpy()]\n"
-    source = source.replace("return y if", "import math\n        return y if")
+@pytest.mark.parametrize("script", [CHANGES, TRAINING], ids=["tape", "value_and_grad"])
+def test_what_graph_mode_refuses_runs_eagerly_with_its_gradients(script, tmp_path, monkeypatch):
+    source = MODEL.replace("LINE", "import math") + script
     with pytest.warns(RuntimeWarning, match="TM352 Net.construct runs eagerly"):
         assert_same_results(source, tmp_path, monkeypatch)

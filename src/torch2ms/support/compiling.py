@@ -9,9 +9,11 @@ import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import mindspore as ms
 from mindspore import nn
+from mindspore.graph.api import _pynative_executor
 
 _MOST_GRAPHS = 8
 _PLAIN = (bool, int, float, str, type(None))
@@ -77,7 +79,9 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         if len(graphs) < _MOST_GRAPHS:
             graph = _graph_of(function.__get__(args[0]) if is_method else function)
             try:
-                result = graph(*args[is_method:], **kwargs)
+                # When compiling fails, MindSpore forgets the gradients that it is recording. The eager run needs them.
+                with mock.patch.object(_pynative_executor, "clear_res"):
+                    result = graph(*args[is_method:], **kwargs)
                 graphs[key] = graph
                 return result
             except Exception as error:
