@@ -21,17 +21,26 @@ LIBRARY = {
     "lib/sub/net.py": EINSUM + MAIN,
     "extra/__init__.py": "",
     "extra/more.py": "import lib\n" + EINSUM + MAIN,
+    "extra/apart.py": EINSUM + MAIN,
     "examples/alone.py": EINSUM + MAIN,
     "examples/both.py": EINSUM
     + 'import sys\nsys.path.append(".")\nimport lib\nprint(lib.sub.net.ms_support is sys.modules["ms_support"])\n',
     "use.py": "import lib\n" + EINSUM + MAIN,
+}
+CIRCLE = {
+    "setup.py": 'from setuptools import setup\nsetup(packages=["one", "two"])\n',
+    "one/__init__.py": "from two.net import f\n",
+    "one/net.py": EINSUM + MAIN,
+    "two/__init__.py": "",
+    "two/net.py": EINSUM + "\n\ndef g():\n    import one.net\n",
+    "two/__main__.py": "from two.net import f" + MAIN,
 }
 PACKAGE = {"__init__.py": "from .net import f\n", "net.py": EINSUM, "__main__.py": "from . import f" + MAIN}
 
 
 def test_every_kind_of_port_starts(tmp_path):
     ports = tmp_path / "ports"
-    for name, files in {"program": PROGRAM, "library": LIBRARY, "package": PACKAGE}.items():
+    for name, files in {"program": PROGRAM, "library": LIBRARY, "package": PACKAGE, "circle": CIRCLE}.items():
         assert not convert(make(tmp_path / name, files), ports / name).left
     make(tmp_path / "lone", {"a.py": EINSUM + MAIN, "b.py": LOAD + "print(2.0)\n"})
     convert(tmp_path / "lone/a.py", ports / "lone")
@@ -50,6 +59,10 @@ def test_every_kind_of_port_starts(tmp_path):
         ("library", "module", "examples.alone"),
         ("library", "script", "use.py"),
         (".", "module", "package"),
+        ("circle", "module", "two"),
+        ("circle", "module", "one.net"),
+        ("circle", "script", "one/net.py"),
+        ("library", "script", "extra/apart.py"),
         ("lone", "script", "a.py"),
         ("lone", "script", "renamed.py"),
         ("library", "script", "examples/both.py"),
@@ -58,7 +71,9 @@ def test_every_kind_of_port_starts(tmp_path):
     homes = {
         name.removesuffix("/ms_support/__init__.py") for name in contents(ports) if "ms_support/__init__.py" in name
     }
-    assert homes == {"program", "library/lib", "package", "lone"}
+    assert homes == {"program", "library/lib", "package", "lone", "circle/one_port"}
+    assert '"one", "one_port", "one_port.ms_support",' in (ports / "circle/setup.py").read_text()
+    assert "from one_port import ms_support\n" in (ports / "circle/two/net.py").read_text()
     assert not (ports / "program/plain/ms_support.py").exists()
     assert '"lib", "lib.ms_support",' in (ports / "library/setup.py").read_text()
 

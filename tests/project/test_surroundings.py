@@ -92,6 +92,18 @@ def test_listed_packages_gain_support(name, before, after):
 
 
 @pytest.mark.parametrize(
+    "before, added",
+    [
+        ('[tool.poetry]\npackages = [{ include = "a", from = "src" }]', '{ include = "a_port", from = "src" }'),
+        ('[tool.hatch.build.targets.wheel]\npackages = ["src/b", "src/a"]', '"src/a_port"'),
+        ('[tool.setuptools.packages.find]\ninclude = ["b", "a"]', '"a_port", "a_port.ms_support"'),
+    ],
+)
+def test_a_package_made_for_support_is_shipped(before, added):
+    assert metadata.ship_support("pyproject.toml", before, "a_port", ["ms_support"], "a") == f"{before[:-1]}, {added}]"
+
+
+@pytest.mark.parametrize(
     "name, text, found",
     [
         ("a.yaml", "a: 1\n_target_: torch.optim.Adam\n# torch.nn.ReLU\nact: nn.GELU", [(2, "TM204"), (4, "TM204")]),

@@ -18,6 +18,7 @@ from .port import Port
 _REQUIREMENTS, _SPARE_REQUIREMENTS = "requirements.txt", "requirements-mindspore.txt"
 #: The one private function of MindSpore that the eager tape is built on.
 _TAPE_CALL = "run_backward("
+_HOLDER = '"""Holds ms_support for the packages beside this one, which import each other."""\n'
 
 
 def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
@@ -27,6 +28,8 @@ def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
     package = support_package(names) if names else {}
     for name, text in package.items():
         draft.generate(f"{draft.layout.home}ms_support/{name}", text)
+    if package and draft.layout.beside:
+        draft.generate(f"{draft.layout.home}__init__.py", _HOLDER)
     if package:
         for name, text in draft.layout.pointers(draft.scripts, draft.plain_users).items():
             draft.generate(name, text)
@@ -52,7 +55,7 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
         else:
             text = metadata.rewrite(file_name, text)
             if package and draft.layout.package and name == file_name:
-                text = metadata.ship_support(file_name, text, draft.layout.package, folders)
+                text = metadata.ship_support(file_name, text, draft.layout.package, folders, draft.layout.beside)
         earlier = draft.files.get(draft.target.port_name(name))
         planned = draft.add(name, document, text)
         planned.support = earlier.support if earlier else []

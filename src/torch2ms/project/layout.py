@@ -13,6 +13,7 @@ from .imports import RELATIVE, imported_names
 
 PLAIN_IMPORT = "import ms_support"
 
+_HOLDER = "_port"
 _NOT_SHIPPED = {"tests", "test", "testing", "examples", "docs", "scripts", "tools", "benchmarks", "demo", "configs"}
 _NEVER_LOCAL = sys.stdlib_module_names | {"torch", "torchvision", "numpy"}
 _TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|conftest)\.py")
@@ -46,6 +47,8 @@ class Layout:
     package: str | None = None
     #: Some of the package's files import their neighbours by bare names, so they are also used outside it.
     is_loose: bool = False
+    #: If the top package is the port's own, made to hold `ms_support`: the library's package that it is shipped with.
+    beside: str | None = None
 
     def support_import(self, name: str, text: str) -> str:
         """The statement that binds `ms_support` in a file."""
@@ -62,7 +65,12 @@ class Layout:
     def also_on_its_own(self, name: str, text: str, statement: str, is_script: bool) -> str:
         """Let a package's file find `ms_support` also when it is run, or imported, outside the package."""
         needs_package = RELATIVE in self.imports[name] and not self.is_loose
-        if not statement.startswith("from .") or needs_package or not (is_script or self.is_loose):
+        is_outside = not name.startswith(self.home)
+        if is_outside:
+            needs_package |= bool({self.package, self.beside} & self.imports[name])
+        if statement == PLAIN_IMPORT or needs_package or not (is_script or self.is_loose):
+            return text
+        if not (is_outside or statement.startswith("from .")):
             return text
         either = rf"try:\n    \g<0>\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}\1"
         return re.sub(rf"^{re.escape(statement)}( as \w+)?$", either, text, count=1, flags=re.MULTILINE)
@@ -110,21 +118,30 @@ def plan(texts: Mapping[str, str], root_name: str, is_packaged: bool) -> Layout:
         is_loose = _is_loose(imports, "", root_name)
         if root_name not in _children(imports, "") and (is_used_as_package or not is_loose):
             return Layout(imports, "", root_name, is_loose)
-    elif is_packaged and (home := _top_package(imports)):
-        package = posixpath.basename(home[:-1])
-        return Layout(imports, home, package, _is_loose(imports, home, package))
+    elif is_packaged:
+        return _library(imports)
     return Layout(imports)
 
 
-def _top_package(imports: Mapping[str, frozenset[str]]) -> str:
-    """A package that uses PyTorch and imports no other such package, so that those can import it in their turn."""
+def _library(imports: Mapping[str, frozenset[str]]) -> Layout:
+    """Choose a package that uses PyTorch and imports no other such package, so that those can import it in their turn.
+
+    If they all import each other, one more import among them could go round, so `ms_support` gets a package of its own.
+    """
     needs: dict[str, set[str]] = defaultdict(set)
     for name, names in imports.items():
         if home := _package_of(name, imports):
             needs[home] |= names - {posixpath.basename(home[:-1])}
     homes = sorted(home for home in needs if needs[home] & {"torch", "torchvision"})
     packages = {posixpath.basename(home[:-1]) for home in homes}
-    return next((home for home in homes if not needs[home] & packages), "")
+    for home in homes:
+        if not needs[home] & packages:
+            package = posixpath.basename(home[:-1])
+            return Layout(imports, home, package, _is_loose(imports, home, package))
+    if not homes:
+        return Layout(imports)
+    first = posixpath.basename(homes[0][:-1])
+    return Layout(imports, f"{homes[0][:-1]}{_HOLDER}/", first + _HOLDER, beside=first)
 
 
 def _package_of(name: str, files: Container[str]) -> str:

@@ -40,13 +40,24 @@ def rewrite(file_name: str, text: str) -> str:
     return _in_lists(text, _REQUIREMENT_LIST, _rewrite_items)
 
 
-def ship_support(file_name: str, text: str, package: str, folders: Iterable[str]) -> str:
-    """Add the support packages where setuptools is given each package by name."""
+def ship_support(file_name: str, text: str, package: str, folders: Iterable[str], beside: str | None = None) -> str:
+    """Add the support packages where a build tool is given each by name. A new `package` joins `beside`."""
     names = [f"{package}.{folder.replace('/', '.')}" for folder in folders]
+    if beside and file_name == "pyproject.toml" and "[tool.setuptools" not in text:
+        # Poetry and Hatch list top packages only: `{ include = "lib", from = "src" }`, `"src/lib"`.
+        word = rf"(?<=[\"'/]){re.escape(beside)}(?=[\"'])"
+        item = re.compile(rf"\{{[^{{}}]*{word}[^{{}}]*\}}|[\"'][\w/]*{word}[\"']")
+        return _in_lists(
+            text,
+            re.compile(r"\b(?:packages|includes)\s*=\s*(?=\[)"),
+            lambda items: item.sub(lambda found: f"{found[0]}, {re.sub(word, package, found[0])}", items, count=1),
+        )
+    if beside:
+        package, names = beside, [package, *names]
     if file_name == "setup.cfg":
         listed = re.compile(rf"^packages\s*=(?:[\s\w.,]*?[\s,])?{re.escape(package)}(?=\s*,|[ \t]*$)", re.MULTILINE)
         return listed.sub(lambda match: match[0] + _ini_separator(match[0]).join(["", *names]), text, count=1)
-    if file_name == "pyproject.toml" and "[tool.setuptools]" not in text:
+    if file_name == "pyproject.toml" and "[tool.setuptools" not in text:
         return text
 
     def add(items: str) -> str:
@@ -55,7 +66,7 @@ def ship_support(file_name: str, text: str, package: str, folders: Iterable[str]
             lambda match: ", ".join(match[1] + name + match[1] for name in (package, *names)), items, count=1
         )
 
-    return _in_lists(text, re.compile(r"\bpackages\s*=\s*(?=\[)|find_packages\(\s*include\s*=\s*(?=[\[(])"), add)
+    return _in_lists(text, re.compile(r"\b(?:packages|include)\s*=\s*(?=[\[(])"), add)
 
 
 def _in_lists(text: str, opening: re.Pattern[str], change: Callable[[str], str]) -> str:
