@@ -183,6 +183,8 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
         return _call_overridable(frame, node, owner, method)
     _note_container(frame, node, function, receiver)
     target = resolve_member(program, receiver, name, is_call=True) if receiver.kinds else None
+    if target and target.rule and not _may_be_meant(frame, node, function.value, target.rule):
+        target = None
     if not owner and receiver.kinds & (Kind.UNKNOWN | Kind.MODULE | Kind.OBJECT):
         namesakes = program.methods.get(name, ())
         if len(namesakes) <= _MOST_NAMESAKES and not receiver.acts_as_tensor and not receiver.api:
@@ -198,6 +200,21 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
     if callee.kinds == Kind.UNKNOWN and name in _ARRAY_METHODS:
         return _ARRAY_METHODS[name]
     return _call_value(frame, node, callee, on_instance=True)
+
+
+def _may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) -> bool:
+    """`self.backbone.relu(x)` and `plt.scatter(x, y, c=colours)` fit no tensor's signature."""
+    receiver = frame.values[operand]
+    if receiver.kinds == Kind.TENSOR or not rule.api.startswith("Tensor.") or rule.signature is None:
+        return True
+    if rule.name in _ALSO_OF_MODULES:
+        return True
+    signature = parse_signature(rule.signature)
+    try:
+        names = bind(signature, [operand, *node.args], node.keywords, frame.module.value)
+    except (Mismatch, NeedsRuntime) as error:
+        return isinstance(error, NeedsRuntime)
+    return receiver.acts_as_tensor or names.keys() <= {*signature.names, signature.rest, signature.options, "device"}
 
 
 #: Methods that tensors lack, so that their results are not tensors either.

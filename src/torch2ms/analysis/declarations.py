@@ -60,6 +60,7 @@ def _import_all(frame: Frame, node: ast.ImportFrom, alias: ast.alias, stem: str 
                 (frame.bind if name in scope.module.bound else frame.rebind)(name, slot.value)
     elif node.module and not node.level:
         frame.module.imports[alias] = imported(node.module)
+        frame.module.has_other_stars |= not is_torch(node.module)
         if is_torch(node.module) and node.module not in stars:
             stars.append(node.module)
 

@@ -82,7 +82,8 @@ class Frame:
             return _BUILTINS[name]
         if may_come_later:
             return NOTHING
-        return imported(f"{self.module.stars[-1]}.{name}") if self.module.stars and name[0].isupper() else UNKNOWN
+        is_layer = "torch.nn" in self.module.stars and name[0].isupper() and not self.module.has_other_stars
+        return imported(f"torch.nn.{name}") if is_layer else UNKNOWN
 
     def bind(self, name: str, value: Value) -> None:
         self.module.bound.add(name)

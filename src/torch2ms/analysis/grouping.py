@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))", re.M
 )
-_LOADS_BY_NAME = re.compile(r"\bimport_module\(|\b__import__\(|\bspec_from_file_location\(")
+_LOADS_BY_NAME = ("import_module(", "__import__(", "spec_from_file_location(")
 #: A project with more characters than this is never analysed as one program merely because it imports by name.
 _LARGEST_GUESS = 3_000_000
 
@@ -78,7 +78,9 @@ def _imported_files(path: str, text: str, index: ModuleIndex) -> Iterable[str]:
 
 def programs(texts: Mapping[str, str], index: ModuleIndex) -> list[list[str]]:
     """Group the paths so that no file imports one in another group. Only one group's trees are in memory at once."""
-    if sum(map(len, texts.values())) < _LARGEST_GUESS and any(map(_LOADS_BY_NAME.search, texts.values())):
+    if sum(map(len, texts.values())) < _LARGEST_GUESS and any(
+        call in text for text in texts.values() for call in _LOADS_BY_NAME
+    ):
         return [list(texts)]
     leader = {path: path for path in texts}
 

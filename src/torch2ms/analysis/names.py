@@ -24,7 +24,7 @@ from .values import (
     tuple_of,
 )  # fmt: skip
 
-_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "einops.", "tensorboardX.")
+_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "safetensors.safe_open.", "einops.", "tensorboardX.")
 NUMPY_SCALAR = Value(Kind.NUMPY, Trait.SCALAR)
 
 

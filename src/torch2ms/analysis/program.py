@@ -58,6 +58,8 @@ class Scope:
     writes: dict[ast.expr, ast.Name] = field(default_factory=dict)
     #: Pairs of variables of which the first was bound to the second, or to a view of it.
     aliases: set[tuple[str, str]] = field(default_factory=set)
+    #: The body adds layers to a container that is already an attribute.
+    fills_containers: bool = False
     has_inner: bool = False
     is_called: bool = False
     is_queued: bool = False
@@ -105,6 +107,8 @@ class ClassInfo:
     def ancestors(self) -> list[ClassInfo]:
         """This class, then the project's classes that it derives from."""
         found = [self]
+        if not self.bases:
+            return found
         for known in found:
             found += [base for base in known.bases if base not in found]
         return found
@@ -116,7 +120,10 @@ class ClassInfo:
         return found
 
     def method(self, name: str, inherited: bool = False) -> Scope | None:
-        return next((known.methods[name] for known in self.ancestors()[inherited:] if name in known.methods), None)
+        for known in self.ancestors()[inherited:]:
+            if name in known.methods:
+                return known.methods[name]
+        return None
 
     @property
     def becomes_cell(self) -> bool:
@@ -143,6 +150,7 @@ class ModuleInfo:
         self.ambiguous: set[str] = set()
         #: The packages of PyTorch that the file imports `*` from.
         self.stars: list[str] = []
+        self.has_other_stars = False
         self.is_imported = False
 
     def value(self, node: ast.AST) -> Value:
@@ -245,6 +253,11 @@ class Program:
     @cached_property
     def _has_script(self) -> bool:
         return any(module.is_script for module in self.modules.values())
+
+    def release(self) -> None:
+        """Let go of the trees at once. Scopes refer to one another, so they would wait for the garbage collector."""
+        for owner in (*self.modules.values(), *self.scopes.values(), *self.classes.values(), self):
+            vars(owner).clear()
 
     def grow(self, slot: Slot, value: Value) -> None:
         grown = join(slot.value, value)

@@ -55,6 +55,8 @@ def put(frame: Frame, container: ast.expr, item: Value, in_turn: bool = False) -
     """Add `item` to a list, dict or container of layers; `in_turn` if it goes after all that is there."""
     whole = frame.values[container]
     grown = whole._replace(item=sequence_of(join(whole.item or NOTHING, item)).item, items=None)
+    if whole.kinds & Kind.MODULE and not isinstance(container, ast.Name):
+        frame.scope.fills_containers = True
     if in_turn and whole.traits & Trait.TRANSPARENT:
         grown = grown._replace(writers=whole.writers | item.writers)
         grown = grown if item.traits & Trait.TRANSPARENT else grown.without(Trait.TRANSPARENT)

@@ -6,13 +6,11 @@ import ast
 import re
 
 from ..analysis.program import ClassInfo
-from ..analysis.values import Kind
 from ..diagnostics.conversion import RENAMED
 from .attributes import is_reserved
 from .context import Context
 
 _METHODS = {"forward": "construct", "train": "set_train", "extra_repr": "extend_repr"}
-_GROWS = frozenset({"append", "extend", "insert", "add_module", "update"})
 
 
 def _new_name(context: Context, node: ast.stmt, name: str) -> str:
@@ -63,17 +61,9 @@ def _rewrite_constructor(context: Context, class_: ClassInfo) -> None:
             _add_constructor(context, class_)
         return
     body, self_ = constructor.node.body, constructor.positional[0]
-    start = next(
-        (
-            statement
-            for statement in ast.walk(constructor.node)
-            if isinstance(statement, ast.stmt) and _base_constructor(statement)
-        ),
-        None,
-    )
-    if needs_mode and start is not None:
+    if needs_mode and (start := next(filter(_base_constructor, _members(body)), None)):
         editor.insert_after(start, f"{self_}.set_train()")
-    if _fills_containers_late(context, constructor.node) and not isinstance(body[-1], (ast.Return, ast.Raise)):
+    if constructor.fills_containers and not isinstance(body[-1], (ast.Return, ast.Raise)):
         # Layers added to a container that is already assigned get no prefix, and `ms.load_param_into_net` needs it.
         editor.insert_after(body[-1], f"{self_}.update_parameters_name()")
 
@@ -95,22 +85,3 @@ def _add_constructor(context: Context, class_: ClassInfo) -> None:
         arguments = "*args, **kwargs" if class_.api else ""
         head = f"def __init__(self{', ' * bool(arguments)}{arguments}):"
         editor.insert_before(first, f"{head}\n{inner}super().__init__({arguments})\n{inner}self.set_train()\n")
-
-
-def _fills_containers_late(context: Context, constructor: ast.FunctionDef) -> bool:
-    if not re.search(r"\.(append|extend|insert|add_module|update)\(|\] *=|\+=", context.editor.original(constructor)):
-        return False
-    for node in ast.walk(constructor):
-        container = None
-        if (
-            isinstance(node, ast.Attribute)
-            and node.attr in _GROWS
-            or isinstance(node, ast.Subscript)
-            and isinstance(node.ctx, ast.Store)
-        ):
-            container = node.value
-        elif isinstance(node, ast.AugAssign):
-            container = node.target
-        if isinstance(container, (ast.Attribute, ast.Subscript)) and context.value(container).may_be(Kind.MODULE):
-            return True
-    return False

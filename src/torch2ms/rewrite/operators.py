@@ -44,7 +44,9 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     if not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
     is_comparison = isinstance(node, ast.Compare)
-    if symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
+    if symbol == "@" and context.program.mentions("create_graph"):
+        context.replace(node, context.make("ms_support.plain_matmul({left}, {right})", left=node.left, right=other))
+    elif symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
         context.replace(node, context.make("ms_support.multiply({left}, {right})", left=node.left, right=other))
     elif (
         symbol in ("<<", ">>")

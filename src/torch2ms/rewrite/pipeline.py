@@ -16,12 +16,11 @@ from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
 from . import graph_mode, imports, scripts, training, whole_models
 from .context import Context
+from .parsing import is_valid, parse
 from .records import Converted, Source
 from .traversal import Traversal
-from .wrapping import WIDTH, wrap_lines
+from .wrapping import wrap_lines
 
-#: The deepest syntax tree that is converted. A sum of 500 terms is 500 deep.
-DEEPEST_TREE = 500
 _STACK_FRAMES = 12_000
 
 
@@ -52,41 +51,11 @@ def _room() -> Iterator[None]:
             gc.enable()
 
 
-def _parse(text: str) -> ast.Module:
-    try:
-        tree = ast.parse(text)
-    except (MemoryError, RecursionError) as error:
-        raise RecursionError(f"nested more than {DEEPEST_TREE} deep") from error
-    except ValueError as error:
-        raise SyntaxError(str(error)) from error
-    return tree
-
-
-def _is_too_deep(tree: ast.Module, text: str) -> bool:
-    """Only a statement with more characters than the limit can be deeper than it, and few are worth measuring."""
-    level: list[ast.AST] = list(tree.body)
-    for depth in range(DEEPEST_TREE):
-        rest = DEEPEST_TREE - depth
-        level = [
-            child
-            for node in level
-            if getattr(node, "lineno", 0) != getattr(node, "end_lineno", 1)
-            or node.end_col_offset - node.col_offset >= rest  # type: ignore[attr-defined]
-            for child in ast.iter_child_nodes(node)
-        ]
-        if not level:
-            return False
-    return True
-
-
 def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words: frozenset[str]) -> list[Converted]:
     results, modules = [], []
     for source in sources:
         try:
-            tree = _parse(source.text)
-            if _is_too_deep(tree, source.text):
-                raise RecursionError(f"nested more than {DEEPEST_TREE} deep")
-            modules.append((source, ModuleInfo(source.path, source.text, tree)))
+            modules.append((source, ModuleInfo(source.path, source.text, parse(source.text))))
         except (SyntaxError, RecursionError) as error:
             results.append(Converted(source.path, source.text, error=error))
     program = Program([module for _, module in modules], index)
@@ -103,6 +72,7 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
             results.append(_convert_file(context, plan, graphs))
         except Exception as error:
             results.append(_fault(context.source, error))
+    program.release()
     return results
 
 
@@ -121,22 +91,12 @@ def _convert_file(context: Context, plan: training.Plan, graphs: graph_mode.Plan
 
 
 def _wrapped(text: str, original_lines: set[str]) -> str:
-    """The text with its new long lines broken, if that leaves the same program. Raises if the text does not parse."""
-    tree = ast.parse(text)
-    if all(len(line) <= WIDTH or line in original_lines for line in text.split("\n")):
-        return text
-    in_strings = {
-        line
-        for node in (ast.walk(tree) if '"""' in text or "'''" in text else ())
-        if isinstance(node, ast.JoinedStr) and node.lineno != node.end_lineno
-        for line in range(node.lineno, (node.end_lineno or 0) + 1)
-    }
-    wrapped = wrap_lines(text, original_lines, in_strings)
-    try:
-        compile(wrapped, "port", "exec", ast.PyCF_ONLY_AST)
-    except SyntaxError:
-        return text
-    return wrapped
+    """The text with its new long lines broken, if that parses. Raises if the text itself does not."""
+    wrapped = wrap_lines(text, original_lines)
+    if is_valid(wrapped):
+        return wrapped
+    ast.parse(text)
+    return text
 
 
 def _fault(source: Source, error: Exception) -> Converted:

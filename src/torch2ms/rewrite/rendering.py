@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .. import rules
 from ..rules.binding import NeedsRuntime, literal, parse_signature
 from ..rules.model import NO_EFFECT, NOT_CONSTANT, RUNTIME, SAME, Argument, Call, Unsupported
-from .templates import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names
+from .templates import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names, placeholder_names
 
 #: Where and how a tensor is stored, which never changes a result.
 ALWAYS_IGNORED = frozenset({"device", "non_blocking", "pin_memory", "memory_format", "layout", "inplace"})
@@ -74,8 +74,8 @@ def choose(call: Call) -> str:
     form = form if isinstance(form, str) else form(call)
     if form in (SAME, RUNTIME, NO_EFFECT) or "...)" in form:
         return form
-    for hole in compile_template(form).holes:
-        call[hole.name].used = True
+    for name in placeholder_names(form):
+        call.arguments[name].used = True
     return form
 
 

@@ -66,6 +66,11 @@ class Template:
 
 
 @cache
+def placeholder_names(template: str) -> tuple[str, ...]:
+    return tuple(name for _, name, _, _ in _PLACEHOLDER.findall(template))
+
+
+@cache
 def optional_names(template: str) -> tuple[str, ...]:
     return tuple(name for star, name, _, optional in _PLACEHOLDER.findall(template) if optional or star)
 

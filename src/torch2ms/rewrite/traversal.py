@@ -9,7 +9,7 @@ from typing import Any
 
 from ..analysis.names import is_initialiser, is_torch
 from ..analysis.statements import package_alias
-from ..analysis.values import Trait
+from ..analysis.values import NOTHING, Trait
 from . import attributes, calls, classes, imports, names, operators, reflection, strings, subscripts, views, writes
 from .context import Context
 
@@ -26,14 +26,22 @@ class Traversal:
         path.pop()
 
     def children(self, node: ast.AST) -> None:
-        for name in node._fields:
-            child = getattr(node, name, None)
+        for name in _CHILD_FIELDS[type(node)]:
+            child = getattr(node, name)
             if type(child) is list:
-                for member in child:
-                    if type(member) not in _LEAVES:
-                        self.visit(member)
-            elif type(child) not in _LEAVES:
-                self.visit(child)  # type: ignore[arg-type]
+                self.visit_all(child)
+            elif child is not None:
+                self.visit_one(child)
+
+    def visit_one(self, node: ast.AST) -> None:
+        """Most nodes are constants or plain variables, which no pass looks at."""
+        kind = type(node)
+        if kind not in _LEAVES and (kind is not ast.Name or self.values.get(node, NOTHING).traits & Trait.IMPORTED):
+            self.visit(node)
+
+    def visit_all(self, nodes: list[Any]) -> None:
+        for node in nodes:
+            self.visit_one(node)
 
     def _torch_name(self, node: ast.AST) -> str | None:
         value = self.values.get(node)
@@ -41,15 +49,14 @@ class Traversal:
         return value.api if value is not None and is_name else None
 
     def name(self, node: ast.Name) -> None:
-        value = self.values.get(node)
-        if value is not None and value.traits & Trait.IMPORTED and (api := self._torch_name(node)):
+        if api := self._torch_name(node):
             names.rewrite_name(self.context, node, api)
 
     def attribute(self, node: ast.Attribute) -> None:
         if type(node.ctx) is ast.Load and (api := self._torch_name(node)):
             names.rewrite_name(self.context, node, api)
             return
-        self.visit(node.value)
+        self.visit_one(node.value)
         if node.attr in ("__name__", "__qualname__"):
             reflection.rewrite_class_name(self.context, node)
         elif type(node.ctx) is ast.Load or isinstance(self.context.parent, ast.AugAssign):
@@ -62,14 +69,13 @@ class Traversal:
         if function and reflection.rewrite_lookup(context, node, function):
             return
         if target is None:
-            self.visit(node.func)
+            self.visit_one(node.func)
         elif isinstance(node.func, ast.Attribute) and not self._torch_name(node.func):
             context.path.append(node.func)
-            self.visit(node.func.value)
+            self.visit_one(node.func.value)
             context.path.pop()
-        for argument in (*node.args, *node.keywords):
-            if type(argument) is not ast.Constant:
-                self.visit(argument)
+        self.visit_all(node.args)
+        self.visit_all(node.keywords)
         if target is not None and is_initialiser(target.api) and node.args:
             context.replace(node.args[0], views.followed(context, node.args[0]))
         if target is not None:
@@ -129,13 +135,14 @@ def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traver
     return visit
 
 
-_SYMBOLS = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
-_LEAVES = frozenset(
-    {
-        ast.Constant, str, int, bool, type(None),
-        *(leaf for base in _SYMBOLS for leaf in base.__subclasses__()),
-    }
-)  # fmt: skip
+class _ChildFields(dict[type, tuple[str, ...]]):
+    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
+        fields = self[kind] = tuple(name for name in kind._fields if name not in ("ctx", "op", "ops", "type_comment"))
+        return fields
+
+
+_CHILD_FIELDS = _ChildFields()
+_LEAVES = frozenset({ast.Constant, str, int, bool, type(None)})
 _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.Name: Traversal.name,
     ast.Attribute: Traversal.attribute,

@@ -10,14 +10,22 @@ _TOKEN = re.compile(r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blam
 _FROM_IMPORT = re.compile(r"(\s*from \S+ import )([^(].*)")
 
 
-def wrap_lines(text: str, untouched: Container[str], in_strings: Container[int] = ()) -> str:
-    """Lines in `untouched` are the owner's own, and lines numbered in `in_strings` are text; both stay."""
+def wrap_lines(text: str, untouched: Container[str]) -> str:
+    """Lines in `untouched` are the owner's own, and stay. So do those inside a string."""
     lines = text.split("\n")
     unit = "\t" if text.count("\n\t") > text.count("\n  ") else "    "
     for index, line in enumerate(lines):
-        if len(line) > WIDTH and line not in untouched and index + 1 not in in_strings:
+        if len(line) > WIDTH and line not in untouched and not _is_in_f_string(text, line):
             lines[index] = "\n".join(_wrap(line, unit))
     return "\n".join(lines)
+
+
+def _is_in_f_string(text: str, line: str) -> bool:
+    """Only in an f-string can a line of text have been edited."""
+    if "{" not in line:
+        return False
+    before = text[: text.find(line)]
+    return bool(before.count('"""') % 2 or before.count("'''") % 2)
 
 
 def _wrap(line: str, unit: str) -> list[str]:

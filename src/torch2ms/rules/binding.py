@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from ..analysis.values import BOOL, FLOAT, INT, NONE, STR, UNKNOWN, Kind, Trait, Value, tuple_of
@@ -38,9 +38,13 @@ class Signature:
     rest: str | None
     options: str | None
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return (*self.positional, *self.keyword_only)
+
+    @cached_property
+    def default_values(self) -> dict[str, tuple[Value, Any]]:
+        return {name: (value_of_literal(literal(node)), literal(node)) for name, node in self.defaults.items()}
 
 
 @cache
@@ -76,6 +80,8 @@ def value_of_literal(constant: Any) -> Value:
 
 
 def _argument(node: ast.expr, given: bool, value_of: Callable[[ast.AST], Value]) -> Argument:
+    if type(node) is ast.Name:
+        return Argument(node, given, value_of(node), NOT_CONSTANT)
     members = None
     if isinstance(node, (ast.Tuple, ast.List)):
         members = [_argument(member, given, value_of) for member in node.elts]
@@ -125,7 +131,11 @@ def bind(
         if name not in bound:
             if name not in signature.defaults:
                 raise Mismatch(f"`{name}` is missing")
-            bound[name] = _argument(signature.defaults[name], False, value_of)
+            default = signature.defaults[name]
+            if type(default) is ast.Tuple:
+                bound[name] = _argument(default, False, value_of)
+            else:
+                bound[name] = Argument(default, False, *signature.default_values[name])
     return bound
 
 

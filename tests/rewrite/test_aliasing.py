@@ -1,0 +1,73 @@
+"""Writes reach every name of a tensor, its views and its base, with PyTorch's gradients."""
+
+import pytest
+from rules.harness import agree, convert, port_of
+
+WRITES = [
+    "a = x(3) * 1\nb = a\nb += 1\na",
+    "a = x(3) * 1\nb = a\nb *= b\na",
+    "a = x(3) * 1\nkept = [a]\na -= x(3)\nkept",
+    "def halve(t):\n    t /= 2\na = x(3) * 1\nhalve(a)\na",
+    "def halve(t):\n    t /= 2\na = x(3) * 1\nhalve(opaque(a))\na",
+    "def clear(t):\n    t.zero_()\na = x(2, 3) * 1\nclear(a.t()[1])\na",
+    "a = x(2, 3) * 1\nflat = a.view(-1)\nflat[0] = 9\na",
+    "a = x(2, 3) * 1\nflat = a.view(-1)\na[0] = 9\nflat",
+    "a = x(2, 3) * 1\nflat = a.view(-1)\nflat.mul_(3)\na",
+    "a = x(4, 3) * 1\ntop, bottom = a.chunk(2)\ntop = top * 1\nb = a.narrow(0, 1, 2)\nb += 1\na, top",
+    "a = x(3, 3) * 1\na.view(-1)[::4] = 0\na",
+    "a = x(3, 3) * 1\na.diagonal().zero_()\na",
+    "a = x(2, 3) * 1\nfor row in a.detach():\n    row += 1\na",
+    "a = x(2, 3) * 1\ncolumn = a[:, 0]\na[:, 0] = 5\ncolumn",
+    "a = x(2, 3) * 1\ncopied = a.t().contiguous()\ncopied[0] = 5\na, copied",
+    "a = x(4, 3) * 1\npicked = a[ints(4, 2)]\npicked[0] = 5\na, picked",
+    "a = x(4, 3) * 1\npicked = a[a[:, 0] > 0]\npicked[:, 1] = 5\na, picked",
+    "a = x(3) * 1\nb = a\nb.unsqueeze_(0)\na",
+    "a = x(3).detach()\nb = a\nb.gt_(0)\na",
+    "a = x(3) * 1\na.mul_(2).add_(1).clamp_(min=0)\na",
+    "a = x(3) * 1\na.mul_(2).add_(a)\na",
+    "a = x(3) * 1\na += x(3).double()\na",
+    "a = x(3) * 1\nF.relu(a, inplace=True)\na",
+    "a = x(3) * 1\nF.leaky_relu(a, 0.3, True) + a",
+    "a = x(3) * 1\nblock = nn.Sequential(nn.ELU(inplace=True), nn.Tanh())\na + block(a)",
+    "a = x(3) * 1\nlayers = []\nlayers.append(nn.ReLU(True))\nlayers.append(nn.Tanh())\nnn.Sequential(*layers)(a) + a",
+    "m = same(nn.Linear(2, 2))\nwith torch.no_grad():\n    for p in m.parameters():\n        p -= 0.5\nm(x(3, 2))",
+    "m = same(nn.Linear(2, 2))\nw = m.weight.data\nw[0] = 3\nm(x(3, 2))",
+    "m, n = same(nn.Linear(2, 2)), same(nn.Linear(2, 2))\nfor a, b in zip(m.parameters(), n.parameters()):\n"
+    "    a.data.mul_(0.9).add_(b.data, alpha=0.1)\nm(x(3, 2))",
+    "m = same(nn.Linear(2, 4))\nm.bias.data[2:4].fill_(1)\nm.weight.data.copy_(x(6, 2).detach()[1:5])\nm(x(3, 2))",
+    "a = x(2, 3)[:, 1:] * 1\nb = a.t()\nb.data.clamp_(0, 1)\nb",
+    "class Average(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+    "        self.register_buffer('total', torch.zeros(2))\n    def forward(self, t):\n"
+    "        self.total += t.detach()\n        self.total = self.total * 2\n        return t + self.total\n"
+    "m = Average()\nm(x(2)), m(x(2)), m.state_dict()",
+    "total = 0\nfor _ in range(3):\n    total += x(2).sum()\ntotal",
+]
+
+
+@pytest.mark.parametrize("snippet", WRITES)
+def test_write(snippet):
+    agree(snippet)
+
+
+@pytest.mark.parametrize(
+    ("snippet", "line"),
+    [
+        ("out = torch.tanh(x(3))\nout += x(3)\nout", "out += x(3)"),
+        ("out = torch.tanh(x(3)) * 2\nout.clamp_(min=0)\nout", "out = out.clamp(min=0)"),
+        ("nn.Sequential(nn.Linear(2, 2), nn.ReLU(inplace=True))(x(1, 2))", "nn.ReLU())"),
+        ("F.relu(x(3) * 2, inplace=True)", "ops.relu(x(3) * 2)"),
+    ],
+)
+def test_a_write_that_nothing_can_see_needs_no_helper(snippet, line):
+    port = port_of(snippet)
+    assert line in port
+    assert "ms_support" not in port
+
+
+def test_a_kept_view_that_is_written_to_is_flagged():
+    snippet = (
+        "class Grid(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+        "        self.grid = torch.zeros(2, 2)\n        self.flat = self.grid.view(-1)\n"
+        "    def forward(self):\n        self.flat[0] = 1\n        return self.grid\nGrid()()"
+    )
+    assert [found.code for found in convert(snippet).diagnostics] == ["TM106"]
