@@ -1,7 +1,7 @@
 """Things that real projects do with modules."""
 
 import pytest
-from rules.harness import agree
+from rules.harness import agree, convert
 
 STATE = "{k: v for k, v in net.state_dict().items() if 'tracked' not in k}"
 NET = "net = same(nn.Sequential(nn.Conv1d(2, 2, 1), nn.BatchNorm1d(2), nn.Flatten(), nn.Linear(6, 2)))\n"
@@ -73,6 +73,8 @@ CASES = {
     "net.norm1.weight, net.linear1.in_features, net.self_attn.out_proj.weight, net.dropout.p",
     "a policy's action": "d = torch.distributions.Categorical(F.softmax(x(3), dim=0))\naction = d.sample()\n"
     "action.shape, 0 <= action.item() < 3, d.log_prob(action * 0), d.log_prob(action).shape",
+    "a normal in one dimension": "d = torch.distributions.MultivariateNormal(x(4, 1), pos(4, 1, 1))\n"
+    "d.log_prob(x(4, 1)), d.entropy(), d.sample().shape",
     "the spread of samples": "d = torch.distributions.Normal(torch.tensor([0.0, 5.0]), torch.tensor([1.0, 3.0]))\n"
     "d.rsample((20000,)).std(0).round(), (d.sample() != d.sample()).all()",
 }
@@ -81,3 +83,33 @@ CASES = {
 @pytest.mark.parametrize("snippet", CASES.values(), ids=CASES)
 def test_idiom(snippet):
     agree(snippet)
+
+
+@pytest.mark.parametrize("optimizer", ["SGD", "Adam"])
+def test_an_optimizer_moves_a_parameter_however_it_was_made(optimizer):
+    """A Parameter that takes over a view is left as it is by MindSpore's kernels."""
+    agree(
+        "whole = torch.ones(4, 2)\nrows, fc = whole.t()[1], nn.Linear(2, 2)\n"
+        "ps = [nn.Parameter(torch.ones(4).view(2, 2)), nn.Parameter(whole[2:]), nn.Parameter(rows * 1)]\n"
+        "named = torch.ones(2, 3).t()\n"
+        "ps += [nn.Parameter(named), nn.Parameter(opaque(torch.ones(2)).unsqueeze(0)), nn.Parameter(fc.bias.data)]\n"
+        "ps += [nn.Parameter(torch.randn(2, 3)), nn.Parameter(torch.rand(2)), nn.Parameter(torch.eye(2))]\n"
+        "ps += [nn.Parameter(torch.Tensor(2, 2).uniform_()), nn.Parameter(torch.full((2,), 3.0))]\n"
+        "ps += [nn.Parameter(torch.linspace(0, 1, 3)), nn.Parameter(torch.FloatTensor(2).fill_(1))]\n"
+        "ps += [nn.Parameter(torch.from_numpy(np.ones((2, 3), 'float32').T)), nn.Parameter(torch.tensor(1.0))]\n"
+        "ps += [*nn.utils.spectral_norm(nn.Linear(2, 2)).parameters(), *nn.ParameterList([torch.ones(1, 2)[0]])]\n"
+        "a, b = nn.Linear(2, 2), nn.Linear(2, 2)\nnn.init.constant_(a.weight, 0.5)\nnn.init.zeros_(a.bias)\n"
+        "nn.init.xavier_normal_(b.weight)\nnn.init.uniform_(b.bias)\nps += [a.weight, a.bias, b.weight, b.bias]\n"
+        "before = [p.detach().clone() for p in ps]\n"
+        f"optimizer = torch.optim.{optimizer}(ps, lr=0.5)\nsum(p.sum() for p in ps).backward()\noptimizer.step()\n"
+        "[old - p.detach() for old, p in zip(before, ps)]"
+    )
+
+
+def test_a_tie_to_a_transposed_weight_is_flagged():
+    converted = convert(
+        "class Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+        "        self.fc = nn.Linear(2, 3)\n"
+        "        self.back = nn.Parameter(self.fc.weight.t())\nNet()"
+    )
+    assert [diagnostic.code for diagnostic in converted.diagnostics] == ["TM103"]

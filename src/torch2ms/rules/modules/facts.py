@@ -6,6 +6,7 @@ import ast
 import re
 from typing import TYPE_CHECKING
 
+from ...analysis.values import Kind
 from ...support.layer_names import RESERVED_NAMES
 from ..model import Argument, Call
 
@@ -43,6 +44,9 @@ def lacks(call: Call, *groups: tuple[str, ...]) -> bool:
     """No module that can reach this call holds a layer of these groups."""
     program = call.program
     is_closed = call.node is not None and program.is_whole and not program.searches_torch
+    if "self" in call.arguments and call["self"].may_be(Kind.UNKNOWN) and program.uses("torch.load"):
+        # A whole model from a file has layers that the program does not show.
+        is_closed = is_closed and any(class_.is_module for class_ in program.classes.values())
     return is_closed and not any(uses_any(program, group) for group in groups)
 
 

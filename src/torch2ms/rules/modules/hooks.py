@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import instance_of
+from ...analysis.values import UNKNOWN, dict_of, instance_of
 from ..model import RUNTIME, Rule
 
 _HANDLE = instance_of("torch.utils.hooks.RemovableHandle")
@@ -12,6 +12,13 @@ _NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.LayerNorm(3)))\n"
 def _state_hook(api: str, parameters: str, action: str) -> Rule:
     sample = f"{_NET}seen = []\nnet[0].{api}(lambda {parameters}: seen.append(1))\n{action}\nseen"
     return Rule(f"Module.{api}", "self, hook", f"{{self}}.{api}({{hook}})", returns=_HANDLE, samples=(sample,))
+
+
+def _table(name: str, registration: str) -> Rule:
+    sample = f"{_NET}net[0].{registration}\ncount = len(net[0].{name})\nnet[0].{name}.clear()\ncount, net(x(4, 2))"
+    native = name.removesuffix("s")
+    store = f"{{self}}._lazy{native} = {{value}}"
+    return Rule(f"Module.{name}", None, f"{{self}}.{native}", dict_of(UNKNOWN), store=store, samples=(sample,))
 
 
 _LOAD = "net.load_state_dict(net.state_dict())"
@@ -75,6 +82,9 @@ RULES = [
             f"{_LOAD}\nseen",
         ),
     ),
+    _table("_forward_hooks", "register_forward_hook(lambda m, a, out: out * 2)"),
+    _table("_forward_pre_hooks", "register_forward_pre_hook(lambda m, a: a[0] * 2)"),
+    Rule("Module._backward_hooks", remedy="Keep the handles that registering gives, and call their `remove`."),
     Rule(
         "Module._register_state_dict_hook", remedy="Use `register_state_dict_post_hook`, and change the dict in place."
     ),

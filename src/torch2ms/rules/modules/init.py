@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 
-from ...analysis.values import FLOAT, INT, Kind, Trait, tuple_of
-from ..model import RUNTIME, Call, Form, Rule
+from ...analysis.values import FLOAT, INT, UNKNOWN, Kind, Trait, tuple_of
+from ..model import RUNTIME, Call, Form, Rule, Unsupported
 from .facts import RENAMED, uses_any
 
 _COMPUTED_WEIGHTS = tuple(f"torch.nn.utils.{name}" for name in ("weight_norm", "spectral_norm", "parametriz"))
+#: The private twins that some projects call.
+_PRIVATE = {"constant": "fill", "zeros": "zero", **{name: name for name in ("normal", "uniform", "trunc_normal")}}
 _LOOKED_UP = ("torch.nn.BatchNorm3d", "torch.nn.modules.batchnorm._BatchNorm")
 #: The names of the activations whose gain MindSpore knows.
 _GAINS = ("linear", "conv1d", "conv2d", "conv3d", "sigmoid", "tanh", "relu", "leaky_relu")
 
 
-def _is_parameter(call: Call) -> bool:
+def _is_parameter(call: Call, node: ast.AST | None) -> bool:
     """`set_data` raises on any other tensor, so evidence is enough."""
-    tensor, program = call["tensor"], call.program
-    node = tensor.node
+    program = call.program
+    tensor = program.value_of(node) if node else UNKNOWN
     if not isinstance(node, (ast.Name, ast.Attribute)) or tensor.has(Trait.VIEW):
         return False
     name = getattr(node, "attr", "")
@@ -34,13 +37,28 @@ def _is_parameter(call: Call) -> bool:
 
 
 def _set_data(values: str, *numbers: str) -> Callable[[Call], str]:
-    """Fill a parameter natively, unless one of `numbers` may be something other than a Python number."""
+    """Fill a parameter, or its `data`, natively. `numbers` must be Python numbers."""
 
     def form(call: Call) -> str:
-        is_plain = not any(call[name].may_be(Kind.TENSOR | Kind.NUMPY) for name in numbers)
-        return f"{{tensor}}.set_data({values})" if is_plain and _is_parameter(call) else RUNTIME
+        node, text = call["tensor"].node, values
+        if any(call[name].may_be(Kind.TENSOR) for name in numbers):
+            return RUNTIME
+        for name in numbers:
+            text = re.sub(rf"{{{name}\??}}", f"float({{{name}}})", text) if call[name].may_be(Kind.NUMPY) else text
+        if isinstance(node, ast.Attribute) and node.attr == "data" and _is_parameter(call, node.value):
+            return f"{{tensor}}.copy_({text}{'.init_data()' * text.startswith('initializer')})"
+        return f"{{tensor}}.set_data({text})" if _is_parameter(call, node) else RUNTIME
 
     return form
+
+
+def _uniform(call: Call) -> str:
+    """MindSpore's scheme is symmetric about zero."""
+    low, high = call["a"].node, call["b"].node
+    if not (low and high and ast.unparse(low) == ast.unparse(ast.UnaryOp(ast.USub(), high))):
+        return RUNTIME
+    call.consume("a")
+    return _set_data(_drawn("Uniform({b})"), "b")(call)
 
 
 def _drawn(scheme: str) -> str:
@@ -85,13 +103,20 @@ def _exact(call: str, *shape: int) -> tuple[str, ...]:
 
 
 def _rule(name: str, parameters: str, form: Form, samples: tuple[str, ...], trap: str = "") -> Rule:
-    is_old = name not in ("zeros", "ones", "trunc_normal")
+    aliases = (f"torch.nn.init.{name}",) * (name not in ("zeros", "ones", "trunc_normal"))
+    aliases += (f"torch.nn.init._no_grad_{_PRIVATE[name]}_",) if name in _PRIVATE else ()
+
+    def seeded_globally(call: Call) -> str:
+        if call["generator"].given and call.node is not None:
+            raise Unsupported("an initialiser can't draw from a generator of its own", "Seed with `ms.set_seed`.")
+        return form if isinstance(form, str) else form(call)
+
     return Rule(
         f"torch.nn.init.{name}_",
-        f"tensor, {parameters}".rstrip(", "),
-        form,
+        ", ".join(filter(None, ("tensor", parameters, "generator=None"))),
+        seeded_globally,
         returns=lambda call: call["tensor"].value,
-        aliases=(f"torch.nn.init.{name}",) * is_old,
+        aliases=aliases,
         runtime=f"init_{name}",
         trap=trap,
         samples=samples,
@@ -118,14 +143,22 @@ RULES = [
         "normal",
         "mean=0.0, std=1.0",
         _set_data(_drawn("Normal(sigma={std}, mean={mean?})"), "mean", "std"),
-        (*_spread("normal_(w)", "1"), *_spread("normal_(w, 1, std=0.02)", "0.02", 1)),
+        (
+            *_spread("normal_(w.data, 0, np.sqrt(4.0))", "2"),
+            *_spread("normal_(w)", "1"),
+            *_spread("normal_(w, 1, std=0.02)", "0.02", 1),
+        ),
         trap="`initializer.Normal` takes the deviation first, and its default is 0.01.",
     ),
     _rule(
         "uniform",
         "a=0.0, b=1.0",
-        RUNTIME,
-        (*_spread("uniform_(w)", "12 ** -0.5", 0.5), *_spread("uniform_(w, -1, b=3)", "4 * 12 ** -0.5", 1)),
+        _uniform,
+        (
+            *_spread("uniform_(w, -0.3, 0.3)", "0.6 * 12 ** -0.5"),
+            *_spread("uniform_(w)", "12 ** -0.5", 0.5),
+            *_spread("uniform_(w, -1, b=3)", "4 * 12 ** -0.5", 1),
+        ),
     ),
     _rule(
         "trunc_normal",

@@ -6,7 +6,7 @@ import ast
 import re
 
 from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of
-from ..model import RUNTIME, SAME, Call, Form, Rule
+from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
 from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
 _NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))\n"
@@ -23,7 +23,7 @@ _FROZEN = (
 _FRESH = re.compile(
     r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
 )
-_KEEPS_FRESH = ("float", "cuda", "to", "view", "zero_", "fill_", "normal_", "uniform_")
+_KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
 def _receiver(call: Call) -> Value:
@@ -41,18 +41,34 @@ def _is_fresh(call: Call, node: ast.AST | None) -> bool:
     return is_number or isinstance(node, ast.Constant) or bool(_FRESH.fullmatch(callee_name(node)))
 
 
+def _whole_parameter(call: Call, node: ast.AST | None) -> bool:
+    """The node is a parameter or its `data`."""
+    while isinstance(node, ast.Attribute) and node.attr == "data":
+        node = node.value
+    value = call.program.value_of(node) if isinstance(node, (ast.Name, ast.Attribute)) else TENSOR
+    return value.is_a(Kind.TENSOR) and value.has(Trait.PARAMETER) and not value.has(Trait.VIEW)
+
+
+def _ties_a_transpose(call: Call, node: ast.AST | None) -> bool:
+    member = node.func if isinstance(node, ast.Call) else node
+    if not isinstance(member, ast.Attribute) or member.attr not in ("t", "T", "transpose"):
+        return False
+    return ast.unparse(member).startswith("self.") and _whole_parameter(call, member.value)
+
+
 def _parameter(call: Call) -> str:
     data, flag = call["data"], call["requires_grad"]
     if not data.given or data.may_be(Kind.NONE) or flag.may_be(Kind.INT):
         return RUNTIME
-    # `ms.Parameter` copies a tensor that has a name, and takes over any other along with its history.
-    is_named = isinstance(data.node, (ast.Name, ast.Attribute))
-    is_alias = data.has(Trait.PARAMETER | Trait.VIEW)
-    if _is_fresh(call, data.node) or (is_named and not is_alias):
+    if _ties_a_transpose(call, data.node):
+        remedy = "Keep one parameter, and use its transpose in `forward`."
+        raise Unsupported("a parameter can't share memory with the transpose of another", remedy)
+    if _whole_parameter(call, data.node):
+        return "ms_support.shared_parameter({data}, requires_grad={requires_grad?})"
+    # `ms.Parameter` copies a tensor that has a name. It takes over any other, be it a view or part of a graph.
+    if isinstance(data.node, ast.Name) or _is_fresh(call, data.node):
         return "ms.Parameter({data}, requires_grad={requires_grad?})"
-    if is_alias:
-        return RUNTIME
-    return "ms.Parameter(ops.stop_gradient({data}), requires_grad={requires_grad?})"
+    return "ms.Parameter(ops.stop_gradient({data}).copy(), requires_grad={requires_grad?})"
 
 
 def _is_plain_cell(call: Call) -> bool:
@@ -77,7 +93,11 @@ def _register_parameter(call: Call) -> str:
 
 
 def _register_buffer(call: Call) -> str:
-    return SAME if _is_plain_cell(call) and is_plain_name(call["name"]) else RUNTIME
+    """A Cell takes a buffer that is assigned to a second attribute for a second buffer."""
+    name = getattr(call["name"].node, "value", None)
+    alias = re.compile(rf"self\.\w+ = self\.{re.escape(name)}$", re.M) if isinstance(name, str) else None
+    has_alias = alias is not None and any(alias.search(module.text) for module in call.program.modules.values())
+    return SAME if _is_plain_cell(call) and is_plain_name(call["name"]) and not has_alias else RUNTIME
 
 
 def _children_table(call: Call) -> str:
@@ -265,9 +285,12 @@ RULES = [
     Rule(
         "Module.type",
         "self, dst_type",
-        "ms_support.module_to({self}, {dst_type})",
+        "{self}.to(ms_support.as_dtype({dst_type}))",
         returns=_receiver,
-        samples=("same(nn.Linear(2, 3)).type(torch.float64).weight",),
+        samples=(
+            "same(nn.Linear(2, 3)).type(torch.float64).weight",
+            "same(nn.Linear(2, 3)).type(torch.DoubleTensor).bias",
+        ),
     ),
     Rule("Module.bfloat16", remedy="MindSpore's CPU kernels lack bfloat16. On Ascend, write `net.to(ms.bfloat16)`."),
     Rule("Module.share_memory", remedy="Processes can't share a Cell. Train with `msrun`, or send state dictionaries."),

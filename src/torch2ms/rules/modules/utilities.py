@@ -6,6 +6,7 @@ from ...analysis.values import NONE
 from ..model import RUNTIME, Rule
 
 _UTILS = "torch.nn.utils"
+_FOLD = "Fold the norm's scale and shift into the weight and bias with tensor arithmetic."
 
 
 def _on_module(name: str, signature: str, *samples: str, runtime: str = "") -> Rule:
@@ -95,9 +96,16 @@ RULES = [
     Rule(f"{_UTILS}.parametrizations.*", remedy="Compute the constrained weight from a free parameter in `forward`."),
     Rule(f"{_UTILS}.parametrize.*", remedy="Compute the weight from a free parameter in `forward`."),
     Rule(f"{_UTILS}.prune.*", remedy="Keep the mask as a buffer, and multiply the weight by it in `forward`."),
-    Rule(
-        f"{_UTILS}.fusion.*", remedy="Fold the norm's scale and shift into the weight and bias with tensor arithmetic."
-    ),
+    Rule(f"{_UTILS}.fusion.*", remedy=_FOLD),
     Rule(f"{_UTILS}.stateless.*", remedy="Pass the weights to `F.linear` or `F.conv2d` in `forward`."),
+    *(
+        Rule(f"{_UTILS}.fuse_{kind}_bn_{what}", remedy=_FOLD)
+        for kind in ("conv", "linear")
+        for what in ("eval", "weights")
+    ),
+    Rule(f"{_UTILS}.WeightNorm", remedy="Call `weight_norm`, and test for it with `hasattr(layer, 'weight_g')`."),
+    Rule(
+        f"{_UTILS}.SpectralNorm", remedy="Call `spectral_norm`, and test for it with `hasattr(layer, 'weight_orig')`."
+    ),
     Rule(f"{_UTILS}.skip_init", remedy="Build the layer in the usual way."),
 ]

@@ -134,6 +134,10 @@ def _cholesky(matrix: ms.Tensor) -> ms.Tensor:
     return ops.stack(columns, -1)
 
 
+def _inverse(matrix: ms.Tensor) -> ms.Tensor:
+    return 1 / matrix if matrix.shape[-1] == 1 else ops.inverse(matrix)
+
+
 def _log_determinant(triangle: ms.Tensor) -> ms.Tensor:
     return (triangle * ops.eye(triangle.shape[-1], dtype=triangle.dtype)).sum(-1).log().sum(-1)
 
@@ -152,7 +156,7 @@ class MultivariateNormal(Distribution):
         if sum(matrix is not None for matrix in (covariance_matrix, precision_matrix, scale_tril)) != 1:
             raise ValueError("Exactly one of covariance_matrix, precision_matrix and scale_tril must be given")
         if scale_tril is None:
-            scale_tril = _cholesky(ops.inverse(precision_matrix) if covariance_matrix is None else covariance_matrix)
+            scale_tril = _cholesky(_inverse(precision_matrix) if covariance_matrix is None else covariance_matrix)
         self._factor = scale_tril
         self.loc = broadcast_all(loc, scale_tril[..., 0])[0]
         super().__init__(self.loc.shape[:-1], self.loc.shape[-1:])
@@ -160,11 +164,11 @@ class MultivariateNormal(Distribution):
     mean = mode = property(lambda self: self.loc)
     scale_tril = property(lambda self: self._factor.broadcast_to(self.loc.shape + self.event_shape))
     covariance_matrix = property(lambda self: ops.matmul(self.scale_tril, self.scale_tril.swapaxes(-1, -2)))
-    precision_matrix = property(lambda self: ops.inverse(self.covariance_matrix))
+    precision_matrix = property(lambda self: _inverse(self.covariance_matrix))
     variance = property(lambda self: self.scale_tril.square().sum(-1))
 
     def _squared_distance(self, value: ms.Tensor) -> ms.Tensor:
-        return (ops.inverse(self._factor) * (value - self.loc).unsqueeze(-2)).sum(-1).square().sum(-1)
+        return (_inverse(self._factor) * (value - self.loc).unsqueeze(-2)).sum(-1).square().sum(-1)
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
         draws = standard_normal_draws(self._extended_shape(sample_shape), self.loc.dtype)
@@ -178,6 +182,6 @@ class MultivariateNormal(Distribution):
         return _log_determinant(self.scale_tril) + 0.5 * self.event_shape[0] * (1 + _LOG_TWO_PI)
 
     def _divergence(self, other: MultivariateNormal) -> ms.Tensor:
-        trace = ops.matmul(ops.inverse(other._factor), self._factor).square().sum((-2, -1))
+        trace = ops.matmul(_inverse(other._factor), self._factor).square().sum((-2, -1))
         volumes = _log_determinant(other._factor) - _log_determinant(self._factor)
         return volumes + 0.5 * (trace + other._squared_distance(self.loc) - self.event_shape[0])

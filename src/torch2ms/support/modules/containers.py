@@ -11,7 +11,7 @@ import mindspore as ms
 from mindspore import nn
 
 from .members import cell_name, own_children, torch_name
-from .registry import add_module, refresh_sequence, register_parameter
+from .registry import add_module, new_parameter, refresh_sequence, register_parameter
 
 
 def _renumber(container: nn.Cell, modules: list[nn.Cell | None]) -> None:
@@ -184,7 +184,7 @@ class ModuleDict(nn.Cell):
 def _store(cell: nn.Cell, key: str, value: Any) -> None:
     """Tensors become parameters, and anything else is kept as it is."""
     if isinstance(value, ms.Tensor):
-        register_parameter(cell, key, value if isinstance(value, ms.Parameter) else ms.Parameter(value))
+        register_parameter(cell, key, value if isinstance(value, ms.Parameter) else new_parameter(value))
     else:
         setattr(cell, cell_name(key), value)
 

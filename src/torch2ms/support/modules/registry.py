@@ -162,11 +162,17 @@ def get_buffer(cell: nn.Cell, target: str) -> ms.Tensor:
 
 
 def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> ms.Parameter:
-    """A leaf. `ms.Parameter` alone would pass its gradient on to whatever `data` was computed from."""
-    data = ops.zeros(0) if data is None else ops.stop_gradient(data)
-    data = data if data.is_contiguous() else data.copy()
-    parameter = ms.Parameter(data, requires_grad=bool(requires_grad))
-    return parameter.set_data(data)  # the two share their memory
+    """A leaf with memory of its own.
+
+    `ms.Parameter` would pass its gradient on to whatever `data` was computed from, and optimizers can't update a view.
+    """
+    data = ops.zeros(0) if data is None else ops.stop_gradient(data).copy()
+    return ms.Parameter(data, requires_grad=bool(requires_grad))
+
+
+def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Parameter:
+    """A second leaf on the memory of a parameter."""
+    return new_parameter(data, requires_grad).set_data(ops.stop_gradient(data))
 
 
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
