@@ -98,7 +98,7 @@ FUNCTIONAL = {
     ),
     "a step in a method": program(
         "loss = trainer.train(batch)",
-        setup="class Trainer:\n    def __init__(self, model, solver):\n"
+        setup="class Trainer:\n    def __init__(self, model: nn.Module, solver: torch.optim.Optimizer):\n"
         "        self.model, self.solver = model, solver\n"
         "    def train(self, data):\n        self.solver.zero_grad()\n"
         "        error = self.model(data).square().mean()\n"

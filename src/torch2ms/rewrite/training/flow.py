@@ -154,6 +154,11 @@ class Flow:
         """The calls that make the object at an origin."""
         return [call for source in self.sources(place) or [] if isinstance(call := self.unmoved(source), ast.Call)]
 
+    def class_of(self, node: ast.expr) -> str:
+        """The PyTorch class of an object that is made in one place. An annotation may hide it from the analysis."""
+        makers = self.makers(origin) if (origin := self.origin(node)) else []
+        return self.api(makers[0]) if len(makers) == 1 else ""
+
     def unmoved(self, node: ast.expr) -> ast.expr:
         while isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in MOVES:
             node = node.func.value

@@ -115,7 +115,9 @@ def _is_looked_into(flow: Flow, steps: list[Step]) -> bool:
             return True
     for node in flow.scope_of:
         value = flow.value(node)
-        if not (value.may_be(Kind.OBJECT) and (value.api or "").startswith("torch.optim.")) or node in clears:
+        if not isinstance(node, ast.expr) or not value.may_be(Kind.OBJECT | Kind.UNKNOWN) or node in clears:
+            continue
+        if not (value.api or flow.class_of(node)).startswith("torch.optim."):
             continue
         holder = flow.parents[node]
         holder = flow.parents[holder] if isinstance(holder, ast.keyword) else holder

@@ -22,7 +22,7 @@ _TAPE_WORDS = (
 _TAPE_APIS = (
     "torch.autograd.grad", "torch.autograd.backward", "torch.autograd.functional",
     "torch.enable_grad", "torch.set_grad_enabled",
-    "torch.utils.checkpoint", "torch.nn.DistributedDataParallel", "torch.optim.Optimizer", "torch.optim.LBFGS",
+    "torch.utils.checkpoint", "torch.nn.DistributedDataParallel", "torch.optim.LBFGS",
     "torch.amp.GradScaler", "torch.cuda.amp.GradScaler", "torch.nn.utils.clip_grad_value_", "torch.distributed.",
     "torch.nn.utils.clip_grads_with_norm_", "torch.nn.Lazy",
 )  # fmt: skip
@@ -60,6 +60,11 @@ class Step:
 def needs_tape(flow: Flow) -> bool:
     program = flow.program
     if not program.is_whole or any(map(program.uses, _TAPE_APIS)):
+        return True
+    if any(
+        (known.api or "").startswith("torch.optim.") and "lr_scheduler" not in (known.api or "")
+        for known in program.classes.values()
+    ):
         return True
     if any(isinstance(node, ast.Attribute) for word in _TAPE_WORDS for node in flow.loads[word] + flow.stores[word]):
         return True
@@ -99,7 +104,11 @@ def find_steps(flow: Flow) -> list[Step]:
 
 def _may_step_an_optimizer(flow: Flow, use: ast.Attribute) -> bool:
     owner, call = flow.value(use.value), flow.parents[use]
-    if "lr_scheduler" in (owner.api or "") or owner.project_class or not owner.may_be(Kind.OBJECT | Kind.UNKNOWN):
+    if (
+        "lr_scheduler" in (owner.api or "") + flow.class_of(use.value)
+        or owner.project_class
+        or not owner.may_be(Kind.OBJECT | Kind.UNKNOWN)
+    ):
         return False
     return bool(owner.api) or isinstance(call, ast.Call) and call.func is use and not call.args
 
@@ -175,7 +184,7 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
 
 
 def _is_update(flow: Flow, statement: ast.stmt) -> bool:
-    api = flow.value(receiver).api or "" if (receiver := _receiver(statement, "step")) else ""
+    api = flow.class_of(receiver) if (receiver := _receiver(statement, "step")) else ""
     return api.startswith("torch.optim.") and "lr_scheduler" not in api
 
 

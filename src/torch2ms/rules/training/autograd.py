@@ -138,6 +138,7 @@ RULES = [
         returns=PARAMETER,
         trap="MindSpore's method returns None.",
         samples=(
+            "a = torch.ones_like(x(3), requires_grad=True)\n(a * a).sum().backward()\na.grad",
             "a = torch.ones(3).requires_grad_()\n(a * a).sum().backward()\na.grad",
             "a = torch.ones(3)\na.requires_grad_(requires_grad=True)\na.requires_grad_(False)\na.requires_grad",
         ),

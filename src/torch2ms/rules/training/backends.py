@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.values import BOOL, INT, NONE, STR, Value
+from ...analysis.values import BOOL, FOREIGN, INT, NONE, STR, Value
 from ..model import NO_EFFECT, RUNTIME, Call, Rule
 from .devices import on_a_gpu
 
@@ -27,6 +27,41 @@ def _absent(api: str) -> Rule:
 
 
 RULES = [
+    Rule(
+        "torch.cuda.manual_seed",
+        "seed",
+        NO_EFFECT,
+        returns=NONE,
+        ignores=("seed",),
+        aliases=("torch.cuda.manual_seed_all", "torch.cuda.random.manual_seed", "torch.cuda.random.manual_seed_all"),
+        trap="A port has one generator, which `torch.manual_seed` seeds.",
+        samples=(
+            "torch.manual_seed(1)\na = torch.rand(2)\ntorch.cuda.manual_seed_all(1)\ntorch.equal(a, torch.rand(2))",
+        ),
+    ),
+    Rule(
+        "torch.cuda.get_rng_state",
+        "device=None",
+        "ms_support.default_generator.get_state()",
+        samples=on_a_gpu("torch.cuda.get_rng_state()"),
+    ),
+    Rule(
+        "torch.cuda.get_rng_state_all",
+        "",
+        "list((ms_support.default_generator.get_state(),))",
+        returns=FOREIGN,
+        samples=("torch.cuda.get_rng_state_all()[1:]",),
+    ),
+    Rule(
+        "torch.cuda.set_rng_state",
+        "new_state, device=None",
+        NO_EFFECT,
+        returns=NONE,
+        ignores=("new_state",),
+        aliases=("torch.cuda.set_rng_state_all",),
+        trap="A port has one generator, which `torch.set_rng_state` restores.",
+        samples=("torch.cuda.set_rng_state_all([])\nx(2)",),
+    ),
     _switch("torch.backends.cudnn.enabled", "True"),
     _switch("torch.backends.cudnn.benchmark", "False"),
     _switch("torch.backends.cudnn.deterministic", "False"),

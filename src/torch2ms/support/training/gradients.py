@@ -16,7 +16,7 @@ from .tape import grad, set_grad
 
 def zero_grad(owner: Any, set_to_none: bool = True) -> None:
     """For a network or an optimizer."""
-    if hasattr(owner, "zero_grad"):
+    if not isinstance(owner, nn.Cell):
         return owner.zero_grad() if set_to_none else owner.zero_grad(set_to_none=False)
     return clear_gradients(owner.get_parameters(), set_to_none)
 

@@ -26,9 +26,12 @@ from ..errors import unsupported
 
 #: Runs the scheduler, and ends it if worker 0 goes without saying that it has finished.
 _KEEPER = """
-import subprocess, sys
+import os, select, subprocess, sys
+worker = os.getppid()
 scheduler = subprocess.Popen([sys.executable, "-c", "from mindspore.communication import init; init()"])
-if not sys.stdin.read():
+while not (said := select.select([0], [], [], 0.2)[0]) and os.getppid() == worker:
+    pass
+if not said or os.read(0, 1) != b"1":
     scheduler.kill()
 """
 
@@ -123,7 +126,7 @@ def _prepare_worker(address: Any, rank: int, world_size: int, timeout: timedelta
             stdout=subprocess.DEVNULL,
             env={"GLOG_v": "3", **os.environ, "MS_ROLE": "MS_SCHED"},
         )
-        atexit.register(lambda: keeper.communicate(b"" if hasattr(sys, "last_value") else b"finished"))
+        atexit.register(lambda: keeper.communicate(b"0" if hasattr(sys, "last_value") else b"1"))
     os.environ.update(MS_ROLE="MS_WORKER", MS_NODE_ID=str(rank))
 
 

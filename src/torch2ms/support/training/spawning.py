@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import multiprocessing
-import multiprocessing.connection
 import os
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -21,9 +22,14 @@ class Workers:
 
     def join(self, timeout: float | None = None) -> bool:
         """Wait for one worker to end; True once all have. If one fails, the others are stopped."""
-        if running := [process.sentinel for process in self.processes if process.exitcode is None]:
-            multiprocessing.connection.wait(running, timeout)
-        for number, process in enumerate(self.processes):
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        running = [process for process in self.processes if process.exitcode is None]
+        # The sentinel of a worker that was killed stays open as long as a process that it forked lives.
+        while running and time.monotonic() < deadline and all(process.exitcode is None for process in running):
+            if any(process.exitcode for process in self.processes):
+                break
+            time.sleep(0.1)
+        for number, process in sorted(enumerate(self.processes), key=lambda pair: pair[1].exitcode or 0):
             if process.exitcode:
                 for other in self.processes:
                     other.kill()

@@ -69,6 +69,8 @@ def requires_grad(tensor: Any) -> bool:
 
 def requires_grad_(tensor: ms.Tensor, requires_grad: bool = True) -> ms.Tensor:
     """MindSpore's method of this name returns None."""
+    if not tensor._is_leaf and "Like" in tensor._grad_node.name():  # MindSpore records even `zeros_like`
+        tensor.assign_value(ops.stop_gradient(tensor))
     tensor.requires_grad_(bool(requires_grad))
     return tensor
 
