@@ -11,6 +11,7 @@ from .project.convert import convert
 from .project.result import Conversion
 from .report.files import check_folder, write_report
 from .verify import job
+from .verify.command import checked
 from .verify.result import Verification
 from .weights import WeightsResult, convert_weights, is_checkpoint
 
@@ -48,6 +49,7 @@ def migrate(
     jit: bool = False,
     force: bool = False,
     data: Sequence[Path] = (),
+    cwd: str = ".",
     steps: int = job.STEPS,
     max_size: int = job.MAX_SIZE,
     timeout: float = job.TIMEOUT,
@@ -60,8 +62,7 @@ def migrate(
     """`script` is the command that starts the project. `announce` is called before the two programs are run."""
     if report is not None:
         check_folder(report)
-    if script and source.exists():
-        script = job.checked_script(source if source.is_dir() else source.parent, script)
+    command = checked(source, script, cwd) if script else None
     migration = Migration(convert(source, output, jit=jit, force=force, data=data, progress=progress))
     port = migration.conversion.port_root
     assert port is not None
@@ -69,13 +70,15 @@ def migrate(
     _move_weights(migration, port)
     if announce:
         announce(migration)
-    if script:
+    if command:
+        renamed = migration.conversion.changed.get(command.script[0], command.script[0])
         migration.verification = job.verify(
             source,
             port,
             script,
-            port_script=[migration.conversion.changed.get(script[0], script[0]), *script[1:]],
+            port_script=[renamed, *command.script[1:]] if renamed != command.script[0] else (),
             graph=jit,
+            cwd=cwd,
             steps=steps,
             max_size=max_size,
             timeout=timeout,

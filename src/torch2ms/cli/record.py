@@ -13,7 +13,7 @@ from typing import Any
 from . import output
 
 TAKES_SCRIPT = True
-_RUN_OPTIONS = ("steps", "max_size", "timeout", "torch_python")
+_RUN_OPTIONS = ("steps", "max_size", "timeout", "torch_python", "cwd")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cwd", metavar="FOLDER", help="start the script in this folder of the project")
     parser.add_argument("--steps", metavar="N", type=int, help="updates of the weights to compare in detail (10)")
     parser.add_argument("--max-size", metavar="MB", type=int, help="the cap on the recording's size (3000)")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, help="stop a program that makes no progress (240)")

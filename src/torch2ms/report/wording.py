@@ -51,7 +51,8 @@ def size(first: Difference) -> str:
     if first.error is None:
         return ""
     times = f"{first.times_rounding:,.0f}" if (first.times_rounding or 0) < 1e9 else f"{first.times_rounding:.1e}"
-    return f"The relative error is {first.error:.1e}: {times} times float32's rounding, where {first.tolerance:.1e} is allowed."
+    allowed = f"where {first.tolerance:.1e} is allowed"
+    return f"The relative error is {first.error:.1e}: {times} times float32's rounding, {allowed}."
 
 
 def stopped(failure: Failure) -> str:

@@ -48,6 +48,9 @@ def run_worker(job: Record, project: Path, scratch: Path, python: str | None, ti
         **os.environ,
         **{"TMPDIR": str(scratch / "tmp"), "PWD": folder, "PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", _MARK: mark},
     }
+    if search := os.environ.get("PYTHONPATH"):
+        roots = [Path(root) for root in (job["project"], job.get("source")) if root]
+        environment["PYTHONPATH"] = os.pathsep.join(_moved(entry, roots, folder) for entry in search.split(os.pathsep))
     if job["side"] == "original" and "ONEDNN_MAX_CPU_ISA" not in os.environ:
         del environment["ONEDNN_MAX_CPU_ISA"]
     worker = start(os.path.abspath(program), scratch, folder, environment)
@@ -56,6 +59,12 @@ def run_worker(job: Record, project: Path, scratch: Path, python: str | None, ti
     finally:
         _end_all(worker, mark)
     return _read_answer(job, folder, worker.returncode, None if has_ended else timeout)
+
+
+def _moved(entry: str, roots: list[Path], folder: str) -> str:
+    """An entry of the import path that lies in either project now means this run's copy."""
+    path = Path(entry).resolve()
+    return next((str(folder / path.relative_to(root)) for root in roots if path.is_relative_to(root)), str(path))
 
 
 def start(python: str, scratch: Path, folder: str, environment: dict[str, str]) -> subprocess.Popen:

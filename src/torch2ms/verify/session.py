@@ -80,11 +80,12 @@ def run(job_file: str) -> None:
     session.shadow.install(Patches())
     draws.seed_everything()
     failure = None
+    _find_own_packages()
     try:
         if job["model"]:
             importlib.import_module(f"{__package__}.{job['side']}.model").run(watcher)
         else:
-            _run_script(job["script"])
+            _run_script(job["script"], job["cwd"])
     except BaseException as error:
         if not session.program.is_home():
             raise
@@ -93,14 +94,21 @@ def run(job_file: str) -> None:
     watcher.finish(failure)
 
 
-def _run_script(words: list[str]) -> None:
+def _find_own_packages() -> None:
+    """An installed project must find this copy of itself, and the port must never import the original."""
+    if any(os.path.isfile(name) for name in ("setup.py", "setup.cfg", "pyproject.toml")):
+        sys.path[:0] = [os.path.abspath(folder) for folder in ("src", ".") if os.path.isdir(folder)]
+
+
+def _run_script(words: list[str], folder: str) -> None:
+    path = os.path.abspath(words[0])
+    os.chdir(folder)
     if words[0] == "-m":
         sys.argv = words[1:]
         sys.path.insert(0, os.getcwd())
         runpy.run_module(words[1], run_name="__main__", alter_sys=True)
         return
-    sys.argv = list(words)
-    path = os.path.abspath(words[0])
+    sys.argv = [os.path.relpath(path), *words[1:]]
     sys.path.insert(0, os.path.dirname(path))
     main: Any = type(sys)("__main__")
     main.__file__ = path

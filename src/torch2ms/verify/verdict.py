@@ -174,7 +174,7 @@ def _manifest(recording: Recording, answer: Record) -> Record:
     return {
         "versions": {"torch2ms": __version__, "original": run["versions"], "port": answer.get("versions")},
         "devices": {"original": run["device"], "port": answer.get("device")},
-        "command": {name: run[name] for name in ("script", "model", "inputs", "stress", "steps")},
+        "command": {name: run[name] for name in ("script", "cwd", "model", "inputs", "stress", "steps")},
         "seeds": {"shared": run["seed"], "numpy": run["numpy_seeds"]},
         "tolerances": TOLERANCES,
         "hashes": {

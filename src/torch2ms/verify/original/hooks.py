@@ -45,9 +45,14 @@ def _watch_modules(recorder: Recorder, calls: Calls) -> None:
             if is_plain and not is_builtin(kind) and not patches.has(kind, "forward"):
                 patches.wrap(kind, "forward", calls.call)
 
-    def load(real: Any, module: Any, *arguments: Any, **options: Any) -> Any:
-        result = real(module, *arguments, **options)
-        inventory.loaded(module, result.missing_keys)
+    def read(real: Any, *arguments: Any, **options: Any) -> Any:
+        content = real(*arguments, **options)
+        inventory.read(content)
+        return content
+
+    def load(real: Any, module: Any, state_dict: Any, *arguments: Any, **options: Any) -> Any:
+        result = real(module, state_dict, *arguments, **options)
+        inventory.loaded(module, state_dict)
         return result
 
     def save(real: Any, obj: Any, f: Any, *arguments: Any, **options: Any) -> None:
@@ -60,6 +65,7 @@ def _watch_modules(recorder: Recorder, calls: Calls) -> None:
     patches.wrap(Module, "__setstate__", born)
     patches.wrap(Module, "__call__", calls.call)
     patches.wrap(Module, "load_state_dict", load)
+    patches.wrap(torch, "load", read)
     patches.wrap(torch, "save", save)
     module_hooks.register_module_parameter_registration_hook(inventory.registered)
     module_hooks.register_module_buffer_registration_hook(inventory.registered)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ..recording import Record, key_of
-from ..tracing import Place, Program, settings_of
+from ..tracing import Place, Program, leaves, settings_of
 
 _LARGEST_CONSTANT = 2**23
 
@@ -51,13 +51,15 @@ class Inventory:
         self._program = program
         self._born: dict[int, tuple[weakref.ref, Place | None, bytes]] = {}
         self._layer_numbers: dict[int, int] = {}
-        self._modules: list[weakref.ref] = []
+        #: They are kept alive, so that the last update can be seen after the program has ended.
+        self._modules: list[Any] = []
         #: Parameters of optimizers that belong to no module, by tensor number.
-        self._loose: dict[int, weakref.ref] = {}
+        self._loose: dict[int, Any] = {}
         #: For values that are not random, by the tensor's id: where they came from, and their key at that time.
         self._origins: dict[int, tuple[str, str]] = {}
         self._numbers: dict[int, int] = {}
         self._has_news = False
+        self._from_files: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.has_saved = False
 
     def born(self, module: Any) -> None:
@@ -76,11 +78,15 @@ class Inventory:
             if not is_empty and self._born[id(module)][2] == _random_state():
                 self._origins[id(tensor)] = "computed", key_of(to_array(tensor))
 
-    def loaded(self, module: Any, missing: list[str]) -> None:
+    def read(self, content: Any) -> None:
         """So must a value from a checkpoint, unless this run may have written that."""
-        if not self.has_saved and id(module) not in self._layer_numbers:
+        if not self.has_saved:
+            self._from_files.update({id(tensor): tensor for tensor in leaves(content, torch.Tensor)})
+
+    def loaded(self, module: Any, state: Any) -> None:
+        if self._from_files and id(module) not in self._layer_numbers:
             for name, tensor in module.state_dict(keep_vars=True).items():
-                if name not in missing and isinstance(tensor, torch.Tensor) and not tensor.is_meta:
+                if id(state.get(name)) in self._from_files and isinstance(tensor, torch.Tensor) and not tensor.is_meta:
                     self._origins[id(tensor)] = "loaded", key_of(to_array(tensor))
 
     def number_of(self, module: Any) -> int:
@@ -110,7 +116,7 @@ class Inventory:
                 self._born[id(module)] = weakref.ref(module), None, b""
             if id(module) not in self._layer_numbers:
                 self._layer_numbers[id(module)] = len(self.layers)
-                self._modules.append(weakref.ref(module))
+                self._modules.append(module)
                 self.layers.append(self._describe(module, path, label, model))
             number = self._layer_numbers[id(module)]
             for name, tensor in _own_tensors(module).items():
@@ -162,16 +168,16 @@ class Inventory:
         if (number := self.tensor_number(tensor)) is None:
             name = self._program.variables().get(id(tensor), f"parameter {len(self._loose)}")
             number = self._add_tensor(tensor, name, None, True)
-            self._loose[number] = weakref.ref(tensor)
+            self._loose[number] = tensor
         return number
 
     def _tensor(self, number: int) -> Any:
         record = self.tensors[number]
         if record["layer"] is None:
-            return self._loose[number]()
-        module = self._modules[record["layer"]]()
+            return self._loose[number]
+        module = self._modules[record["layer"]]
         name = record["name"].rpartition(".")[2]
-        return None if module is None else module._parameters.get(name, module._buffers.get(name))
+        return module._parameters.get(name, module._buffers.get(name))
 
     def live(self, parameters_only: bool = False) -> Iterator[tuple[int, Any]]:
         for number, record in enumerate(self.tensors):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 #: A gradient that is zero on paper is pure rounding, so each is also measured against the largest of the step.
 _FLOOR = 0.02
+_LONG_SUM = 50_000
 
 
 @dataclass
@@ -193,7 +194,7 @@ class Training:
             actual = link.join(arrays) if scale == 1 else link.join(arrays) / scale
             theirs = expected[number] if number in expected else np.zeros_like(actual)
             coarsest = [precision(link.parts[0]), *self.replay.coarse]
-            gap = measure(theirs, actual, tolerance("gradient", *coarsest), floor)
+            gap = measure(theirs, actual, tolerance("gradient", *coarsest) * self._length_factor(number), floor)
             if not gap.agrees:
                 wrong[number] = gap
             elif number in expected:
@@ -205,6 +206,13 @@ class Training:
         self.replay.counts["gradients"] += len(set(expected) - self._exact)
         self._exact.update(expected)
         return None, changes
+
+    def _length_factor(self, number: int) -> float:
+        """A weight's gradient is a sum over the batch and all positions. PyTorch's own is 5e-4 off at 300,000 terms."""
+        record = self.recording.tensors[number]
+        outputs = [call["outputs"][:1] for call in self.replay.calls.recorded if call["layer"] == record["layer"]]
+        terms = sum(self.recording.size(key) for keys in outputs for key in keys) / max([*record["shape"][:1], 1])
+        return min(max(terms / _LONG_SUM, 1.0), 40.0)
 
     def judge_gradients(self, were_confirmed: bool) -> None:
         """At the end of a step. Gradients from before a hand-written update may differ if the update agrees."""
