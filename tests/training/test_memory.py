@@ -30,7 +30,16 @@ STEP = """\
 LOOPS = {
     "value_and_grad": STEP,
     "tape": STEP + "    last = model[0].weight.grad\n",
-    "evaluation": "    loss = F.cross_entropy(model(images), labels)\n    last = loss.grad_fn\n",
+    "evaluation": """\
+    if step == 0:
+        correct, predictions = 0, []
+        model(images).sum().backward()
+    output = model(images)
+    loss = F.cross_entropy(output, labels)
+    correct += (output.argmax(1) == labels).sum()
+    _, predicted = output[:1].max(1)
+    predictions.append(predicted)
+""",
 }
 
 

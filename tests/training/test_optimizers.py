@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from mindspore import ops
+from rules.harness import agree
 
 from torch2ms.support.checkpoint.loading import load
 from torch2ms.support.checkpoint.saving import save
@@ -114,6 +115,17 @@ def test_lbfgs_takes_the_same_path_in_float64(search, lr):
     (got, evaluations), (want, wanted_evaluations) = path(False), path(True)
     np.testing.assert_allclose(got, want, rtol=1e-8)
     assert evaluations == wanted_evaluations
+
+
+def test_saved_state_has_pytorchs_shapes_for_one_dimensional_convolutions():
+    agree("""
+layers = same(nn.ModuleList([nn.Conv1d(3, 2, 2), nn.Conv2d(3, 2, (1, 2))]))
+optimizer = torch.optim.Adam(layers.parameters())
+(layers[0](torch.ones(2, 3, 4)).sum() + layers[1](torch.ones(2, 3, 4, 4)).sum()).backward()
+optimizer.step()
+optimizer.load_state_dict(optimizer.state_dict())
+optimizer.step()
+optimizer.state_dict()["state"]""")
 
 
 def test_a_transposed_parameter_is_updated():

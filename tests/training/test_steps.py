@@ -210,3 +210,19 @@ def test_native_optimizers_are_used_where_equal(optimizer, schedule, native):
 def test_an_optimizer_that_would_differ_is_not_native(snippet):
     text = port_of(snippet)
     assert "value_and_grad" in text and "optimizer = ms_support." in text
+
+
+def test_predictions_that_are_kept_are_cut_off_from_the_graph():
+    text = agree(
+        program("""
+            output = net(batch)
+            output.sum().backward()
+            seen.append((output.argmax(1) == 0).sum())
+            _, predicted = output.max(1)
+            seen.append(predicted)
+            seen.append((output > 0).sum().item())
+            loss = (batch > 0).float().sum()
+        """)
+    ).text
+    lines = [line for line in text.split("\n") if "seen.append" in line or "loss =" in line]
+    assert [line.count("stop_gradient(") for line in lines] == [1, 1, 0, 0, 0]

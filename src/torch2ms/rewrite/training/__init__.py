@@ -10,6 +10,7 @@ from itertools import count
 from ...analysis.program import Program
 from ..context import Context
 from ..imports import remove_statements
+from .cuts import find_cuts
 from .flow import Flow
 from .native import arguments_of, native_forms
 from .steps import Step, find_steps
@@ -22,6 +23,8 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     natives: dict[ast.Call, str] = field(default_factory=dict)
     flow: Flow | None = None
+    #: Expressions for the traversal to wrap in `ops.stop_gradient`.
+    cuts: set[ast.expr] = field(default_factory=set)
 
 
 def plan(program: Program) -> Plan:
@@ -30,7 +33,7 @@ def plan(program: Program) -> Plan:
         return Plan()
     flow = Flow(program)
     steps = find_steps(flow)
-    return Plan(steps, native_forms(flow, steps) if steps else {}, flow)
+    return Plan(steps, native_forms(flow, steps) if steps else {}, flow, find_cuts(flow))
 
 
 def rewrite(context: Context, plan: Plan) -> None:

@@ -170,7 +170,9 @@ class Flow:
     def has_no_history(self, node: ast.AST, seen: set[Place]) -> bool:
         """Nothing in the value was computed from a parameter while gradients were recorded."""
         value = self.value(node)
-        if value.is_a(_PLAIN) or (value.api or "").startswith(_DATA_CLASSES) or self._is_unrecorded(node):
+        if value.is_a(_PLAIN) or (value.api or "").startswith(_DATA_CLASSES):
+            return True
+        if isinstance(node, ast.Call) and self.is_unrecorded(node) and not self.program.uses("torch.enable_grad"):
             return True
         if value.may_be(Kind.MODULE) or value.has(Trait.PARAMETER) or isinstance(node, ast.Lambda):
             return False
@@ -192,10 +194,12 @@ class Flow:
         parts = (child for child in ast.iter_child_nodes(node) if not isinstance(child, _NO_VALUES))
         return all(self.has_no_history(part, seen) for part in parts)
 
-    def _is_unrecorded(self, node: ast.AST) -> bool:
+    def is_unrecorded(self, node: ast.AST) -> bool:
+        """The node lies in a block or a function under `no_grad`."""
         blocks = (outer for outer in self.ancestors(node) if isinstance(outer, ast.With))
-        apis = (self.api(item.context_expr) for block in blocks for item in block.items)
-        return isinstance(node, ast.Call) and "torch.no_grad" in apis
+        switches = [item.context_expr for block in blocks for item in block.items]
+        switches += getattr(self.scope_of[node].node, "decorator_list", [])
+        return any(self.api(switch) == "torch.no_grad" for switch in switches)
 
     def _holds_no_history(self, node: ast.Name | ast.Attribute, seen: set[Place]) -> bool:
         place = self.place(node)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 import functools
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import ops
+from mindspore import nn, ops
 
 from .tape import grad, set_grad
 
@@ -86,9 +87,13 @@ class Optimizer:
             for group in self.param_groups
         ]
         state = {}
+        narrow = _conv1d_weights() if any(_may_be_conv1d(key) for key in self.state) else set()
         for key, entry in self.state.items():
             if isinstance(key, ms.Tensor):
-                state[position[id(key)]] = {name: self._saved(name, value, key) for name, value in entry.items()}
+                saved = {name: self._saved(name, value, key) for name, value in entry.items()}
+                if id(key) in narrow:
+                    saved.update({n: v.squeeze(2) for n, v in saved.items() if getattr(v, "shape", None) == key.shape})
+                state[position[id(key)]] = saved
             else:
                 state[key] = entry
         return {"state": state, "param_groups": groups}
@@ -112,11 +117,7 @@ class Optimizer:
     def _saved(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if name in self._counters:
             return ms.Tensor(float(value), ms.float32)
-        if not isinstance(value, ms.Tensor):
-            return value
-        value = ops.stop_gradient(value)
-        is_wider = value.shape == parameter.shape and hasattr(parameter, "torch_shape")
-        return value.reshape(parameter.torch_shape) if is_wider else value
+        return ops.stop_gradient(value) if isinstance(value, ms.Tensor) else value
 
     def _loaded(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if name in self._counters:
@@ -143,6 +144,16 @@ class Optimizer:
             lines += [""] * bool(number) + [f"Parameter Group {number}"]
             lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
         return "\n".join([*lines, ")"])
+
+
+def _may_be_conv1d(parameter: Any) -> bool:
+    return isinstance(parameter, ms.Parameter) and parameter.ndim == 4 and parameter.shape[2] == 1
+
+
+def _conv1d_weights() -> set:
+    """MindSpore gives these an extra axis, which checkpoints lack. A parameter does not know its layer, so look."""
+    layers = (each for each in gc.get_objects() if issubclass(type(each), (nn.Conv1d, nn.Conv1dTranspose)))
+    return {id(weight) for layer in layers if _may_be_conv1d(weight := getattr(layer, "weight", None))}
 
 
 def clear_gradients(parameters: Iterable[ms.Tensor], set_to_none: bool = True) -> None:
