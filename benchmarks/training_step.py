@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import torch2ms
+from torch2ms.api import convert
 
 STEPS = Path(__file__).resolve().parent / "steps"
 MODELS = ["MLP", "CNN", "Transformer", "MalConv"]
@@ -30,7 +30,7 @@ def commands(folder: Path) -> dict[str, list[str | Path]]:
     for name in ("original.py", "timing.py"):
         shutil.copy(STEPS / name, source)
     for name, jit in (("eager", False), ("compiled", True)):
-        if left := torch2ms.convert(source, folder / name, jit=jit).left:
+        if left := convert(source, folder / name, jit=jit).left:
             sys.exit(f"the {name} port is incomplete: {left}")
     return {
         "PyTorch": [STEPS / "original.py"],

@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 
-from ...analysis.values import Kind, Trait
+from ...analysis.values import Trait
 from ..model import RUNTIME, Call, Rule
 from .forms import (
-    BOXED,
-    FACTORY,
     NN,
     F,
-    as_written,
     differentiates_twice,
     function_rule,
-    fused_unless_needed,
     invoke,
     layer_rule,
-    mentions,
     native_or_runtime,
-    optional,
     real,
     require,
     require_defaults,
-    whole,
 )
 
 #: Ordinary values, and values that overflow a careless kernel.
-_WIDE = "(pos(9) + torch.tensor([-500, -100, -7, -2, -0.5, 1, 7, 100, 500]))"
-_AT_ZERO = "a = x(6)\nzero = a - a.detach() + torch.zeros(6)\n"
-_ZERO_PARAMETERS = (NN + "init.constant", NN + "init.zeros", NN + "init.eye", NN + "init.dirac", "torch.zeros")
-_BLANK_PATCHES = (NN + "ReLU", F + "relu", "Tensor.relu", "Tensor.masked_fill", NN + "Embedding")
+WIDE = "(pos(9) + torch.tensor([-500, -100, -7, -2, -0.5, 1, 7, 100, 500]))"
+AT_ZERO = "a = x(6)\nzero = a - a.detach() + torch.zeros(6)\n"
 
 
 def _plain(layer: str, native_layer: str, function: str, native: str, inplace: bool, *aliases: str) -> list[Rule]:
@@ -43,14 +33,14 @@ def _plain(layer: str, native_layer: str, function: str, native: str, inplace: b
             flag,
             f"nn.{native_layer}({'' if inplace else '...'})",
             ignores=("inplace",) * inplace,
-            samples=(f"nn.{layer}()({_WIDE})", *[f"nn.{layer}(inplace=True)(x(2, 3) * 4)"] * inplace),
+            samples=(f"nn.{layer}()({WIDE})", *[f"nn.{layer}(inplace=True)(x(2, 3) * 4)"] * inplace),
         ),
         Rule(
             F + function,
             f"input, {flag}",
             _on_floats(native) if function in ("sigmoid", "tanh") else f"{native}({{input}})",
             aliases=aliases,
-            samples=(f"F.{function}({_WIDE})", *[f"F.{function}(x(2, 3) * 4, inplace=True)"] * inplace),
+            samples=(f"F.{function}({WIDE})", *[f"F.{function}(x(2, 3) * 4, inplace=True)"] * inplace),
         ),
     ]
 
@@ -61,32 +51,6 @@ def _on_floats(native: str) -> Callable[[Call], str]:
         return f"{native}({{input}} * 1.0)" if is_whole else f"{native}({{input}})"
 
     return form
-
-
-def _may_meet_zero(call: Call) -> bool:
-    """A parameter's gradient may pass through an input of exactly 0.
-
-    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias that is fed only zeros.
-    """
-    uses = call.program.uses
-    if any(map(uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
-        return True
-    has_blank_patches = any(map(uses, _BLANK_PATCHES)) or mentions(call, r"padding(?!=[01]\b)|[Pp]ad\b|Pad\dd")
-    has_norm = mentions(call, r"Norm\dd|(?:Layer|Group)Norm")
-    return has_blank_patches and has_norm and mentions(call, r"bias(?!=True)|\d, False")
-
-
-@native_or_runtime
-def _leaky_relu(call: Call) -> str:
-    slope = call["negative_slope"]
-    require(not slope.may_be(BOXED | Kind.BOOL))
-    if call.rule.name == "LeakyReLU":
-        require(not _may_meet_zero(call))
-        return "nn.LeakyReLU({negative_slope})"
-    if _may_meet_zero(call):
-        require(isinstance(call["input"].node, ast.Name))
-        return "ops.where({input} > 0, {input}, {input} * {negative_slope})"
-    return "ops.leaky_relu({input}, {negative_slope})"
 
 
 @native_or_runtime
@@ -100,14 +64,6 @@ def _elu(call: Call) -> str:
 def _gelu_layer(call: Call) -> str:
     require(call["approximate"].is_constant)
     return f"nn.GELU(approximate={call['approximate'].constant == 'tanh'})"
-
-
-def _prelu_layer(call: Call) -> str:
-    require_defaults(call, dtype=None)
-    count = call["num_parameters"].given and as_written(
-        call, "num_parameters", whole(call, "num_parameters"), "channel"
-    )
-    return invoke("nn.PReLU", count, optional(call, "init", real, "w"))
 
 
 def _with_real(callee: str, name: str) -> Callable[[Call], str]:
@@ -136,35 +92,17 @@ RULES = [
     _written("leaky_relu", "negative_slope=0.01", "ms_support.leaky_relu(...)"),
     _written("elu", "alpha=1.0", "ms_support.elu(...)"),
     _written("selu", "", "ms_support.selu({input})", "torch.selu_"),
+    _written("celu", "alpha=1.0", "ops.celu({input}, float({alpha}))", "torch.celu_"),
     _written("hardtanh", "min_val=-1.0, max_val=1.0", "ms_support.hardtanh(...)"),
-    layer_rule(
-        "LeakyReLU",
-        "negative_slope=0.01, inplace=False",
-        _leaky_relu,
-        "LeakyReLU",
-        trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
-        samples=(f"nn.LeakyReLU()({_WIDE})", _AT_ZERO + "nn.LeakyReLU(0.2, True)(zero)", "nn.LeakyReLU(True)(x(4))"),
-    ),
-    function_rule(
-        "leaky_relu",
-        "input, negative_slope=0.01, inplace=False",
-        _leaky_relu,
-        trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
-        samples=(
-            f"F.leaky_relu({_WIDE})",
-            _AT_ZERO + "F.leaky_relu(zero, 0.2)",
-            "F.leaky_relu(x(4), negative_slope=2)",
-        ),
-    ),
     layer_rule(
         "ELU",
         "alpha=1.0, inplace=False",
         _elu,
         "ELU",
-        samples=(f"nn.ELU()({_WIDE})", f"nn.ELU(alpha=0.5, inplace=True)({_WIDE})"),
+        samples=(f"nn.ELU()({WIDE})", f"nn.ELU(alpha=0.5, inplace=True)({WIDE})"),
     ),
     function_rule(
-        "elu", "input, alpha=1.0, inplace=False", _elu, samples=(f"F.elu({_WIDE})", _AT_ZERO + "F.elu(zero, 2)")
+        "elu", "input, alpha=1.0, inplace=False", _elu, samples=(f"F.elu({WIDE})", AT_ZERO + "F.elu(zero, 2)")
     ),
     layer_rule(
         "SELU",
@@ -172,16 +110,16 @@ RULES = [
         RUNTIME,
         "SeLU",
         trap="The gradient of MindSpore's SELU is wrong for negative inputs.",
-        samples=(f"nn.SELU()({_WIDE})",),
+        samples=(f"nn.SELU()({WIDE})",),
     ),
-    function_rule("selu", "input, inplace=False", aliases=("torch.selu",), samples=(f"F.selu({_WIDE})",)),
+    function_rule("selu", "input, inplace=False", aliases=("torch.selu",), samples=(f"F.selu({WIDE})",)),
     Rule(
         NN + "CELU",
         "alpha=1.0, inplace=False",
         _with_real("nn.CELU", "alpha"),
         native="nn.CELU",
         ignores=("inplace",),
-        samples=(f"nn.CELU()({_WIDE})", "nn.CELU(alpha=2)(x(5))"),
+        samples=(f"nn.CELU()({WIDE})", "nn.CELU(alpha=2)(x(5))"),
     ),
     Rule(
         F + "celu",
@@ -196,13 +134,13 @@ RULES = [
         _gelu_layer,
         "GELU",
         trap="`nn.GELU` is the tanh approximation by default; PyTorch's is exact.",
-        samples=(f"nn.GELU()({_WIDE})", "nn.GELU('tanh')(x(20) * 2)", "nn.GELU(approximate=opaque('none'))(x(20) * 2)"),
+        samples=(f"nn.GELU()({WIDE})", "nn.GELU('tanh')(x(20) * 2)", "nn.GELU(approximate=opaque('none'))(x(20) * 2)"),
     ),
     Rule(
         F + "gelu",
         "input, approximate='none'",
         "ops.gelu({input}, approximate={approximate?})",
-        samples=(f"F.gelu({_WIDE})", "F.gelu(x(20) * 2, approximate='tanh')"),
+        samples=(f"F.gelu({WIDE})", "F.gelu(x(20) * 2, approximate='tanh')"),
     ),
     layer_rule(
         "Mish",
@@ -210,16 +148,16 @@ RULES = [
         RUNTIME,
         "Mish",
         trap="MindSpore's Mish is NaN for inputs above 88.",
-        samples=(f"nn.Mish()({_WIDE})",),
+        samples=(f"nn.Mish()({WIDE})",),
     ),
-    function_rule("mish", "input, inplace=False", samples=(f"F.mish({_WIDE})",)),
+    function_rule("mish", "input, inplace=False", samples=(f"F.mish({WIDE})",)),
     layer_rule(
         "Hardtanh",
         "min_val=-1.0, max_val=1.0, inplace=False",
         RUNTIME,
         "Hardtanh",
         trap="At exactly a bound MindSpore passes half of the gradient; PyTorch passes none.",
-        samples=(f"nn.Hardtanh()({_WIDE})", _AT_ZERO + "nn.Hardtanh(0, max_val=20)(zero)"),
+        samples=(f"nn.Hardtanh()({WIDE})", AT_ZERO + "nn.Hardtanh(0, max_val=20)(zero)"),
     ),
     function_rule(
         "hardtanh",
@@ -227,13 +165,13 @@ RULES = [
         samples=("F.hardtanh(x(9))", "F.hardtanh(x(9), -0.5, max_val=0.25)"),
     ),
     layer_rule(
-        "Softplus", "beta=1.0, threshold=20.0", samples=(f"nn.Softplus()({_WIDE})", "nn.Softplus(2, threshold=1)(x(9))")
+        "Softplus", "beta=1.0, threshold=20.0", samples=(f"nn.Softplus()({WIDE})", "nn.Softplus(2, threshold=1)(x(9))")
     ),
     Rule(
         F + "softplus",
         "input, beta=1, threshold=20",
         "ops.softplus(...)",
-        samples=(f"F.softplus({_WIDE})", "F.softplus(x(9), beta=2, threshold=1)"),
+        samples=(f"F.softplus({WIDE})", "F.softplus(x(9), beta=2, threshold=1)"),
     ),
     layer_rule(
         "LogSigmoid",
@@ -241,46 +179,9 @@ RULES = [
         RUNTIME,
         "LogSigmoid",
         trap="MindSpore's is infinite for inputs below -88.",
-        samples=(f"nn.LogSigmoid()({_WIDE})",),
+        samples=(f"nn.LogSigmoid()({WIDE})",),
     ),
-    function_rule("logsigmoid", "input", samples=(f"F.logsigmoid({_WIDE})",)),
-    layer_rule(
-        "PReLU",
-        f"num_parameters=1, init=0.25, {FACTORY}",
-        fused_unless_needed(_prelu_layer),
-        "PReLU",
-        samples=(
-            "nn.PReLU()(x(2, 3, 4))",
-            "same(nn.PReLU(3))(x(2, 3, 4, 4))",
-            "nn.PReLU(num_parameters=3, init=1)(x(2, 3))",
-            "same(nn.PReLU(3, dtype=torch.float64))(x(2, 3, 2).double())",
-        ),
-    ),
-    Rule(
-        F + "prelu",
-        "input, weight",
-        "ops.prelu({input}, {weight})",
-        aliases=("torch.prelu",),
-        samples=("F.prelu(x(2, 3, 4), x(3))",),
-    ),
-    layer_rule(
-        "RReLU",
-        "lower=1 / 8, upper=1 / 3, inplace=False",
-        RUNTIME,
-        "RReLU",
-        trap="MindSpore's slope stays random in evaluation mode.",
-        samples=(
-            "nn.RReLU().eval()(x(9))",
-            "slopes = -nn.RReLU(0.1, upper=0.3)(-torch.ones(999))\n"
-            "0.1 <= slopes.min().item() < 0.11, 0.29 < slopes.max().item() <= 0.3",
-        ),
-    ),
-    function_rule(
-        "rrelu",
-        "input, lower=1 / 8, upper=1 / 3, training=False, inplace=False",
-        aliases=("torch.rrelu",),
-        samples=("F.rrelu(x(9))", "F.rrelu(x(9), 0.2, 0.2, training=True)"),
-    ),
+    function_rule("logsigmoid", "input", samples=(f"F.logsigmoid({WIDE})",)),
     Rule(
         NN + "Threshold",
         "threshold, value, inplace=False",

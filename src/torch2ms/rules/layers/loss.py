@@ -12,11 +12,8 @@ from .forms import (
     differentiates_twice,
     function_rule,
     fused_unless_needed,
-    invoke,
     layer_rule,
     native_or_runtime,
-    optional,
-    real,
     require,
     require_defaults,
 )
@@ -27,32 +24,22 @@ _POISSON = "log_input=True, full=False, size_average=None, eps=1e-8, reduce=None
 _PAIR = "input, target"
 
 
-def _native(call: Call, *options: str) -> str:
+@native_or_runtime
+def _elementwise(call: Call) -> str:
     """MindSpore's losses compute in float32, and leave the sum of no elements unwritten."""
     require_defaults(call, **{name: None for name in ("size_average", "reduce", "weight") if name in call.arguments})
     if call.rule.api.startswith(F):
         require(not any(call[name].has(Trait.EMPTY | Trait.DOUBLE) for name in ("input", "target")))
-        return invoke(f"ops.{call.rule.name}", "{input}, {target}", *options)
+        return f"ops.{call.rule.name}({{input}}, {{target}}, reduction={{reduction?}})"
     require(call["reduction"].constant in ("mean", "none"))
-    return invoke(f"nn.{call.rule.name}", *options)
-
-
-@native_or_runtime
-def _elementwise(call: Call) -> str:
-    return _native(call, "reduction={reduction?}")
-
-
-@native_or_runtime
-def _smooth_l1(call: Call) -> str:
-    require(call["beta"].is_constant and call["beta"].constant > 0 and not differentiates_twice(call))
-    return _native(call, optional(call, "beta", real), "reduction={reduction}")
+    return f"nn.{call.rule.name}(reduction={{reduction?}})"
 
 
 @native_or_runtime
 def _with_logits(call: Call) -> str:
     require_defaults(call, pos_weight=None)
     require(not differentiates_twice(call))
-    return _native(call, "reduction={reduction?}")
+    return _elementwise(call)
 
 
 def _loss(
@@ -123,8 +110,7 @@ RULES = [
         _PAIR,
         f"{REDUCTION}, beta=1.0",
         (*_REGRESSION, (_TWO, "beta=0.3"), (_TWO, "beta=0")),
-        _smooth_l1,
-        trap='MindSpore\'s default reduction is "none", not "mean".',
+        trap='MindSpore\'s default reduction is "none", not "mean", and it does not broadcast.',
     ),
     *_loss(
         "HuberLoss",
@@ -264,6 +250,14 @@ RULES = [
             ),
         )
         for rule in _loss(layer, function, tensors, options, cases, has_native=False)
+    ),
+    Rule(
+        NN + "NLLLoss2d",
+        _LABELS,
+        RUNTIME,
+        runtime="NLLLoss",
+        native="nn.NLLLoss",
+        samples=("nn.NLLLoss2d(ignore_index=1)(x(2, 3, 4, 2), ints(3, 2, 4, 2))",),
     ),
     Rule(
         NN + "MultiLabelMarginLoss",

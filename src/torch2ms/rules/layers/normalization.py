@@ -137,6 +137,18 @@ RULES = [
             "F.batch_norm(x(4, 3), None, None, bias=x(3), training=True)",
         ),
     ),
+    *(
+        Rule(
+            f"torch.{name}",
+            f"input, weight, bias, running_mean, running_var, {mode}, momentum, eps, cudnn_enabled",
+            f"ms_support.{name}({{input}}, {{running_mean}}, {{running_var}}, {{weight}}, {{bias}}, {{{mode}}}, "
+            "{momentum}, {eps})",
+            ignores=("cudnn_enabled",),
+            samples=(_STATISTICS + f"torch.{name}(x(4, 3, 5), x(3), None, mean, var, True, 0.3, 1e-3, False), mean",),
+        )
+        for name, mode in (("batch_norm", "training"), ("instance_norm", "use_input_stats"))
+    ),
+    Rule(NN + "CrossMapLRN2d", remedy="Use `nn.LocalResponseNorm`, which is the same for an odd size."),
     function_rule(
         "instance_norm",
         "input, running_mean=None, running_var=None, weight=None, bias=None, use_input_stats=True, "

@@ -258,6 +258,11 @@ def _other_rules(rank: int) -> list[Rule]:
 _FRACTIONAL = "Its windows are random. Use adaptive max pooling for the same output size."
 
 RULES = [
+    *(
+        Rule(f"{F}{name}{rank}d_with_indices", remedy=f"Call `{name}{rank}d` with `return_indices=True`.")
+        for name in ("max_pool", "adaptive_max_pool")
+        for rank in RANKS
+    ),
     *(rule for rank in RANKS for rule in _window_rules(rank) + _other_rules(rank)),
     *(Rule(f"{NN}FractionalMaxPool{rank}d", remedy=_FRACTIONAL) for rank in (2, 3)),
     *(Rule(f"{F}fractional_max_pool{rank}d", remedy=_FRACTIONAL) for rank in (2, 3)),

@@ -1,0 +1,124 @@
+"""Rectifiers with a slope below zero."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analysis.values import Kind
+from ..model import RUNTIME, Call, Rule
+from .activation import AT_ZERO, WIDE
+from .forms import (
+    BOXED,
+    FACTORY,
+    NN,
+    F,
+    as_written,
+    function_rule,
+    fused_unless_needed,
+    invoke,
+    layer_rule,
+    mentions,
+    native_or_runtime,
+    optional,
+    real,
+    require,
+    require_defaults,
+    whole,
+)
+
+_ZERO_PARAMETERS = (NN + "init.constant", NN + "init.zeros", NN + "init.eye", NN + "init.dirac", "torch.zeros")
+_BLANK_PATCHES = (NN + "ReLU", F + "relu", "Tensor.relu", "Tensor.masked_fill", NN + "Embedding")
+
+
+def _may_meet_zero(call: Call) -> bool:
+    """A parameter's gradient may pass through an input of exactly 0.
+
+    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias that is fed only zeros.
+    """
+    uses = call.program.uses
+    if any(map(uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
+        return True
+    has_blank_patches = any(map(uses, _BLANK_PATCHES)) or mentions(call, r"padding(?!=[01]\b)|[Pp]ad\b|Pad\dd")
+    has_norm = mentions(call, r"Norm\dd|(?:Layer|Group)Norm")
+    return has_blank_patches and has_norm and mentions(call, r"bias(?!=True)|\d, False")
+
+
+@native_or_runtime
+def _leaky_relu(call: Call) -> str:
+    slope = call["negative_slope"]
+    require(not slope.may_be(BOXED | Kind.BOOL))
+    if call.rule.name == "LeakyReLU":
+        require(not _may_meet_zero(call))
+        return "nn.LeakyReLU({negative_slope})"
+    if _may_meet_zero(call):
+        require(isinstance(call["input"].node, ast.Name))
+        return "ops.where({input} > 0, {input}, {input} * {negative_slope})"
+    return "ops.leaky_relu({input}, {negative_slope})"
+
+
+def _prelu_layer(call: Call) -> str:
+    require_defaults(call, dtype=None)
+    count = call["num_parameters"].given and as_written(
+        call, "num_parameters", whole(call, "num_parameters"), "channel"
+    )
+    return invoke("nn.PReLU", count, optional(call, "init", real, "w"))
+
+
+RULES = [
+    layer_rule(
+        "LeakyReLU",
+        "negative_slope=0.01, inplace=False",
+        _leaky_relu,
+        "LeakyReLU",
+        trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
+        samples=(f"nn.LeakyReLU()({WIDE})", AT_ZERO + "nn.LeakyReLU(0.2, True)(zero)", "nn.LeakyReLU(True)(x(4))"),
+    ),
+    function_rule(
+        "leaky_relu",
+        "input, negative_slope=0.01, inplace=False",
+        _leaky_relu,
+        trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
+        samples=(
+            f"F.leaky_relu({WIDE})",
+            AT_ZERO + "F.leaky_relu(zero, 0.2)",
+            "F.leaky_relu(x(4), negative_slope=2)",
+        ),
+    ),
+    layer_rule(
+        "PReLU",
+        f"num_parameters=1, init=0.25, {FACTORY}",
+        fused_unless_needed(_prelu_layer),
+        "PReLU",
+        samples=(
+            "nn.PReLU()(x(2, 3, 4))",
+            "same(nn.PReLU(3))(x(2, 3, 4, 4))",
+            "nn.PReLU(num_parameters=3, init=1)(x(2, 3))",
+            "same(nn.PReLU(3, dtype=torch.float64))(x(2, 3, 2).double())",
+        ),
+    ),
+    Rule(
+        F + "prelu",
+        "input, weight",
+        "ops.prelu({input}, {weight})",
+        aliases=("torch.prelu",),
+        samples=("F.prelu(x(2, 3, 4), x(3))",),
+    ),
+    layer_rule(
+        "RReLU",
+        "lower=1 / 8, upper=1 / 3, inplace=False",
+        RUNTIME,
+        "RReLU",
+        trap="MindSpore's slope stays random in evaluation mode.",
+        samples=(
+            "nn.RReLU().eval()(x(9))",
+            "slopes = -nn.RReLU(0.1, upper=0.3)(-torch.ones(999))\n"
+            "0.1 <= slopes.min().item() < 0.11, 0.29 < slopes.max().item() <= 0.3",
+        ),
+    ),
+    function_rule(
+        "rrelu",
+        "input, lower=1 / 8, upper=1 / 3, training=False, inplace=False",
+        aliases=("torch.rrelu",),
+        samples=("F.rrelu(x(9))", "F.rrelu(x(9), 0.2, 0.2, training=True)"),
+    ),
+]
