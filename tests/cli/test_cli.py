@@ -41,6 +41,17 @@ def test_wrong_use_is_status_2_with_a_message(words, capsys):
     assert "error: " in printed.err and "Traceback" not in printed.err and not printed.out
 
 
+def test_a_script_without_the_dashes_gets_a_hint(capsys):
+    assert main(["verify", "source", "port", "train.py", "--epochs", "1"]) == 2
+    assert "train.py --epochs 1; a script and its arguments go after --" in capsys.readouterr().err
+
+
+def test_the_summary_says_when_there_was_no_pytorch(tmp_path, capsys):
+    make(tmp_path / "source", {"a.py": "import mindspore\n"})
+    assert main(["convert", str(tmp_path / "source"), "-o", str(tmp_path / "port")]) == 0
+    assert "No code that uses PyTorch was found." in capsys.readouterr().out
+
+
 def test_the_summary_says_what_converted_and_what_is_left(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(make(tmp_path, {"src/a.py": MODEL, "src/b.py": LEFT, "src/c.txt": ""}))
     assert main(["convert", "src", "-o", "port"]) == 1

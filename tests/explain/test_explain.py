@@ -32,13 +32,28 @@ def test_other_names(name, words):
     assert words in api.explain(name)
 
 
+@pytest.mark.parametrize(
+    "name, title",
+    [("nn.Dense", "torch.nn.Linear"), ("mindspore.ops.cat", "torch.cat"), ("ms_support.backward", "Tensor.backward")],
+)
+def test_a_name_from_a_port_leads_back(name, title):
+    assert api.explain(name).startswith(f"{title}(")
+
+
 def test_a_short_name_gives_every_api_that_it_may_mean():
     titles = [line.partition("(")[0] for line in api.explain("softmax").splitlines() if line[:1].strip()]
     assert {"Tensor.softmax", "torch.softmax", "torch.nn.functional.softmax"} <= set(titles)
 
 
 @pytest.mark.parametrize(
-    "name, words", [("nn.Linaer", "Did you mean torch.nn.Linear"), ("TM999", "not a code"), ("", "no rule")]
+    "name, words",
+    [
+        ("nn.Linaer", "Did you mean torch.nn.Linear"),
+        ("torch.nn.Linaer", "Did you mean torch.nn.Linear"),
+        ("batchnorm", "BatchNorm2d"),
+        ("TM999", "not a code"),
+        ("", "no rule"),
+    ],
 )
 def test_an_unknown_name_is_an_error(capsys, name, words):
     assert main(["explain", name]) == 2

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import importlib.util
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -48,8 +48,14 @@ def _run(words: list[str]) -> int:
     if "--" in words and getattr(commands.get(words[0]), "TAKES_SCRIPT", False):
         at = words.index("--")
         words, script = words[:at], words[at + 1 :]
+    parser = _parser(commands)
+    if not words:
+        print(f"{parser.format_help()}\ntorch2ms: error: name a command", file=sys.stderr)
+        return _FAILED
     try:
-        arguments = _parser(commands).parse_args(words, argparse.Namespace(script=script))
+        arguments, extra = parser.parse_known_args(words, argparse.Namespace(script=script))
+        if extra:
+            parser.exit(_FAILED, _unexpected(arguments.command, extra, commands[arguments.command]))
     except SystemExit as stop:
         return int(stop.code or 0)
     with output.formatted(getattr(arguments, "format", "text")):
@@ -68,9 +74,15 @@ def _run(words: list[str]) -> int:
     return _FAILED
 
 
+def _unexpected(name: str, extra: list[str], command: ModuleType) -> str:
+    hint = f"`torch2ms {name} --help` lists the options"
+    if getattr(command, "TAKES_SCRIPT", False):
+        hint = f"a script and its arguments go after --, and {hint}"
+    return f"torch2ms {name}: error: unrecognized arguments: {shlex.join(extra)}; {hint}\n"
+
+
 def _commands() -> dict[str, ModuleType]:
-    present = [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
-    return {name: importlib.import_module(f"{__name__}.{name}") for name in present}
+    return {name: importlib.import_module(f"{__name__}.{name}") for name in _COMMANDS}
 
 
 def _parser(commands: dict[str, ModuleType]) -> argparse.ArgumentParser:

@@ -9,7 +9,7 @@ from ..diagnostics import Code, Torch2msError, catalogue
 from ..rules.libraries import library_remedy
 from ..rules.model import Rule
 from .forms import Form, forms_of
-from .lookup import rules_named, similar_names
+from .lookup import rules_named, rules_written_as, similar_names
 
 _WIDTH, _LABEL = 100, 13
 
@@ -21,13 +21,20 @@ def explain(name: str) -> str:
         if (code := catalogue().get(f"TM{match[1]}")) is None:
             raise Torch2msError(f"{name} is not a code of torch2ms; docs/diagnostics.md lists them")
         return _code_text(code)
-    if found := rules_named(name):
+    if found := _rules_for(name):
         forms = forms_of(found)
         return "\n\n".join(_rule_text(name, rule, forms[rule.api]) for rule in found)
-    if remedy := library_remedy(name):
+    if name.partition(".")[0] not in ("torch", "torchvision") and (remedy := library_remedy(name)):
         return _entry(name, [("MindSpore", "A library built on PyTorch: its import is a TM105."), ("Remedy", remedy)])
     hint = f" Did you mean {', '.join(near)}?" if (near := similar_names(name)) else ""
     raise Torch2msError(f"no rule for {name!r}; in a port, a PyTorch API without one is a TM101.{hint}")
+
+
+def _rules_for(name: str) -> list[Rule]:
+    """A name that was read in a port leads back to the PyTorch APIs that are written that way."""
+    if re.match(r"(?:mindspore|ms|ops|ms_support)\.", name):
+        return rules_written_as(name) or rules_named(name)
+    return rules_named(name) or (rules_written_as(name) if re.fullmatch(r"(?:nn\.)?[A-Z]\w+", name) else [])
 
 
 def _code_text(code: Code) -> str:

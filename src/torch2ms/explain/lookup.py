@@ -7,6 +7,7 @@ import re
 
 from .. import rules
 from ..rules.model import Rule
+from .forms import forms_of
 
 _SPELLINGS = (
     (r"F\.", "torch.nn.functional."),
@@ -32,13 +33,27 @@ def rules_named(name: str) -> list[Rule]:
     return [package] if package else []
 
 
+def rules_written_as(name: str) -> list[Rule]:
+    """The rules whose plainest use becomes a call of this name of MindSpore or of `ms_support`."""
+    name = re.sub(r"^(?:mindspore|ms)\.", "", name)
+    known = {rule.api: rule for rule in rules.by_name().values()}
+    if name.startswith("ms_support.") and (found := [r for r in known.values() if f"ms_support.{r.runtime}" == name]):
+        return found
+    call = re.compile(rf"(?:ms\.|nn\.)?{re.escape(name)}\((?:[^()]|\w=[\w.]+\([^()]*\))*\)(?:\.set_train\(\))?")
+    is_class = name.rpartition(".")[2][:1].isupper()
+    forms = forms_of([rule for rule in known.values() if rule.name[:1].isupper() == is_class])
+    return [known[api] for api in sorted(forms) if call.fullmatch(forms[api].after)]
+
+
 def similar_names(name: str) -> list[str]:
     name = _in_full(name)
     by_last: dict[str, list[str]] = {}
     for key in sorted(rules.by_name()):
         by_last.setdefault(key.rpartition(".")[2].lower(), []).append(key)
-    near = difflib.get_close_matches(name.rpartition(".")[2].lower()[:100], by_last, n=5, cutoff=0.75)
-    keys = [key for last in near for key in by_last[last]]
+    word = name.rpartition(".")[2].lower()[:100]
+    if sized := [keys[0] for last, keys in by_last.items() if re.fullmatch(rf"{re.escape(word)}_?\dd", last)]:
+        return sized[:3]
+    keys = [key for last in difflib.get_close_matches(word, by_last, n=5, cutoff=0.75) for key in by_last[last]]
     return sorted(keys, key=lambda key: -difflib.SequenceMatcher(None, name, key[-len(name) :]).ratio())[:3]
 
 

@@ -86,11 +86,16 @@ def _summary(conversion: Conversion) -> Iterator[str]:
             for verb, names in (("copied", conversion.copied), ("linked", conversion.linked))
             if names
         ]
-        yield f"Converted {done} into {shown(conversion.port_root)}" + (f"; {', '.join(rest)}." if rest else ".")
+        place = shown(conversion.port_root)
+        if not conversion.copied and len(conversion.changed) == 1:
+            place = shown(conversion.port_root / next(iter(conversion.changed.values())))
+        yield f"Converted {done} into {place}" + (f"; {', '.join(rest)}." if rest else ".")
+    if not (conversion.changed or conversion.diagnostics):
+        yield "No code that uses PyTorch was found."
     if conversion.uses_tape:
         yield "The port uses MindSpore's private eager tape for backward(): keep to the version in its requirements."
     if conversion.launch_command:
-        yield f"Start its workers with: {conversion.launch_command}"
+        yield f"To run it on several devices: {conversion.launch_command}"
     if not conversion.left:
         yield "Nothing is left to do by hand."
         return
