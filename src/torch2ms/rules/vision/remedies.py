@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import BOOL, STR
+from ...analysis.values import STR
 from ..model import Rule
 
 _COPY = "Copy its definition from torchvision into the project and convert again; the published weight file then loads."
@@ -59,7 +59,6 @@ RULES = [
     Rule("torchvision.transforms.Scale", remedy="torchvision has renamed it: use `Resize`."),
     Rule("torchvision.transforms.RandomSizedCrop", remedy="torchvision has renamed it: use `RandomResizedCrop`."),
     *(Rule(f"torchvision{package}.*", remedy=remedy) for package, remedy in _PACKAGES.items()),
-    Rule("torchvision._is_tracing", "", "False", BOOL, samples=("bool(torchvision._is_tracing())",)),
     Rule(
         "torchvision.__version__",
         form="'0.28.0'",
