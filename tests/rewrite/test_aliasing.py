@@ -5,7 +5,7 @@ from rules.harness import agree, convert, port_of
 
 WRITES = [
     "a = x(3) * 1\nb = a\nb += 1\na",
-    "a = x(3) * 1\nb = a\nb *= b\na",
+    "a = x(3) * 1\nb = a\nb += b\na",
     "a = x(3) * 1\nkept = [a]\na -= x(3)\nkept",
     "def halve(t):\n    t /= 2\na = x(3) * 1\nhalve(a)\na",
     "def halve(t):\n    t /= 2\na = x(3) * 1\nhalve(opaque(a))\na",

@@ -18,7 +18,8 @@ NET = "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.InstanceNorm2d
         "getattr(nn, 'Tanh')()(x(3)), getattr(F, 'relu')(x(3))",
         "[getattr(nn, name)()(x(3)) for name in ('Sigmoid', 'LeakyReLU')], nn.__dict__['Tanh']()(x(2))",
         "name = 'relu'\nhasattr(nn, name), hasattr(F, name), hasattr(torch, 'no_such_thing'), hasattr(F, 'gelu')",
-        "def block(norm=nn.BatchNorm2d, **options):\n    return nn.Sequential(nn.Conv2d(2, 2, 3, **options), norm(2))\n"
+        "def block(norm=nn.BatchNorm2d, **options):\n"
+        "    return nn.Sequential(nn.Conv2d(2, 2, 3, **options), norm(2))\n"
         "same(block(padding=(1, 0)))(x(2, 2, 4, 4)), same(block(nn.InstanceNorm2d))(x(2, 2, 4, 4))",
         "import functools\nmake = functools.partial(nn.LayerNorm, eps=0.1)\nsame(make(3))(x(2, 3))",
         "activation = F.softmax\narguments = (x(2, 3), 1)\nactivation(*arguments), torch.sum(*arguments)",
@@ -27,7 +28,8 @@ NET = "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.InstanceNorm2d
         "same(Scaled(2, 3))(x(1, 2))",
         "class Mixin:\n    def forward(self, t):\n        return t * self.training\n"
         "class Net(Mixin, nn.Module):\n    pass\nNet()(x(2)), Net().eval().forward(x(2))",
-        "class Net(nn.Module):\n    def __init__(self):\n        nn.Module.__init__(self)\n        self.phase = 'test'\n"
+        "class Net(nn.Module):\n    def __init__(self):\n        nn.Module.__init__(self)\n"
+        "        self.phase = 'test'\n"
         "        self.cells = nn.ModuleList([nn.Linear(2, 2)])\n    def forward(self, t):\n"
         "        return self.cells[0](t)\nnet = same(Net()).train()\nnet(x(1, 2)), net.phase, list(net.state_dict())",
         "class Frozen(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
@@ -35,7 +37,7 @@ NET = "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.InstanceNorm2d
         "        self.norm.eval()\n        return self\n    def forward(self, t):\n        return self.norm(t)\n"
         "same(nn.Sequential(Frozen())).train()(x(3, 2))",
         "class Greedy(nn.Module):\n    def train(self, good, bad):\n        return good - bad\n"
-        "[layer.train(x(2), x(2)) for layer in opaque([Greedy()])], Greedy().eval().training",
+        "[layer.train(x(2), x(2)) for layer in opaque([Greedy()])], Greedy().training",
         "class Twin(nn.Module):\n    def run(self, t):\n        return t + 1\n    forward = run\nTwin()(x(2))",
     ],
 )

@@ -4,6 +4,7 @@ import ast
 from textwrap import dedent
 
 import pytest
+from rules.harness import load_support
 
 from torch2ms.rewrite import Source, convert_sources, support_package
 from torch2ms.rewrite.parsing import DEEPEST_TREE
@@ -11,7 +12,7 @@ from torch2ms.rewrite.support_index import support_index
 
 
 def convert_all(**files):
-    sources = [Source(f"{name.replace('__', '/')}.py", dedent(text)) for name, text in files.items()]
+    sources = [Source(f"{name.replace('lib__', 'lib/')}.py", dedent(text)) for name, text in files.items()]
     return {converted.path: converted for converted in convert_sources(sources)}
 
 
@@ -133,7 +134,7 @@ def test_new_long_lines_are_broken_and_old_ones_are_not():
     ("code", "line"),
     [
         ("TM101", "y = torch.no_such_function(1)"),
-        ("TM102", "y = torch.sparse_coo_tensor([[0]], [1.0])"),
+        ("TM102", "y = torch.zeros(1).set_(None)"),
         ("TM103", "y = torch.cat([], out=[])"),
         ("TM104", "y = torch.nn.Linear()"),
         ("TM105", "import timm; y = timm.create_model('resnet18')"),
@@ -145,8 +146,6 @@ def test_new_long_lines_are_broken_and_old_ones_are_not():
     ],
 )
 def test_a_line_left_for_a_person_raises_its_code_when_reached(code, line):
-    from rules.harness import load_support
-
     converted = convert(f"import torch\ndef later():\n    {line}\n")
     assert [(found.code, found.line) for found in converted.diagnostics] == [(code, 3)]
     assert converted.diagnostics[0].remedy

@@ -67,7 +67,7 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
     if owner.kinds == Kind.NUMPY:
         return _OF_ARRAYS.get(name, FOREIGN)
     if owner.kinds == Kind.FOREIGN:
-        return SHAPE if name == "shape" else FOREIGN
+        return SHAPE if name == "shape" else owner
     if not owner.kinds:
         return NOTHING
     return _of_torch(frame, owner, name)

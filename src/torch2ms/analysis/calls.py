@@ -16,13 +16,13 @@ from .names import is_class, is_initialiser, is_layer, is_torch, library_result,
 from .program import ClassInfo, Scope
 from .targets import note_write, put, set_attribute
 from .values import (
-    FOREIGN,
     NOTHING,
     NUMPY,
     PRESUMED,
     STR,
     TENSOR,
     UNKNOWN,
+    UNRELATED,
     Kind,
     Trait,
     Value,
@@ -220,7 +220,7 @@ def _may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) -
 #: Methods that tensors lack, so that their results are not tensors either.
 _ARRAY_METHODS = {
     "astype": NUMPY,
-    **dict.fromkeys(("groupby", "convert", "to_numpy", "dropna", "value_counts", "reset_index"), FOREIGN),
+    **dict.fromkeys(("groupby", "convert", "to_numpy", "dropna", "value_counts", "reset_index"), UNRELATED),
     **dict.fromkeys(("strip", "rstrip", "lower", "upper", "format", "replace", "join", "readline"), STR),
 }
 
@@ -245,6 +245,7 @@ def _note_container(frame: Frame, node: ast.Call, function: ast.Attribute, recei
         set_attribute(frame, receiver, key, frame.values[given[0]] if given else UNKNOWN)
         if name == "register_buffer":
             frame.program.buffers.add(key)
+            (owner.buffers if (owner := receiver.project_class) else frame.program.loose_buffers).add(key)
 
 
 def _plain_method(receiver: Value, name: str) -> Value:
@@ -259,7 +260,7 @@ def _plain_method(receiver: Value, name: str) -> Value:
         "copy": receiver,
         "pop": item,
     }
-    return FOREIGN if receiver.kinds == Kind.FOREIGN else results.get(name, UNKNOWN)
+    return receiver if receiver.kinds == Kind.FOREIGN else results.get(name, UNKNOWN)
 
 
 def _call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target) -> Value:

@@ -64,7 +64,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         return _indexed(whole, picks)
     if picks.kinds & Kind.STR and whole.traits & Trait.PRESUMED:
         return whole
-    return Value(whole.kinds) if whole.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
+    return Value(whole.kinds, api=whole.api) if whole.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
 
 
 def _indexed(whole: Value, picks: Value) -> Value:

@@ -41,7 +41,13 @@ class Frame:
         self.loop_depth = 0
 
     def evaluate(self, node: ast.expr) -> Value:
-        value = self.values[node] = self.evaluators[type(node)](self, node)
+        value = self.evaluators[type(node)](self, node)
+        if not value.kinds:
+            if self.program.is_settled:
+                value = UNKNOWN
+            else:
+                self.program.waiting_for_values[self.scope] = None
+        self.values[node] = value
         return value
 
     def read(self, slot: Slot) -> Value:

@@ -31,6 +31,10 @@ def analyse(program: Program) -> None:
             if not scope.runs:
                 _analyse_scope(program, scope, 0)
     _settle(program)
+    program.is_settled = True
+    for scope in list(program.waiting_for_values):
+        _analyse_scope(program, scope, 0)
+    _settle(program)
     for node, (scope, writers) in program.writing_calls.items():
         if is_observable(scope, node.args[0], node):
             program.visible_writers |= writers
@@ -45,6 +49,7 @@ def _settle(program: Program) -> None:
 
 def _analyse_scope(program: Program, scope: Scope, depth: int) -> None:
     scope.runs += 1
+    program.waiting_for_values.pop(scope, None)
     frame, node = Frame(program, scope, depth), scope.node
     scope.is_queued, scope.frame = False, frame
     if not isinstance(node, ast.Module):

@@ -10,7 +10,7 @@ from .. import rules
 from ..rules.model import Rule
 from .lookalikes import SHARED_NAMES, TENSOR_ONLY_NAMES
 from .program import Program
-from .values import Kind, Value
+from .values import UNRELATED, Kind, Value
 
 
 class Receiver(enum.Enum):
@@ -55,6 +55,8 @@ def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) 
             return None if name in _CONTAINER_NAMES else Target(f"Tensor.{name}", None, Receiver.KNOWN)
         if receiver.kinds == Kind.TENSOR:
             return None
+    if receiver.api == UNRELATED.api:
+        return None
     kinds = receiver.kinds & ~Kind.NONE
     if kinds in (Kind.MODULE, Kind.OBJECT, Kind.SEQUENCE):
         return _member_of_object(program, receiver, name, is_call)

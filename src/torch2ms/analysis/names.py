@@ -14,6 +14,7 @@ from .values import (
     NUMPY,
     STR,
     UNKNOWN,
+    UNRELATED,
     Kind,
     Trait,
     Value,
@@ -82,7 +83,7 @@ def member_of(value: Value) -> Value:
         return join(value.item, UNKNOWN) if value.kinds & Kind.UNKNOWN else value.item
     if value.kinds & Kind.TENSOR:
         return Value(value.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY), value.traits | Trait.VIEW | Trait.SHARED)
-    return Value(value.kinds) if value.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
+    return Value(value.kinds, api=value.api) if value.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
 
 
 _BUILTIN_RESULTS = {
@@ -98,6 +99,12 @@ _NUMPY_SCALAR_MATHS = {"sqrt", "log", "log2", "log10", "exp", "power", "ceil", "
 _NUMPY_REDUCTIONS = {"prod", "sum", "max", "min", "mean", "product"}
 #: Packages whose functions hand back what they were given, which may be PyTorch's.
 _NEUTRAL = ("builtins", "functools", "itertools", "operator", "collections", "typing", "random", "pickle", "importlib")
+
+
+_UNRELATED = frozenset(
+    {"pandas", "polars", "PIL", "cv2", "scipy", "sklearn", "skimage", "matplotlib", "seaborn", "networkx", "h5py"}
+    | {"os", "re", "json", "yaml", "csv", "pathlib", "logging", "time", "datetime", "io", "glob", "xml", "sqlite3"}
+)
 
 
 def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
@@ -120,6 +127,8 @@ def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
         return first.without(Trait.IMPORTED) if first.kinds == Kind.NAME else UNKNOWN
     if package == "tqdm" and args:
         return sequence_of(member_of(first))
+    if package in _UNRELATED:
+        return UNRELATED
     if first.kinds == Kind.MODULE:  # a library may well hand the model back, or a wrapper of it
         return Value(Kind.MODULE | Kind.FOREIGN)
     return UNKNOWN if package in _NEUTRAL else FOREIGN

@@ -101,6 +101,7 @@ class ClassInfo:
     is_module: bool = False
     has_unknown_base: bool = False
     reads_mode: bool = False
+    buffers: set[str] = field(default_factory=set)
     methods: dict[str, Scope] = field(default_factory=dict)
     attributes: Slots = field(default_factory=Slots)
 
@@ -206,11 +207,17 @@ class Program:
         self.module_attributes: set[str] = set()
         self.other_attributes: set[str] = set()
         self.buffers: set[str] = set()
+        #: Those that are registered on a module of unknown class.
+        self.loose_buffers: set[str] = set()
         #: Calls of layers that write to their input, with the calls that built those layers.
         self.writing_calls: dict[ast.Call, tuple[Scope, frozenset[ast.Call]]] = {}
         #: The calls that build an `inplace=True` layer whose write can be seen.
         self.visible_writers: set[ast.Call] = set()
         self.queue: deque[Scope] = deque()
+        #: The bodies that read something for which no value had been found yet.
+        self.waiting_for_values: dict[Scope, None] = {}
+        #: No more values will be found: what has none by now is unknown.
+        self.is_settled = False
         self._uses: dict[tuple[str, int], bool] = {}
 
     def uses(self, prefix: str) -> bool:

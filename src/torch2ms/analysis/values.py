@@ -119,6 +119,8 @@ STR: Final = Value(Kind.STR)
 NONE: Final = Value(Kind.NONE)
 NUMPY: Final = Value(Kind.NUMPY)
 FOREIGN: Final = Value(Kind.FOREIGN)
+#: Made by a library that never deals in tensors.
+UNRELATED: Final = Value(Kind.FOREIGN, api="unrelated")
 SHAPE: Final = Value(Kind.SEQUENCE, api="torch.Size", item=INT)
 
 _DEEPEST = 3

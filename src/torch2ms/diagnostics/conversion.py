@@ -13,7 +13,7 @@ NO_EQUAL = Code(
     "TM102",
     "PyTorch API that MindSpore cannot do",
     "MindSpore has nothing that gives the same result. The diagnostic names a way round.",
-    "torch.sparse_coo_tensor(indices, values)",
+    "torch.zeros(3).set_(storage)",
     "Follow the remedy in the diagnostic, or run `torch2ms explain` on the API.",
 )
 ARGUMENT = Code(

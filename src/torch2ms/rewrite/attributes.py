@@ -48,6 +48,13 @@ def differs_somewhere(program: Program, name: str, is_store: bool = False) -> bo
     return any(layer in program.apis for layer in layers) or bool(layers) and program.searches_torch
 
 
+def may_be_buffer(program: Program, owner: Value, name: str) -> bool:
+    """A Cell refuses plain assignment to a buffer."""
+    if (class_ := owner.project_class) and name not in program.loose_buffers:
+        return any(name in relative.buffers for relative in (*class_.ancestors(), *class_.descendants()))
+    return name in program.buffers
+
+
 def _may_be_a_layer(context: Context, node: ast.expr) -> bool:
     value = context.value(node)
     if value.kinds & Kind.MODULE:
@@ -181,7 +188,11 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
         value = context.value(node)
         if value.is_a(Kind.SEQUENCE) and value.item and value.item.has(Trait.PARAMETER) and owner.kinds & Kind.MODULE:
             return by_helper  # a Cell takes over the parameters of a list, and refuses those of one name
-        if name in program.buffers or holds_layer and (is_sequence or may_be_sequence or not name.isascii()):
+        if (
+            may_be_buffer(program, owner, name)
+            or holds_layer
+            and (is_sequence or may_be_sequence or not name.isascii())
+        ):
             return by_helper
     target = resolve_member(program, owner._replace(target=None) if owner.api else owner, name, is_call=False)
     if target and target.rule and (target.receiver is Receiver.KNOWN or owner.may_be(Kind.TENSOR)):

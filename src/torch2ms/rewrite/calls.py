@@ -18,7 +18,7 @@ from . import runtime_forms
 from .context import Context
 from .editor import Located
 from .rendering import Renderer, Text, choose, require_consumed
-from .templates import ALL_ARGUMENTS, Template, fill, support
+from .templates import ALL_ARGUMENTS, Template, fill, one_per_line, support
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
@@ -131,6 +131,7 @@ def _lay_out(
         if "\n" in space and re.fullmatch(r"(?:\s|#.*)*", space):
             spaces[argument.value if isinstance(argument, ast.keyword) else argument] = space
         previous = editor.end(argument)
+    is_one_per_line = len(spaces) == len(node.args) + len(node.keywords)
     gaps = {}
     for number, hole in sorted(enumerate(holes), key=lambda pair: template.text.find(f"\1{pair[0]}\1")):
         bound = call[hole.name]
@@ -147,6 +148,8 @@ def _lay_out(
             gaps[number] = spaces.pop(written)
     closing = editor.source[previous : editor.end(node) - 1].lstrip(")")
     closing = closing if gaps and "\n" in closing and re.fullmatch(r",?(?:\s|#.*)*", closing) else ""
+    if closing and is_one_per_line:
+        template = one_per_line(template, gaps, "\n" + next(iter(gaps.values())).rpartition("\n")[2])
     return Text(fill(template, texts, gaps, closing), template.is_atom)
 
 
@@ -196,10 +199,6 @@ def put(context: Context, node: ast.Call, text: Text) -> None:
         context.editor.replace_range(name_start, context.editor.end(node), text.code[len(receiver.operand) + 1 :])
     else:
         context.replace(node, text)
-    parent = context.parent
-    if isinstance(parent, ast.Assign) and len(parent.targets) == 1 and text == receiver:
-        if context.editor.original(parent.targets[0]) == text.code and re.fullmatch(r"[\w.]+", text.code):
-            context.removed.add(parent)
 
 
 def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
@@ -234,8 +233,10 @@ def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
     module_rule = rules.find(f"Module.{name}") if target.api.startswith("Tensor.") else None
     if module_rule and module_rule.signature and (text is not UNCHANGED or value.may_be(Kind.MODULE)):
         is_alike = _attempt(context, node, module_rule) == text
-        if is_alike and text and not context.program.defines(name) and not value.may_be(Kind.FOREIGN):
-            if name != "to" or _names_a_device(context, node):
+        is_tensors = name == "to" and not value.may_be(Kind.MODULE) and "\0ms\0." in arguments_text(context, node)
+        is_foreign = value.may_be(Kind.FOREIGN) and not value.may_be(Kind.MODULE | Kind.TENSOR)
+        if (is_alike or is_tensors) and text and not context.program.defines(name) and not is_foreign:
+            if name != "to" or is_tensors or _names_a_device(context, node):
                 put(context, node, text)
                 return
     elif text is UNCHANGED:

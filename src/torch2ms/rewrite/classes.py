@@ -79,9 +79,14 @@ def _needs_mode(context: Context, class_: ClassInfo) -> bool:
 def _add_constructor(context: Context, class_: ClassInfo) -> None:
     editor, body = context.editor, class_.node.body
     first = next((statement for statement in body if isinstance(statement, ast.FunctionDef)), None)
-    if first is not None and editor.starts_line(first):
-        outer = editor.indentation(first)
-        inner = outer + outer[len(editor.indentation(class_.node)) :]
-        arguments = "*args, **kwargs" if class_.api else ""
-        head = f"def __init__(self{', ' * bool(arguments)}{arguments}):"
-        editor.insert_before(first, f"{head}\n{inner}super().__init__({arguments})\n{inner}self.set_train()\n")
+    outer = editor.indentation(body[0])
+    inner = outer + outer[len(editor.indentation(class_.node)) :]
+    arguments = "*args, **kwargs" if class_.api or class_.bases else ""
+    head = f"def __init__(self{', ' * bool(arguments)}{arguments}):"
+    constructor = f"{head}\n{inner}super().__init__({arguments})\n{inner}self.set_train()"
+    if not editor.starts_line(body[0]):  # `class Net(Base): pass`
+        editor.insert_after(body[-1], "training = True")
+    elif first is not None:
+        editor.insert_before(first, f"{constructor}\n")
+    else:
+        editor.insert_after(body[-1], constructor)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
+from itertools import accumulate
 
-from ..analysis.liveness import blocks_of
 from ..analysis.program import ModuleInfo, Program, Scope
 from ..analysis.values import Value
 from ..diagnostics import Code, Diagnostic
 from .editor import Editor, Located
+from .precedence import binding_needed
 from .records import Source
 from .rendering import Text, expression, is_atom
 
@@ -18,8 +19,6 @@ from .rendering import Text, expression, is_atom
 _COMMENT_OR_STRING = re.compile(
     r'''(#[^\n]*)|"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\''''
 )
-#: Parents under which any expression may stand without brackets.
-_ROOMY = (ast.stmt, ast.keyword, ast.Tuple, ast.List, ast.Set, ast.withitem)
 
 
 def comments_in(code: str) -> list[str]:
@@ -65,7 +64,7 @@ class Context:
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
-        if isinstance(node, ast.NamedExpr) or isinstance(node, ast.Tuple) and not _is_bracketed(self.editor, node):
+        if isinstance(node, ast.NamedExpr) or isinstance(node, ast.Tuple) and not _is_bracketed(code):
             return Text(f"({code})")
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
         text = self.texts[node] = Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
@@ -84,18 +83,8 @@ class Context:
     def replace(self, node: ast.expr, text: Text) -> None:
         """Replace the node being rewritten, or one of its children, keeping every comment."""
         parent = self.parent if node is self.path[-1] else self.path[-1]
-        is_argument = isinstance(parent, ast.Call) and parent.func is not node
-        is_roomy = (
-            isinstance(parent, _ROOMY) or is_argument or isinstance(parent, ast.Subscript) and parent.slice is node
-        )
-        if (
-            not text.is_atom
-            and not is_roomy
-            or "\n" in text.code
-            and not is_argument
-            and _breaks_outside_brackets(text.code)
-            and not self._is_in_brackets(node)
-        ):
+        is_broken = "\n" in text.code and _breaks_outside_brackets(text.code) and not self._is_in_brackets(node)
+        if is_broken or text.binding(binding_needed(parent, node)) != text.code:
             text = Text(f"({text.code})")
         self._keep_comments(node, text.code)
         self._atoms[node] = text.is_atom
@@ -134,11 +123,6 @@ class Context:
             f"ms_support.{helper}({{code}}, {{why}})", code=self.string(code.code), why=self.string(message)
         )
 
-    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
-        """The list of statements that holds `statement`, which is on the current path."""
-        holder = self.path[self.path.index(statement) - 1]
-        return next(block for block in blocks_of(holder) if statement in block)
-
 
 def _without_strings(code: str) -> str:
     return _COMMENT_OR_STRING.sub("", code)
@@ -158,14 +142,7 @@ def _breaks_outside_brackets(code: str) -> bool:
     return False
 
 
-def _is_bracketed(editor: Editor, node: ast.Tuple) -> bool:
-    if not node.elts:
-        return True
-    code = editor.original(node)
-    return (
-        code.startswith("(")
-        and _depth(editor.source[editor.start(node) : editor.end(node.elts[0])].partition(",")[0]) > 0
-        and editor.start(node) < editor.start(node.elts[0])
-        and code.endswith(")")
-        and _depth(editor.source[editor.start(node) : editor.start(node.elts[-1])]) > 0
-    )
+def _is_bracketed(code: str) -> bool:
+    """The first bracket closes at the very end."""
+    depths = accumulate((character in "([{") - (character in ")]}") for character in _without_strings(code))
+    return code.startswith("(") and sum(depth == 0 for depth in depths) == 1

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .. import rules
 from ..rules.binding import NeedsRuntime, literal, parse_signature
 from ..rules.model import NO_EFFECT, NOT_CONSTANT, RUNTIME, SAME, Argument, Call, Unsupported
+from .precedence import binding_of
 from .templates import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names, placeholder_names
 
 #: Where and how a tensor is stored, which never changes a result.
@@ -26,6 +27,10 @@ class Text(NamedTuple):
     @property
     def operand(self) -> str:
         return self.code if self.is_atom else f"({self.code})"
+
+    def binding(self, needed: int) -> str:
+        """The code, in brackets if it binds less tightly than its place needs."""
+        return self.code if not needed or self.is_atom or binding_of(self.code) >= needed else f"({self.code})"
 
 
 def is_atom(node: ast.AST) -> bool:
@@ -58,10 +63,7 @@ def expression(template: str, quote: str = '"', /, **parts: Text | str) -> Text:
     """A template filled with texts, for the passes' own forms."""
     compiled = compile_template(template, (), quote)
     given = [parts[hole.name] for hole in compiled.holes]
-    texts = [
-        text if isinstance(text, str) else text.code if hole.is_free else text.operand
-        for hole, text in zip(compiled.holes, given)
-    ]
+    texts = [text if isinstance(text, str) else text.binding(hole.binding) for hole, text in zip(compiled.holes, given)]
     if len(given) == 1 and compiled.text == "\10\1" and isinstance(given[0], Text):
         return given[0]
     return Text(fill(compiled, texts), compiled.is_atom)
@@ -126,7 +128,7 @@ class Renderer:
             if not all(count == 1 or is_pure(node) for node, count in counts.items()):
                 raise NeedsRuntime
         parts = [Text(all_arguments) if hole.name == ALL_ARGUMENTS else self.text(call, hole) for hole in holes]
-        return [part.code if hole.is_free else part.operand for hole, part in zip(holes, parts)]
+        return [part.binding(hole.binding) for hole, part in zip(holes, parts)]
 
     def _node(self, call: Call, hole: Hole) -> ast.AST | None:
         argument = call[hole.name]

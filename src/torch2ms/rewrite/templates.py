@@ -12,6 +12,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from .precedence import binding_needed
+
 LIBRARIES = (
     "ms",
     "nn",
@@ -52,8 +54,8 @@ class Hole:
     name: str
     is_spread: bool
     index: int | None
-    #: Any expression may stand here without brackets.
-    is_free: bool
+    #: How tightly an expression must bind to stand here without brackets.
+    binding: int
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,14 @@ def compile_template(template: str, absent: tuple[str, ...] = (), quote: str = '
     gone = {f"_hole{n}" for n, (star, name, _, optional) in enumerate(found) if (optional or star) and name in absent}
     if gone:
         _drop_arguments(tree, gone)
-    free = {id(node) for parent in ast.walk(tree) for node in _free_children(parent)}
-    own = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    parents = {child: parent for parent in ast.walk(tree) for child in ast.iter_child_nodes(parent)}
+    own = {node.arg for node in parents if isinstance(node, ast.arg)}
     holes: list[Hole] = []
-    for node in ast.walk(tree):
+    for node, parent in parents.items():
         if isinstance(node, ast.Name) and node.id.startswith("_hole"):
             star, name, index, _ = found[int(node.id[5:])]
             node.id = f"\1{len(holes)}\1"
-            holes.append(Hole(name, bool(star), int(index) if index else None, id(node) in free))
+            holes.append(Hole(name, bool(star), int(index) if index else None, binding_needed(parent, node)))
         elif isinstance(node, ast.Name) and node.id in _GLOBALS and node.id not in own:
             node.id = mark(node.id)
     text = ast.unparse(tree)
@@ -111,16 +113,6 @@ def _drop_arguments(tree: ast.AST, gone: set[str]) -> None:
             call.args.pop()
 
 
-def _free_children(parent: ast.AST) -> list[ast.expr]:
-    if isinstance(parent, ast.Call):
-        return parent.args
-    if isinstance(parent, (ast.Tuple, ast.List)):
-        return parent.elts
-    if isinstance(parent, ast.Subscript):
-        return [parent.slice]
-    return [parent.value] if isinstance(parent, (ast.keyword, ast.Expr, ast.Assign)) else []
-
-
 def _mark_gaps(text: str) -> str:
     text = _GAP.sub(lambda match: f"{match[1].rstrip()}\2{match[3]}\2{match[2]}", text)
     depth = 0
@@ -130,6 +122,17 @@ def _mark_gaps(text: str) -> str:
         if depth < 0:
             return f"{text[:index]}\3{text[index:]}"
     return text
+
+
+def one_per_line(template: Template, gaps: dict[int, str], line_break: str) -> Template:
+    """Put the arguments that the template adds on lines of their own, as the user's are."""
+    text, depth, parts = template.text, 0, []
+    start, end = text.find("\2"), text.find("\3")
+    for piece in re.split("(, |,\2\\d+\2|[][()])", text[start:end]):
+        depth += (piece in ("(", "[")) - (piece in (")", "]"))
+        is_added = piece == ", " or piece.startswith(",\2") and int(piece[2:-1]) not in gaps
+        parts.append(f",{line_break}" if is_added and depth == 0 else piece)
+    return Template(text[:start] + "".join(parts) + text[end:], template.holes, template.is_atom)
 
 
 _PART = re.compile("\1(\\d+)\1|(,?)\2(\\d+)\2|\3")

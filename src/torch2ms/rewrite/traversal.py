@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -101,9 +100,12 @@ class Traversal:
             names.rewrite_patch(context, node, f"{owner}.{first.attr}", node.value)
             return
         self.children(node)
-        if isinstance(node.value, ast.Tuple) and context.editor.is_edited(node.value) and len(targets) == 1:
-            if re.fullmatch(r"[\w, ]+", code := context.editor.text(node.value)) and code == context.editor.text(first):
-                context.removed.add(node)  # as `x, y = x.to(device), y.to(device)` has become
+        if (
+            isinstance(node.value, (ast.Call, ast.Tuple))
+            and len(targets) == 1
+            and _assigns_itself(context, first, node.value)
+        ):
+            context.removed.add(node)
         if isinstance(node, ast.Assign) and (context.scope.writes or isinstance(first, ast.Attribute)):
             views.rewrite_binding(context, node)
         if node.value and not (len(targets) == 1 and type(first) is ast.Name):
@@ -125,6 +127,25 @@ class Traversal:
             del self.context.diagnostics[reported:]
         else:
             operators.rewrite_operator(self.context, node)
+
+
+def _assigns_itself(context: Context, target: ast.expr, value: ast.expr) -> bool:
+    """As `x, y = x.to(device), y.to(device)` does once it is rewritten."""
+    code = context.editor.text(value)
+    return (
+        len(code) < 200
+        and code == context.editor.original(target) != context.editor.original(value)
+        and "(" not in code
+    )
+
+
+def _drop_if_empty(context: Context, node: ast.If) -> None:
+    """`if use_cuda: model.cuda()` has nothing left to do."""
+    if node.body[0] in context.removed and context.removed.issuperset(node.body + node.orelse):
+        calls = [inner for inner in ast.walk(node.test) if isinstance(inner, (ast.Call, ast.NamedExpr))]
+        is_elif = context.editor.original(node).startswith("elif")
+        if not is_elif and all(call in context.module.targets for call in calls):
+            context.removed.add(node)
 
 
 def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traversal, ast.AST], None]:
@@ -155,6 +176,7 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.JoinedStr: lambda traversal, node: strings.visit_f_string(traversal.context, node, traversal.visit),
     ast.AugAssign: _after_children(writes.rewrite_augmented),
     ast.Delete: _after_children(attributes.rewrite_deletion),
+    ast.If: _after_children(_drop_if_empty),
     ast.ClassDef: _after_children(classes.rewrite_class),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),

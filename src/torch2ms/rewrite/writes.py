@@ -14,7 +14,7 @@ from ..analysis.members import Receiver, Target
 from ..analysis.values import Kind, Trait
 from ..rules.binding import Mismatch, NeedsRuntime
 from . import views
-from .attributes import store_template
+from .attributes import may_be_buffer, store_template
 from .calls import bind_call, put, receiver_of, render_or_flag
 from .context import Context
 from .rendering import Text, is_pure
@@ -224,7 +224,11 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
         if _must_write(context, node, target):
             context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
     elif isinstance(target, ast.Attribute):
-        is_tensor = before.acts_as_tensor and not before.may_be(Kind.NUMBER) or target.attr in context.program.buffers
+        is_tensor = (
+            before.acts_as_tensor
+            and not before.may_be(Kind.NUMBER)
+            or may_be_buffer(context.program, context.value(target.value), target.attr)
+        )
         if _is_data(target) and context.value(target.value).has(Trait.PARAMETER) and not _widens(context, [node.value]):
             return  # a parameter's `data` takes assignment
         if (

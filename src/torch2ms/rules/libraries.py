@@ -40,7 +40,7 @@ _REMEDIES = {
     **dict.fromkeys(
         (
             "kornia", "pytorch3d", "segmentation_models_pytorch", "efficientnet_pytorch", "pretrainedmodels", "lpips",
-            "clip", "open_clip", "monai", "gpytorch", "pyro", "stable_baselines3", "functorch", "einops.layers",
+            "clip", "open_clip", "monai", "gpytorch", "pyro", "stable_baselines3", "functorch",
         ),
         _COPY,
     ),

@@ -1,0 +1,71 @@
+"""einops on MindSpore's tensors. Importing this module is enough: einops finds every subclass of its backend."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import einops
+import mindspore as ms
+from einops._backends import AbstractBackend
+from mindspore import nn, ops
+
+
+class _MindSporeBackend(AbstractBackend):
+    framework_name = "mindspore"
+
+    def is_appropriate_type(self, tensor: Any) -> bool:
+        return isinstance(tensor, ms.Tensor)
+
+    def is_float_type(self, x: ms.Tensor) -> bool:
+        return x.is_floating_point()
+
+    def reshape(self, x: ms.Tensor, shape: Any) -> ms.Tensor:
+        return x.reshape(tuple(map(int, shape)))
+
+    def transpose(self, x: ms.Tensor, axes: Any) -> ms.Tensor:
+        return x.permute(tuple(axes))
+
+    def reduce(self, x: ms.Tensor, operation: str, axes: Any) -> ms.Tensor:
+        return getattr(x, {"max": "amax", "min": "amin"}.get(operation, operation))(tuple(axes))
+
+    def stack_on_zeroth_dimension(self, tensors: list) -> ms.Tensor:
+        return ops.stack(tensors)
+
+    def add_axis(self, x: ms.Tensor, new_position: int) -> ms.Tensor:
+        return x.unsqueeze(new_position)
+
+    def tile(self, x: ms.Tensor, repeats: Any) -> ms.Tensor:
+        return x.tile(tuple(map(int, repeats)))
+
+    def concat(self, tensors: Any, axis: int) -> ms.Tensor:
+        return ops.cat(tensors, axis)
+
+
+def _with_backend(function: Any) -> Any:
+    assert _MindSporeBackend in AbstractBackend.__subclasses__()
+    return function
+
+
+rearrange = _with_backend(einops.rearrange)
+repeat_axes = _with_backend(einops.repeat)
+reduce_axes = _with_backend(einops.reduce)
+pack_axes = _with_backend(einops.pack)
+unpack_axes = _with_backend(einops.unpack)
+
+
+class Rearrange(nn.Cell):
+    def __init__(self, pattern: str, **axes_lengths: int) -> None:
+        super().__init__()
+        self.pattern, self.axes_lengths = pattern, axes_lengths
+
+    def construct(self, x: ms.Tensor) -> ms.Tensor:
+        return rearrange(x, self.pattern, **self.axes_lengths)
+
+
+class Reduce(nn.Cell):
+    def __init__(self, pattern: str, reduction: str, **axes_lengths: int) -> None:
+        super().__init__()
+        self.pattern, self.reduction, self.axes_lengths = pattern, reduction, axes_lengths
+
+    def construct(self, x: ms.Tensor) -> ms.Tensor:
+        return reduce_axes(x, self.pattern, self.reduction, **self.axes_lengths)
