@@ -24,6 +24,8 @@ SETUP = "a, b = x(2, 3, 4, 5) * 1, x(2, 3, 4, 5)\ni, m = torch.tensor([1, 0]), m
         "a[m[:, :, 0, 0], :] = 1\na",
         "a[0, :, i] += b[0, :, :2]\na",
         "a[a > 100].sum(), a[a > 100].mean().isnan()",
+        "('{total' + ':.1f}').format(**{'total': a.sum()})",
+        "hasattr(b, 'grad'), getattr(b, 'requires_grad', False), getattr(opaque(3), 'grad', 1)",
         "np.sqrt(4) * a",
         "a.detach() + np.ones(5, 'float32')",
         "i == np.int64(1)",

@@ -209,6 +209,8 @@ def rewrite_deletion(context: Context, statement: ast.Delete) -> None:
     target = statement.targets[0]
     if len(statement.targets) == 1 and isinstance(target, ast.Attribute):
         owner = context.value(target.value)
+        if target.attr == "grad" and (store := store_template(context, target)):
+            context.replace_statement(statement, context.make(store, self=target.value, value="None"))
         if owner.may_be(Kind.MODULE) and (owner.api or not owner.target):
             template = "ms_support.delete_attribute({owner}, {name})"
             context.replace_statement(

@@ -46,6 +46,8 @@ class Context:
         self.tracked: set[tuple[Scope, str]] = set()
         #: For a chain of in-place calls: the tensor written to, its text, and its new value so far.
         self.chains: dict[ast.AST, tuple[ast.expr, Text, Text]] = {}
+        #: Expressions to cut off from autograd, which the training pass chose.
+        self.cuts: set[ast.AST] = set()
         #: The text that each node had when it was last asked for, which an edit around it may since have absorbed.
         self.texts: dict[ast.AST, Text] = {}
         self._atoms: dict[ast.AST, bool] = {}

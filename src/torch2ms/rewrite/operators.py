@@ -7,9 +7,11 @@ import re
 import string
 import struct
 
-from ..analysis.values import Kind, Trait, Value
+from ..analysis.values import UNKNOWN, Kind, Trait, Value
 from ..rules.binding import literal
+from .calls import call_text
 from .context import Context
+from .templates import support
 from .writes import SYMBOLS
 
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -97,6 +99,12 @@ def rewrite_format_call(context: Context, node: ast.Call) -> None:
     """`"{:.3f}".format(loss)`."""
     assert isinstance(node.func, ast.Attribute)
     pattern = literal(node.func.value)
+    spread = [argument.value for argument in node.args if isinstance(argument, ast.Starred)]
+    spread += [keyword.value for keyword in node.keywords if keyword.arg is None]
+    may_hold_tensor = any((context.value(each).item or UNKNOWN).may_be(Kind.TENSOR | Kind.UNKNOWN) for each in spread)
+    if may_hold_tensor and context.program.uses("torch.") and not (isinstance(pattern, str) and ":" not in pattern):
+        context.replace(node, call_text(context, node, support("format_text"), context.text(node.func.value)))
+        return
     try:
         fields = (
             [field for field in string.Formatter().parse(pattern) if field[1] is not None]

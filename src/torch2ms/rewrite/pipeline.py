@@ -78,6 +78,7 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
 
 def _convert_file(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> Converted:
     source = context.source
+    context.cuts.update(plan.cuts)
     Traversal(context).visit(context.module.tree)
     graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)

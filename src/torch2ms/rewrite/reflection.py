@@ -5,10 +5,14 @@ from __future__ import annotations
 import ast
 
 from .. import rules
+from ..analysis.lookalikes import SHARED_NAMES
+from ..analysis.members import tensor_member
 from ..analysis.names import is_layer, is_torch
 from ..analysis.values import Kind, Trait
 from ..diagnostics.conversion import REFLECTION
 from ..rules.binding import literal
+from ..rules.model import SAME
+from . import runtime_forms
 from .attributes import differs_somewhere, is_reserved
 from .calls import call_text
 from .context import Context
@@ -94,6 +98,9 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
     if not node.args:
         return
     owner, program = context.value(node.args[0]), context.program
+    if function in ("builtins.getattr", "builtins.hasattr") and owner.may_be(Kind.TENSOR | Kind.UNKNOWN):
+        if _rewrite_tensor_lookup(context, node, function):
+            return
     if function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
         if _may_differ(context, node, function):
             context.replace(node, call_text(context, node, support(_HELPERS[function])))
@@ -105,6 +112,23 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
                 context.editor.replace(keyword.value, "False")
     elif function in _LOADERS:
         _rewrite_loader(context, node, function)
+
+
+def _rewrite_tensor_lookup(context: Context, node: ast.Call, function: str) -> bool:
+    """`hasattr(p, "grad")` and `getattr(x, "is_cuda", False)`: members that MindSpore's tensor lacks."""
+    name = literal(node.args[1]) if len(node.args) > 1 else None
+    rule = tensor_member(name)[0] if isinstance(name, str) else None
+    if rule is None or rule.form in (SAME, None) or name in SHARED_NAMES and name != "detach":
+        return False
+    if function == "builtins.hasattr":
+        text = context.make("ms_support.tensor_or_has({owner}, {name})", owner=node.args[0], name=node.args[1])
+    elif rule.signature is None:
+        reader = Text(support(runtime_forms.reader_name(name)))
+        text = call_text(context, node, support("tensor_or_get"), reader)
+    else:
+        return False
+    context.replace(node, text)
+    return True
 
 
 def _may_differ(context: Context, node: ast.Call, function: str) -> bool:

@@ -22,6 +22,8 @@ class Traversal:
         path = self.context.path
         path.append(node)
         _VISITORS.get(type(node), Traversal.children)(self, node)
+        if node in self.context.cuts and isinstance(node, ast.expr):
+            self.context.replace(node, self.context.make("ops.stop_gradient({x})", x=node))
         path.pop()
 
     def children(self, node: ast.AST) -> None:
@@ -35,7 +37,10 @@ class Traversal:
     def visit_one(self, node: ast.AST) -> None:
         """Most nodes are constants or plain variables, which no pass looks at."""
         kind = type(node)
-        if kind not in _LEAVES and (kind is not ast.Name or self.values.get(node, NOTHING).traits & Trait.IMPORTED):
+        if kind is ast.Name:
+            if self.values.get(node, NOTHING).traits & Trait.IMPORTED or node in self.context.cuts:
+                self.visit(node)
+        elif kind not in _LEAVES:
             self.visit(node)
 
     def visit_all(self, nodes: list[Any]) -> None:
@@ -177,6 +182,7 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.AugAssign: _after_children(writes.rewrite_augmented),
     ast.Delete: _after_children(attributes.rewrite_deletion),
     ast.If: _after_children(_drop_if_empty),
+    ast.For: _after_children(views.rewrite_loop),
     ast.ClassDef: _after_children(classes.rewrite_class),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),

@@ -11,7 +11,7 @@ import re
 
 from ..analysis.frame import view_base, viewed
 from ..analysis.liveness import end_of, is_observable, is_read_after, start_of
-from ..analysis.values import Kind, Trait
+from ..analysis.values import NOTHING, Kind, Trait
 from ..diagnostics.conversion import LOST_WRITE
 from .context import Context
 from .rendering import Text, is_pure
@@ -94,6 +94,16 @@ def rewrite_binding(context: Context, node: ast.Assign) -> None:
         context.tracked |= {(scope, name) for name in (*names, base_name) if name}
 
 
+def rewrite_loop(context: Context, node: ast.For) -> None:
+    """`for part in x.chunk(3)`, where the body writes to the part."""
+    source, value = node.iter, context.value(node.iter)
+    if isinstance(node.target, ast.Name) and value.item and value.item.has(Trait.VIEW) and context.scope.writes:
+        base = view_base(source, context.module.values)
+        is_written = any(root.id == node.target.id for root in context.scope.writes.values())
+        if is_written and base is not source and context.value(base).may_be(Kind.TENSOR):
+            context.replace(source, _view_of(context, source, base))
+
+
 def _family(context: Context, names: set[str]) -> set[str]:
     """The variables of this function that share memory with these, through any number of views."""
     family, size = set(names), 0
@@ -121,13 +131,20 @@ def _check_stored_view(context: Context, node: ast.Assign, base: ast.expr, targe
             context.replace(node.value, context.make("{failure}({view})", failure=failure, view=node.value))
 
 
+def _is_looped_part(context: Context, name: ast.Name) -> bool:
+    loops = [node for node in context.path if isinstance(node, ast.For) and getattr(node.target, "id", None) == name.id]
+    return any((context.value(loop.iter).item or NOTHING).has(Trait.VIEW) for loop in loops)
+
+
 def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
     """`view[i] = value`, where MindSpore would leave the base as it is."""
     whole = target.value
     if not context.value(whole).may_be(Kind.TENSOR):
         return
     base = _storage(context, whole)
-    is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
+    is_tracked = isinstance(base, ast.Name) and (
+        (context.scope, base.id) in context.tracked or _is_looped_part(context, base)
+    )
     is_through_view = not _is_indexing(context, whole, base) and is_observable(context.scope, whole, target)
     is_special = _is_data(base) or context.value(base).has(Trait.PARAMETER)
     is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)

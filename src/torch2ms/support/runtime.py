@@ -33,6 +33,20 @@ def forward_of(model: Any) -> Any:
     return model.construct if isinstance(model, nn.Cell) else model.forward
 
 
+def tensor_or_has(value: Any, name: str) -> bool:
+    """`hasattr` for a member that PyTorch's tensors have."""
+    return isinstance(value, ms.Tensor) or hasattr(value, name)
+
+
+def tensor_or_get(read: Callable, value: Any, name: str, *default: Any) -> Any:
+    return read(value) if isinstance(value, ms.Tensor) else getattr(value, name, *default)
+
+
+def format_text(pattern: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`pattern.format(...)`, where a tensor without axes counts as its number."""
+    return pattern.format(*map(plain, args), **{name: plain(value) for name, value in kwargs.items()})
+
+
 def overrides(cell: nn.Cell, method: str) -> bool:
     """One of the project's classes defines the method, rather than MindSpore."""
     return any(method in vars(cls) for cls in type(cell).__mro__ if not cls.__module__.startswith("mindspore."))
