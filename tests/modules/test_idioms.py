@@ -113,3 +113,17 @@ def test_a_tie_to_a_transposed_weight_is_flagged():
         "        self.back = nn.Parameter(self.fc.weight.t())\nNet()"
     )
     assert [diagnostic.code for diagnostic in converted.diagnostics] == ["TM103"]
+
+
+@pytest.mark.parametrize("restart", ["net.load_state_dict({'weight': torch.ones(2, 2)})", "nn.init.ones_(net.weight)"])
+def test_training_goes_on_after_the_weights_are_replaced(restart):
+    """A compiled optimizer keeps the address of each parameter."""
+    agree(
+        "net = same(nn.Linear(2, 2, bias=False))\noptimizer = torch.optim.SGD(net.parameters(), lr=0.1)\n"
+        f"for step in range(3):\n    if step == 1:\n        {restart}\n    optimizer.zero_grad()\n"
+        "    loss = net(torch.ones(1, 2)).sum()\n    loss.backward()\n    optimizer.step()\nnet.weight.detach()"
+    )
+
+
+def test_a_parameter_is_initialised_in_its_own_precision():
+    agree("fc = nn.Linear(2, 2).double()\nnn.init.normal_(fc.weight.data, 3, 1e-9)\nfc.weight.detach()")

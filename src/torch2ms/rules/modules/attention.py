@@ -38,6 +38,7 @@ RULES = [
             f"{_SDPA}({_QKV}, is_causal=True)",
             f"{_SDPA}({_QKV}, attn_mask=torch.arange(5) < torch.tensor([[0], [2], [5]]))",
             f"{_SDPA}(x(2, 4, 3, 4), x(2, 2, 5, 4), x(2, 2, 5, 3), enable_gqa=True)",
+            f"{_SDPA}(x(2, 2, 3, 4), x(2, 1, 5, 4), x(1, 2, 5, 3))",
             f"{_SDPA}(x(3, 4), x(5, 4), x(5, 3))",
         ),
     ),

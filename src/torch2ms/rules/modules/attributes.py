@@ -105,7 +105,8 @@ def _rule(api: str, built: str, name: str, read: str, returns: Value) -> Rule:
     store: str | None = f'ms_support.set_attribute({{self}}, "{name}", {{value}})'
     if (name == "weight" or "_ih" in name or "_hh" in name) and read != _LOOKUP:
         store = None if read == SAME else f"{read} = {{value}}"
-    sample = f"layer = same({built})\nlayer.{name}, opaque(layer).{name}"
+    built = f"same({built})" if returns.may_be(Kind.TENSOR) else built
+    sample = f"layer = {built}\nlayer.{name}, opaque(layer).{name}"
     return Rule(f"{api}.{name}", None, SAME if read == SAME else form, returns, store=store, samples=(sample,))
 
 

@@ -45,9 +45,13 @@ def _set_data(values: str, *numbers: str) -> Callable[[Call], str]:
             return RUNTIME
         for name in numbers:
             text = re.sub(rf"{{{name}\??}}", f"float({{{name}}})", text) if call[name].may_be(Kind.NUMPY) else text
+        copy = f"copy_({text}{'.init_data()' * text.startswith('initializer')})"
         if isinstance(node, ast.Attribute) and node.attr == "data" and _is_parameter(call, node.value):
-            return f"{{tensor}}.copy_({text}{'.init_data()' * text.startswith('initializer')})"
-        return f"{{tensor}}.set_data({text})" if _is_parameter(call, node) else RUNTIME
+            return f"{{tensor}}.{copy}"
+        if not _is_parameter(call, node):
+            return RUNTIME
+        # `set_data` gives new memory, and a compiled optimizer that has run goes on updating the old.
+        return f"{{tensor}}.data.{copy}" if call.program.uses("torch.optim") else f"{{tensor}}.set_data({text})"
 
     return form
 
@@ -66,7 +70,7 @@ def _drawn(scheme: str) -> str:
 
 
 def _constant(call: Call) -> str:
-    values = {0: "ops.zeros_like({tensor})", 1: "ops.ones_like({tensor})"}
+    values: dict[float, str] = {0: "ops.zeros_like({tensor})", 1: "ops.ones_like({tensor})"}
     literal = call["val"].constant
     fill = values.get(literal) if isinstance(literal, (int, float)) else None
     return _set_data(fill or "ops.full_like({tensor}, {val})", "val")(call)

@@ -80,8 +80,9 @@ def _state_dict(call: Call) -> str:
 
 
 def _load_state_dict(call: Call) -> str:
-    """`Cell.load_state_dict` gives the parameters new memory, which a state that was kept would not see."""
-    is_kept = any(_KEPT_STATE.search(module.text) for module in call.program.modules.values())
+    """`Cell.load_state_dict` gives the parameters new memory, unseen by a kept state or a compiled optimizer."""
+    is_kept = call.program.uses("torch.optim")
+    is_kept = is_kept or any(_KEPT_STATE.search(module.text) for module in call.program.modules.values())
     return SAME if _has_native_state(call) and not is_kept and not call["assign"].given else RUNTIME
 
 

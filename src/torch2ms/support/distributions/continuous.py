@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..tensors.products import matmul
 from .base import Distribution, broadcast_all, open_unit_draws, standard_normal_draws
 
 _LOG_TWO_PI = math.log(2 * math.pi)
@@ -182,6 +183,6 @@ class MultivariateNormal(Distribution):
         return _log_determinant(self.scale_tril) + 0.5 * self.event_shape[0] * (1 + _LOG_TWO_PI)
 
     def _divergence(self, other: MultivariateNormal) -> ms.Tensor:
-        trace = ops.matmul(_inverse(other._factor), self._factor).square().sum((-2, -1))
+        trace = matmul(_inverse(other._factor), self._factor).square().sum((-2, -1))
         volumes = _log_determinant(other._factor) - _log_determinant(self._factor)
         return volumes + 0.5 * (trace + other._squared_distance(self.loc) - self.event_shape[0])

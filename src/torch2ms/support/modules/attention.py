@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..layers.linear import Linear
+from ..tensors.products import matmul
 from .init import init_xavier_normal, init_xavier_uniform, init_zeros
 
 
@@ -59,8 +60,8 @@ def scaled_dot_product_attention(
     if is_causal:
         causal = _additive(_later(query.shape[-2], key.shape[-2]), query.dtype)
         mask = causal if mask is None else mask + causal
-    scores = ops.matmul(query, key.swapaxes(-1, -2)) * (query.shape[-1] ** -0.5 if scale is None else scale)
-    return ops.matmul(_attention_weights(scores, mask, dropout_p, False), value)
+    scores = matmul(query, key.swapaxes(-1, -2)) * (query.shape[-1] ** -0.5 if scale is None else scale)
+    return matmul(_attention_weights(scores, mask, dropout_p, False), value)
 
 
 def _merged_mask(attn_mask: Any, padding: Any, shape: tuple[int, ...], added: int, dtype: Any) -> ms.Tensor | None:
@@ -187,7 +188,7 @@ class MultiheadAttention(nn.MultiheadAttention):
         self.bias_k = weights(add_bias_kv, 1, 1, embed_dim)
         self.bias_v = weights(add_bias_kv, 1, 1, embed_dim)
         self._reset_parameters()
-        self.set_train()
+        nn.Cell.set_train(self)
 
     def _reset_parameters(self) -> None:
         for initialise, tensors in (

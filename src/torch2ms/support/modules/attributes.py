@@ -25,7 +25,7 @@ from .registry import add_module, locate_member, refresh_sequence, register_para
 from .resetting import has_reset, reset_parameters
 from .settings import change_setting, layer_settings
 
-_METHODS = {
+_METHODS: dict[str, Any] = {
     "children": children,
     "eval": partial(set_train, mode=False),
     "modules": modules,
@@ -59,7 +59,7 @@ def _cell_attribute(cell: nn.Cell, name: str) -> Any:
         if name in renamed_parameters(cell) or (name in ("in_channels", "out_channels") and type(cell) is nn.Dense):
             raise AttributeError(f"{class_name(type(cell))!r} object has no attribute {name!r}")
     if name in _METHODS and not hasattr(cell, name):
-        return partial(_METHODS[name], cell)  # type: ignore[arg-type]
+        return partial(_METHODS[name], cell)
     if name == "forward" and not hasattr(cell, name):
         return cell.construct
     value = getattr(*locate_member(cell, name))

@@ -79,7 +79,7 @@ class RNNBase(nn.Cell):
                     setattr(self, name, _weights(shape, dtype))
         self._flat_weights_names = [name for names in self._all_weights for name in names]
         self.reset_parameters()
-        self.set_train()
+        nn.Cell.set_train(self)
 
     @property
     def all_weights(self) -> list[list[ms.Tensor]]:

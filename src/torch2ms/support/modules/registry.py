@@ -10,6 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..inplace import assign
 from .members import cell_name, own_buffers, own_children, own_parameters, renamed_parameters
 
 
@@ -70,7 +71,11 @@ def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> 
 def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persistent: bool = True) -> None:
     owner, name = locate_member(cell, name)
     if name in owner._params and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
-        owner._params[name].set_data(ops.stop_gradient(tensor).copy())
+        statistic = owner._params[name]
+        if statistic.shape == tensor.shape:
+            assign(statistic, tensor, record=False)
+        else:
+            statistic.set_data(ops.stop_gradient(tensor).copy())
         return
     _vacate(owner, name, owner._buffers)
     owner._buffers[name] = tensor

@@ -140,6 +140,6 @@ def change_setting(layer: Any, name: str, value: Any) -> None:
     fresh = _rebuilt(layer, {**settings, name: value})
     if fresh is None:
         message = f"`{name}` of a {type(layer).__name__} can't be changed once it is built; build a new layer"
-        return unsupported("TM103", message)
+        unsupported("TM103", message)
     plumbing = set(vars(nn.Cell())) - {"_primitives"}
     vars(layer).update({key: item for key, item in vars(fresh).items() if key not in plumbing})

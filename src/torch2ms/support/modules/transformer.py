@@ -61,7 +61,7 @@ class _TransformerLayer(nn.Cell):
         for block in blocks:
             setattr(self, f"dropout{block}", Dropout(dropout))
         self.activation = transformer_activation(activation)
-        self.set_train()
+        nn.Cell.set_train(self)
 
     def _sa_block(self, x: ms.Tensor, attn_mask: Any, key_padding_mask: Any, is_causal: bool = False) -> ms.Tensor:
         masks = {"attn_mask": attn_mask, "key_padding_mask": key_padding_mask, "is_causal": is_causal}
