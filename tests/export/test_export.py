@@ -145,6 +145,7 @@ FAMILIES = {
         "nn.AvgPool2d(3, 2, 1)", "nn.AdaptiveAvgPool2d(1)", "nn.AdaptiveAvgPool2d((4, 2))", "nn.AdaptiveMaxPool2d(1)",
         "nn.Upsample(scale_factor=2)", "nn.Upsample((9, 8), mode='bilinear')", "nn.ZeroPad2d((1, 0, 2, 1))",
         "nn.Upsample(scale_factor=2, mode='bilinear', align_corners=True)", "nn.ReplicationPad2d(1)",
+        "nn.ReflectionPad2d(2)", "nn.MaxPool3d(3, 1, 1)",
     ),
     "activations": layers_of(
         "nn.ReLU6()", "nn.LeakyReLU()", "nn.ELU()", "nn.SELU()", "nn.GELU()", "nn.GELU('tanh')", "nn.SiLU()",
@@ -160,7 +161,7 @@ FAMILIES = {
 }  # fmt: skip
 
 
-@both_formats
+@pytest.mark.parametrize("kind", [pytest.param("mindir", marks=pytest.mark.slow), "onnx"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_operators(family, kind):
     assert_exports(FAMILIES[family], "Net()", ["4x6x6"], kind)

@@ -31,7 +31,6 @@ _TELLTALES = {
     "LayerNorm": {"normalized_shape", "elementwise_affine"},
     "GroupNorm": {"num_groups", "num_channels", "affine"},
     "Embedding": {"num_embeddings", "scale_grad_by_freq"},
-    "Conv1d": {"output_padding", "transposed"},
     "PReLU": {"num_parameters", "init"},
 }
 

@@ -26,7 +26,13 @@ def run_worker(module: str, **request: Any) -> Any:
     with tempfile.TemporaryDirectory(prefix="torch2ms-") as folder:
         exchange = Path(folder, "exchange.json")
         exchange.write_text(json.dumps({"request": request}))
-        environment = {"GLOG_v": "3", **os.environ, "PYTHONDONTWRITEBYTECODE": "1", "MS_OM_PATH": folder}
+        environment = {
+            "GLOG_v": "3",
+            "PYTHONSAFEPATH": "1",
+            **os.environ,
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "MS_OM_PATH": folder,
+        }
         run = subprocess.run(
             [sys.executable, "-m", module, exchange], stdin=subprocess.DEVNULL, capture_output=True, env=environment
         )

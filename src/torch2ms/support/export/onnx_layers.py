@@ -23,6 +23,8 @@ def _padding(g: OnnxGraph, x: TracedTensor, mode: str, pads: Any) -> dict[str, A
     if mode.lower() == "same":
         return {"auto_pad": "SAME_UPPER"}
     ends = as_sequence(pads, 2 * (len(x.shape) - 2))
+    if len(ends) == len(x.shape) - 2:  # one number for each axis
+        return {"pads": ends * 2}
     return {"pads": ends[::2] + ends[1::2]}
 
 
@@ -135,6 +137,13 @@ def _pad(g: OnnxGraph, x: TracedTensor, pads: Any, value: Any = None) -> Any:
     return g.node("Pad", x, [*pads[::2], *pads[1::2]], fill, axes, mode=mode)
 
 
+def _mirror_pad(g: OnnxGraph, x: TracedTensor, pads: Any) -> Any:
+    if g.setting("mode") != "REFLECT":
+        raise NotImplementedError("in symmetric mode")
+    starts, ends = zip(*known_value(pads))
+    return g.node("Pad", x, starts + ends, mode="reflect")
+
+
 def _dense(g: OnnxGraph, x: TracedTensor, weight: TracedTensor, bias: Any = None) -> Any:
     product = g.node("MatMul", x, g.node("Transpose", weight))
     return product if bias is None else g.node("Add", product, bias)
@@ -177,4 +186,5 @@ def onnx_layer_forms() -> dict[str, Callable[..., Any]]:
         "UpsampleLinear1D UpsampleBilinear2D UpsampleTrilinear3D": _linear,
         "GridSampler2D": _grid_sample,
         "PadV3": _pad,
+        "MirrorPad": _mirror_pad,
     }
