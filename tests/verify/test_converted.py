@@ -163,7 +163,9 @@ def test_a_package_is_started_in_its_folder_and_finds_its_own_copy(forked, tmp_p
     package.mkdir(parents=True)
     (package.parent / "setup.py").touch()
     (package.parent / "width.txt").write_text("3")
-    (package / "__init__.py").write_text(HEAD + "def make():\n    return nn.Linear(int(open('../width.txt').read()), 2)\n")
+    (package / "__init__.py").write_text(
+        HEAD + "def make():\n    return nn.Linear(int(open('../width.txt').read()), 2)\n"
+    )
     text = "from package import make\nold, new = make(), make()\nold.load_state_dict(new.state_dict())\nold(torch.ones(1, 3))\n"
     (package / "train.py").write_text(HEAD + text)
     result = migrate(package.parent, tmp_path / "port", ["train.py"], cwd="package").verification

@@ -26,7 +26,9 @@ _PREFIXES = {
     "transforms": "torchvision.transforms.",
     "": "Tensor.",
 }
-_MOST_TRAPS, _MOST_HELPERS = 3, 3
+#: A trap that makes a port raise, or gives garbage, is not why its values are off.
+_LOUD_TRAP = re.compile(r"\bkernel for|no (CPU )?kernel|refuses|raises|uninitialised")
+_MOST_TRAPS, _MOST_HELPERS = 2, 3
 
 
 def failure_of(record: Record) -> Failure:
@@ -164,7 +166,8 @@ def _traps(found: Difference, layer: Record, optimizer: str, sources: dict[str, 
     else:
         names = []
     known = [rule for name in dict.fromkeys(names) if (rule := rules.find(name)) and rule.trap]
-    return [f"{rule.name}: {rule.trap}" for rule in known[:_MOST_TRAPS]]
+    silent = [rule for rule in known if not _LOUD_TRAP.search(rule.trap)]
+    return [f"A known trap of {rule.name}: {rule.trap}" for rule in silent[:_MOST_TRAPS]]
 
 
 def _manifest(recording: Recording, answer: Record) -> Record:

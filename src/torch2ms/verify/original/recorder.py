@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import tokenize
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from importlib.util import decode_source
 from typing import Any, NoReturn
 
 import numpy as np
@@ -192,7 +192,7 @@ class Recorder:
     def _sources(self) -> tuple[dict[str, str], dict[str, str]]:
         texts, hashes = {}, {}
         for path, file in self.program.imported_files().items():
-            with contextlib.suppress(OSError, SyntaxError, UnicodeError):
-                with tokenize.open(file) as text, open(file, "rb") as raw:
-                    texts[path], hashes[path] = text.read(), hashlib.sha256(raw.read()).hexdigest()
+            with contextlib.suppress(OSError, SyntaxError, UnicodeError), open(file, "rb") as raw:
+                content = raw.read()
+                texts[path], hashes[path] = decode_source(content), hashlib.sha256(content).hexdigest()
         return texts, hashes

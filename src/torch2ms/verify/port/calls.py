@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import mindspore as ms
-import numpy as np
 
-from ..compare import ROUNDING, Gap, measure, rms
+from ..compare import Gap
 from ..recording import Record
 from ..tracing import LOSS_NAME, MOST_REPEATS, Place, leaves, replaced
 from . import blame
 from . import cells as view
-from .tensors import is_differentiating, like, overwrite, to_array
+from .noise import allow_for_rounding, output_gap
+from .tensors import is_differentiating, overwrite
 
 if TYPE_CHECKING:
     from .replay import Replay
 
 #: How many recorded calls are tried for one call of the port.
 _WINDOW = 12
-_MOST_TENSORS, _SMALL = 32, 64
+_MOST_TENSORS = 32
 
 
 @dataclass(eq=False)
@@ -218,7 +218,7 @@ class Calls:
         assert frame.call is not None
         replay, call = self.replay, self.recorded[frame.call]
         layer, outputs = call["layer"], leaves(output, ms.Tensor)[:_MOST_TENSORS]
-        gaps = [self._output_gap(frame, key, tensor) for key, tensor in zip(call["outputs"], outputs)]
+        gaps = [output_gap(replay, frame, key, tensor) for key, tensor in zip(call["outputs"], outputs)]
         if len(gaps) > 1 and layer not in self.pairing.by_path and not all(gap.fits for gap in gaps):
             gaps = gaps[:1]
         worst = next((gap for gap in gaps if not gap.agrees), max(gaps, key=lambda gap: gap.error, default=None))
@@ -226,7 +226,7 @@ class Calls:
             self.used.add(frame.call)
             return output
         if not worst.agrees and frame.inputs_agree:
-            self._allow_for_rounding(frame, gaps, outputs, again)
+            allow_for_rounding(replay, frame, gaps, outputs, again)
         is_agreed = all(gap.agrees for gap in gaps)
         if frame.inputs_agree or is_agreed:
             self.is_on_track |= self.is_weighted(layer) or (is_agreed and not self.layers[layer]["leaf"])
@@ -245,36 +245,6 @@ class Calls:
             if gap.error and id(tensor) not in inputs and not isinstance(tensor, ms.Parameter)
         }
         return replaced(output, changes)
-
-    def _output_gap(self, frame: Frame, key: str, tensor: Any) -> Gap:
-        """A few numbers may be small by cancellation, so they are measured against the input too."""
-        is_few = tensor.size < _SMALL and frame.inputs and frame.inputs[0].is_floating_point()
-        floor = min(0.02 * rms(to_array(frame.inputs[0])), 1.0) if is_few else 0.0
-        is_loss = tensor.size == 1 or LOSS_NAME.search(type(frame.cell).__name__)
-        gap = self.replay.measure(key, tensor, "loss" if is_loss else "forward", floor if floor == floor else 0.0)
-        if frame.gap is not None and frame.gap.agrees:
-            gap.allowed += 4 * frame.gap.error
-        return gap
-
-    def _allow_for_rounding(self, frame: Frame, gaps: list[Gap], outputs: list[Any], again: Callable) -> None:
-        """Measure how much this layer magnifies rounding, by shaking the last bit of its input."""
-        cell, first = frame.cell, frame.inputs[0] if frame.inputs else None
-        is_plain = view.is_library(type(cell)) and not view.children(cell) and all(gap.error < 0.05 for gap in gaps)
-        if not is_plain or first is None or first.dtype != ms.float32 or any(first is tensor for tensor in outputs):
-            return
-        kept = {name: to_array(tensor).copy() for name, tensor in view.own_tensors(cell).items()}
-        values = to_array(first)
-        shaken = like(first, values * (1 + ROUNDING * np.random.mtrand.RandomState(0).choice([-1, 1], values.shape)))
-        try:
-            with self.replay.pause(), ms._no_grad():
-                others = leaves(again(shaken), ms.Tensor)
-        except TypeError:  # the input was given by keyword
-            return
-        for name, tensor in view.own_tensors(cell).items():
-            overwrite(tensor, kept[name])
-        for gap, other in zip(gaps, others):
-            if (noise := measure(gap.actual, to_array(other), 0.0).error) < 0.05:
-                gap.allowed += 16 * noise
 
     def _agreed(self, frame: Frame, call: Record, gap: Gap) -> None:
         assert frame.call is not None

@@ -8,23 +8,25 @@ from __future__ import annotations
 
 import difflib
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
-from ..recording import Record, Recording
+from ..recording import Recording
 from . import cells as view
 from .cells import Cells
 from .links import Link, fits, fits_transposed
+from .mapping import Mapping
 
-
-class BadMapping(Exception):
-    """The mapping file does not fit the programs."""
+_FILLER = re.compile(r"\d|^(fc|to|w|linear|dense|conv)_|^w(?=[qkvo]$)|_?(proj|layer|linear|dense|conv)$")
 
 
 def similarity(first: str, second: str) -> float:
-    """How alike two paths are, from 0 to 2. The last part counts most."""
-    last = difflib.SequenceMatcher(None, first.rpartition(".")[2], second.rpartition(".")[2]).ratio()
-    return (last if last > 0.6 and not first.rpartition(".")[2].isdigit() else 0.0) + second.endswith("." + first)
+    """How alike two paths are, from 0 to 2. Numbers in the last part say little: they shift when layers regroup."""
+    one, other = (_FILLER.sub("", path.rpartition(".")[2].lower()) for path in (first, second))
+    ratio = difflib.SequenceMatcher(None, one, other).ratio() if one and other else 0.0
+    is_short_for = one[:1] == other[:1] != ""  # q and query, mu and mean
+    return (ratio if ratio > 0.6 else 0.5 * is_short_for) + second.endswith("." + first)
 
 
 def _branches(paths: list[str]) -> dict[str, set[str]]:
@@ -49,8 +51,9 @@ class Pairing:
         #: The tensors whose links were made since the last look.
         self.fresh: set[int] = set()
         self.known: list[Any] = []
-        self._mapping = dict(mapping)
-        self._mapped: set[int] = set()
+        self.mapping = Mapping(self, mapping)
+        #: Layers that had the same input and shape as another, and were told apart only by name or order.
+        self.ambiguous: set[int] = set()
         self._containers: tuple[int, ...] = ()
 
     def weights(self, number: int) -> dict[str, int]:
@@ -63,7 +66,7 @@ class Pairing:
         models = {layer["model"] for layer in self.layers[: newest + 1]}
         wanted = [number for number, layer in enumerate(self.layers) if layer["model"] in models]
         wanted = [n for n in wanted if all(t in alive for t in list(self.layers[n]["tensors"].values())[:1])]
-        self._apply_mapping()
+        self.mapping.apply()
         for model in sorted(models):
             self._pair_paths(model, [number for number in wanted if self.layers[number]["model"] == model])
         self._guess([number for number in wanted if self.layers[number]["tensors"]])
@@ -97,10 +100,10 @@ class Pairing:
                     ):
                         is_buffer = other in getattr(self.cell_of[number], "_buffers", ())
                         find = functools.partial(self.cell_of[number]._buffers.get, other) if is_buffer else None
-                        self._tie(tensor, [candidate], find)
+                        self.tie(tensor, [candidate], find)
                         taken.add(id(candidate))
 
-    def _tie(self, number: int, parts: list[Any], find: Callable[[], Any] | None = None) -> None:
+    def tie(self, number: int, parts: list[Any], find: Callable[[], Any] | None = None) -> None:
         self.links[number] = Link(self.tensors[number]["shape"], parts, find)
         self.fresh.add(number)
 
@@ -184,13 +187,14 @@ class Pairing:
         return 4 * is_alike + similarity(layer["path"] or layer["label"], "." + self.cells.name(cell))
 
     def _is_mapped(self, number: int) -> bool:
-        return all(tensor in self._mapped for tensor in self.layers[number]["tensors"].values())
+        return all(tensor in self.mapping.tensors for tensor in self.layers[number]["tensors"].values())
 
     def correct(self, cell: Any, is_next: Callable[[int], float | None]) -> None:
         """At a guessed cell's first call, take the layer that had the same input. `is_next` ranks those that had."""
         guess = self.layer_of[id(cell)]
         rivals = [n for n in self.guessed if self.suits(n, cell) and self.suits(guess, self.cell_of[n])]
         ranked = [(-self._likeness(n, cell), rank, n) for n in rivals if (rank := is_next(n)) is not None]
+        self.ambiguous.update(number for _, _, number in ranked if len(ranked) > 1)
         if ranked and (best := min(ranked)[2]) != guess:
             other = self.cell_of[best]
             for number in (best, guess):
@@ -235,11 +239,11 @@ class Pairing:
         taken = self.taken() if missing else set()
         for number in missing:
             record = self.tensors[number]
-            for name, tensor in self._named_tensors().items():
+            for name, tensor in self.named_tensors().items():
                 is_alike = record["parameter"] or name.rpartition(".")[2] == record["name"].rpartition(".")[2]
                 is_fit = fits(record["shape"], tensor.shape) and record["trainable"] == view.is_trainable(tensor)
                 if is_alike and is_fit and id(tensor) not in taken and number not in self.links:
-                    self._tie(number, [tensor])
+                    self.tie(number, [tensor])
                     taken.add(id(tensor))
 
     def adopt(self, tensors: list[Any]) -> None:
@@ -249,54 +253,12 @@ class Pairing:
         for tensor in tensors:
             number = next((n for n in loose if fits(self.tensors[n]["shape"], tensor.shape)), None)
             if number is not None and id(tensor) not in taken:
-                self._tie(number, [tensor])
+                self.tie(number, [tensor])
                 loose.remove(number)
 
-    def _named_tensors(self) -> dict[str, Any]:
+    def named_tensors(self) -> dict[str, Any]:
         found = {}
         for cell in self.known:
             found.update({f"{self.cells.name(cell)}.{name}": t for name, t in view.own_tensors(cell).items()})
             found.update({f"{self.cells.name(cell)}.{name}": t for name, t in cell._params.items() if t is not None})
         return found
-
-    def _apply_mapping(self) -> None:
-        def full(record: Record, name: str) -> str:
-            return f"{record['label']}.{name}".rstrip(".")
-
-        layers = {full(layer, layer["path"]): number for number, layer in enumerate(self.layers)}
-        tensors = {
-            full(self.layers[t["layer"]], t["name"]): n for n, t in enumerate(self.tensors) if t["layer"] is not None
-        }
-        for theirs, ours in list(self._mapping.items()):
-            cells = {self.cells.name(cell): cell for cell in self.known}
-            if (number := _named(layers, theirs)) is not None:
-                found = [_named(cells, name) for name in ours]
-            elif (tensor := _named(tensors, theirs)) is not None:
-                found = [_named(self._named_tensors(), name) for name in ours]
-            else:
-                raise BadMapping(f"the mapping names {theirs}, which the original does not have")
-            if any(member is None for member in found):
-                continue  # perhaps not made yet
-            del self._mapping[theirs]
-            if number is not None and len(found) == 1:
-                self.pair(number, found[0])
-                continue
-            own = self.layers[number]["tensors"] if number is not None else {"": tensor}
-            for name, tensor in own.items():
-                parts = [view.own_tensors(cell).get(name) for cell in found] if name else found
-                if any(part is None for part in parts) or not Link(self.tensors[tensor]["shape"], parts).is_possible:
-                    raise BadMapping(f"the mapping pairs {theirs} with {', '.join(ours)}, but their sizes differ")
-                self._tie(tensor, parts)
-                self._mapped.add(tensor)
-
-    def unused_mapping(self) -> list[str]:
-        return [name for names in self._mapping.values() for name in names]
-
-
-def _named(things: dict[str, Any], name: str) -> Any:
-    """The thing with this path, which may leave out the variable in front."""
-    found = [path for path in things if path == name] or [path for path in things if path.partition(".")[2] == name]
-    found = found or [path for path in things if path.endswith("." + name)]
-    if len(found) > 1:
-        raise BadMapping(f"the mapping's name {name} may mean {found[0]} or {found[1]}")
-    return things[found[0]] if found else None

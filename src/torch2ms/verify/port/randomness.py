@@ -146,11 +146,8 @@ def _match(replay: Replay, shape: tuple[int, ...], rate: float) -> tuple[int, ..
         same = [tuple(dropout["shape"]) for dropout in known if sorted(dropout["shape"]) == sorted(shape)]
         return shape if not same or shape in same else same[0]
     number, theirs = near[0]
-    if any(
-        calls.is_weighted(call["layer"])
-        for call in calls.recorded[calls.cursor + 1 : theirs["at"]]
-        if call["layer"] in replay.pairing.cell_of
-    ):
+    between = [calls.recorded[n]["layer"] for n in range(calls.cursor + 1, theirs["at"]) if n not in calls.used]
+    if any(calls.is_weighted(layer) and layer in replay.pairing.cell_of for layer in between):
         return shape  # it belongs to a later layer
     calls.dropouts_used.add(number)
     if abs(theirs["rate"] - rate) > 1e-6:

@@ -168,11 +168,21 @@ class Replay:
             doubt = cause
         if doubt.stage in ("data", "forward"):
             self._blame_draws(doubt)
+            self._blame_pairing(doubt)
         calls = self.step["calls"]
         call = calls[doubt.call] if doubt.call is not None else {}
         is_evaluation = doubt.is_evaluation or (call and not (call["grad"] and call["training"]))
         where = {"step": self.index + 1, "phase": "evaluation" if is_evaluation else "training", "batch": self.batch}
-        self._first = {**doubt.as_record(), **where}
+        self._first = {**doubt.as_record(), **where, "counts": dict(self.counts)}
+
+    def _blame_pairing(self, doubt: Doubt) -> None:
+        pairing = self.pairing
+        unsure = [n for n in sorted(pairing.ambiguous) if doubt.layer is not None and pairing.holds(doubt.layer, n)]
+        pairs = [f"{self.recording.layers[n]['path']} with {self.cells.name(pairing.cell_of[n])}" for n in unsure[:4]]
+        if pairs:
+            doubt.causes.append(
+                f"Layers of one shape and input were paired: {', '.join(pairs)}. If wrongly, use --map."
+            )
 
     def _blame_draws(self, doubt: Doubt) -> None:
         def key(draw: Record) -> tuple[str, int]:
@@ -208,14 +218,14 @@ class Replay:
                 "first": self._first,
                 "proven": is_proven,
                 "failure": failure,
-                "counts": self.counts,
+                "counts": self._first["counts"] if self._first else self.counts,
                 "errors": [
                     [number, *sizes] for number, sizes in self.errors.items() if number not in self.findings.regrouped
                 ],
                 "losses": self.training.curve,
                 "notes": self._notes(),
                 "uncompared": [] if failure or self._first else self._uncompared(),
-                "unused_mapping": self.pairing.unused_mapping(),
+                "unused_mapping": [name for names in self.pairing.mapping.waiting.values() for name in names],
                 "versions": self.session.versions,
                 "device": ms.get_context("device_target"),
                 "code": self._hashes(),

@@ -259,4 +259,6 @@ class Training:
             if ours.kind != theirs["kind"]:
                 doubt.causes.append(f"The port uses {ours.kind} where the original uses {theirs['kind']}.")
             doubt.causes += differing_settings(theirs["settings"], ours.settings)
+            if ours.kind == "Momentum" and ours.settings.get("use_nesterov"):
+                doubt.causes.append("On CPU, nn.Momentum ignores use_nesterov.")
         return doubt

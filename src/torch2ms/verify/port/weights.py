@@ -11,7 +11,7 @@ from ..recording import Record
 from ..settings import differing_settings
 from . import cells as view
 from .findings import Doubt
-from .pairing import BadMapping
+from .mapping import BadMapping
 from .tensors import precision
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Weights:
         for number, link in self.pairing.links.items():
             if number in keys and (is_later or number in self.pairing.fresh):
                 values = self.recording.array(keys[number])
-                if number not in self.keys and self.recording.tensors[number]["layer"] not in self.pairing.guessed:
+                if number not in self.keys:
                     self._check_start(number, values)
                 link.write(values)
                 self.keys[number] = keys[number]
@@ -69,7 +69,7 @@ class Weights:
         if record["origin"] == "computed" or (record["origin"] and not self.replay.job["model"]):
             is_table = record["origin"] == "computed" and expected.size > 1000
             gap = measure(expected, actual, tolerance("table" if is_table else "statistics", precision(link.parts[0])))
-            if not gap.agrees:
+            if not gap.agrees and not self._suits_a_rival(number, actual, gap.allowed):
                 how = "loads from a checkpoint" if record["origin"] == "loaded" else "computes"
                 message = f"starts with other values than the original {how}"
                 self.replay.findings.doubt(self._doubt("structure", number, message, gap=gap))
@@ -77,6 +77,13 @@ class Weights:
             theirs, ours = float(expected.std()), float(actual.std())
             if not theirs / 1.5 <= ours <= theirs * 1.5:
                 self.replay.starts.append(f"{record['name']} ({ours:.2g} against {theirs:.2g})")
+
+    def _suits_a_rival(self, number: int, actual: np.ndarray, allowed: float) -> bool:
+        """While a pair is a guess, the right first values of another layer will do."""
+        tensors, guessed = self.recording.tensors, self.pairing.guessed
+        rivals = {n: key for n, key in self.snapshot(self.state).items() if tensors[n]["layer"] in guessed}
+        keys = [key for n, key in rivals.items() if tensors[n]["shape"] == tensors[number]["shape"]]
+        return number in rivals and any(measure(self.recording.array(key), actual, allowed).agrees for key in keys)
 
     def check_structure(self) -> Doubt | None:
         """The first weight that the original uses in this step and the port lacks, or the other way round."""
