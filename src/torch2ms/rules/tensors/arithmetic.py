@@ -31,9 +31,9 @@ def promoted(call: Call) -> Value:
     return _floats(call).adding(Trait.INTEGER * is_whole)
 
 
-def _needs_promotion(call: Call, other: str = "") -> bool:
+def _needs_promotion(call: Call) -> bool:
     """MindSpore would round a number to float32, or let a 0-d tensor widen the result."""
-    first, second = call["input"], call[other or _second(call)]
+    first, second = call["input"], call[_second(call)]
     pairs = (first, second), (second, first)
     return any(a.has(Trait.DOUBLE) and (b.may_be(Kind.FLOAT) or a.has(Trait.SCALAR)) for a, b in pairs)
 
@@ -41,6 +41,8 @@ def _needs_promotion(call: Call, other: str = "") -> bool:
 def _binary(name: str, is_method_same: bool = True) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         other = f"{{{_second(call)}}}"
+        if name in ("maximum", "minimum") and _operand_traits(call) & Trait.EMPTY:
+            return f"ms_support.reduce_{name[:3]}({{input}}, {other})"
         if _needs_promotion(call):
             return f"ms_support.exactly(ops.{name}, {{input}}, {other})"
         if not (is_method_same and call.rule.api.startswith("Tensor.")):

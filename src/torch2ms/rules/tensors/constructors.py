@@ -42,7 +42,7 @@ def _data_traits(call: Call) -> int:
     return Trait.MASK if value.is_a(Kind.BOOL) else Trait.INTEGER if value.may_be(Kind.INT) else 0
 
 
-def _legacy(call: Call, dtype: str, like: str = "") -> str:
+def _legacy(call: Call, dtype: str) -> str:
     """The old constructors take sizes or data, and tell which by the argument's type."""
     members = call["size"].members or []
     first = members[0] if len(members) == 1 and not isinstance(members[0].node, ast.Starred) else None
@@ -50,9 +50,7 @@ def _legacy(call: Call, dtype: str, like: str = "") -> str:
         return RUNTIME
     if first is None or first.is_a(Kind.INT) or first.value.api == "torch.Size":
         size = "{size}" if members else "0"
-        return (
-            f"{like}.new_zeros({size})" if like else f"ops.zeros({size}{'' if dtype == 'ms.float32' else f', {dtype}'})"
-        )
+        return f"ops.zeros({size})" if dtype == "ms.float32" else f"ops.zeros({size}, {dtype})"
     is_array = first.is_a(Kind.NUMPY) and not first.has(Trait.SCALAR)
     is_list = isinstance(first.node, (ast.List, ast.ListComp, ast.Tuple)) or first.value.items is not None
     if (is_array or is_list) and _is_plain_data(first, Kind.NUMPY | Kind.SEQUENCE):
@@ -186,7 +184,7 @@ RULES = [
     Rule(
         "Tensor.new",
         "input, *size, device=None",
-        lambda call: _legacy(call, "{input}.dtype", "{input}"),
+        lambda call: _legacy(call, "{input}.dtype"),
         runtime="new_like",
         returns=lambda call: _legacy_result(call, of_input(call)),
         samples=_legacy_samples("ints(3, 2).new", _LEGACY_SAMPLES),

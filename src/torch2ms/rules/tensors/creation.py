@@ -6,8 +6,19 @@ import ast
 from collections.abc import Callable
 
 from ...analysis.values import Kind, Trait, Value
+from ..layers.forms import mentions
 from ..model import Argument, Call, Form, Rule
-from .shared import DTYPE, dtype_text, dtype_traits, function, may_not_be_int, method, shape_text, tensor_with
+from .shared import (
+    DTYPE,
+    callee_name,
+    dtype_text,
+    dtype_traits,
+    function,
+    may_not_be_int,
+    method,
+    shape_text,
+    tensor_with,
+)
 
 #: The keywords of every function that makes a tensor.
 OPTIONS = "dtype=None, device=None, requires_grad=False"
@@ -20,8 +31,6 @@ def tracked(form: Form) -> Callable[[Call], str]:
         template, flag = form if isinstance(form, str) else form(call), call["requires_grad"].constant
         if flag is False:
             return template
-        if "_like(" in template:  # MindSpore ties such a result to its input, so it would be no leaf
-            template = template.replace("{input}", "ops.stop_gradient({input})", 1)
         return f"ms_support.requires_grad_({template}{'' if flag is True else ', {requires_grad}'})"
 
     return with_gradient
@@ -35,6 +44,8 @@ def made(default: int | Callable[[Call], int] = 0) -> Callable[[Call], Value]:
         traits = dtype_traits(dtype) if dtype.given else default if isinstance(default, int) else default(call)
         if size and size.is_constant and "0" in str(size.constant).translate(_BLANK_BRACKETS).split():
             traits |= Trait.EMPTY
+        if call.rule.name.endswith("_like"):
+            traits |= call["input"].value.traits & Trait.EMPTY
         if "data" in call.arguments and call["data"].is_a(Kind.NUMBER):
             traits |= Trait.SCALAR
         return tensor_with(traits | Trait.PARAMETER * call["requires_grad"].given)
@@ -139,6 +150,47 @@ _SIZES = (
     "np.int64(2), 1",
 )
 
+
+def _may_become_leaf(call: Call) -> bool:
+    """The result may be asked for its gradient. MindSpore's own would be tied to its input, and get none."""
+    is_asked = call["requires_grad"].constant is not False or callee_name(call.parent) == "Parameter"
+    return is_asked or mentions(call, r"requires_grad_\((?!False)|\.requires_grad *= *(?! |False)|Variable\(.*=True")
+
+
+def _filled_like(name: str, native: str, value: int) -> list[Rule]:
+    def like(call: Call) -> str:
+        filled = f"full_like({{input}}, {value}" if _may_become_leaf(call) else f"{native}_like({{input}}"
+        return f"ops.{filled}, dtype={dtype_text(call)})"
+
+    def new(call: Call) -> str:
+        if _may_become_leaf(call):
+            return f"ms_support.full({shape_text(call)}, {value}, dtype={input_dtype(call)})"
+        return f"{{input}}.new_{native}({shape_text(call)}, dtype={dtype_text(call)})"
+
+    suffix = ".fill_(1)" * (name == "empty")
+    return [
+        function(
+            f"{name}_like",
+            f"*, {OPTIONS}",
+            tracked(like),
+            f"x(2, 3); ; {suffix}",
+            f"mask(2); dtype=torch.float32, device='cpu'; {suffix}",
+            "x(2); requires_grad=True; .is_leaf",
+            "x(2); ; .requires_grad_().is_leaf",
+            returns=made(of_input),
+            trap="The result counts as computed from the input, so it cannot become a leaf with a gradient.",
+        ),
+        method(
+            f"new_{name}",
+            f"*size, {OPTIONS}",
+            tracked(new),
+            *(f"ints(3, 2); {size}; {suffix}" for size in _SIZES),
+            "x(2); 3, requires_grad=True; .is_leaf",
+            returns=made(of_input),
+        ),
+    ]
+
+
 RULES = [
     *(
         Rule(
@@ -154,30 +206,9 @@ RULES = [
         )
         for name, native, value in (("zeros", "zeros", 0.0), ("ones", "ones", 1.0), ("empty", "zeros", 0.0))
     ),
-    *(
-        rule
-        for name, native, suffix in (("zeros", "zeros", ""), ("ones", "ones", ""), ("empty", "zeros", ".fill_(1)"))
-        for rule in (
-            function(
-                f"{name}_like",
-                f"*, {OPTIONS}",
-                tracked(lambda call, native=native: f"ops.{native}_like({{input}}, dtype={dtype_text(call)})"),  # type: ignore[misc]
-                f"x(2, 3); ; {suffix}",
-                f"mask(2); dtype=torch.float32, device='cpu'; {suffix}",
-                "x(2); requires_grad=True; .is_leaf",
-                returns=made(of_input),
-            ),
-            method(
-                f"new_{name}",
-                f"*size, {OPTIONS}",
-                tracked(
-                    lambda call, native=native: f"{{input}}.new_{native}({shape_text(call)}, dtype={dtype_text(call)})"
-                ),  # type: ignore[misc]
-                *(f"ints(3, 2); {size}; {suffix}" for size in _SIZES),
-                returns=made(of_input),
-            ),
-        )
-    ),
+    *_filled_like("zeros", "zeros", 0),
+    *_filled_like("ones", "ones", 1),
+    *_filled_like("empty", "zeros", 0),
     Rule(
         "torch.full",
         f"size, fill_value, *, {OPTIONS}",

@@ -91,7 +91,7 @@ def _rounded(name: str) -> Callable[[Call], str]:
 def _softmax(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.softmax({input}, {dim}, dtype={dtype?}, fused=False)"
-    if may_mask_whole_rows(call) or call.node is None:
+    if may_mask_whole_rows(call) or call["input"].has(Trait.EMPTY):
         return "ms_support.softmax({input}, {dim}, dtype={dtype?})"
     return SAME if is_written_as(call, "dtype") else "{input}.softmax({dim}, dtype={dtype?})"
 
@@ -99,7 +99,7 @@ def _softmax(call: Call) -> str:
 def _log_softmax(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.log_softmax({input}, {dim}, dtype={dtype?}, fused=False)"
-    if call["dtype"].given or call["input"].has(Trait.DOUBLE):
+    if call["dtype"].given or call["input"].has(Trait.DOUBLE | Trait.EMPTY):
         return "ms_support.log_softmax({input}, {dim}, dtype={dtype?})"
     return "ops.log_softmax({input}, {dim})"
 

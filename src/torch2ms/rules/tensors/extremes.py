@@ -10,6 +10,7 @@ from ..model import RUNTIME, SAME, Call, Unsupported
 from .reductions import AXES, TIES, axis_text, reduced
 from .shared import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, values_and_indices
 
+_NO_ROWS = "x(2, 3)[torch.zeros(2, dtype=torch.bool)]"
 _NAN_TRAP = "On CPU it passes over NaN, where PyTorch gives NaN."
 
 
@@ -25,11 +26,13 @@ def _is_pairwise(call: Call) -> bool:
 def _extreme(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         second, is_method = call["dim"], call.rule.api.startswith("Tensor.")
+        if any(call[operand].has(Trait.EMPTY) for operand in ("input", "dim", "other")):
+            return RUNTIME
         if call["other"].given or second.is_a(Kind.TENSOR):
             return f"ops.{name}imum({{input}}, {'{other}' if call['other'].given else '{dim}'})"
         if _is_pairwise(call):
             return f"mint.{name}({{input}}, {{dim}})"
-        if call["input"].has(Trait.MASK if second.given else Trait.MASK | Trait.EMPTY):
+        if call["input"].has(Trait.MASK):
             return RUNTIME
         if not is_method or second.may_be(Kind.TENSOR):
             return f"mint.{name}({{input}}, {axis_text(call)})"
@@ -60,6 +63,8 @@ def _argument_of(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         if not call["dim"].given and call["keepdim"].constant is not False:
             raise Unsupported(f"`{name}` over all axes keeps none", f"Reshape the result of `{name}()`.")
+        if call["input"].has(Trait.EMPTY) and call["dim"].given and call.node:
+            return f"ms_support.reduce_{name[3:]}({{input}}, {{dim}}, keepdim={{keepdim?}})[1]"
         if name == "argmin":
             return "ops.argmin({input}, axis={dim?}, keepdims={keepdim?}).long()"
         if call.rule.api.startswith("torch."):
@@ -91,6 +96,8 @@ RULES = [
                 "x(2, 3); other=x()",
                 "mask(2, 3)",
                 "mask(2, 3); 1",
+                f"{_NO_ROWS}; 1",
+                f"{_NO_ROWS}[:, None]; x(4, 3)",
                 runtime=f"reduce_{name}",
                 returns=_extreme_result,
                 trap=f"The method gives no indices with `axis=`, or compiled with no keyword. {_NAN_TRAP}",
@@ -113,6 +120,7 @@ RULES = [
                 f"{TIES}; 1",
                 "x(2, 3, 4); dim=-2, keepdim=True",
                 "ints(9, 2, 3); axis=0",
+                f"{_NO_ROWS}; 1",
                 returns=lambda call: reduced(call, Trait.INTEGER),
                 trap="The indices are int32." if name == "min" else "",
             ),

@@ -7,6 +7,7 @@ from ..model import RUNTIME, Call, Rule
 from .shared import WHOLE, both, kept, like_input, method, supported, tensor_with, unless
 
 _FOUND = INDICES.adding(Trait.EMPTY)
+_COORDINATES = sequence_of(_FOUND).adding(Trait.EMPTY)
 _SCATTER_TRAP = "On CPU `scatter` keeps the strides of an earlier call of another rank, and writes to the wrong places."
 
 
@@ -24,7 +25,7 @@ def _where(call: Call) -> str:
 
 def _chosen(call: Call) -> Value:
     if not call["input"].given:
-        return sequence_of(_FOUND)
+        return _COORDINATES
     first, second = call["input"], call["other"]
     whole = all(operand.has(WHOLE) or operand.is_a(Kind.INT) for operand in (first, second))
     traits = (first.value.traits | second.value.traits) & Trait.CONTAGIOUS
@@ -148,7 +149,7 @@ RULES = [
         "torch.tensor(1)",
         method_form=unless(_is_hard_to_find, kept("{input}.nonzero()", "as_tuple")),
         runtime="nonzero",
-        returns=lambda call: _FOUND if call["as_tuple"].constant is False else sequence_of(_FOUND),
+        returns=lambda call: _FOUND if call["as_tuple"].constant is False else _COORDINATES,
         trap="`as_tuple=True` has no CPU kernel.",
     ),
     *both("argwhere", "", "ops.nonzero({input})", "mask(3, 4)", returns=_FOUND),

@@ -13,6 +13,7 @@ from .shared import (
     WHOLE,
     both,
     function,
+    int_text,
     is_written_as,
     kept,
     like_input,
@@ -87,6 +88,13 @@ def _is_hard_to_repeat(call: Call) -> bool:
 def _grid_traits(tensors: Value) -> int:
     """The dtype of the tensors, which may come in one list."""
     return _grid_traits(tensors.item) if tensors.item else tensors.traits & DTYPE
+
+
+def _triangle(call: Call) -> str:
+    name, diagonal = call.rule.name, int_text(call, "diagonal", optional=True)
+    if call.rule.api.startswith("torch."):
+        return f"ops.{name}({{input}}, diagonal={diagonal})"
+    return SAME if is_written_as(call, "diagonal") and "int" not in diagonal else f"{{input}}.{name}({diagonal})"
 
 
 def _of_one_dtype(call: Call) -> str:
@@ -211,11 +219,11 @@ RULES = [
         for rule in both(
             name,
             "diagonal=0",
-            f"ops.{name}({{input}}, diagonal={{diagonal?}})",
+            _triangle,
             "x(2, 3, 4)",
             "mask(3, 3); 1",
             "x(3, 3); diagonal=-1",
-            method_form=kept(f"{{input}}.{name}({{diagonal?}})", "diagonal"),
+            "x(3, 3); np.prod([1, 1])",
             returns=like_input,
         )
     ),

@@ -28,7 +28,7 @@ def _var(call: Call) -> str:
         if unbiased.is_constant
         else "int({unbiased})"
     )
-    axes = "({*dim},)" if dim.members and isinstance(dim.node, ast.List) else "{dim?}"
+    axes = f"({{*dim}}{',' * (len(dim.members) == 1)})" if dim.members and isinstance(dim.node, ast.List) else "{dim?}"
     return f"{{input}}.var({axes}, ddof={ddof}, keepdims={{keepdim?}})"
 
 

@@ -86,7 +86,7 @@ RULES = [
         rule
         for name, keywords, returns, samples, trap in (
             ("sum", ("dim", "keepdim"), _total, ("mask(2, 3)", _NUMPY_STYLE, *AXES), "0"),
-            ("mean", ("axis", "keep_dims"), statistic, (_NUMPY_STYLE, *AXES), "NaN"),
+            ("mean", ("axis", "keep_dims"), statistic, (*AXES, _NUMPY_STYLE), "NaN"),
             ("prod", ("axis", "keep_dims"), _total, (f"{TIES}; dim=1, keepdim=True", "ints(5, 3)", *AXES[:2]), "1"),
         )
         for rule in both(

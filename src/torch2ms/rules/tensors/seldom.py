@@ -23,7 +23,7 @@ RULES = [
     *(_writing(rule) for rule in elementwise.RULES if rule.api.startswith("torch.") and rule.name in _WRITING.split()),
     *both("positive", "", "{input}", "x(3)", returns=VIEW),
     method("resolve_neg", "", "{input}", "x(3)", returns=VIEW),
-    function("rsub", "other, *, alpha=1", "{other} - {input} * {alpha}", "x(3); 1", "x(3); x(3), alpha=2"),
+    function("rsub", "other, *, alpha=1", "{other} - {input} * {alpha}", "x(3); 1", "x(3); torch.ones(3), alpha=2"),
     *both("float_power", "exponent", "ms_support.exactly(ops.pow, {input}.double(), {exponent})", "pos(3); 1.5"),
     *both("ldexp", "other", "{input} * 2.0 ** {other}", "x(3); x(3)", "x(3); ints(4, 3)"),
     *both("heaviside", "values", "ops.where({input} == 0, {values}, {input} > 0)", "ints(3, 5).sub(1); ints(9, 5)"),

@@ -131,6 +131,11 @@ def may_not_be_int(*arguments: Argument) -> bool:
     return any(may_not_be_int(*argument.members) for argument in arguments if argument.members)
 
 
+def int_text(call: Call, name: str, optional: bool = False) -> str:
+    """The template of a count, as a Python int."""
+    return f"int({{{name}}})" if may_not_be_int(call[name]) else f"{{{name}{'?' * optional}}}"
+
+
 def is_all_float32(call: Call, argument: Argument) -> bool:
     """Nothing in the program makes floats of another width."""
     return not argument.has(Trait.DOUBLE) and not any(map(call.program.uses, _OTHER_FLOATS))

@@ -6,7 +6,6 @@ import ast
 
 from ...analysis.values import VIEW
 from ..model import Call, Rule, Unsupported
-from .creation import OPTIONS, made, tracked
 from .shared import like_input, method, no_equal
 
 _TRAP = "MindSpore's sparse tensors lack most operations on CPU, so the port holds every zero in memory."
@@ -27,10 +26,9 @@ def _itself(call: Call) -> str:
 RULES = [
     Rule(
         "torch.sparse_coo_tensor",
-        f"indices, values, size=None, *, {OPTIONS}, check_invariants=None, is_coalesced=None",
-        tracked("ms_support.dense_from_coordinates({indices}, {values}, {size?}, dtype={dtype?})"),
+        "indices, values, size=None, *, dtype=None, device=None, check_invariants=None, is_coalesced=None",
+        "ms_support.dense_from_coordinates({indices}, {values}, {size?}, dtype={dtype?})",
         ignores=("check_invariants", "is_coalesced"),
-        returns=made(),
         samples=(
             f"{_MATRIX}.to_dense()",
             f"torch.sparse_coo_tensor({_EDGES}, x(4, 2)).to_dense()",

@@ -6,7 +6,7 @@ import ast
 
 from ...analysis.values import VIEW, Kind, Trait, Value, sequence_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import DTYPE, both, is_written_as, kept, may_not_be_int, method, unless
+from .shared import DTYPE, both, int_text, is_written_as, kept, may_not_be_int, method, unless
 
 
 def _views(call: Call) -> Value:
@@ -17,7 +17,7 @@ def _views(call: Call) -> Value:
 def _narrow(call: Call) -> str:
     start, length = call["start"], call["length"]
     if may_not_be_int(start, length):
-        return "mint.narrow({input}, {dim}, int({start}), int({length}))"
+        return f"mint.narrow({{input}}, {{dim}}, {int_text(call, 'start')}, {int_text(call, 'length')})"
     if call.rule.api.startswith("Tensor.") and is_written_as(call) and not isinstance(start.node, ast.UnaryOp):
         return SAME
     return "mint.narrow({input}, {dim}, {start}, {length})"
@@ -101,10 +101,11 @@ RULES = [
     *both(
         "chunk",
         "chunks, dim=0",
-        "ops.chunk({input}, {chunks}, axis={dim?})",
+        lambda call: f"ops.chunk({{input}}, {int_text(call, 'chunks')}, axis={{dim?}})",
         "x(5, 2); 2",
         "x(2, 5); chunks=4, dim=-1",
-        method_form=kept("{input}.chunk({chunks}, {dim?})"),
+        "x(4); np.prod([1, 2])",
+        method_form=lambda call: f"{{input}}.chunk({int_text(call, 'chunks')}, {{dim?}})",
         returns=_views,
     ),
     *both(

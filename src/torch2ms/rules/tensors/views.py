@@ -206,6 +206,7 @@ RULES = [
         "x(3, 4).t(); size=[2, 2], stride=[4, 1], storage_offset=1",
         returns=VIEW,
     ),
+    Rule("Tensor.as_strided_", remedy="Rebind the variable to the result of `as_strided`, which converts."),
     *no_equal(
         "Tensor.rename Tensor.refine_names Tensor.align_to Tensor.align_as",
         "MindSpore's axes have no names. Use `permute` and `unsqueeze` with the axes' positions.",

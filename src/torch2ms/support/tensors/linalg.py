@@ -62,7 +62,7 @@ def svd(input: ms.Tensor, some: bool = True, compute_uv: bool = True) -> Singula
     return SingularValues(U, S, Vh.mT) if compute_uv else SingularValues(ops.zeros_like(U), S, ops.zeros_like(Vh))
 
 
-def eigh(A: ms.Tensor, UPLO: str = "L") -> Eigenpairs:
+def eigh(A: ms.Tensor, UPLO: Any = "L") -> Eigenpairs:
     values, vectors = np.linalg.eigh(A.asnumpy(), UPLO)
     gaps = values[..., None, :] - values[..., :, None]
     inverse_gaps = ms.Tensor(np.divide(1, gaps, out=np.zeros_like(gaps), where=gaps != 0))

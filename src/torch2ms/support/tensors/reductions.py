@@ -32,8 +32,10 @@ def reduce_sum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtyp
     zeros = _of_nothing(input, dim, keepdim, 0, dtype or (ms.int64 if is_integral(input.dtype) else input.dtype))
     if is_integral(input.dtype) or not zeros.size:
         return zeros
-    # Joined to the input, so that its sources get a gradient of zeros and not None.
-    return zeros + ops.cat([input.reshape(-1), input.new_zeros(1)]).sum(dtype=zeros.dtype)
+    # No gradient goes back to the input: through empty tensors MindSpore's are garbage, or kill the process.
+    # The result still has a history, so that a backward pass can start from it.
+    zeros.requires_grad_(True)
+    return zeros + 0
 
 
 def reduce_mean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
@@ -64,9 +66,12 @@ def count_nonzero(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> m
 
 def _extreme(name: str, pairwise: Any, input: ms.Tensor, dim: Any, keepdim: bool, other: Any) -> Any:
     if other is not None or isinstance(dim, ms.Tensor):
-        return pairwise(input, dim if other is None else other)
-    if dim is None and not input.size:
-        raise RuntimeError(f"{name}() of an empty tensor has no value")
+        other = dim if other is None else other
+        return pairwise(input, other) if input.size and other.size else input + other  # no kernel broadcasts nothing
+    if not input.size:
+        if dim is None or not input.shape[dim]:
+            raise RuntimeError(f"{name}() of no elements has no value")
+        return reduce_sum(input, dim, keepdim, dtype=input.dtype), _of_nothing(input, dim, keepdim, 0, ms.int64)
     reduce = getattr(input.int() if input.dtype == ms.bool_ else input, name)
     if dim is None:
         return reduce().astype(input.dtype)
