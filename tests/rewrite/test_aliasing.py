@@ -40,7 +40,7 @@ WRITES = [
     "        self.register_buffer('total', torch.zeros(2))\n    def forward(self, t):\n"
     "        self.total += t.detach()\n        self.total = self.total * 2\n        return t + self.total\n"
     "m = Average()\nm(x(2)), m(x(2)), m.state_dict()",
-    "a = x(4, 2) * 1\nfor part in a.chunk(2):\n    part[0] = 1\n    part.mul_(2)\na",
+    "a = x(4, 2).detach() * 1\nfor part in a.chunk(2):\n    part[0] = 1\n    part.mul_(2)\na",
     "total = 0\nfor _ in range(3):\n    total += x(2).sum()\ntotal",
 ]
 

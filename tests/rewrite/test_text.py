@@ -118,9 +118,9 @@ def test_look_alikes_stay_as_they_are():
 
 def test_an_emptied_block_keeps_a_statement():
     text = convert(
-        "import torch\ndef start(x):\n    import torch.nn\nif True: torch.backends.cudnn.benchmark = True\n"
+        "import torch\ndef start(x):\n    import torch.nn\nif start(1): torch.backends.cudnn.benchmark = True\n"
     ).text
-    assert text == "def start(x):\n    pass\nif True: pass\n"
+    assert text == "def start(x):\n    pass\nif start(1): pass\n"
 
 
 def test_new_long_lines_are_broken_and_old_ones_are_not():
@@ -135,7 +135,7 @@ def test_new_long_lines_are_broken_and_old_ones_are_not():
     [
         ("TM101", "y = torch.no_such_function(1)"),
         ("TM102", "y = torch.zeros(1).set_(None)"),
-        ("TM103", "y = torch.cat([], out=[])"),
+        ("TM103", "y = torch.cat([], out=())"),
         ("TM104", "y = torch.nn.Linear()"),
         ("TM105", "import timm; y = timm.create_model('resnet18')"),
         ("TM105", "from transformers import AutoModel; y = AutoModel.from_pretrained('a')"),

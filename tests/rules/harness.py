@@ -26,8 +26,10 @@ from torch2ms.rewrite import Source, convert_sources, pipeline, support_package
 from torch2ms.support.modules.members import named_parameters
 from torch2ms.support.modules.state import load_state_dict
 from torch2ms.support.training import tape
+from torch2ms.support.tuning import tune_cpu
 
 pipeline.RAISE_FAULTS = True
+tune_cpu()  # as a port's entry script does
 RTOL, ATOL = 2e-4, 2e-5
 _HEAD = """\
 import copy

@@ -49,6 +49,8 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
     if type(function) is ast.Attribute:
         receiver = frame.evaluate(function.value)
         _evaluate_arguments(frame, node)
+        if function.attr in ("sum", "mean"):
+            _note_selection(frame, node.args[0] if receiver.kinds == Kind.NAME and node.args else function.value)
         if receiver.kinds not in (Kind.NAME, Kind.DEFINITION):
             return _call_method(frame, node, function, receiver)
         callee = frame.values[function] = read_attribute(frame, receiver, function.attr)
@@ -56,6 +58,17 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
         callee = frame.evaluate(function)
         _evaluate_arguments(frame, node)
     return _call_value(frame, node, callee)
+
+
+def _note_selection(frame: Frame, node: ast.expr) -> None:
+    """`x[:n].sum()` and `x[keep].sum()` may be sums of nothing, which MindSpore leaves unwritten."""
+    if isinstance(node, ast.Subscript) and frame.values[node].may_be(Kind.TENSOR | Kind.UNKNOWN):
+        for part in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
+            is_cut = isinstance(part, ast.Slice) and (
+                part.lower or part.upper and not isinstance(part.upper, ast.Constant)
+            )
+            if is_cut or frame.values[part].may_be(Kind.UNKNOWN):
+                frame.values[node] = frame.values[node].adding(Trait.EMPTY)
 
 
 def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
@@ -134,11 +147,15 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
             program.grow(function.parameters[name], UNKNOWN)
     function.is_called = True
     frame.run_first(function)
-    return frame.read(function.result)
+    result = frame.read(function.result)
+    if result.traits & Trait.ARGUMENT:  # the function may hand back what it was given
+        given = [frame.share(argument) for argument in node.args if frame.values[argument].kinds & Kind.TENSOR]
+        return result.without(Trait.ARGUMENT).adding(join_all(given).traits & (Trait.SHARED | Trait.ARGUMENT))
+    return result
 
 
 def _passed(frame: Frame, argument: ast.expr) -> Value:
-    value = frame.values[argument].without(Trait.IMPORTED)
+    value = frame.values[argument].without(Trait.IMPORTED | Trait.ARGUMENT)
     if value.kinds & Kind.TENSOR and isinstance(view_base(argument, frame.values), ast.Name):
         return value.without(Trait.VIEW).adding(Trait.SHARED)
     return value.without(Trait.VIEW)
@@ -370,6 +387,8 @@ def _result(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> V
         keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords
     ):
         traits |= Trait.PARAMETER
+    if rule.name == "from_numpy" and isinstance(args[0], (ast.Name, ast.Attribute)):
+        traits |= Trait.PICKED  # an item assignment must reach the array
     if result.traits & Trait.VIEW:
         traits = traits & ~Trait.SHARED | first.traits & (
             Trait.SHARED
@@ -377,10 +396,11 @@ def _result(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> V
             | Trait.MASK * (rule.name not in _CASTS)
             | Trait.INTEGER * (rule.name not in _CASTS)
         )
+        traits |= first.traits & Trait.ARGUMENT
         if rule.name in _TRANSPOSES:
             traits |= Trait.STRIDED
         elif rule.name in _RESHAPES and first.traits & Trait.STRIDED:
-            traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED)
+            traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT)
     return result._replace(traits=traits) if traits != result.traits else result
 
 

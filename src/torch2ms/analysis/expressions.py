@@ -61,7 +61,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     parts = index.items if index.items is not None and type(node.slice) is ast.Tuple else (index,)
     picks = join_all(parts)
     if whole.kinds & Kind.TENSOR and not picks.kinds & Kind.STR or picks.kinds & Kind.TENSOR and picks.has(Trait.MASK):
-        return _indexed(whole, picks)
+        is_strided = type(node.slice) is ast.Tuple and len(parts) > 1 and type(node.slice.elts[0]) is ast.Slice
+        return _indexed(whole.adding(Trait.STRIDED) if is_strided else whole, picks)
     if picks.kinds & Kind.STR and whole.traits & Trait.PRESUMED:
         return whole
     return Value(whole.kinds, api=whole.api) if whole.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
@@ -73,7 +74,7 @@ def _indexed(whole: Value, picks: Value) -> Value:
     if not picks.kinds & (Kind.TENSOR | Kind.SEQUENCE | Kind.NUMPY):
         is_doubtful = picks.kinds & (Kind.UNKNOWN | Kind.NONE)
         return Value(kinds, traits | Trait.VIEW | Trait.SHARED | Trait.PICKED * bool(is_doubtful))
-    traits = traits & ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED) | Trait.PICKED
+    traits = traits & ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT) | Trait.PICKED
     may_select_nothing = (
         picks.has(Trait.MASK | Trait.EMPTY) or picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
     )
@@ -140,7 +141,7 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return BOOL
     is_mask = isinstance(node.op, ast.Invert) and value.kinds & Kind.TENSOR and not value.has(Trait.INTEGER)
-    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED)
+    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT)
     return UNKNOWN if value.kinds == Kind.NAME else value.adding(Trait.MASK) if is_mask else value
 
 

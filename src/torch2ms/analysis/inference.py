@@ -82,7 +82,8 @@ def _bind_parameters(frame: Frame, spec: ast.arguments) -> None:
             instance = Value(Kind.MODULE if owner.becomes_cell else Kind.OBJECT, 0, owner.api, owner)
             frame.bind(argument.arg, definition(owner) if scope.binds == "class" else instance)
         else:
-            frame.bind(argument.arg, _parameter(frame, argument))
+            value = _parameter(frame, argument)
+            frame.bind(argument.arg, value.adding(Trait.ARGUMENT) if value.kinds & Kind.TENSOR else value)
     if spec.vararg:
         frame.bind(spec.vararg.arg, sequence_of(PRESUMED if scope.name == "forward" else UNKNOWN))
     if spec.kwarg:

@@ -84,7 +84,9 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     after = combine(before, operand, node.op)
     if before.kinds & Kind.TENSOR:
         note_write(frame, node.target)
-        after = after.adding(before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER))
+        after = after.adding(
+            before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT)
+        )
     if not isinstance(node.target, ast.Subscript):
         assign(frame, node.target, after)
         frame.values[node.target] = before
@@ -161,11 +163,12 @@ def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = frame.evaluate(node.value) if node.value else NONE
-    frame.program.grow(frame.scope.result, returned(value))
+    is_kept = node.value and isinstance(view_base(node.value, frame.values), ast.Attribute)
+    frame.program.grow(frame.scope.result, value.without(Trait.IMPORTED | Trait.VIEW) if is_kept else returned(value))
 
 
 def returned(value: Value) -> Value:
-    """A result is taken to be the caller's own tensor."""
+    """The function's own names for a tensor end with it."""
     if value.items and any(item.has(Trait.SHARED) for item in value.items):
         return value._replace(items=tuple(map(returned, value.items)))
     return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER)))

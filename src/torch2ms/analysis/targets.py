@@ -48,7 +48,7 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
     class_ = owner.target if isinstance(owner.target, ClassInfo) else None
     if class_:
         (program.module_attributes if class_.becomes_cell else program.other_attributes).add(name)
-        program.grow(class_.attributes[name], value)
+        program.grow(class_.attributes[name], value.without(Trait.ARGUMENT))
 
 
 def put(frame: Frame, container: ast.expr, item: Value, in_turn: bool = False) -> None:

@@ -47,7 +47,8 @@ class Trait:
     IMPORTED: Final = 1 << 10  # a NAME reached from an import, rather than through a variable
     STRIDED: Final = 1 << 11  # not contiguous, so reshaping it makes a copy
     TRANSPARENT: Final = 1 << 12  # a layer, or a list of layers, that may give back its input
-    PICKED: Final = 1 << 13  # made by indexing that may copy, though MindSpore would carry a write back
+    PICKED: Final = 1 << 13  # MindSpore's item assignment would reach another tensor than PyTorch's does
+    ARGUMENT: Final = 1 << 14  # the very tensor that the function was given, or a view of it
     #: Traits that a result takes over from its operands.
     CONTAGIOUS: Final = DOUBLE | EMPTY | COMPLEX
 

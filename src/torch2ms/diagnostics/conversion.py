@@ -20,7 +20,7 @@ ARGUMENT = Code(
     "TM103",
     "argument without a MindSpore equal",
     "The API converts, but not with this argument. An argument is never dropped.",
-    "torch.cat(parts, out=buffer)",
+    "torch.max(x, 1, out=(values, indices))",
     "Rewrite the call without the argument.",
 )
 BAD_CALL = Code(

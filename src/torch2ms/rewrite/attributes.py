@@ -73,6 +73,10 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
     is_called = isinstance(context.parent, ast.Call) and context.parent.func is node
     if owner.fields and name in owner.fields and not is_called:
         context.replace(node, context.make("{whole}[{index}]", whole=node.value, index=str(owner.fields.index(name))))
+    elif name in ("values", "indices") and not is_called and node.value in context.module.targets:
+        context.replace(
+            node, context.make("ms_support.field({whole}, {name})", whole=node.value, name=context.string(name))
+        )
     elif name == "forward":
         _forward(context, node, owner)
     elif name == "train" and is_called and _overrides_train(owner):

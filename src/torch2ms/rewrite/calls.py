@@ -22,6 +22,7 @@ from .templates import ALL_ARGUMENTS, Template, fill, one_per_line, support
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
+_CONTAINERS = ("torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict")
 
 
 def receiver_of(node: ast.Call) -> ast.expr:
@@ -206,6 +207,8 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
         _rewrite_unsure(context, node, target)
         return
     text = render_or_flag(context, node, target)
+    if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS:
+        text = context.make("{container}.add_flags(training=True)", container=text)  # and not for its members
     if node in context.program.visible_writers and target.rule and is_layer(target.rule.api):
         flag = bind_call(context, node, target.rule, False)["inplace"]
         template = "ms_support.in_place({layer})" if flag.is_constant else "ms_support.in_place({layer}, {flag})"

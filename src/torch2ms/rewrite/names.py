@@ -163,7 +163,10 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
 def _plain_rename(rule: Rule) -> str | None:
     """The native name that takes the very same arguments."""
     match = re.fullmatch(r"([\w.]+)\((\.\.\.)?\)", rule.form) if isinstance(rule.form, str) else None
-    return match[1] if match and not rule.runtime and (match[2] or not rule.signature) else None
+    if match and not rule.runtime and (match[2] or not rule.signature):
+        return match[1]
+    unary = re.fullmatch(r"(ops\.\w+)\(\{input\}\)", rule.form) if isinstance(rule.form, str) else None
+    return unary[1] if unary and rule.signature in ("input", "input, *, out=None") else None
 
 
 def _package(context: Context, package: str) -> Text:

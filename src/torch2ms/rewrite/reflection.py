@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from .. import rules
 from ..analysis.lookalikes import SHARED_NAMES
@@ -162,6 +163,12 @@ def _may_share_storage(context: Context, node: ast.expr) -> bool:
 def _rewrite_loader(context: Context, node: ast.Call, function: str) -> None:
     """PyTorch named in a string that is imported or evaluated."""
     texts = [n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    if function == "importlib.import_module" and not texts:  # a variable, which may hold any of the file's strings
+        texts = re.findall(r"""["'](torch(?:vision)?\.[a-z_.]+)["']""", context.module.text)
+        if texts:
+            context.replace(node, call_text(context, node, support("import_unless_torch")))
+            context.report(node, REFLECTION, f"this may import {texts[0]}", "Import it with an `import` statement.")
+            return
     packages = {
         (alias.asname or alias.name).partition(".")[0]
         for alias, value in context.module.imports.items()

@@ -35,7 +35,8 @@ def _letter(context: Context, part: ast.expr) -> str:
     if isinstance(part, ast.Constant):
         return "e" if part.value is ... else "n" if part.value is None else "i"
     value = context.value(part)
-    if value.may_be(Kind.NUMPY) or value.api == "builtins.range":
+    may_be_empty = value.has(Trait.EMPTY) and value.has(Trait.INTEGER)  # its gradient would raise
+    if value.may_be(Kind.NUMPY) or value.api == "builtins.range" or may_be_empty:
         return "!"
     if value.may_be(Kind.TENSOR):
         return "M" if value.has(Trait.MASK) else "a" if value.has(Trait.INTEGER) or not value.acts_as_tensor else "m"

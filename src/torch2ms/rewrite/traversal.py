@@ -82,7 +82,9 @@ class Traversal:
         self.visit_all(node.keywords)
         if target is not None and is_initialiser(target.api) and node.args:
             context.replace(node.args[0], views.followed(context, node.args[0]))
-        if target is not None:
+        if target is not None and writes.has_out(context, node, target):
+            writes.rewrite_out(context, node, target)
+        elif target is not None:
             (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(
                 context, node, target
             )

@@ -28,23 +28,29 @@ _KEEP_DTYPE = re.compile(r"(eq|ne|lt|le|gt|ge|greater|less|not_equal|logical)(_\
 _RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
 
 
-def _is_under_no_grad(context: Context) -> bool:
-    """There the tensor may be a leaf, which must stay the same object."""
-    for node in context.path:
+def _no_grad_block(context: Context) -> ast.AST | None:
+    for node in reversed(context.path):
+        is_with = isinstance(node, ast.With)
         guards = (
-            [item.context_expr for item in node.items]
-            if isinstance(node, ast.With)
+            [item.context_expr for item in getattr(node, "items", ())]
+            if is_with
             else getattr(node, "decorator_list", ())
         )
         if any(context.value(getattr(guard, "func", guard)).api == "torch.no_grad" for guard in guards):
-            return True
-    return False
+            return node
+    return None
 
 
 def _is_private(context: Context, node: ast.expr) -> bool:
-    """`node` is a variable, and the only name of its tensor."""
-    is_plain = isinstance(node, ast.Name) and not context.value(node).has(Trait.SHARED | Trait.PARAMETER)
-    return is_plain and not (context.program.uses("Tensor.backward") and _is_under_no_grad(context))
+    """`node` is a variable, and the only name of its tensor, so that rebinding it is as good as writing."""
+    if not isinstance(node, ast.Name) or context.value(node).has(Trait.SHARED | Trait.PARAMETER):
+        return False
+    block = _no_grad_block(context)
+    if block is None or context.value(node).may_be(Kind.NUMBER):
+        return True
+    # A tensor from before the block has a place in the graph, which it must keep.
+    targets = [target for inner in ast.walk(block) if isinstance(inner, ast.Assign) for target in inner.targets]
+    return any(getattr(leaf, "id", None) == node.id for target in targets for leaf in ast.walk(target))
 
 
 def _widens(context: Context, operands: list[ast.expr]) -> bool:
@@ -124,7 +130,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         text = context.make(
             "ms_support.assign({tensor}, {value}, record=True)", tensor=views.followed(context, operand), value=value
         )
-        is_outside_autograd = _is_data(operand) or _is_under_no_grad(context)
+        is_outside_autograd = _is_data(operand) or _no_grad_block(context)
         context.replace(node, Text(text.code.removesuffix(", record=True)") + ")") if is_outside_autograd else text)
     elif name == "copy_" and len(node.args) == 1:
         tensor = views.followed(context, operand)
@@ -211,6 +217,22 @@ def writes(context: Context, node: ast.Call, target: Target) -> bool:
     )
 
 
+def has_out(context: Context, node: ast.Call, target: Target) -> bool:
+    if not node.keywords or node.keywords[-1].arg != "out" or not node.args or target.receiver is not Receiver.NONE:
+        return False
+    return target.rule is not None and not context.value(node.keywords[-1].value).may_be(Kind.SEQUENCE)
+
+
+def rewrite_out(context: Context, node: ast.Call, target: Target) -> None:
+    """`torch.cat(parts, out=buffer)`."""
+    editor, out = context.editor, node.keywords.pop()
+    tensor = views.followed(context, out.value)
+    last = max(map(editor.end, (*node.args, *node.keywords)))
+    editor.replace_range(editor.source.index(",", last), editor.end(out), "")
+    value = render_or_flag(context, node, target)
+    context.replace(node, context.make("ms_support.write_out({out}, {value})", out=tensor, value=value))
+
+
 def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     """`x += y`, which MindSpore takes for `x = x + y`."""
     target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
@@ -219,7 +241,12 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     if before.api == "torch.nn.ModuleList" and not isinstance(node.value, (ast.List, ast.ListComp)):
         context.replace(node.value, context.make("list({layers})", layers=node.value))
     elif isinstance(target, ast.Subscript):
-        views.rewrite_item_store(context, target)
+        is_member = not context.value(target.value).may_be(Kind.TENSOR) and before.may_be(Kind.TENSOR)
+        is_counter = before.may_be(Kind.NUMBER) and not context.value(node.value).may_be(Kind.TENSOR)
+        if is_member and not is_counter and is_pure(target):
+            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
+        else:
+            views.rewrite_item_store(context, target)
     elif isinstance(target, ast.Name):
         if _must_write(context, node, target):
             context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
@@ -229,8 +256,9 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
             and not before.may_be(Kind.NUMBER)
             or may_be_buffer(context.program, context.value(target.value), target.attr)
         )
-        if _is_data(target) and context.value(target.value).has(Trait.PARAMETER) and not _widens(context, [node.value]):
-            return  # a parameter's `data` takes assignment
+        if _is_data(target) and context.value(target.value).has(Trait.PARAMETER) and is_pure(target):
+            context.replace_statement(node, context.make(f"{{target}}.copy_({{target}} {symbol} {{value}})", **parts))
+            return
         if (
             is_tensor
             or _is_data(target)

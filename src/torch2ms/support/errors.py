@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any, NoReturn
 
 
@@ -16,6 +17,12 @@ def unsupported(code: str, message: str) -> NoReturn:
 def not_converted(code: str, message: str) -> NoReturn:
     """Marks a line that is still to be ported by hand."""
     raise NotConvertedError(f"{code} {message}; this line is still to be ported")
+
+
+def import_unless_torch(name: str, *args: Any) -> Any:
+    if name.partition(".")[0] in ("torch", "torchvision"):
+        not_converted("TM107", f"the port cannot import {name}")
+    return importlib.import_module(name, *args)
 
 
 def stand_in(code: str, message: str) -> Any:

@@ -126,14 +126,30 @@ def view_of(base: Any, take: Callable[[Any], Any]) -> Any:
 def _tie(base: ms.Tensor, view: ms.Tensor, places: ms.Tensor) -> ms.Tensor:
     if view.dtype != base.dtype or not view.size:
         return view
+    positions = places.asnumpy().astype(np.int64)
+    if hasattr(base, "_view_of") and not _is_grid(base._view_of[1].reshape(-1)[positions]):
+        return snapshot(view)  # no strides reach these elements, so PyTorch has copied them
     view = snapshot(view)
-    view._view_of = base, places.asnumpy().astype(np.int64)
+    view._view_of = base, positions
     view._follows_gradients = view._requires_grad or not base._requires_grad
     base._views = [
         *(reference for reference in getattr(base, "_views", ()) if reference() is not None),
         weakref.ref(view),
     ]
     return view
+
+
+def _is_grid(positions: np.ndarray) -> bool:
+    return all(np.unique(np.diff(positions, axis=axis)).size <= 1 for axis in range(positions.ndim))
+
+
+def write_out(out: ms.Tensor, value: ms.Tensor) -> ms.Tensor:
+    """The `out=` argument, which takes the result's shape if it has another."""
+    if out is None:
+        return value
+    if out.shape == value.shape:
+        return assign(out, value)
+    return reshape_in_place(out, lambda _: snapshot(value).astype(out.dtype))
 
 
 class writable(indexed):

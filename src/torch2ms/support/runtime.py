@@ -29,6 +29,11 @@ def with_dim(keywords: dict) -> dict:
     return {{"axis": "dim", "keepdims": "keepdim"}.get(name, name): value for name, value in keywords.items()}
 
 
+def field(result: Any, name: str) -> Any:
+    """`.values` or `.indices` of what `max` or `sort` gave, which for a tensor is a plain tuple."""
+    return result[("values", "indices").index(name)] if type(result) is tuple else getattr(result, name)
+
+
 def forward_of(model: Any) -> Any:
     return model.construct if isinstance(model, nn.Cell) else model.forward
 
