@@ -66,9 +66,16 @@ def test_a_value_that_could_go_wrong_silently_takes_the_support_form(source):
     "model",
     [
         "conv = nn.Conv2d(2, 2, 1)\nconv.bias.data.zero_()\nmodel = nn.Sequential(conv, nn.LeakyReLU(0.2))",
-        "model = nn.Sequential(nn.ReLU(), nn.Conv2d(2, 2, 1, bias=False), nn.BatchNorm2d(2), nn.LeakyReLU(0.2)).eval()",
+        "model = nn.Sequential(nn.Conv2d(2, 2, 1, 1, 1, bias=False), nn.BatchNorm2d(2), nn.LeakyReLU(0.2)).eval()",
     ],
     ids=["zero bias", "new norm layer"],
 )
 def test_leaky_relu_where_its_input_is_exactly_zero(model):
     agree(f"{model}\nmodel(x(1, 2, 2, 2).detach() * 0).sum().backward()\nlist(model.parameters())[-1].grad")
+
+
+def test_a_count_from_a_library_may_be_a_numpy_integer():
+    agree(
+        "import types\nenv = opaque(types.SimpleNamespace(action_space=types.SimpleNamespace(n=np.int64(3))))\n"
+        "same(nn.Linear(4, env.action_space.n))(x(2, 4))"
+    )

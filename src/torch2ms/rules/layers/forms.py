@@ -23,6 +23,8 @@ RANKS = (1, 2, 3)
 
 BOXED = Kind.NUMPY | Kind.TENSOR
 _THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|(?:dim=|size\(|shape\[|squeeze\()2\b"
+#: Libraries whose counts are NumPy integers: `env.action_space.n`, `frame["user"].max() + 1`.
+_GIVES_NUMPY_COUNTS = r"(?:import|from) (?:gym|gymnasium|pettingzoo|pandas)\b|(?:action|observation)_space\b"
 _searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
 
 
@@ -75,7 +77,8 @@ def _is_boxed(call: Call, argument: Argument) -> bool:
 
 def whole(call: Call, name: str) -> str:
     require(not call[name].may_be(Kind.SEQUENCE | Kind.STR))
-    return f"int({{{name}}})" if _is_boxed(call, call[name]) else f"{{{name}}}"
+    is_from_library = call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and mentions(call, _GIVES_NUMPY_COUNTS)
+    return f"int({{{name}}})" if _is_boxed(call, call[name]) or is_from_library else f"{{{name}}}"
 
 
 def real(call: Call, name: str) -> str:
@@ -115,8 +118,8 @@ def sizes(call: Call, name: str, rank: int) -> str:
     if argument.members is None:
         if rank > 1 and argument.value.api == "torch.Size":
             return f"{{{name}}}"
-        require(not _is_boxed(call, argument))
-        return whole(call, name)
+        require(not _is_boxed(call, argument) and not argument.may_be(Kind.SEQUENCE | Kind.STR))
+        return f"{{{name}}}"
     parts = members(call, name, rank)
     if rank == 1:
         return parts[0]

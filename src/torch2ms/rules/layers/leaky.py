@@ -27,20 +27,17 @@ from .forms import (
 )
 
 _ZERO_PARAMETERS = (NN + "init.constant", NN + "init.zeros", NN + "init.eye", NN + "init.dirac", "torch.zeros")
-_BLANK_PATCHES = (NN + "ReLU", F + "relu", "Tensor.relu", "Tensor.masked_fill", NN + "Embedding")
 
 
 def _may_meet_zero(call: Call) -> bool:
     """A parameter's gradient may pass through an input of exactly 0.
 
-    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias that is fed only zeros.
+    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias, which gives 0 wherever
+    it sees only padding or the zeros of a ReLU.
     """
-    uses = call.program.uses
-    if any(map(uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
+    if any(map(call.program.uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
         return True
-    has_blank_patches = any(map(uses, _BLANK_PATCHES)) or mentions(call, r"padding(?!=[01]\b)|[Pp]ad\b|Pad\dd")
-    has_norm = mentions(call, r"Norm\dd|(?:Layer|Group)Norm")
-    return has_blank_patches and has_norm and mentions(call, r"bias(?!=True)|\d, False")
+    return mentions(call, r"Norm\dd|(?:Layer|Group)Norm") and mentions(call, r"bias(?!=True)|\d, False")
 
 
 @native_or_runtime
