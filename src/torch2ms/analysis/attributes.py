@@ -25,7 +25,7 @@ from .values import (
     Trait,
     Value,
     join,
-)  # fmt: skip
+)
 
 _CONSTANTS = dict.fromkeys(("math.pi", "math.e", "math.inf", "numpy.pi", "numpy.e", "numpy.inf", "numpy.nan"), FLOAT)
 _OF_ARRAYS = {"shape": SHAPE, "ndim": INT, "size": INT, "T": NUMPY}

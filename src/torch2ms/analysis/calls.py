@@ -5,15 +5,14 @@ from __future__ import annotations
 import ast
 
 from .. import rules
-from ..rules.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
-from ..rules.model import Call, Rule, Unsupported
+from ..rules.binding import literal
 from .attributes import read_attribute
-from .expressions import in_order
 from .frame import Frame, view_base
-from .lookalikes import SHARED_NAMES
 from .members import Receiver, Target, resolve_member
-from .names import is_class, is_initialiser, is_layer, is_torch, library_result, member_of
+from .names import is_initialiser, is_layer, is_torch, library_result, member_of
 from .program import ClassInfo, Scope
+from .receivers import call_member, may_be_meant
+from .results import result_of
 from .targets import note_write, put, set_attribute
 from .values import (
     NOTHING,
@@ -26,19 +25,13 @@ from .values import (
     Kind,
     Trait,
     Value,
-    instance_of,
     join,
     join_all,
     sequence_of,
     tuple_of,
-)  # fmt: skip
+)
 
-#: Layers that may return their input itself.
-_TRANSPARENT_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
 _SEQUENCE_LAYERS = ("torch.nn.LSTM", "torch.nn.GRU", "torch.nn.RNN", "torch.nn.MultiheadAttention")
-_TENSOR_MAKERS = ("torch.fft.", "torch.linalg.", "torch.nn.functional.")
-_TRANSPOSES = frozenset({"transpose", "permute", "t", "swapaxes", "movedim", "expand", "expand_as"})
-_RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"})
 _ADDS_ONE = frozenset({"append", "insert", "add", "add_module", "appendleft"})
 #: How many of the project's methods a call on a receiver of unknown class is taken to reach.
 _MOST_NAMESAKES = 4
@@ -76,10 +69,10 @@ def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
     for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
         value = frame.evaluate(argument)
         if value.kinds == Kind.DEFINITION and isinstance(value.target, Scope):
-            call_from_anywhere(frame, value.target)
+            _call_from_anywhere(frame, value.target)
 
 
-def call_from_anywhere(frame: Frame, function: Scope) -> None:
+def _call_from_anywhere(frame: Frame, function: Scope) -> None:
     for name in function.positional[bool(function.binds) :]:
         frame.program.grow(function.parameters[name], UNKNOWN)
 
@@ -94,6 +87,8 @@ def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool =
     if callee.kinds == Kind.DEFINITION and isinstance(class_ := callee.target, ClassInfo):
         if constructor := class_.method("__init__"):
             _call_function(frame, node, constructor, 1)
+            for argument in node.args:
+                frame.share(argument)  # the object may keep it
         return Value(Kind.MODULE if class_.is_module else Kind.OBJECT, 0, class_.api, class_)
     owner = callee.project_class
     if owner and (method := owner.method("__call__") or owner.is_module and owner.method("forward")):
@@ -175,14 +170,10 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     is_member = rule is None and rules.find(api.rpartition(".")[0]) is not None  # as in `nn.Module.__init__(self)`
     if is_imported and not is_member and not (rule and rule.signature is None and rule.form):
         frame.module.targets[node] = target
-        if node.args and (
-            target.writes
-            or is_initialiser(api)
-            or any(keyword.arg == "inplace" for keyword in node.keywords)
-            and api.split(".")[-1].islower()
-        ):
+        has_flag = any(keyword.arg == "inplace" for keyword in node.keywords) and not is_layer(api)
+        if node.args and (target.writes or has_flag or is_initialiser(api)):
             note_write(frame, node.args[0])
-    return _result(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
+    return result_of(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
 
 
 def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver: Value) -> Value:
@@ -200,7 +191,7 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
         return _call_overridable(frame, node, owner, method)
     _note_container(frame, node, function, receiver)
     target = resolve_member(program, receiver, name, is_call=True) if receiver.kinds else None
-    if target and target.rule and not _may_be_meant(frame, node, function.value, target.rule):
+    if target and target.rule and not may_be_meant(frame, node, function.value, target.rule):
         target = None
     if not owner and receiver.kinds & (Kind.UNKNOWN | Kind.MODULE | Kind.OBJECT):
         namesakes = program.methods.get(name, ())
@@ -209,7 +200,7 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
                 _call_function(frame, node, method, int(bool(method.binds)))
     if target is not None:
         frame.values[function] = UNKNOWN
-        return _call_member(frame, node, function.value, target)
+        return call_member(frame, node, function.value, target)
     if receiver.is_a(Kind.NUMPY | Kind.FOREIGN | Kind.STR | Kind.SEQUENCE | Kind.DICT) or receiver.item and not owner:
         frame.values[function] = UNKNOWN
         return _plain_method(receiver, name)
@@ -217,21 +208,6 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
     if callee.kinds == Kind.UNKNOWN and name in _ARRAY_METHODS:
         return _ARRAY_METHODS[name]
     return _call_value(frame, node, callee, on_instance=True)
-
-
-def _may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) -> bool:
-    """`self.backbone.relu(x)` and `plt.scatter(x, y, c=colours)` fit no tensor's signature."""
-    receiver = frame.values[operand]
-    if receiver.kinds == Kind.TENSOR or not rule.api.startswith("Tensor.") or rule.signature is None:
-        return True
-    if rule.name in _ALSO_OF_MODULES:
-        return True
-    signature = parse_signature(rule.signature)
-    try:
-        names = bind(signature, [operand, *node.args], node.keywords, frame.module.value)
-    except (Mismatch, NeedsRuntime) as error:
-        return isinstance(error, NeedsRuntime)
-    return receiver.acts_as_tensor or names.keys() <= {*signature.names, signature.rest, signature.options, "device"}
 
 
 #: Methods that tensors lack, so that their results are not tensors either.
@@ -278,148 +254,3 @@ def _plain_method(receiver: Value, name: str) -> Value:
         "pop": item,
     }
     return receiver if receiver.kinds == Kind.FOREIGN else results.get(name, UNKNOWN)
-
-
-def _call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target) -> Value:
-    rule, receiver = target.rule, frame.values[operand]
-    if rule is None:
-        frame.module.targets[node] = target
-        return UNKNOWN
-    name = target.api.rpartition(".")[2]
-    if target.receiver is Receiver.UNSURE and _only_a_tensor_takes(frame, node, operand, rule, name):
-        target = target._replace(receiver=Receiver.KNOWN)
-    frame.module.targets[node] = target
-    frame.program.apis.add(rule.api)
-    if target.receiver is Receiver.UNSURE:
-        return _unsure_result(frame, node, operand, rule, name)
-    if not target.api.startswith("Tensor."):
-        result = _result(frame, node, rule, [operand, *node.args])
-        return (
-            receiver
-            if result.kinds == Kind.MODULE
-            and not result.api
-            and receiver.kinds == Kind.MODULE
-            and name != "get_submodule"
-            else result
-        )
-    if name not in _ALSO_OF_MODULES:
-        frame.learn_tensor(operand)
-    if target.writes:
-        note_write(frame, operand)
-        return Value(Kind.TENSOR, receiver.traits & ~Trait.PRESUMED | Trait.VIEW)
-    return _result(frame, node, rule, [operand, *node.args])
-
-
-_ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "type", "requires_grad_"})
-
-
-_OF_MODULES_ONLY = frozenset({"train", "eval", "parameters", "modules", "children", "buffers"})
-
-
-def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> Value:
-    receiver = frame.values[operand]
-    if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
-        return receiver._replace(
-            traits=receiver.traits | Trait.PRESUMED,
-            kinds=receiver.kinds | Kind.TENSOR * (not receiver.kinds & Kind.MODULE),
-        )
-    if name == "numpy":
-        return NUMPY
-    result = _result(frame, node, rule, [operand, *node.args])
-    if not receiver.kinds & (Kind.TENSOR | Kind.MODULE) and result.kinds & Kind.TENSOR:
-        return Value(receiver.kinds, result.traits)
-    return join(result, Value(receiver.kinds & (Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN))
-
-
-def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> bool:
-    receiver = frame.values[operand]
-    if name in _ALSO_OF_MODULES or name in frame.program.methods:
-        return False
-    if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
-        is_other = receiver.may_be(Kind.FOREIGN | Kind.OBJECT) and not receiver.may_be(Kind.MODULE)
-        return not is_other and (name not in SHARED_NAMES or name in _OF_MODULES_ONLY)
-    if name not in SHARED_NAMES:
-        return receiver.may_be(Kind.TENSOR) and not receiver.may_be(Kind.OBJECT)
-    if frame.values[operand].may_be(Kind.FOREIGN) and not frame.values[operand].may_be(Kind.TENSOR) and name != "size":
-        return False
-    if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
-        return True
-    call = _bound(frame, node, rule, [operand, *node.args])
-    return bool(call and rule.only_tensors and rule.only_tensors(call))
-
-
-def _bound(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Call | None:
-    try:
-        arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, frame.module.value)
-    except (Mismatch, NeedsRuntime):
-        return None
-    return Call(rule, arguments, frame.program, node)
-
-
-def _result(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
-    result = rule.returns
-    if not isinstance(result, Value):
-        call = _bound(frame, node, rule, args)
-        try:
-            result = (
-                result(call)
-                if call
-                else PRESUMED
-                if rule.api.startswith(_TENSOR_MAKERS) or rule.api.count(".") == 1
-                else UNKNOWN
-            )
-        except Unsupported:
-            result = UNKNOWN
-        if result is UNKNOWN and is_layer(rule.api):
-            result = TENSOR
-    if result is TENSOR and is_class(rule) and not rule.name.endswith(("Tensor", "Variable", "Parameter")):
-        result = Value(Kind.MODULE, api=rule.api) if is_layer(rule.api) else instance_of(rule.api)
-    given = [frame.values[argument] for argument in args]
-    if result.kinds == Kind.MODULE:
-        return _layer(frame, node, rule, result, given)
-    if not result.kinds & Kind.TENSOR or not given:
-        return result
-    first = given[0]
-    traits = result.traits
-    if isinstance(rule.returns, Value):
-        traits |= join_all(given).traits & Trait.CONTAGIOUS
-    if rule.name == "requires_grad_" or any(
-        keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords
-    ):
-        traits |= Trait.PARAMETER
-    if rule.name == "from_numpy" and isinstance(args[0], (ast.Name, ast.Attribute)):
-        traits |= Trait.PICKED  # an item assignment must reach the array
-    if result.traits & Trait.VIEW:
-        traits = traits & ~Trait.SHARED | first.traits & (
-            Trait.SHARED
-            | Trait.STRIDED
-            | Trait.MASK * (rule.name not in _CASTS)
-            | Trait.INTEGER * (rule.name not in _CASTS)
-        )
-        traits |= first.traits & Trait.ARGUMENT
-        if rule.name in _TRANSPOSES:
-            traits |= Trait.STRIDED
-        elif rule.name in _RESHAPES and first.traits & Trait.STRIDED:
-            traits &= ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT)
-    return result._replace(traits=traits) if traits != result.traits else result
-
-
-_CASTS = frozenset({"float", "double", "half", "long", "int", "bool", "byte", "type", "type_as", "to"})
-
-
-def _layer(frame: Frame, node: ast.Call, rule: Rule, result: Value, given: list[Value]) -> Value:
-    if rule.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
-        if (
-            len(given) == 1
-            and given[0].kinds & (Kind.SEQUENCE | Kind.DICT)
-            and not isinstance(node.args[0], ast.Starred)
-        ):
-            item = given[0].item or UNKNOWN
-        else:
-            item = join_all(given)
-        return in_order(given, result._replace(item=item._replace(writers=frozenset())))
-    if rule.signature and "inplace" in rule.signature:
-        call = _bound(frame, node, rule, node.args)
-        if call and call["inplace"].constant not in (False, None) and node in frame.module.targets:
-            return result._replace(writers=frozenset({node}), traits=Trait.TRANSPARENT)
-    return result.adding(Trait.TRANSPARENT) if rule.api.startswith(_TRANSPARENT_LAYERS) else result

@@ -7,9 +7,10 @@ import ast
 from .attributes import definition
 from .calls import evaluate_call
 from .declarations import declare_function
-from .expressions import EVALUATORS, instance_value
+from .expressions import EVALUATORS
 from .frame import Frame
 from .liveness import is_observable
+from .narrowing import instance_value
 from .program import Program, Scope
 from .statements import returned, walk
 from .values import NOTHING, PRESUMED, UNKNOWN, Kind, Trait, Value, dict_of, join, sequence_of

@@ -23,7 +23,7 @@ from .values import (
     join_all,
     sequence_of,
     tuple_of,
-)  # fmt: skip
+)
 
 _TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "safetensors.safe_open.", "einops.", "tensorboardX.")
 NUMPY_SCALAR = Value(Kind.NUMPY, Trait.SCALAR)

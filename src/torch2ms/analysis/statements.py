@@ -8,9 +8,10 @@ from typing import Any
 
 from .attributes import definition
 from .declarations import declare_class, declare_function, import_from, import_statement
-from .expressions import combine, narrow
+from .expressions import combine
 from .frame import Frame, Variables, merge, view_base
 from .names import is_package, member_of
+from .narrowing import narrow
 from .targets import assign, note_write, put
 from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
 

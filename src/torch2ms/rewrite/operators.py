@@ -9,10 +9,10 @@ import struct
 
 from ..analysis.values import UNKNOWN, Kind, Trait, Value
 from ..rules.binding import literal
-from .calls import call_text
+from .arguments import call_text
+from .augmented import SYMBOLS
 from .context import Context
 from .templates import support
-from .writes import SYMBOLS
 
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 

@@ -14,8 +14,8 @@ from ..diagnostics.conversion import REFLECTION
 from ..rules.binding import literal
 from ..rules.model import SAME
 from . import runtime_forms
+from .arguments import call_text
 from .attributes import differs_somewhere, is_reserved
-from .calls import call_text
 from .context import Context
 from .names import as_value
 from .rendering import Text
@@ -124,7 +124,7 @@ def _rewrite_tensor_lookup(context: Context, node: ast.Call, function: str) -> b
     if function == "builtins.hasattr":
         text = context.make("ms_support.tensor_or_has({owner}, {name})", owner=node.args[0], name=node.args[1])
     elif rule.signature is None:
-        reader = Text(support(runtime_forms.reader_name(name)))
+        reader = Text(support(runtime_forms.reader_name(str(name))))
         text = call_text(context, node, support("tensor_or_get"), reader)
     else:
         return False

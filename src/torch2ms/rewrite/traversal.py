@@ -9,7 +9,20 @@ from typing import Any
 from ..analysis.names import is_initialiser, is_torch
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Trait
-from . import attributes, calls, classes, imports, names, operators, reflection, strings, subscripts, views, writes
+from . import (
+    attributes,
+    augmented,
+    calls,
+    classes,
+    imports,
+    names,
+    operators,
+    reflection,
+    strings,
+    subscripts,
+    views,
+    writes,
+)
 from .context import Context
 
 
@@ -181,7 +194,7 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.UnaryOp: _after_children(operators.rewrite_inversion),
     ast.FormattedValue: _after_children(operators.rewrite_formatted),
     ast.JoinedStr: lambda traversal, node: strings.visit_f_string(traversal.context, node, traversal.visit),
-    ast.AugAssign: _after_children(writes.rewrite_augmented),
+    ast.AugAssign: _after_children(augmented.rewrite_augmented),
     ast.Delete: _after_children(attributes.rewrite_deletion),
     ast.If: _after_children(_drop_if_empty),
     ast.For: _after_children(views.rewrite_loop),

@@ -37,7 +37,7 @@ def _storage(context: Context, node: ast.expr) -> ast.expr:
     return base
 
 
-def _is_data(node: ast.expr) -> bool:
+def is_data(node: ast.expr) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "data"
 
 
@@ -48,7 +48,7 @@ def is_plain_item(context: Context, node: ast.expr) -> bool:
     base = _storage(context, node)
     is_tracked = isinstance(base, ast.Name) and (context.scope, base.id) in context.tracked
     is_tensor = context.value(node.value).kinds == Kind.TENSOR and not context.value(base).has(Trait.PARAMETER)
-    is_special = is_tracked or _is_data(base) or is_awkward(context, node) or context.value(node).has(Trait.PICKED)
+    is_special = is_tracked or is_data(base) or is_awkward(context, node) or context.value(node).has(Trait.PICKED)
     return is_tensor and _is_indexing(context, node, base) and not is_special
 
 
@@ -146,7 +146,7 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
         (context.scope, base.id) in context.tracked or _is_looped_part(context, base)
     )
     is_through_view = not _is_indexing(context, whole, base) and is_observable(context.scope, whole, target)
-    is_special = _is_data(base) or context.value(base).has(Trait.PARAMETER)
+    is_special = is_data(base) or context.value(base).has(Trait.PARAMETER)
     is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)
     if is_tracked or is_through_view or is_special or is_copy or is_awkward(context, target):
         context.editor.replace(whole, context.make("ms_support.writable({t})", t=followed(context, whole)).code)

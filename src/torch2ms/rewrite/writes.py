@@ -9,20 +9,16 @@ import ast
 import re
 
 from ..analysis.frame import view_base
-from ..analysis.liveness import is_observable, is_read_after
+from ..analysis.liveness import is_observable
 from ..analysis.members import Receiver, Target
 from ..analysis.values import Kind, Trait
 from ..rules.binding import Mismatch, NeedsRuntime
 from . import views
-from .attributes import may_be_buffer, store_template
 from .calls import bind_call, put, receiver_of, render_or_flag
 from .context import Context
 from .rendering import Text, is_pure
+from .views import is_data
 
-SYMBOLS = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
-    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
-}  # fmt: skip
 #: In-place methods whose out-of-place twin gives another dtype, and those that change the shape instead of the values.
 _KEEP_DTYPE = re.compile(r"(eq|ne|lt|le|gt|ge|greater|less|not_equal|logical)(_\w+)?_")
 _RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
@@ -41,7 +37,7 @@ def _no_grad_block(context: Context) -> ast.AST | None:
     return None
 
 
-def _is_private(context: Context, node: ast.expr) -> bool:
+def is_private(context: Context, node: ast.expr) -> bool:
     """`node` is a variable, and the only name of its tensor, so that rebinding it is as good as writing."""
     if not isinstance(node, ast.Name) or context.value(node).has(Trait.SHARED | Trait.PARAMETER):
         return False
@@ -53,17 +49,13 @@ def _is_private(context: Context, node: ast.expr) -> bool:
     return any(getattr(leaf, "id", None) == node.id for target in targets for leaf in ast.walk(target))
 
 
-def _widens(context: Context, operands: list[ast.expr]) -> bool:
+def widens(context: Context, operands: list[ast.expr]) -> bool:
     return any(context.value(node).has(Trait.DOUBLE) and context.value(node).may_be(Kind.TENSOR) for node in operands)
-
-
-def _is_data(node: ast.expr) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr == "data"
 
 
 def _owns_memory(context: Context, node: ast.expr) -> bool:
     """MindSpore's `copy_` fails on a slice of a larger tensor."""
-    value = context.value(node.value if isinstance(node, ast.Attribute) and _is_data(node) else node)
+    value = context.value(node.value if isinstance(node, ast.Attribute) and is_data(node) else node)
     return value.acts_as_tensor and not value.has(Trait.VIEW)
 
 
@@ -81,7 +73,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
             return
     root, root_text, so_far = _chain_so_far(context, node, operand, name)
     is_statement = isinstance(context.parent, ast.Expr)
-    is_exact = not _KEEP_DTYPE.fullmatch(name) and not _widens(context, node.args[not is_method :])
+    is_exact = not _KEEP_DTYPE.fullmatch(name) and not widens(context, node.args[not is_method :])
 
     def new_value(subject: Text | None = so_far) -> Text:
         return render_or_flag(
@@ -91,14 +83,14 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
             subject or context.text(operand),
         )
 
-    if _ends_chain_as_statement(context) and is_exact and _is_private(context, root):
+    if _ends_chain_as_statement(context) and is_exact and is_private(context, root):
         value = new_value()
         context.chains[node] = root, root_text, value
         if is_statement:
             context.replace_statement(context.statement, context.make("{name} = {value}", name=root_text, value=value))
     elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, ast.Name) and is_statement):
         put(context, node, new_value())
-    elif name not in _RESHAPES and _is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
+    elif name not in _RESHAPES and is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
         value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()
         context.chains[node] = root, root_text, value
         assert isinstance(root, ast.Attribute)
@@ -130,7 +122,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         text = context.make(
             "ms_support.assign({tensor}, {value}, record=True)", tensor=views.followed(context, operand), value=value
         )
-        is_outside_autograd = _is_data(operand) or _no_grad_block(context)
+        is_outside_autograd = is_data(operand) or _no_grad_block(context)
         context.replace(node, Text(text.code.removesuffix(", record=True)") + ")") if is_outside_autograd else text)
     elif name == "copy_" and len(node.args) == 1:
         tensor = views.followed(context, operand)
@@ -170,7 +162,7 @@ def _ends_chain_as_statement(context: Context) -> bool:
         ):
             return False
         assert isinstance(call, ast.Call)
-        if _widens(context, call.args) or any(
+        if widens(context, call.args) or any(
             isinstance(n, ast.Name) and n.id == _root_name(attribute)
             for a in (*call.args, *call.keywords)
             for n in ast.walk(a)
@@ -227,62 +219,7 @@ def rewrite_out(context: Context, node: ast.Call, target: Target) -> None:
     """`torch.cat(parts, out=buffer)`."""
     editor, out = context.editor, node.keywords.pop()
     tensor = views.followed(context, out.value)
-    last = max(map(editor.end, (*node.args, *node.keywords)))
+    last = max(editor.end(node.args[-1]), *(editor.end(keyword) for keyword in node.keywords), 0)
     editor.replace_range(editor.source.index(",", last), editor.end(out), "")
     value = render_or_flag(context, node, target)
     context.replace(node, context.make("ms_support.write_out({out}, {value})", out=tensor, value=value))
-
-
-def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
-    """`x += y`, which MindSpore takes for `x = x + y`."""
-    target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
-    parts: dict[str, ast.expr | str] = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
-    update = "ms_support.update({target}, {symbol}, {value})"
-    if before.api == "torch.nn.ModuleList" and not isinstance(node.value, (ast.List, ast.ListComp)):
-        context.replace(node.value, context.make("list({layers})", layers=node.value))
-    elif isinstance(target, ast.Subscript):
-        is_member = not context.value(target.value).may_be(Kind.TENSOR) and before.may_be(Kind.TENSOR)
-        is_counter = before.may_be(Kind.NUMBER) and not context.value(node.value).may_be(Kind.TENSOR)
-        if is_member and not is_counter and is_pure(target):
-            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
-        else:
-            views.rewrite_item_store(context, target)
-    elif isinstance(target, ast.Name):
-        if _must_write(context, node, target):
-            context.replace_statement(node, context.make(f"{{target}} = {update}", **parts))
-    elif isinstance(target, ast.Attribute):
-        is_tensor = (
-            before.acts_as_tensor
-            and not before.may_be(Kind.NUMBER)
-            or may_be_buffer(context.program, context.value(target.value), target.attr)
-        )
-        if _is_data(target) and context.value(target.value).has(Trait.PARAMETER) and is_pure(target):
-            context.replace_statement(node, context.make(f"{{target}}.copy_({{target}} {symbol} {{value}})", **parts))
-            return
-        if (
-            is_tensor
-            or _is_data(target)
-            and context.value(node.value).may_be(Kind.TENSOR)
-            or target.attr == "grad"
-            and context.editor.is_edited(target)
-        ):
-            context.replace_statement(node, context.make(update, **parts))
-        elif context.editor.text(target).endswith(")") or context.editor.text(target).endswith("]"):
-            value = context.make(f"{{old}} {symbol} {{value}}", old=target, value=node.value)
-            template = store_template(context, target) or f"{{self}}.{target.attr} = {{value}}"
-            context.replace_statement(node, context.make(template, self=target.value, value=value))
-
-
-def _must_write(context: Context, node: ast.AugAssign, target: ast.Name) -> bool:
-    before, operand = context.value(target), context.value(node.value)
-    if not before.may_be(Kind.TENSOR):
-        # With a tensor on the right, or if the variable is never read again, the write is the point.
-        is_unknown = (
-            before.may_be(Kind.UNKNOWN)
-            and before.has(Trait.SHARED)
-            and not before.may_be(Kind.NUMBER | Kind.STR | Kind.SEQUENCE)
-        )
-        return is_unknown and (operand.may_be(Kind.TENSOR) or not is_read_after(context.scope, target.id, node))
-    if before.may_be(Kind.NUMBER) and not before.has(Trait.SHARED):
-        return False
-    return not _is_private(context, target) or _widens(context, [node.value]) and not before.has(Trait.DOUBLE)

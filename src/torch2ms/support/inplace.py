@@ -49,8 +49,8 @@ def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
 
 def _pass_on(tensor: ms.Tensor, record: bool) -> None:
     """Carry a write to the tensor's base, or else to its views."""
-    base, positions = getattr(tensor, "_view_of", (None, None))
-    if base is not None:
+    if hasattr(tensor, "_view_of"):
+        base, positions = tensor._view_of
         assign(base, with_elements(base, positions, tensor), record and tensor._follows_gradients)
     elif (base := tensor.parent_tensor_) is not None and _is_basic(tensor.index_of_parent_):
         assign(base, with_elements(base, positions_of(base.shape, tensor.index_of_parent_), tensor), record)

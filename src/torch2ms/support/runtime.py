@@ -71,7 +71,7 @@ class Setter:
         vars(self)["store"] = store
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self.store(value)
+        vars(self)["store"](value)
 
 
 class ByName:

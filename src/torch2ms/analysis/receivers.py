@@ -1,0 +1,95 @@
+"""A call of a method that tensors or modules have: whether the receiver is one, and what the call then gives."""
+
+from __future__ import annotations
+
+import ast
+
+from ..rules.binding import Mismatch, NeedsRuntime, bind, parse_signature
+from ..rules.model import Rule
+from .frame import Frame
+from .lookalikes import SHARED_NAMES
+from .members import Receiver, Target
+from .results import bound_call, result_of
+from .targets import note_write
+from .values import (
+    NUMPY,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    join,
+)
+
+_ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "type", "requires_grad_"})
+_OF_MODULES_ONLY = frozenset({"train", "eval", "parameters", "modules", "children", "buffers"})
+
+
+def may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) -> bool:
+    """`self.backbone.relu(x)` and `plt.scatter(x, y, c=colours)` fit no tensor's signature."""
+    receiver = frame.values[operand]
+    if receiver.kinds == Kind.TENSOR or not rule.api.startswith("Tensor.") or rule.signature is None:
+        return True
+    if rule.name in _ALSO_OF_MODULES:
+        return True
+    signature = parse_signature(rule.signature)
+    try:
+        names = bind(signature, [operand, *node.args], node.keywords, frame.module.value)
+    except (Mismatch, NeedsRuntime) as error:
+        return isinstance(error, NeedsRuntime)
+    return receiver.acts_as_tensor or names.keys() <= {*signature.names, signature.rest, signature.options, "device"}
+
+
+def call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target) -> Value:
+    rule, receiver = target.rule, frame.values[operand]
+    if rule is None:
+        frame.module.targets[node] = target
+        return UNKNOWN
+    name = target.api.rpartition(".")[2]
+    if target.receiver is Receiver.UNSURE and _only_a_tensor_takes(frame, node, operand, rule, name):
+        target = target._replace(receiver=Receiver.KNOWN)
+    frame.module.targets[node] = target
+    frame.program.apis.add(rule.api)
+    if target.receiver is Receiver.UNSURE:
+        return _unsure_result(frame, node, operand, rule, name)
+    if not target.api.startswith("Tensor."):
+        result = result_of(frame, node, rule, [operand, *node.args])
+        gives_itself = result.kinds == receiver.kinds == Kind.MODULE and not result.api and name != "get_submodule"
+        return receiver if gives_itself else result
+    if name not in _ALSO_OF_MODULES:
+        frame.learn_tensor(operand)
+    if target.writes:
+        note_write(frame, operand)
+        return Value(Kind.TENSOR, receiver.traits & ~Trait.PRESUMED | Trait.VIEW)
+    return result_of(frame, node, rule, [operand, *node.args])
+
+
+def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> Value:
+    receiver = frame.values[operand]
+    if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
+        return receiver._replace(
+            traits=receiver.traits | Trait.PRESUMED,
+            kinds=receiver.kinds | Kind.TENSOR * (not receiver.kinds & Kind.MODULE),
+        )
+    if name == "numpy":
+        return NUMPY
+    result = result_of(frame, node, rule, [operand, *node.args])
+    if not receiver.kinds & (Kind.TENSOR | Kind.MODULE) and result.kinds & Kind.TENSOR:
+        return Value(receiver.kinds, result.traits)
+    return join(result, Value(receiver.kinds & (Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN))
+
+
+def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> bool:
+    receiver = frame.values[operand]
+    if name in _ALSO_OF_MODULES or name in frame.program.methods:
+        return False
+    if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
+        is_other = receiver.may_be(Kind.FOREIGN | Kind.OBJECT) and not receiver.may_be(Kind.MODULE)
+        return not is_other and (name not in SHARED_NAMES or name in _OF_MODULES_ONLY)
+    if name not in SHARED_NAMES:
+        return receiver.may_be(Kind.TENSOR) and not receiver.may_be(Kind.OBJECT)
+    if receiver.may_be(Kind.FOREIGN) and not receiver.may_be(Kind.TENSOR) and name != "size":
+        return False
+    if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
+        return True
+    call = bound_call(frame, node, rule, [operand, *node.args])
+    return bool(call and rule.only_tensors and rule.only_tensors(call))

@@ -1,0 +1,101 @@
+"""What a call of one of PyTorch's APIs gives."""
+
+from __future__ import annotations
+
+import ast
+
+from ..rules.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
+from ..rules.model import Call, Rule, Unsupported
+from .expressions import in_order
+from .frame import Frame
+from .names import is_class, is_layer
+from .values import (
+    PRESUMED,
+    TENSOR,
+    UNKNOWN,
+    Kind,
+    Trait,
+    Value,
+    instance_of,
+    join_all,
+)
+
+#: Layers that may return their input itself.
+_TRANSPARENT_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
+_TENSOR_MAKERS = ("torch.fft.", "torch.linalg.", "torch.nn.functional.")
+_TRANSPOSES = frozenset({"transpose", "permute", "t", "swapaxes", "movedim", "expand", "expand_as"})
+_RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"})
+_CASTS = frozenset({"float", "double", "half", "long", "int", "bool", "byte", "type", "type_as", "to"})
+
+
+def bound_call(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Call | None:
+    try:
+        arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, frame.module.value)
+    except (Mismatch, NeedsRuntime):
+        return None
+    return Call(rule, arguments, frame.program, node)
+
+
+def result_of(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
+    result, given = _declared(frame, node, rule, args), [frame.values[argument] for argument in args]
+    if result.kinds == Kind.MODULE:
+        return _layer(frame, node, rule, result, given)
+    if not result.kinds & Kind.TENSOR or not given:
+        return result
+    traits = result.traits
+    if isinstance(rule.returns, Value):
+        for value in given:
+            traits |= value.traits & Trait.CONTAGIOUS
+    is_leaf = any(keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords)
+    if is_leaf or rule.name == "requires_grad_":
+        traits |= Trait.PARAMETER
+    if rule.name == "from_numpy" and isinstance(args[0], (ast.Name, ast.Attribute)):
+        traits |= Trait.PICKED  # an item assignment must reach the array
+    if traits & Trait.VIEW:
+        traits = _as_view_of(given[0], traits, rule.name)
+    return result._replace(traits=traits) if traits != result.traits else result
+
+
+def _declared(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
+    """What the rule says that the call gives."""
+    result = rule.returns
+    if not isinstance(result, Value):
+        if call := bound_call(frame, node, rule, args):
+            try:
+                result = result(call)
+            except Unsupported:
+                return UNKNOWN
+        elif is_layer(rule.api):
+            result = TENSOR
+        else:
+            return PRESUMED if rule.api.startswith(_TENSOR_MAKERS) or rule.api.count(".") == 1 else UNKNOWN
+    if result is TENSOR and is_class(rule) and not rule.name.endswith(("Tensor", "Variable", "Parameter")):
+        return Value(Kind.MODULE, api=rule.api) if is_layer(rule.api) else instance_of(rule.api)
+    return result
+
+
+def _as_view_of(base: Value, traits: int, method: str) -> int:
+    if method in _RESHAPES and base.traits & Trait.STRIDED:
+        return traits & ~(Trait.VIEW | Trait.SHARED) | base.traits & (Trait.MASK | Trait.INTEGER)
+    inherited = Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT
+    if method not in _CASTS:
+        inherited |= Trait.MASK | Trait.INTEGER
+    return traits & ~Trait.SHARED | base.traits & inherited | Trait.STRIDED * (method in _TRANSPOSES)
+
+
+def _layer(frame: Frame, node: ast.Call, rule: Rule, result: Value, given: list[Value]) -> Value:
+    if rule.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
+        if (
+            len(given) == 1
+            and given[0].kinds & (Kind.SEQUENCE | Kind.DICT)
+            and not isinstance(node.args[0], ast.Starred)
+        ):
+            item = given[0].item or UNKNOWN
+        else:
+            item = join_all(given)
+        return in_order(given, result._replace(item=item._replace(writers=frozenset())))
+    if rule.signature and "inplace" in rule.signature:
+        call = bound_call(frame, node, rule, node.args)
+        if call and call["inplace"].constant not in (False, None) and node in frame.module.targets:
+            return result._replace(writers=frozenset({node}), traits=Trait.TRANSPARENT)
+    return result.adding(Trait.TRANSPARENT) if rule.api.startswith(_TRANSPARENT_LAYERS) else result
