@@ -159,6 +159,10 @@ ON_THE_TAPE = {
     "accumulation": program(
         "loss = net(batch).mean()\nloss.backward()\nif number % 2:\n    optimizer.step()\n    optimizer.zero_grad()"
     ),
+    "an array beside the loss": program(
+        "optimizer.zero_grad()\noutput = net(batch)\narray = output.detach().numpy()\nloss = output.mean()\n"
+        "loss.backward()\noptimizer.step()\nseen.append(array)"
+    ),
     "no clearing": program(STEP.replace("optimizer.zero_grad()", "")),
     "a gradient read later": program(STEP + "seen.append(net.b.bias.grad.item())"),
     "a second update": program(STEP + "optimizer.step()"),

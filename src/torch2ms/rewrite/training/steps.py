@@ -266,8 +266,17 @@ def _connect(flow: Flow, step: Step) -> bool:
             return False
         if name not in step.outputs and (name in step.inputs or is_read_after(scope, name, step.forward[-1])):
             step.outputs.append(name)
+    if not _can_be_auxiliary(flow, step):
+        return False
     is_stable = not any(last_name(node) in assigned for node in ast.walk(step.optimizer))
     return is_stable and all(name in bound or name in step.inputs for name in step.outputs)
+
+
+def _can_be_auxiliary(flow: Flow, step: Step) -> bool:
+    """`has_aux` needs a second tensor among the results, so whatever may be something else stays on the tape."""
+    nodes = (node for statement in step.forward for node in ast.walk(statement))
+    stored = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    return all(flow.value(name).is_a(Kind.TENSOR) for name in stored if name.id in step.outputs[1:])
 
 
 def _within(flow: Flow, node: ast.AST, statements: list[ast.stmt]) -> list[ast.AST]:
