@@ -25,7 +25,6 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from verify.forked import Forked  # noqa: E402
 
-from torch2ms.project.convert import convert  # noqa: E402
 from torch2ms.verify import job, process  # noqa: E402
 
 EXAMPLES = {
@@ -75,9 +74,11 @@ def edits(node: ast.AST, source: str) -> Iterator[tuple[ast.AST, str]]:
 
 
 def computing_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """Not the code that parses options, prints, or names and writes files."""
+    """Not the code that parses options, sets a seed, prints, or names and writes files."""
     text = ast.unparse(node) if isinstance(node, ast.Expr | ast.Assign | ast.Raise) else ""
-    is_paperwork = text.startswith(("print(", "raise ")) or any(word in text for word in ("Path(", "args.output"))
+    is_paperwork = text.startswith(("print(", "raise ")) or any(
+        word in text for word in ("Path(", "args.output", "seed")
+    )
     if not is_paperwork and getattr(node, "name", "") != "parse_arguments":
         yield node
         for child in ast.iter_child_nodes(node):
@@ -104,6 +105,8 @@ def plain_result(port: Path, command: list[str]) -> tuple[int, bytes, list[bytes
 
 
 def main() -> None:
+    from torch2ms.project.convert import convert  # not at the top, which each forked worker runs again
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
@@ -147,9 +150,7 @@ def main() -> None:
             if tally["located"] + tally["found elsewhere"] + tally["called equal"] == arguments.count:
                 break
     print(dict(tally))
-    print(
-        f"{tally['located']} of {arguments.count} located; the answer shows a median of {statistics.median(sizes)} lines"
-    )
+    print(f"{tally['located']} of {arguments.count} located; a median of {statistics.median(sizes)} lines is shown")
 
 
 if __name__ == "__main__":

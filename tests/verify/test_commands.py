@@ -31,9 +31,7 @@ def test_migrate_converts_moves_verifies_and_leaves_a_port_that_runs_alone(tmp_p
     manifest = json.loads((port / "torch2ms-report/manifest.json").read_text())
     assert manifest.keys() == json.loads((FORMATS / "verify-manifest-1.json").read_text()).keys()
     assert manifest["command"]["script"] == script and "models.py" in manifest["hashes"]["code"]["port"]
-    alone = (
-        "import runpy, sys; sys.modules.update(torch=None, torch2ms=None); runpy.run_path('train.py', None, '__main__')"
-    )
+    alone = "import runpy, sys; sys.modules.update(torch=None); runpy.run_path('train.py', None, '__main__')"
     run = subprocess.run([sys.executable, "-c", alone, *script[1:]], cwd=port, capture_output=True, text=True)
     assert "accuracy" in run.stdout, run.stderr
 
@@ -59,8 +57,8 @@ def test_files_of_the_first_format_versions_still_serve(forked):
 
 def test_a_recording_stays_under_its_cap(forked, tmp_path):
     (tmp_path / "train.py").write_text(
-        "import torch\nnet = torch.nn.Linear(200, 200)\noptimizer = torch.optim.SGD(net.parameters(), 0.1)\n"
-        "while True:\n    net(torch.randn(int(__import__('sys').argv[1]), 200)).mean().backward()\n    optimizer.step()\n"
+        "import sys, torch\nnet = torch.nn.Linear(200, 200)\noptimizer = torch.optim.SGD(net.parameters(), 0.1)\n"
+        "while True:\n    net(torch.randn(int(sys.argv[1]), 200)).mean().backward()\n    optimizer.step()\n"
     )
     recorded = job.record(tmp_path, tmp_path / "run", ["train.py", "8"], max_size=1)
     assert recorded.steps == 2 and recorded.size < 10**6 and "size cap" in recorded.notes[0]

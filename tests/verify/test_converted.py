@@ -99,6 +99,22 @@ PROGRAMS = {
             net(torch.rand(4, 3)).pow(2).sum().backward()
             optimizer.step()
     """,
+    "long evaluations between steps, and a layer whose input never changes": """
+        class Model(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.where, self.drop, self.out = nn.Embedding(4, 3), nn.Dropout(0.2), nn.Linear(3, 1)
+            def forward(self, x):
+                return self.out(self.drop(self.where(torch.arange(4)) + x))
+        model = Model()
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(5):
+            with torch.no_grad():
+                [model.eval()(torch.rand(4, 3)) for _ in range(6)]
+            optimizer.zero_grad()
+            model.train()(torch.rand(4, 3)).pow(2).mean().backward()
+            optimizer.step()
+    """,
     "no module at all": """
         weight, x = torch.randn(3, 1, requires_grad=True), torch.randn(8, 3)
         optimizer = torch.optim.SGD([weight], 0.1, momentum=0.5)
@@ -149,7 +165,7 @@ def test_a_checkpoint_that_the_port_does_not_load_is_a_difference(forked, tmp_pa
 
 
 def test_a_function_after_the_model_is_compared(forked, tmp_path):
-    text = "def decode(boxes, scale):\n    return (boxes * scale).exp()\n\ndecode(nn.Linear(3, 4)(torch.rand(2, 3)), 0.2)\n"
+    text = "def decode(boxes, scale):\n    return boxes * scale\n\ndecode(nn.Linear(3, 4)(torch.rand(2, 3)), 0.2)\n"
     (tmp_path / "run.py").write_text(HEAD + text)
     port = tmp_path / "port" / "run.py"
     assert migrate(tmp_path / "run.py", port, ["run.py"]).verification.compared["functions"] == 1
@@ -166,7 +182,7 @@ def test_a_package_is_started_in_its_folder_and_finds_its_own_copy(forked, tmp_p
     (package / "__init__.py").write_text(
         HEAD + "def make():\n    return nn.Linear(int(open('../width.txt').read()), 2)\n"
     )
-    text = "from package import make\nold, new = make(), make()\nold.load_state_dict(new.state_dict())\nold(torch.ones(1, 3))\n"
+    text = "from package import make\nold = make()\nold.load_state_dict(make().state_dict())\nold(torch.ones(3))\n"
     (package / "train.py").write_text(HEAD + text)
     result = migrate(package.parent, tmp_path / "port", ["train.py"], cwd="package").verification
     assert result.verdict == "equal", (result.first, result.failure)

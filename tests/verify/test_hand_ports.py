@@ -12,6 +12,26 @@ def test_a_correct_port_is_equal(verify_port, program):
     assert program == "gan" or result.compared["evaluation outputs"]
 
 
+def test_a_compiled_step_is_compared_with_the_eager_one(verify_port):
+    result, _ = verify_port("gan", "def loss_g(", "@ms.jit\ndef loss_g(", graph=True)
+    assert result.verdict == "equal", (result.first, result.failure)
+    assert result.compared["compiled"] >= 3
+
+
+def test_a_port_may_save_checkpoints_through_callbacks(verify_port):
+    callbacks = "EXTRA = [ms.LossMonitor(), ms.TimeMonitor(), ms.ModelCheckpoint('net', 'out')]\n"
+    training = "model.train(3, training, callbacks=[Evaluate(), *EXTRA], dataset_sink_mode=True)\n"
+    old = "model.train(3, training, callbacks=[Evaluate()])\n"
+    result, _ = verify_port("text", old, callbacks + training)
+    assert result.verdict == "equal", (result.first, result.failure)
+
+
+def test_an_evaluation_that_only_the_port_makes_is_no_difference(verify_port):
+    more = "    net.set_train(False)\n    [net(images) for images, _ in pictures(5, False, 5)]\n    net.set_train()\n"
+    result, _ = verify_port("image", "for _ in range(2):\n", "for _ in range(2):\n" + more)
+    assert result.verdict == "equal", (result.first, result.failure)
+
+
 FAULTS = [
     ("text", "nn.GELU(approximate=False)", "nn.GELU()", "forward", "act", "approximate"),
     ("text", "(16,), epsilon=1e-5", "(16,)", "forward", "norm", "epsilon=1e-07"),

@@ -25,7 +25,7 @@ def contents(folder):
 
 
 FILE_WORK = """
-import os, pathlib, shutil, subprocess
+import os, pathlib, shutil, tarfile
 import numpy as np
 outside = pathlib.Path(OUTSIDE)
 assert open("../data/kept.txt").read() == "kept"
@@ -40,6 +40,8 @@ for folder in (pathlib.Path("."), pathlib.Path("linked"), outside):
     assert (folder / "moved.txt").read_text() == "older" and not (folder / "old.txt").exists()
     assert {"new", "moved.txt"} <= set(os.listdir(folder)) and "old.txt" not in os.listdir(folder)
     assert [name for _, _, names in os.walk(folder) for name in names].count("leaf.txt") == 1
+    with tarfile.open(folder / "tree" / "all.tar", "w") as archive:
+        archive.add(folder / "moved.txt", "copy.txt")
     shutil.rmtree(folder / "tree")
     assert not (folder / "tree").exists()
     SAVE

@@ -59,7 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     elif migration.verification:
         print_verification(migration.verification)
     else:
-        print("The port was not run. To verify it, name the script after --.")
+        example = next(iter(migration.conversion.scripts), "train.py")
+        print(terminal.printable(f"The port was not run. To verify it, name the script at the end: -- {example}"))
         print(terminal.printable(f"Report: {terminal.shown(migration.report or Path())}"))
     return migration.status
 

@@ -52,7 +52,8 @@ def side_by_side(names: tuple[str, str], texts: tuple[str, str], blamed: tuple[l
         ]
 
     rows: list[Row] = []
-    for kind, start, stop, other_start, other_stop in difflib.SequenceMatcher(None, *sides).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, sides[0], sides[1])
+    for kind, start, stop, other_start, other_stop in matcher.get_opcodes():
         is_changed = kind != "equal"
         rows += itertools.zip_longest(cells(0, start, stop, is_changed), cells(1, other_start, other_stop, is_changed))
     return Listing(*names, rows, is_cut)

@@ -44,7 +44,7 @@ def render(result: Verification | None, conversion: Conversion | None, left: Seq
 def _listings(result: Verification | None, conversion: Conversion | None, left: Sequence[Diagnostic]) -> list[Listing]:
     theirs, ours = (dict(result.sources.get(side, {})) if result else {} for side in ("original", "port"))
     first = result.first if result else None
-    blamed = [Lines(found.path, found.line, found.line) for found in left], []
+    blamed: tuple[list[Lines], list[Lines]] = [Lines(found.path, found.line, found.line) for found in left], []
     if first:
         blamed = [*blamed[0], *filter(None, [first.original])], [*filter(None, [first.port])]
     names = [(first.original.path, first.port.path)] if first and first.original and first.port else []

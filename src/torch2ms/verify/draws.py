@@ -138,10 +138,10 @@ def numpy_functions(draws: Draws) -> dict[str, Callable[..., Any]]:
     return {
         "normal": normal,
         "randn": lambda *size: normal(size=size or None),
-        "standard_normal": lambda size=None: normal(size=size),
+        "standard_normal": functools.partial(normal, 0.0, 1.0),
         "uniform": uniform,
         "rand": lambda *size: uniform(size=size or None),
-        "random": lambda size=None: uniform(size=size),
-        "random_sample": lambda size=None: uniform(size=size),
+        "random": functools.partial(uniform, 0.0, 1.0),
+        "random_sample": functools.partial(uniform, 0.0, 1.0),
         "randint": randint,
     }

@@ -30,6 +30,8 @@ _FRAME = re.compile(r'File "(.+)", line (\d+) in (\S+)')
 
 def run_worker(job: Record, project: Path, scratch: Path, python: str | None, timeout: float) -> Record:
     """Run one side in its own copy of `project`. A program that fails gives an answer with a `failure`."""
+    if os.name != "posix":
+        raise Torch2msError("running a program for comparison needs Linux or macOS; on Windows, use WSL")
     program = shutil.which(python) if python else sys.executable
     if program is None:
         raise Torch2msError(f"{python}: no such Python")

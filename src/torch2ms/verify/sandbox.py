@@ -8,13 +8,16 @@ covers compiled code and child processes.
 from __future__ import annotations
 
 import builtins
+import bz2
 import ctypes
 import functools
 import io
 import os
+import pathlib
 import shutil
 import struct
 import sys
+import tarfile
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -154,8 +157,9 @@ class Shadow:
             dst = self.redirect(entry, dst, options.get("dst_dir_fd", options.get("dir_fd")))
             return real(src, dst, *arguments, **options)
 
-        for owner in (builtins, io):
-            patches.wrap(owner, "open", open_file)
+        # These two modules keep their own name for the built-in function.
+        for owner, name in ((builtins, "open"), (io, "open"), (tarfile, "bltn_open"), (bz2, "_builtin_open")):
+            patches.wrap(owner, name, open_file)
         patches.wrap(os, "open", open_descriptor)
         for names, wrapper in (
             ("stat access listdir scandir chdir", partial(one_path, self.for_reading)),
@@ -172,6 +176,9 @@ class Shadow:
                 patches.wrap(os, name, wrapper)
                 for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                     able.update([getattr(os, name)] if real in able else [])
+        if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps the functions in a class
+            for name in "open stat listdir scandir chmod mkdir unlink rmdir rename replace link symlink".split():
+                patches.set(accessor, name, staticmethod(getattr(io if name == "open" else os, name)))
 
 
 def confine(scratch: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import hashlib
 import re
@@ -14,6 +13,7 @@ from ..project.documents import read_document
 from ..project.problems import BadFile
 from .compare import TOLERANCES
 from .recording import Record, Recording
+from .related import related_lines
 from .result import Difference, Failure, LayerError, Lines, Verification
 
 _CALL = re.compile(r"(?:\b(torch|nn|F|optim|lr_scheduler|transforms)\.|\.)(\w+)\(")
@@ -28,7 +28,7 @@ _PREFIXES = {
 }
 #: A trap that makes a port raise, or gives garbage, is not why its values are off.
 _LOUD_TRAP = re.compile(r"\bkernel for|no (CPU )?kernel|refuses|raises|uninitialised")
-_MOST_TRAPS, _MOST_HELPERS = 2, 3
+_MOST_TRAPS = 2
 
 
 def failure_of(record: Record) -> Failure:
@@ -102,30 +102,12 @@ def read_sources(root: Path, paths: list[str]) -> dict[str, str]:
     return texts
 
 
-def _helpers(found: Difference, sources: dict[str, str]) -> list[Lines]:
-    """The port's own functions that the blamed lines call, and those that these call."""
-    functions: dict[str, list[Lines]] = {}
-    for path, text in sources.items():
-        with contextlib.suppress(SyntaxError, ValueError):
-            for node in ast.walk(ast.parse(text)):
-                if isinstance(node, ast.FunctionDef) and node.name not in ("__init__", "construct", "main"):
-                    functions.setdefault(node.name, []).append(Lines(path, node.lineno, node.end_lineno or node.lineno))
-    assert found.port is not None
-    shown = [found.port, *found.related]
-    known = len(shown)
-    for lines in shown if found.stage != "update" else ():
-        for name in re.findall(r"(?<!def )(?<!ops\.)\b(\w+)\(", _text(lines, sources)):
-            if len(candidates := functions.get(name, [])) == 1 and candidates[0] not in shown:
-                shown += candidates[: known + _MOST_HELPERS - len(shown)]
-    return shown[known:]
-
-
 def _text(lines: Lines, sources: dict[str, str]) -> str:
     return "\n".join(sources.get(lines.path, "").split("\n")[lines.line - 1 : lines.end])
 
 
 def _lines(place: Record | None) -> Lines | None:
-    return Lines(place["path"], place["line"], place.get("end", place["line"])) if place else None
+    return Lines(place["path"], place["line"], place.get("end") or place["line"]) if place else None
 
 
 def _difference(first: Record, recording: Recording, sources: dict[str, dict[str, str]]) -> Difference:
@@ -149,7 +131,7 @@ def _difference(first: Record, recording: Recording, sources: dict[str, dict[str
         causes=first["causes"],
     )
     found.causes += _traps(found, layer, first["optimizer"], sources)
-    found.related += _helpers(found, sources["port"]) if found.port else []
+    found.related += related_lines([*filter(None, [found.port]), *found.related], sources["port"])
     return found
 
 

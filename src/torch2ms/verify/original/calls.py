@@ -88,7 +88,7 @@ class Calls:
         count = len(self.recorder.step["calls"])
         if not torch.is_grad_enabled():
             return [count - 1] if count and not self.recorder.step["calls"][-1]["root"] else []
-        found, seen, pending = set(), set(), [tensor.grad_fn for tensor in tensors]
+        found, seen, pending = set[int](), set[Any](), [tensor.grad_fn for tensor in tensors]
         while pending and len(seen) < 500:
             if (node := pending.pop()) is None or node in seen:
                 continue

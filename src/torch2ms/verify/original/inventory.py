@@ -102,7 +102,7 @@ class Inventory:
             return
         self._has_news = False
         self._born = {key: entry for key, entry in self._born.items() if entry[0]() is not None}
-        alive = [module for entry in self._born.values() if hasattr(module := entry[0](), "_modules")]
+        alive: list[Any] = [module for entry in self._born.values() if hasattr(module := entry[0](), "_modules")]
         children = {id(child) for module in alive for child in module._modules.values()}
         variables = self._program.variables()
         for root in alive:

@@ -21,7 +21,9 @@ def run(recorder: Recorder) -> None:
     job = recorder.job
     model = specs.build_model(specs.parse_model(job["model"], Path.cwd()))
     if not isinstance(model, torch.nn.Module):
-        recorder.session.answer({"refusal": f"--model {job['model']} gives a {type(model).__name__}, not a module"})
+        is_cell = any(kind.__module__.startswith("mindspore.") for kind in type(model).__mro__)
+        found = "MindSpore Cell: name the PyTorch project first" if is_cell else f"{type(model).__name__}, not a module"
+        recorder.session.answer({"refusal": f"--model {job['model']} gives a {found}"})
     with np.load(job["inputs"]) as file:
         inputs = [file[name] for name in file.files]
     cases = recorder.run["cases"] = []

@@ -87,7 +87,7 @@ class Recorder:
 
     def _fingerprint(self) -> int:
         arrays = (to_array(tensor) for _, tensor in self.inventory.live(parameters_only=True))
-        return hash(tuple(zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8)) for array in arrays))
+        return hash(tuple(zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data) for array in arrays))
 
     def turn(self, is_forced: bool = False, is_last: bool = False) -> None:
         """Begin the next step if the weights were updated, by an optimizer or by hand."""
@@ -178,7 +178,8 @@ class Recorder:
 
     def _trim(self) -> None:
         """Drop the steps after the last one that shows something new, so that the port need not run them."""
-        keep, rates = 1, {}
+        keep = 1
+        rates: dict[int, float] = {}
         for count, step in enumerate(self.steps, 1):
             now = {number: rate for update in step["updates"] for number, rate in update["rates"].items()}
             has_changed = any(rates.get(number, rate) != rate for number, rate in now.items())

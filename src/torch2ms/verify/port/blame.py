@@ -51,8 +51,8 @@ def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
     ):
         causes.insert(
             0,
-            f"The port's layer is in {_MODES[bool(cell.training)]} mode, and the original's in {_MODES[call['training']]}"
-            f" mode. Call set_train({call['training']}); a new Cell starts in evaluation mode.",
+            f"The port's layer is in {_MODES[bool(cell.training)]} mode, and the original's is not."
+            f" Call set_train({call['training']}); a new Cell starts in evaluation mode.",
         )
     return causes
 
@@ -161,6 +161,11 @@ def _trace_back(replay: Replay, number: int) -> tuple[set[int], set[int]]:
     return unchecked, good
 
 
+def _holds(replay: Replay, frame: Frame, layer: int | None) -> bool:
+    outer = replay.pairing.layer_of.get(id(frame.cell))
+    return outer is not None and layer is not None and (outer == layer or replay.pairing.holds(outer, layer))
+
+
 def _missing_dropout(replay: Replay, before: int) -> Doubt | None:
     """A dropout of the original, since the last call that agreed, that the port has not made."""
     calls, layers = replay.calls, replay.recording.layers
@@ -171,7 +176,8 @@ def _missing_dropout(replay: Replay, before: int) -> Doubt | None:
             doubt = Doubt("forward", "dropout" if layer is None else name_of(layers[layer]), "", dropout["place"])
             doubt.message = f"drops {dropout['rate']:.0%} in the original, and nothing in the port"
             doubt.layer, doubt.call, doubt.kind = layer, before, "layer"
-            outer = [body for frame in calls.stack if (body := _own_code(replay, frame.cell))]
+            frames = [frame for frame in calls.stack if _holds(replay, frame, layer)] or calls.stack
+            outer = [body for frame in frames if (body := _own_code(replay, frame.cell))]
             cell = replay.pairing.cell_of.get(layer)
             own = _own_code(replay, cell) if cell is not None else None
             doubt.port = span(calls.verified.get(last), None, own or (outer[-1] if outer else None))

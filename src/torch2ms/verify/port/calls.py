@@ -163,10 +163,11 @@ class Calls:
         done = [number for number in self._by_layer[layer] if number in self.used][: -_WINDOW - 1 : -1]
         # The same batch may be evaluated and trained on, so the mode comes before the order.
         likely = [number for number in waiting if self._same_mode(self.recorded[number], cell)]
-        if not self._try(
-            likely + [n for n in waiting if n not in likely and self.replay.step["detailed"]] + done, frame
-        ):
-            if not (fallback := waiting if self.is_on_track else likely):
+        possible = [number for number in waiting if self.recorded[number]["training"] == cell.training]
+        if not self._try(list(dict.fromkeys(likely + possible * self.replay.step["detailed"])) + done, frame):
+            if not (fallback := likely or possible * self.is_on_track):
+                # A pass that was not recorded. Its layers must not be taken for others, even if an input is the same.
+                self._is_astray = not self.stack and self.is_weighted_model(layer)
                 return
             frame.call, frame.gap = fallback[0], self._first_gap(fallback[0], frame)
         assert frame.call is not None
@@ -228,7 +229,7 @@ class Calls:
         if not worst.agrees and frame.inputs_agree:
             allow_for_rounding(replay, frame, gaps, outputs, again)
         is_agreed = all(gap.agrees for gap in gaps)
-        if frame.inputs_agree or is_agreed:
+        if (frame.inputs_agree or is_agreed) and not frame.is_repeat:
             self.is_on_track |= self.is_weighted(layer) or (is_agreed and not self.layers[layer]["leaf"])
         if is_agreed:
             self._agreed(frame, call, worst)

@@ -36,6 +36,8 @@ class Stream:
     is_shuffled: bool
     count: int = 0
     epoch: Record | None = None
+    #: Its first batch is the first batch of that epoch.
+    is_sure: bool = False
 
 
 def in_order(length: int, count: int) -> Iterator[int]:
@@ -50,6 +52,8 @@ class Data:
         #: Seeds the stream behind the augmentations of `ms_support`.
         self.seed_support: Callable[[int], None] = lambda seed: None
         self._used: set[int] = set()
+        #: By epoch, the doubts about a pass that may prove to be one that only the port makes.
+        self._guesses: dict[int, list[Doubt]] = {}
 
     def install(self) -> None:
         patches = self.replay.session.patches
@@ -158,11 +162,14 @@ class Data:
 
         due = [item for item in epochs if item[1]["step"] == now and item[0] not in self._used]
         same = (item for item in epochs[:8] if agreement(item[1]) == 1)
-        chosen = next(same, None) or max(due, key=lambda item: agreement(item[1]), default=None)
-        if chosen is None:
+        stream.is_sure = (chosen := next(same, None)) is not None
+        if (chosen := chosen or max(due, key=lambda item: agreement(item[1]), default=None)) is None:
             return None
         self._used.add(chosen[0])
         epoch = chosen[1]
+        if not stream.is_sure:
+            return epoch
+        self.replay.withdraw(self._guesses.pop(id(epoch), []))
         if epoch["shuffled"] and epoch.get("trains") and not (stream.is_shuffled or self.has_shuffled):
             message = "are shuffled in the original, and not in the port"
             self.replay.afterthought = self._doubt(stream, epoch, message, None, "batches")
@@ -174,7 +181,7 @@ class Data:
 
     def _check_length(self, stream: Stream, has_ended: bool) -> None:
         epoch = stream.epoch
-        if epoch and epoch.get("trains") and self.replay.findings.first is None:
+        if epoch and stream.is_sure and epoch.get("trains") and self.replay.findings.first is None:
             is_short = has_ended and stream.count < epoch["count"]
             if is_short or (not has_ended and epoch["ended"] and stream.count == epoch["count"]):
                 count = stream.count if is_short else f"over {stream.count}"
@@ -247,6 +254,8 @@ class Data:
                 ours, theirs = (f"{x.mean():.4g} ± {x.std():.4g}" for x in (gap.actual, gap.expected))
                 doubt.causes.append(f"The port's values are {ours}, and the original's {theirs}.")
             replay.data_doubt(doubt)
+            if not stream.is_sure:
+                self._guesses.setdefault(id(stream.epoch), []).append(doubt)
         is_whole = len(changes) == len(gaps)
         replay.counts["batches"] += bool(gaps) and is_whole
         return changes if is_whole else {key: new for key, new in changes.items() if new.shape == shapes[key]}

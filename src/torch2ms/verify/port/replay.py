@@ -96,13 +96,17 @@ class Replay:
         """A batch that is fetched after an update belongs to the next step."""
         self._next_doubts.append(doubt)
 
+    def withdraw(self, doubts: list[Doubt]) -> None:
+        self._next_doubts = [doubt for doubt in self._next_doubts if doubt not in doubts]
+        self.findings.drop(lambda doubt: doubt in doubts)
+
     def backward_done(self) -> None:
         self._weights_at_backward = self._fingerprint()
 
     def _fingerprint(self) -> int:
         links = [link for number, link in self.pairing.links.items() if self.recording.tensors[number]["parameter"]]
         arrays = (np.ascontiguousarray(to_array(part)).reshape(-1) for link in links for part in link.parts)
-        return hash(tuple(zlib.crc32(array.view(np.uint8)) for array in arrays))
+        return hash(tuple(zlib.crc32(array.view(np.uint8).data) for array in arrays))
 
     def start_pass(self) -> None:
         """A model is called from outside any other."""

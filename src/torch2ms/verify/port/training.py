@@ -168,7 +168,7 @@ class Training:
             gap = measure(np.array(rate), np.array(ours), TOLERANCES["rate"], floor)
             if self.replay.step["detailed"]:
                 self._comparable_rates.update([number] if gap.agrees else [])
-            elif number in self._comparable_rates and not gap.agrees and not self.recording.run.get("plateau"):
+            elif number in self._comparable_rates and not gap.agrees:
                 message = f"is {ours:.6g} in the port and {rate:.6g} in the original"
                 doubt = Doubt("update", "learning rate", message, theirs["made"], update.made, gap=gap)
                 doubt.related = self.replay.schedule_places

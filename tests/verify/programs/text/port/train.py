@@ -5,6 +5,7 @@ import numpy as np
 from mindspore import dataset, nn, ops
 
 ms.set_context(mode=ms.GRAPH_MODE)
+ms.set_device("CPU")
 ms.set_seed(1)
 
 
