@@ -176,6 +176,7 @@ RULES = [
         returns=lambda call: _legacy_result(call, 0),
         samples=(
             *_legacy_samples("torch.Tensor", (*_LEGACY_SAMPLES, "np.ones(2)", "x(2)", "np.prod([2, 2]); .zero_()")),
+            "list(map(torch.Tensor, [(True, False), (1, -1), (1, 2) * 5]))",
             "[isinstance(y, torch.Tensor) for y in (x(1), nn.Parameter(x(1)), np.ones(1))]",
         ),
         trap="`ms.Tensor(3)` is the number 3 and not three elements, and `ms.Tensor([1, 2])` is int64, not float32.",

@@ -41,7 +41,7 @@ def _is_hard_to_find(call: Call) -> bool:
 
 
 def _is_hard_to_select(call: Call) -> bool:
-    return call.node is None or call["index"].has(Trait.SCALAR)
+    return call["index"].has(Trait.SCALAR | Trait.EMPTY)
 
 
 _SCATTERED = "x(3, 4); 1, torch.tensor([[0, 2], [3, 1]]), "
@@ -62,14 +62,12 @@ RULES = [
     *both(
         "index_select",
         "dim, index",
-        lambda call: f"ops.index_select({{input}}, {{dim}}, {{index}}{'.reshape(-1)' * _is_hard_to_select(call)})",
+        unless(_is_hard_to_select, "ops.index_select({input}, {dim}, {index})"),
         "x(3, 4); 1, ints(4, 6)",
         "x(3, 4); dim=-2, index=torch.tensor(1)",
-        method_form=lambda call: (
-            "{input}.index_select({dim}, {index}.reshape(-1))"
-            if _is_hard_to_select(call)
-            else kept("{input}.index_select({dim}, {index})")(call)
-        ),
+        "x(3, 4); 0, torch.zeros(3).nonzero().view(-1)",
+        method_form=unless(_is_hard_to_select, kept("{input}.index_select({dim}, {index})")),
+        runtime="index_select",
         returns=_picked,
     ),
     *both(

@@ -28,7 +28,8 @@ def _var(call: Call) -> str:
         if unbiased.is_constant
         else "int({unbiased})"
     )
-    axes = f"({{*dim}}{',' * (len(dim.members) == 1)})" if dim.members and isinstance(dim.node, ast.List) else "{dim?}"
+    members = dim.members if isinstance(dim.node, ast.List) else None
+    axes = "({dim[0]}, {dim[1]})" if members and len(members) == 2 else "({*dim},)" if members else "{dim?}"
     return f"{{input}}.var({axes}, ddof={ddof}, keepdims={{keepdim?}})"
 
 

@@ -80,8 +80,8 @@ def _legacy_tensor(dtype: Any, *args: Any, size: Any = None, device: Any = None)
     if len(args) != 1 or isinstance(args[0], (int, np.integer)):
         return full(args or (0,), 0, dtype=dtype)
     (data,) = args
-    if isinstance(data, tuple) and data and all(isinstance(item, int) for item in data):
-        unsupported("TM103", f"{data} may be a shape or data: write ops.zeros(shape) or ms.Tensor(data, dtype)")
+    if isinstance(data, tuple) and 0 < len(data) <= 8 and all(type(item) is int and item >= 0 for item in data):
+        unsupported("TM103", f"{data} may be a shape or data: pass a list for data, or call ops.zeros(shape)")
     if isinstance(data, ms.Tensor) and not data.ndim and data.dtype == ms.int64 != dtype:
         return full(args, 0, dtype=dtype)
     return as_tensor(data, dtype)

@@ -46,6 +46,11 @@ def select(input: ms.Tensor, dim: int, index: Any) -> ms.Tensor:
     return input[(slice(None),) * (dim % input.ndim) + (int(index),)]
 
 
+def index_select(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
+    """Takes a 0-d index too, and an empty one, for which MindSpore has no gradient."""
+    return (input if index.size else ops.stop_gradient(input)).index_select(dim, index.reshape(-1))
+
+
 def nonzero(input: ms.Tensor, *, as_tuple: bool = False) -> Any:
     if not as_tuple:
         return ms.Tensor(np.argwhere(input.asnumpy()))
