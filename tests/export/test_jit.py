@@ -9,6 +9,7 @@ import pytest
 from rules.harness import load_support
 
 from torch2ms.rewrite import Source, convert_sources
+from torch2ms.support.training.tape import start_tape
 
 MODEL = """\
 import random
@@ -62,6 +63,14 @@ for step in range(3):
     optimizer.step()
     results.append(loss.item())
 """
+
+
+@pytest.fixture(autouse=True)
+def tape():
+    """`value_and_grad` turns the tape off, and all these ports share one process."""
+    start_tape()
+    yield
+    start_tape()
 
 
 def port(source):

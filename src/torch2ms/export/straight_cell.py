@@ -11,7 +11,7 @@ from mindspore import ops
 from mindspore.ops import auto_generate
 
 from ..support.export.generalising import TracedSize
-from ..support.export.tracing import ExportError, TracedModel, TracedStep, TracedTensor
+from ..support.export.tracing import ExportError, TracedModel, TracedStep, TracedTensor, is_array
 
 _HEAD = """\
 import mindspore as ms
@@ -126,7 +126,7 @@ class StraightCell:
     def _selection(self, tensor: TracedTensor, index: Any) -> str:
         """One list or tensor of positions becomes a gather: among slices, it would not export with a dynamic shape."""
         items = list(index) if isinstance(index, tuple) else [index]
-        arrays = [at for at, item in enumerate(items) if isinstance(item, tuple) or getattr(item, "shape", ())]
+        arrays = [at for at, item in enumerate(items) if is_array(item)]
         if len(arrays) != 1 or Ellipsis in items[: arrays[0]] or getattr(items[arrays[0]], "dtype", None) == ms.bool_:
             return f"{self._text(tensor)}[{self._index(index)}]"
         positions, items[arrays[0]] = items[arrays[0]], slice(None)

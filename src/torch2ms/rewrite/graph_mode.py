@@ -129,7 +129,7 @@ def plan(program: Program, steps: list[Step]) -> Plan:
         forward = class_.methods.get("forward")
         if class_.is_module and forward and isinstance(forward.node, ast.FunctionDef):
             found = _Pass().add_class(class_)
-            reason = found.obstacle() or (forward.positional[:1] != ["self"] and "its first parameter is not `self`")
+            reason = found.obstacle() if forward.positional[:1] == ["self"] else "its first parameter is not `self`"
             if reason:
                 result.notes.append((class_.module, forward.node, f"{class_.node.name} stays eager: {reason}"))
             elif not forward.node.decorator_list:

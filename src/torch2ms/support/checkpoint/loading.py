@@ -115,9 +115,9 @@ class PortValues(PickledValues):
             return kind._value2member_map_[self.build(record.args[0])]
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
             return tuple.__new__(kind, self.build(record.args))
-        for base in (tuple, str):
-            if issubclass(kind, base) and len(record.args) == 1:
-                return base.__new__(kind, self.build(record.args[0]))  # type: ignore[arg-type]
+        for fixed in (tuple, str):
+            if issubclass(kind, fixed) and len(record.args) == 1:
+                return fixed.__new__(kind, self.build(record.args[0]))
         if issubclass(kind, nn.Cell):
             cell = self.keep(record, nn.Cell.__new__(kind))
             nn.Cell.__init__(cell)

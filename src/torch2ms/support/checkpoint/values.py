@@ -103,14 +103,14 @@ class PickledValues:
             return self._numpy(record)
         if name == "collections.defaultdict":
             factory = self.build(record.args[0]) if record.args else None
-            value = collections.defaultdict(factory if factory is None or callable(factory) else None)
+            value: Any = collections.defaultdict(factory if factory is None or callable(factory) else None)
         elif name in _MAPPINGS or name in _CONSTRUCTORS:
             value = (_MAPPINGS.get(name) or _CONSTRUCTORS[name])(*self.build(record.args))
         else:
             return self.other(record)
         self.fill(self.keep(record, value), record.items)
         for member in record.appended:
-            value.append(self.build(member))  # type: ignore[attr-defined]
+            value.append(self.build(member))
         if isinstance(record.state, dict) and hasattr(value, "__dict__"):
             self.fill(vars(value), record.state.items())
         return value
@@ -140,7 +140,7 @@ class PickledValues:
             return array.reshape(shape)
         if not dtype.itemsize:
             return dtype.type()
-        array = np.frombuffer(_as_bytes(data, self.encoding), dtype).reshape(shape, order=order).copy("K")  # type: ignore
+        array = np.frombuffer(_as_bytes(data, self.encoding), dtype).reshape(shape, order=order).copy("K")
         return array[()] if record.name == "scalar" else array
 
 

@@ -45,7 +45,7 @@ class _ModelValues(PortValues):
         is_activation = module.startswith("torch") and name in ("relu", "gelu")
         return getattr(ops, name) if is_activation else super().named(module, name)
 
-    def torch_model(self, record: Pickled) -> Any:
+    def torch_model(self, record: Pickled, detail: str = "") -> Any:
         self.depth += 1
         try:
             cell = self._cell(record)

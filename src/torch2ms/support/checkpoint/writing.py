@@ -53,7 +53,7 @@ class CheckpointPickler(pickle._Pickler):
         if isinstance(obj, PickledName):
             self.buffer.write(pickle.GLOBAL + f"{obj.module}\n{obj.name}\n".encode())
         else:
-            super().save(obj, save_persistent_id)
+            super().save(obj, save_persistent_id)  # type: ignore[misc]
 
     def persistent_id(self, obj: Any) -> Any:
         if not isinstance(obj, _Storage):

@@ -29,7 +29,7 @@ def _padding(g: OnnxGraph, x: TracedTensor, mode: str, pads: Any) -> dict[str, A
 
 
 def _convolution(g: OnnxGraph, x: TracedTensor, weight: TracedTensor, *rest: Any) -> Any:
-    options = {
+    options: dict[str, Any] = {
         "strides": _spatial(x, g.setting("stride")),
         "dilations": _spatial(x, g.setting("dilation")),
         "group": g.setting("group"),
@@ -51,7 +51,7 @@ def _convolution(g: OnnxGraph, x: TracedTensor, weight: TracedTensor, *rest: Any
 def _pool(kind: str) -> Callable[..., Any]:
     def form(g: OnnxGraph, x: TracedTensor, *rest: Any) -> Any:
         settings = g.step.primitive.init_attrs
-        options = {
+        options: dict[str, Any] = {
             "kernel_shape": _spatial(x, settings.get("kernel_size") or settings["ksize"]),
             "strides": _spatial(x, settings.get("strides") or settings.get("kernel_size")),
             "ceil_mode": int(bool(settings.get("ceil_mode"))),
@@ -111,7 +111,7 @@ def _gelu(g: OnnxGraph, x: TracedTensor, is_approximate: Any = True) -> Any:
 
 
 def _resize(g: OnnxGraph, x: TracedTensor, size: Any, scales: Any, mode: str, coordinates: str) -> Any:
-    options = {"mode": mode, "coordinate_transformation_mode": coordinates, "nearest_mode": "floor"}
+    options: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": coordinates, "nearest_mode": "floor"}
     if size is None:
         return g.node("Resize", x, None, g.value([1, 1, *known_value(scales)], np.float32), **options)
     shape = g.node("Concat", g.node("Shape", x, end=2), g.value(size, np.int64), axis=0)
@@ -124,8 +124,9 @@ def _linear(g: OnnxGraph, x: TracedTensor, size: Any, scales: Any = None, aligne
 
 
 def _grid_sample(g: OnnxGraph, x: TracedTensor, grid: TracedTensor, mode: int, padding: int, aligned: bool) -> Any:
-    modes = {"mode": ("bilinear", "nearest")[mode], "padding_mode": ("zeros", "border", "reflection")[padding]}
-    return g.node("GridSample", x, grid, align_corners=int(aligned), **modes)
+    outside = ("zeros", "border", "reflection")[padding]
+    kind = ("bilinear", "nearest")[mode]
+    return g.node("GridSample", x, grid, align_corners=int(aligned), mode=kind, padding_mode=outside)
 
 
 def _pad(g: OnnxGraph, x: TracedTensor, pads: Any, value: Any = None) -> Any:

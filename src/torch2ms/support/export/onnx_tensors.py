@@ -13,7 +13,7 @@ import mindspore as ms
 import numpy as np
 
 from .onnx_graph import OnnxGraph, as_sequence, known_value, numpy_type
-from .tracing import TracedTensor
+from .tracing import TracedTensor, is_array
 
 _END = 2**62
 
@@ -147,7 +147,7 @@ def _indexed(g: OnnxGraph, source: Any, rank: int, index: Any) -> Any:
     if Ellipsis in items:
         at = items.index(Ellipsis)
         items[at : at + 1] = [slice(None)] * (rank - sum(item is not None for item in items) + 1)
-    arrays = [item for item in items if isinstance(item, tuple) or getattr(item, "shape", ())]
+    arrays = [item for item in items if is_array(item)]
     if len(arrays) > 1 or any(getattr(item, "dtype", None) == ms.bool_ for item in arrays):
         raise NotImplementedError("with a mask, or with several tensors as indices")
     source, axis = g.value(source), 0

@@ -78,6 +78,11 @@ def members_of(value: Any) -> list[Any]:
     return found
 
 
+def is_array(index: Any) -> bool:
+    """A part of a traced index is a list or a tensor of positions."""
+    return isinstance(index, tuple) or (isinstance(index, TracedTensor) and bool(index.shape))
+
+
 def output_tensors(output: Any) -> list[ms.Tensor]:
     """A model's result as a flat list. None is left out, and a number becomes a tensor."""
     if hasattr(output, "__dataclass_fields__") and not isinstance(output, dict):
