@@ -43,7 +43,7 @@ FAULTS = [
     ("text", ".mean(0)", ".sum(0)", "forward", "model", "9 times"),
     ("text", "momentum=0.9", "momentum=0.99", "update", "bn.running_mean", "momentum=0.99"),
     ("text", "label_smoothing=0.1", "", "forward", "loss", ""),
-    ("text", "1e-3}", "1e-4}", "update", "embed.weight", "weight_decay=0.0001"),
+    ("text", "1e-3}", "1e-4}", "update", "bn.weight", "weight_decay=0.0001"),
     ("text", "[0.01, 0.005]", "[0.01, 0.001]", "update", "learning rate", "0.2 times"),
     ("text", "network.set_train(False)", "network.set_train(True)", "forward", "model", "evaluation mode"),
     ("text", "np.int32(self.labels[index])", "np.int32(self.labels[index - 1])", "data", "column 2 of batch 1", ""),

@@ -177,7 +177,7 @@ class Shadow:
                 for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                     able.update([getattr(os, name)] if real in able else [])
         if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps the functions in a class
-            for name in "open stat listdir scandir chmod mkdir unlink rmdir rename replace link symlink".split():
+            for name in [name for name in vars(accessor) if patches.has(os, name)]:
                 patches.set(accessor, name, staticmethod(getattr(io if name == "open" else os, name)))
 
 

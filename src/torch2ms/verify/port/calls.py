@@ -163,9 +163,10 @@ class Calls:
         done = [number for number in self._by_layer[layer] if number in self.used][: -_WINDOW - 1 : -1]
         # The same batch may be evaluated and trained on, so the mode comes before the order.
         likely = [number for number in waiting if self._same_mode(self.recorded[number], cell)]
-        possible = [number for number in waiting if self.recorded[number]["training"] == cell.training]
+        is_inference = not (self.replay.step["losses"] or self.replay.step["updates"])
+        possible = [n for n in waiting if is_inference or self.recorded[n]["training"] == cell.training]
         if not self._try(list(dict.fromkeys(likely + possible * self.replay.step["detailed"])) + done, frame):
-            if not (fallback := likely or possible * self.is_on_track):
+            if not (fallback := likely or possible * (self.is_on_track or (is_inference and self.replay.index == 0))):
                 # A pass that was not recorded. Its layers must not be taken for others, even if an input is the same.
                 self._is_astray = not self.stack and self.is_weighted_model(layer)
                 return

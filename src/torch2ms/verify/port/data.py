@@ -58,7 +58,8 @@ class Data:
     def install(self) -> None:
         patches = self.replay.session.patches
         draws.keep_order(patches, self.note_shuffle)
-        patches.wrap(datasets.Dataset, "__init__", self._made)
+        for kind in (datasets.Dataset, dataloader.DataLoader):
+            patches.wrap(kind, "__init__", self._made)
         for kind in (datasets.MappableDataset, datasets.SourceDataset):
             patches.wrap(kind, "__init__", self._unshuffled)
         for kind in (datasets.Dataset, datasets.MappableDataset):
@@ -114,7 +115,7 @@ class Data:
         iterator, program = real(loader), self.replay.program
         sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
         functions = [getattr(type(loader.dataset), name, None) for name in ("__getitem__", "__iter__")]
-        places = [*map(program.body, [*functions, loader.collate_fn]), program.place()]
+        places = [*map(program.body, [*functions, loader.collate_fn]), getattr(loader, "_torch2ms_place", None)]
         iterator._torch2ms_stream = Stream([place for place in places if place], "Random" in type(sampler).__name__)
         return iterator
 
@@ -241,7 +242,7 @@ class Data:
         replay, changes = self.replay, {}
         assert stream.epoch is not None
         if replay.findings.first is None:
-            replay.batch, replay.batch_is_fed = record["fields"], True
+            replay.batch, replay.batch_is_fed, replay.loader_places = record["fields"], True, stream.places
         gaps, shapes = self._gaps(stream.epoch, record, fields), {id(field): field.shape for field in fields}
         for place, gap in gaps.items():
             if gap.agrees:

@@ -51,6 +51,7 @@ class Replay:
         #: The keys of the batch or the inputs that were last given to the port.
         self.batch: list[str] = []
         self.batch_is_fed = False
+        self.loader_places: list[Place | None] = []
         #: The half-precision dtypes that layers have computed in.
         self.coarse: set[str] = set()
         #: The last line that called `set_train`, and the lines that made learning-rate schedules.
@@ -173,6 +174,7 @@ class Replay:
         if doubt.stage in ("data", "forward"):
             self._blame_draws(doubt)
             self._blame_pairing(doubt)
+        doubt.related += self.loader_places if doubt.stage == "data" else []
         calls = self.step["calls"]
         call = calls[doubt.call] if doubt.call is not None else {}
         is_evaluation = doubt.is_evaluation or (call and not (call["grad"] and call["training"]))
