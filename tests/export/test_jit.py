@@ -4,11 +4,13 @@ import runpy
 import sys
 import warnings
 
+import mindspore as ms
 import numpy as np
 import pytest
 from rules.harness import load_support
 
 from torch2ms.rewrite import Source, convert_sources
+from torch2ms.support.compiling import jit
 from torch2ms.support.training.tape import start_tape
 
 MODEL = """\
@@ -56,7 +58,7 @@ results = [value.detach().numpy() for value in results + [p.grad for p in model.
 TRAINING = """\
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 results = []
-for step in range(3):
+for step in range(10):
     optimizer.zero_grad()
     loss = F.mse_loss(model(data), data)
     loss.backward()
@@ -129,3 +131,27 @@ def test_what_graph_mode_refuses_runs_eagerly_with_its_gradients(script, tmp_pat
     source = MODEL.replace("LINE", "import math") + script
     with pytest.warns(RuntimeWarning, match="TM352 Net.construct runs eagerly"):
         assert_same_results(source, tmp_path, monkeypatch)
+
+
+class Scaled(ms.nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.dense = ms.nn.Dense(1, 1, weight_init="ones", has_bias=False)
+
+    @jit
+    def construct(self, x):
+        return self.dense(x)
+
+
+def test_a_graph_follows_weights_that_get_new_memory():
+    model, x = Scaled(), ms.Tensor([[1.0]])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "TM352")
+        results = [model(x).item()]
+        model.dense.weight.set_data(ms.Tensor([[2.0]]))
+        results.append(model(x).item())
+        model.load_state_dict({"dense.weight": ms.Tensor([[3.0]])})
+        results.append(model(x).item())
+        ms.load_param_into_net(model, {"dense.weight": ms.Parameter([[4.0]])})
+        results.append(model(x).item())
+    assert results == [1, 2, 3, 4]

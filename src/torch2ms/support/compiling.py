@@ -24,9 +24,12 @@ def _state(value: Any, depth: int = 0) -> Any:
     if isinstance(value, _PLAIN):
         return value
     if isinstance(value, ms.Parameter):
-        return id(value), value.requires_grad
+        if value.has_init:
+            value.init_data()
+        # `set_data` and `load_state_dict` give a parameter new memory, and a graph goes on reading the old.
+        return id(value), value.data_ptr(), value.requires_grad
     if isinstance(value, ms.Tensor):
-        return id(value), getattr(value, "_version", 0)
+        return id(value), value.data_ptr(), getattr(value, "_version", 0)
     if isinstance(value, nn.Cell):
         members = [*value._cells.values(), *value._params.values(), *value._buffers.values()]
         if not type(value).__module__.startswith("mindspore."):
