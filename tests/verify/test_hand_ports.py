@@ -13,9 +13,16 @@ def test_a_correct_port_is_equal(verify_port, program):
 
 
 def test_a_compiled_step_is_compared_with_the_eager_one(verify_port):
-    result, _ = verify_port("gan", "def loss_g(", "@ms.jit\ndef loss_g(", graph=True)
+    result, _ = verify_port("image", graph=True)
     assert result.verdict == "equal", (result.first, result.failure)
-    assert result.compared["compiled"] >= 3
+    assert result.compared["compiled"] == 1
+    assert any("step, which draws random numbers; it does compile" in item for item in result.uncompared)
+
+
+def test_a_function_that_does_not_compile_is_a_difference(verify_port):
+    result, _ = verify_port("gan", "def loss_g(", "@ms.jit\ndef loss_g(", graph=True)
+    assert (result.verdict, result.first.name, result.first.message) == ("differs", "loss_g", "does not compile")
+    assert "unique name" in result.first.causes[0]
 
 
 def test_a_port_may_save_checkpoints_through_callbacks(verify_port):

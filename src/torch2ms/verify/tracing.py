@@ -110,12 +110,15 @@ class Program:
         return None
 
     def maker(self, thing: Any) -> Place | None:
-        """The line that is building `thing`, outside its own constructors."""
+        """The line that is building `thing`, outside its own constructors, and the `caller` that gave it its values."""
+        places: list[Place] = []
         for frame in frames():
-            is_own = frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is thing
-            if not is_own and (path := self.path_of(frame.f_code.co_filename)):
-                return {"path": path, "line": frame.f_lineno}
-        return None
+            if len(places) < 2 and (path := self.path_of(frame.f_code.co_filename)):
+                is_own = frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is thing
+                is_inline = places and places[0] == {"path": path, "line": frame.f_lineno}  # a comprehension
+                if not is_own and not is_inline and (not places or frame.f_code.co_name != "<module>"):
+                    places.append({"path": path, "line": frame.f_lineno})
+        return {**places[0], "caller": places[1] if len(places) > 1 else None} if places else None
 
     def body(self, function: Any) -> Place | None:
         """The lines of a function, if it is the user's."""

@@ -114,6 +114,7 @@ def _difference(first: Record, recording: Recording, sources: dict[str, dict[str
     layer = recording.layers[first["layer"]] if first["layer"] is not None else {}
     cases = recording.run.get("cases")
     case = cases[min(first["step"], len(cases)) - 1] if cases else None
+    port = _lines(first["port"])
     found = Difference(
         stage=first["stage"],
         name=first["name"],
@@ -123,8 +124,8 @@ def _difference(first: Record, recording: Recording, sources: dict[str, dict[str
         step=first["step"],
         phase=case["name"] if case else first["phase"],
         original=_lines(first["original"]),
-        port=_lines(first["port"]),
-        related=[lines for place in first["related"] if (lines := _lines(place))],
+        port=port,
+        related=[lines for lines in dict.fromkeys(map(_lines, first["related"])) if lines and lines != port],
         error=first["error"],
         tolerance=first["tolerance"],
         times_rounding=first["times_rounding"],

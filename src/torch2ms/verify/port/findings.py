@@ -47,7 +47,8 @@ class Doubt:
 
     def as_record(self) -> Record:
         is_measured = math.isfinite(self.error)
-        related = [place for at, place in enumerate(self.related) if place not in (None, self.port, *self.related[:at])]
+        places = [*self.related, *(place.get("caller") for place in (self.port, *self.related) if place)]
+        related = [place for at, place in enumerate(places) if place not in (None, self.port, *places[:at])]
         return {
             "stage": self.stage,
             "name": self.name,
