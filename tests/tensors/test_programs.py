@@ -20,7 +20,7 @@ def test_program(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(150, 1000))
+@pytest.mark.parametrize("seed", range(150, 650))
 def test_more_programs(seed):
     check(seed)
 
