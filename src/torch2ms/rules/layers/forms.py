@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,9 +22,9 @@ FACTORY = "device=None, dtype=None"
 RANKS = (1, 2, 3)
 
 BOXED = Kind.NUMPY | Kind.TENSOR
-_THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|(?:dim=|size\(|shape\[|squeeze\()2\b"
+_THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|dim=2\b|size\(2\b|shape\[2\b|squeeze\(2\b"
 #: Libraries whose counts are NumPy integers: `env.action_space.n`, `frame["user"].max() + 1`.
-_GIVES_NUMPY_COUNTS = r"(?:import|from) (?:gym|gymnasium|pettingzoo|pandas)\b|(?:action|observation)_space\b"
+_GIVES_NUMPY_COUNTS = r"gym(?:nasium)?\b|pettingzoo\b|pandas\b|action_space\b|observation_space\b"
 _searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
 
 
@@ -150,8 +150,20 @@ def mentions(call: Call, pattern: str) -> bool:
     """The text of the program's files matches a regular expression."""
     found = _searches.setdefault(call.program, {})
     if pattern not in found:
-        found[pattern] = any(re.search(pattern, module.text) for module in call.program.modules.values())
+        texts = [module.text for module in call.program.modules.values()]
+        found[pattern] = any(part.search(text) for part in _alternatives(pattern) for text in texts)
     return found[pattern]
+
+
+@cache
+def _alternatives(pattern: str) -> list[re.Pattern[str]]:
+    """`re` finds a pattern that starts with plain text ten times as fast as a choice between several."""
+    parts, depth = [""], 0
+    for token in re.findall(r"\\.|\[[^]]*\]|.", pattern):
+        depth += (token == "(") - (token == ")")
+        parts[-1:] = [parts[-1], ""] if token == "|" and not depth else [parts[-1] + token]
+    flags = re.compile(pattern).flags
+    return [re.compile(part, flags) for part in parts]
 
 
 def feeds_batches(call: Call) -> bool:
@@ -167,7 +179,7 @@ def feeds_batches(call: Call) -> bool:
 
 def differentiates_twice(call: Call) -> bool:
     """The program may take a second derivative, which most of MindSpore's fused kernels lack."""
-    return call.node is not None and mentions(call, r"create_graph|\b(?:hessian|hvp|vhp|jvp)\(")
+    return call.node is not None and mentions(call, r"create_graph|hessian\(|hvp\(|vhp\(|jvp\(")
 
 
 def fused_unless_needed(form: Callable[[Call], str] | None = None) -> Callable[[Call], str]:

@@ -37,7 +37,7 @@ def _may_meet_zero(call: Call) -> bool:
     """
     if any(map(call.program.uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
         return True
-    return mentions(call, r"Norm\dd|(?:Layer|Group)Norm") and mentions(call, r"bias(?!=True)|\d, False")
+    return mentions(call, r"Norm\dd|LayerNorm|GroupNorm") and mentions(call, r"bias(?!=True)|, False(?<=\d, False)")
 
 
 @native_or_runtime

@@ -6,7 +6,7 @@ from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import NN, function_rule, fused_unless_needed, is_single_precision, layer_rule, mentions, require
 
-_INFINITY = r"(?i)\b(?:n?inf|infinity|infty)\b|\.log\(\)"
+_INFINITY = r"inf(?:inity|ty)?\b|Inf(?:inity)?\b|INF\b|\.log\(\)"
 _TRAP = (
     "Without `dim` PyTorch takes axis 1 (0 for one or three axes) and MindSpore the last. After a row that is all "
     "-inf, MindSpore's softmax on a CPU leaves the later rows unwritten."
