@@ -38,6 +38,8 @@ NET = "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.InstanceNorm2d
         "same(nn.Sequential(Frozen())).train()(x(3, 2))",
         "class Greedy(nn.Module):\n    def train(self, good, bad):\n        return good - bad\n"
         "[layer.train(x(2), x(2)) for layer in opaque([Greedy()])], Greedy().training",
+        "net = opaque(nn.Linear(2, 2))\nlisting = net.parameters\nlen(list(listing())), len(list(net.parameters()))",
+        "import importlib\n[callable(importlib.import_module(m).SummaryWriter) for m in ['torch.utils.tensorboard']]",
         "class Twin(nn.Module):\n    def run(self, t):\n        return t + 1\n    forward = run\nTwin()(x(2))",
     ],
 )

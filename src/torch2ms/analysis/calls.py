@@ -66,7 +66,7 @@ def _note_selection(frame: Frame, node: ast.expr) -> None:
 
 def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
     frame.module.targets.pop(node, None)
-    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+    for argument in node.args + [keyword.value for keyword in node.keywords] if node.keywords else node.args:
         value = frame.evaluate(argument)
         if value.kinds == Kind.DEFINITION and isinstance(value.target, Scope):
             _call_from_anywhere(frame, value.target)

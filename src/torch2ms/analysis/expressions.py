@@ -31,6 +31,7 @@ from .values import (
     tuple_of,
 )
 
+_CONSTANTS = {type(constant): value_of_literal(constant) for constant in (True, 0, 0.0, "", None)} | {type(...): INT}
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
@@ -251,7 +252,7 @@ def _giving(result: Value) -> Callable[[Frame, ast.expr], Value]:
 EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
     **dict.fromkeys(ast.expr.__subclasses__(), _giving(UNKNOWN)),
     ast.Name: _name,
-    ast.Constant: lambda frame, node: value_of_literal(node.value) if node.value is not ... else INT,
+    ast.Constant: lambda frame, node: _CONSTANTS.get(type(node.value), UNKNOWN),
     ast.Attribute: _attribute,
     ast.Subscript: _subscript,
     ast.Slice: _giving(INT),

@@ -41,12 +41,20 @@ def tensor_member(name: str) -> tuple[Rule | None, bool]:
     return None, False
 
 
+@cache
+def member_names() -> frozenset[str]:
+    """Every name that may be a method or an attribute of something of PyTorch's."""
+    return frozenset(name.rpartition(".")[2] for name in rules.by_name()) | SHARED_NAMES | TENSOR_ONLY_NAMES
+
+
 def _fits(rule: Rule | None, is_call: bool) -> bool:
     return rule is not None and (rule.form is None or (rule.signature is not None) == is_call)
 
 
 def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
     """What `receiver.name` is; None if it is nothing of PyTorch's."""
+    if name not in member_names() and not name.endswith("_"):
+        return None
     if receiver.acts_as_tensor:
         rule, writes = tensor_member(name)
         if _fits(rule, is_call):

@@ -155,8 +155,7 @@ class ModuleInfo:
         self.is_imported = False
 
     def value(self, node: ast.AST) -> Value:
-        found = self.values.get(node, UNKNOWN)
-        return found if found.kinds else UNKNOWN
+        return found if (found := self.values.get(node, UNKNOWN)).kinds else UNKNOWN
 
     @cached_property
     def is_script(self) -> bool:

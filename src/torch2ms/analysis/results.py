@@ -53,7 +53,7 @@ def result_of(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) ->
         traits |= Trait.PICKED  # an item assignment must reach the array
     if traits & Trait.VIEW:
         traits = _as_view_of(given[0], traits, rule.name)
-    return result._replace(traits=traits) if traits != result.traits else result
+    return result.having(traits) if traits != result.traits else result
 
 
 def _declared(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:

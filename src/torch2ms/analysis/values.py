@@ -85,10 +85,13 @@ class Value(NamedTuple):
         return bool(self.traits & traits)
 
     def adding(self, traits: int) -> Value:
-        return self if self.traits & traits == traits else self._replace(traits=self.traits | traits)
+        return self if self.traits & traits == traits else self.having(self.traits | traits)
+
+    def having(self, traits: int) -> Value:
+        return tuple.__new__(Value, (self[0], traits, *self[2:]))  # four times as fast as `_replace`
 
     def without(self, traits: int) -> Value:
-        return self._replace(traits=self.traits & ~traits) if self.traits & traits else self
+        return self.having(self.traits & ~traits) if self.traits & traits else self
 
     @property
     def acts_as_tensor(self) -> bool:
@@ -151,7 +154,7 @@ def layer(api: str, item: Value | None = None) -> Value:
 
 def _shallow(value: Value, depth: int) -> Value:
     """Forget what lies deep inside containers, so that a loop cannot nest them without end."""
-    if value.item is None:
+    if value.item is None or value.item.item is None and depth:
         return value
     if depth == 0:
         return Value(value.kinds, item=UNKNOWN)

@@ -8,7 +8,7 @@ from functools import cache
 
 from .. import rules
 from ..analysis.calls import is_super
-from ..analysis.members import Receiver, Target, resolve_member, tensor_member
+from ..analysis.members import Receiver, Target, member_names, resolve_member, tensor_member
 from ..analysis.program import Program
 from ..analysis.values import Kind, Trait, Value
 from ..diagnostics.conversion import ARGUMENT
@@ -23,6 +23,7 @@ from .templates import support
 
 #: What option objects are called. They have a `momentum` and a `padding` too, and are never layers.
 _OPTIONS = re.compile(r"(^|[._])(args?|opts?|options|cfg|config|conf|params|hparams|hp|hps|flags|settings)(\.|$)", re.I)
+_LISTS_OF_MEMBERS = frozenset({"parameters", "named_parameters", "named_modules", "named_children"})
 
 
 @cache
@@ -35,6 +36,11 @@ def _layer_attributes(is_store: bool) -> dict[str, list[str]]:
         if rule.signature is None and differs and layer.startswith("torch.nn.") and rules.find(layer):
             found.setdefault(attribute, []).append(layer)
     return found
+
+
+@cache
+def special_names() -> frozenset[str]:
+    return member_names() | RESERVED_NAMES | {"forward", "train"}
 
 
 def is_reserved(program: Program, name: str) -> bool:
@@ -92,6 +98,9 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         _by_rule(context, node, target, owner)
     elif differs_somewhere(program, name) and _may_be_a_layer(context, node.value):
         _by_class(context, node, owner)
+    elif name in _LISTS_OF_MEMBERS and f"Module.{name}" in program.apis and not program.defines(name):
+        if owner.may_be(Kind.MODULE) or _may_be_a_layer(context, node.value) and not program.writes(name):
+            _by_helper(context, node)  # a module's method, taken as a value
     elif owner.kinds == Kind.TENSOR and (method := tensor_member(name)[0]) and method.form != SAME:
         _bound_method(context, node, method)
 

@@ -113,6 +113,9 @@ def put(context: Context, node: ast.Call, text: Text) -> None:
     if text is UNCHANGED:
         return
     is_statement = isinstance(context.parent, ast.Expr)
+    if not is_statement and text is not NOTHING_LEFT and node.func.lineno == node.func.end_lineno:
+        context.replace(node, text)
+        return
     is_method = isinstance(node.func, ast.Attribute) and not context.value(node.func.value).has(Trait.IMPORTED)
     receiver = context.text(receiver_of(node)) if is_method else None
     if is_statement and (text is NOTHING_LEFT or text == receiver and re.fullmatch(r"[\w.]+", text.code)):

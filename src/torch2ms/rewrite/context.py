@@ -8,7 +8,6 @@ from collections import Counter
 from itertools import accumulate
 
 from ..analysis.program import ModuleInfo, Program, Scope
-from ..analysis.values import Value
 from ..diagnostics import Code, Diagnostic
 from .editor import Editor, Located
 from .precedence import binding_needed
@@ -29,6 +28,7 @@ class Context:
     def __init__(self, source: Source, module: ModuleInfo, program: Program, jit: bool = False) -> None:
         self.source, self.module, self.program, self.jit = source, module, program, jit
         self.editor = Editor(source.text)
+        self.value = module.value
         self.diagnostics: list[Diagnostic] = []
         self.apis: Counter[str] = Counter()
         #: Entries of `ms_support` that the text does not show: the members of a package that is searched by name.
@@ -60,9 +60,6 @@ class Context:
     def statement(self) -> ast.stmt:
         return next(node for node in reversed(self.path) if isinstance(node, ast.stmt))
 
-    def value(self, node: ast.AST) -> Value:
-        return self.module.value(node)
-
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
@@ -86,7 +83,7 @@ class Context:
         """Replace the node being rewritten, or one of its children, keeping every comment."""
         parent = self.parent if node is self.path[-1] else self.path[-1]
         is_broken = "\n" in text.code and _breaks_outside_brackets(text.code) and not self._is_in_brackets(node)
-        if is_broken or text.binding(binding_needed(parent, node)) != text.code:
+        if is_broken or not text.is_atom and text.binding(binding_needed(parent, node)) != text.code:
             text = Text(f"({text.code})")
         self._keep_comments(node, text.code)
         self._atoms[node] = text.is_atom

@@ -23,11 +23,13 @@ class Editor:
 
     def offset(self, line: int, column: int) -> int:
         """The index in the text of a position of `ast`, whose columns count UTF-8 bytes."""
-        if not self._is_ascii and line <= len(self.lines):
+        if not self._is_ascii and line <= len(self.lines) and not self.lines[line - 1].isascii():
             column = len(self.lines[line - 1].encode("utf-8", "surrogatepass")[:column].decode("utf-8", "ignore"))
         return self._line_starts[line] + column
 
     def start(self, node: Located) -> int:
+        if self._is_ascii:
+            return self._line_starts[node.lineno] + node.col_offset
         return self.offset(node.lineno, node.col_offset)
 
     def end(self, node: Located) -> int:
@@ -51,6 +53,8 @@ class Editor:
         return slice(bisect_left(self._edits, (start, start + 1)), bisect_left(self._edits, (end,)))
 
     def between(self, start: int, end: int) -> str:
+        if not self._edits or self._edits[-1][0] < start:  # usual, since edits are made in the order of the text
+            return self.source[start:end]
         return self._apply(start, end, self._edits[self._inside(start, end)])
 
     def text(self, node: Located) -> str:
@@ -60,7 +64,8 @@ class Editor:
         return bool(self._edits[self._inside(self.start(node), self.end(node))])
 
     def replace_range(self, start: int, end: int, text: str) -> None:
-        del self._edits[self._inside(start, end)]
+        if self._edits and self._edits[-1][0] >= start:
+            del self._edits[self._inside(start, end)]
         if text != self.source[start:end]:
             self._count += 1
             insort(self._edits, (start, end, self._count, text))

@@ -28,10 +28,14 @@ def parse(text: str) -> ast.Module:
 def _check_depth(block: list[ast.stmt], room: int, line_ends: list[int]) -> None:
     """A statement is no deeper than it has characters, so few need to be measured."""
     for statement in block:
-        if line_ends[statement.end_lineno or 0] - line_ends[statement.lineno - 1] < room:
+        start = line_ends[statement.lineno - 1]
+        if line_ends[statement.end_lineno or 0] - start < room:
             continue
-        for inner in blocks_of(statement):
+        inner_blocks = list(blocks_of(statement))
+        for inner in inner_blocks:
             _check_depth(inner, room - 1, line_ends)
+        if inner_blocks and line_ends[inner_blocks[0][0].lineno] - start < room:
+            continue
         level: list[ast.AST] = [statement]
         for _ in range(room):
             level = [child for node in level for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]

@@ -165,6 +165,11 @@ def _rewrite_loader(context: Context, node: ast.Call, function: str) -> None:
     texts = [n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     if function == "importlib.import_module" and not texts:  # a variable, which may hold any of the file's strings
         texts = re.findall(r"""["'](torch(?:vision)?\.[a-z_.]+)["']""", context.module.text)
+        if set(texts) == {"torch.utils.tensorboard"} and len(node.args) == 1:
+            writer = as_value(context, node, "torch.utils.tensorboard.SummaryWriter")
+            template = "ms_support.import_unless_torch({name}, SummaryWriter={writer})"
+            context.replace(node, context.make(template, name=node.args[0], writer=writer))
+            return
         if texts:
             context.replace(node, call_text(context, node, support("import_unless_torch")))
             context.report(node, REFLECTION, f"this may import {texts[0]}", "Import it with an `import` statement.")

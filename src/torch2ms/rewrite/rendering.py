@@ -61,7 +61,7 @@ def default_text(node: ast.expr, quote: str = '"') -> Text:
 
 def expression(template: str, quote: str = '"', /, **parts: Text | str) -> Text:
     """A template filled with texts, for the passes' own forms."""
-    compiled = compile_template(template, (), quote)
+    compiled = compile_template(template, (), quote if "'" in template or '"' in template else '"')
     given = [parts[hole.name] for hole in compiled.holes]
     texts = [text if isinstance(text, str) else text.binding(hole.binding) for hole, text in zip(compiled.holes, given)]
     if len(given) == 1 and compiled.text == "\10\1" and isinstance(given[0], Text):
@@ -115,10 +115,10 @@ class Renderer:
         self.text_of, self.quote = text_of, quote
 
     def compile(self, call: Call, form: str, has_arguments: bool = True) -> Template:
-        absent = tuple(
-            name for name in optional_names(form) if not call[name].given
-        ) + (ALL_ARGUMENTS,) * (not has_arguments)  # fmt: skip
-        return compile_template(form, absent, self.quote)
+        absent = tuple([name for name in optional_names(form) if not call.arguments[name].given])
+        if not has_arguments and "...)" in form:
+            absent += (ALL_ARGUMENTS,)
+        return compile_template(form, absent, self.quote if "'" in form or '"' in form else '"')
 
     def texts(self, call: Call, template: Template, all_arguments: str = "") -> list[str]:
         """The text for each hole. Raises NeedsRuntime if that would evaluate something twice."""

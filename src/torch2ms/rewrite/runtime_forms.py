@@ -51,6 +51,8 @@ def name_of(rule: Rule) -> str:
     """The name in `ms_support` that takes PyTorch's arguments. Raises Unsupported if the rule can have none."""
     if rule.runtime:
         return rule.runtime
+    if rule.signature is None or rule.form is None:
+        raise Unsupported(f"{rule.api} has no form that can be passed around", rule.remedy)
     if isinstance(rule.form, str) and (direct := re.fullmatch(r"ms_support\.(\w+)\(\.\.\.\)", rule.form)):
         return direct[1]
     _definition(rule.api)

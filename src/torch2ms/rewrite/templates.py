@@ -10,7 +10,7 @@ import ast
 import builtins
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from .precedence import binding_needed
 
@@ -65,6 +65,12 @@ class Template:
     text: str
     holes: tuple[Hole, ...]
     is_atom: bool
+
+    @cached_property
+    def on_one_line(self) -> str:
+        """The text for `str.format`."""
+        escaped = self.text.replace("{", "{{").replace("}", "}}")
+        return _PART.sub(lambda match: f"{{{match[1]}}}" if match[1] else ", " * bool(match[2]), escaped)
 
 
 @cache
@@ -141,11 +147,14 @@ _PART = re.compile("\1(\\d+)\1|(,?)\2(\\d+)\2|\3")
 def fill(template: Template, texts: list[str], gaps: dict[int, str] | None = None, closing: str = "") -> str:
     """The text, with `gaps` (line breaks and comments) before the arguments of those holes."""
 
+    if not gaps:
+        return template.on_one_line.format(*texts)
+
     def part(match: re.Match[str]) -> str:
         if match[1]:
             return texts[int(match[1])]
         if match[3]:
-            return match[2] + (gaps and gaps.get(int(match[3])) or " " * len(match[2]))
+            return match[2] + (gaps.get(int(match[3])) or " " * len(match[2]))
         return closing
 
     return _PART.sub(part, template.text)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..analysis.names import is_initialiser, is_torch
 from ..analysis.statements import package_alias
-from ..analysis.values import NOTHING, Trait
+from ..analysis.values import NOTHING, Kind, Trait
 from . import (
     attributes,
     augmented,
@@ -30,6 +30,7 @@ class Traversal:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.values = context.module.values
+        self.special_names = attributes.special_names()
 
     def visit(self, node: ast.AST) -> None:
         path = self.context.path
@@ -53,8 +54,16 @@ class Traversal:
         if kind is ast.Name:
             if self.values.get(node, NOTHING).traits & Trait.IMPORTED or node in self.context.cuts:
                 self.visit(node)
+        elif kind is ast.Attribute and self._is_plain(node):  # type: ignore[arg-type]
+            return
         elif kind not in _LEAVES:
             self.visit(node)
+
+    def _is_plain(self, node: ast.Attribute) -> bool:
+        """`self.something`, where the name means nothing to PyTorch or MindSpore."""
+        owner = self.values.get(node.value, NOTHING)
+        is_own = owner.target is not None and type(node.value) is ast.Name and owner.kinds != Kind.DEFINITION
+        return is_own and node.attr not in self.special_names and node not in self.context.cuts
 
     def visit_all(self, nodes: list[Any]) -> None:
         for node in nodes:
@@ -62,8 +71,9 @@ class Traversal:
 
     def _torch_name(self, node: ast.AST) -> str | None:
         value = self.values.get(node)
-        is_name = value is not None and value.traits & Trait.IMPORTED and value.api and is_torch(value.api)
-        return value.api if value is not None and is_name else None
+        if value is None or not value.traits & Trait.IMPORTED:
+            return None
+        return value.api if value.api and is_torch(value.api) else None
 
     def name(self, node: ast.Name) -> None:
         if api := self._torch_name(node):

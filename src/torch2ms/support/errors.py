@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import types
 from typing import Any, NoReturn
 
 
@@ -19,8 +20,11 @@ def not_converted(code: str, message: str) -> NoReturn:
     raise NotConvertedError(f"{code} {message}; this line is still to be ported")
 
 
-def import_unless_torch(name: str, *args: Any) -> Any:
+def import_unless_torch(name: str, *args: Any, **members: Any) -> Any:
+    """`importlib.import_module`. A module of PyTorch's is stood in for by `members`, if there are any."""
     if name.partition(".")[0] in ("torch", "torchvision"):
+        if members:
+            return types.SimpleNamespace(**members)
         not_converted("TM107", f"the port cannot import {name}")
     return importlib.import_module(name, *args)
 
