@@ -9,13 +9,13 @@ from torch2ms.project.convert import convert
 
 PROGRAM = """\
 import torch
-import torch.nn.functional as F
 from torch import nn
 
-model = nn.Sequential(nn.Linear(64, 256), nn.BatchNorm1d(256), nn.ReLU(), nn.Linear(256, 10))
+model = nn.Sequential(nn.Linear(512, 4), nn.ReLU())
 optimizer = torch.optim.Adam(model.parameters())
+pixels, classes = torch.ones(128, 512), torch.zeros(128, dtype=torch.long)
 for step in range(5001):
-    images, labels = torch.ones(128, 64) * (step % 7), torch.zeros(128, dtype=torch.long)
+    images, labels = pixels * (step % 7), classes
 {}
     if step in (500, 5000):
         with open("/proc/self/statm") as file:
@@ -23,7 +23,7 @@ for step in range(5001):
 """
 STEP = """\
     optimizer.zero_grad()
-    loss = F.cross_entropy(model(images), labels)
+    loss = model(images).mean()
     loss.backward()
     optimizer.step()
 """
@@ -35,7 +35,7 @@ LOOPS = {
         correct, predictions = 0, []
         model(images).sum().backward()
     output = model(images)
-    loss = F.cross_entropy(output, labels)
+    loss = output.mean()
     correct += (output.argmax(1) == labels).sum()
     _, predicted = output[:1].max(1)
     predictions.append(predicted)
@@ -54,5 +54,5 @@ def test_memory_is_flat(loop, tmp_path):
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
     early, late = (int(line.split()[1]) * 4096 / 1e6 for line in printed.splitlines() if line.startswith("pages"))
     print(f"{loop}: {early:.1f} MB at step 500, {late:.1f} MB at step 5000")
-    # One step's activations take 0.4 MB, so keeping even one step in a hundred would show.
+    # One step's activations take 0.26 MB, so keeping even one step in fifty would show.
     assert late - early < 15

@@ -6,6 +6,7 @@ The tape is private API of MindSpore, so no other module of this package touches
 from __future__ import annotations
 
 import inspect
+import itertools
 import warnings
 import weakref
 from collections.abc import Sequence
@@ -46,6 +47,15 @@ def is_grad_enabled() -> bool:
 
 def switch_grad(enabled: bool) -> None:
     _pynative_executor.set_enable_grad(bool(enabled))
+
+
+def release_finished_work() -> None:
+    """MindSpore keeps a record of some launches until it is told to wait for them, which a loop may never do."""
+    if next(_calls) % 64 == 63 and _pynative_executor.get_current_autodiff_engine_id() == -1:
+        _pynative_executor.sync()
+
+
+_calls = itertools.count()
 
 
 def grad(tensor: Any) -> Any:
@@ -202,6 +212,7 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         _after_this_pass.update(waiting)
         for mender in menders:
             mender.remove()
+    release_finished_work()
     if lossy:
         raise RuntimeError(f"TM607 MindSpore's second derivative of {', '.join(sorted(lossy))} would be wrong")
     return result
