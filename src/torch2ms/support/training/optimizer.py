@@ -13,7 +13,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
-from .tape import grad, release_finished_work, set_grad
+from .tape import grad, set_grad
 
 #: The default of an option that each group must set.
 REQUIRED_OPTION = "<required>"
@@ -51,7 +51,6 @@ class Optimizer:
         self.step()
         for parameter in self.parameters:
             set_grad(parameter, None)
-        release_finished_work()
 
     def step(self, closure: Callable | None = None) -> Any:
         raise NotImplementedError

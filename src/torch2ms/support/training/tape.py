@@ -6,13 +6,13 @@ The tape is private API of MindSpore, so no other module of this package touches
 from __future__ import annotations
 
 import inspect
-import itertools
 import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
 from .second_order import keep_history
@@ -47,15 +47,6 @@ def is_grad_enabled() -> bool:
 
 def switch_grad(enabled: bool) -> None:
     _pynative_executor.set_enable_grad(bool(enabled))
-
-
-def release_finished_work() -> None:
-    """MindSpore keeps a record of some launches until it is told to wait for them, which a loop may never do."""
-    if next(_calls) % 64 == 63 and _pynative_executor.get_current_autodiff_engine_id() == -1:
-        _pynative_executor.sync()
-
-
-_calls = itertools.count()
 
 
 def grad(tensor: Any) -> Any:
@@ -182,7 +173,7 @@ def _seeds(outputs: tuple, given: Any) -> tuple:
         if gradient is None:
             if output.size != 1:
                 raise RuntimeError("grad can be implicitly created only for scalar outputs")
-            gradient = ops.ones_like(ops.stop_gradient(output))
+            gradient = ms.Tensor(np.ones(output.shape, np.float32), output.dtype)
         elif gradient.shape != output.shape:
             raise RuntimeError(f"a gradient of shape {gradient.shape} was given for an output of shape {output.shape}")
         seeds.append(gradient if gradient.dtype == output.dtype else gradient.astype(output.dtype))
@@ -212,7 +203,6 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         _after_this_pass.update(waiting)
         for mender in menders:
             mender.remove()
-    release_finished_work()
     if lossy:
         raise RuntimeError(f"TM607 MindSpore's second derivative of {', '.join(sorted(lossy))} would be wrong")
     return result
