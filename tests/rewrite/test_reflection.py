@@ -40,6 +40,8 @@ NET = "net = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.InstanceNorm2d
         "[layer.train(x(2), x(2)) for layer in opaque([Greedy()])], Greedy().training",
         "net = opaque(nn.Linear(2, 2))\nlisting = net.parameters\nlen(list(listing())), len(list(net.parameters()))",
         "import importlib\n[callable(importlib.import_module(m).SummaryWriter) for m in ['torch.utils.tensorboard']]",
+        "def conv(pad, bias):\n    return nn.Conv2d(1, 1, 3, padding=pad, bias=bias)\n"
+        "options = {'pad': (1, 0), 'bias': 1}\nsame(conv(**options))(x(1, 1, 4, 4))",
         "class Twin(nn.Module):\n    def run(self, t):\n        return t + 1\n    forward = run\nTwin()(x(2))",
     ],
 )

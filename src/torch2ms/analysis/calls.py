@@ -27,6 +27,7 @@ from .values import (
     Value,
     join,
     join_all,
+    options_of,
     sequence_of,
     tuple_of,
 )
@@ -135,6 +136,8 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
     for keyword in node.keywords:
         if keyword.arg is None:
             is_open = True
+            for name, value in frame.values[keyword.value].options:
+                program.grow(function.parameters[name], value.without(Trait.IMPORTED | Trait.VIEW))
         else:
             program.grow(function.parameters[keyword.arg], _passed(frame, keyword.value))
     if is_open:
@@ -163,6 +166,9 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
         return join(read_attribute(frame, frame.values[node.args[0]], name).without(Trait.IMPORTED), UNKNOWN)
     if api in ("builtins.getattr", "builtins.vars") and node.args and is_torch(frame.values[node.args[0]].api or ""):
         frame.program.searches_torch = True
+    if api == "builtins.dict" and not node.args and node.keywords and all(word.arg for word in node.keywords):
+        members = {str(word.arg): frame.share(word.value) for word in node.keywords}
+        return options_of(members, join_all(members.values()))
     if not is_torch(api):
         return library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
     rule = rules.find(api)

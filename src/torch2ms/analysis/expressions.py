@@ -27,6 +27,7 @@ from .values import (
     dict_of,
     join,
     join_all,
+    options_of,
     sequence_of,
     tuple_of,
 )
@@ -176,6 +177,9 @@ def _dict(frame: Frame, node: ast.Dict) -> Value:
             frame.evaluate(key)
         value = frame.evaluate(member)
         item = join(item, frame.share(member) if key is not None else value.item or UNKNOWN)
+    keys = [literal(key) if key else None for key in node.keys]
+    if keys and all(isinstance(key, str) for key in keys):
+        return options_of({str(key): frame.values[member] for key, member in zip(keys, node.values)}, item)
     return dict_of(item)
 
 

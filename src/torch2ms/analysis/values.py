@@ -72,6 +72,8 @@ class Value(NamedTuple):
     writers: frozenset[Any] = frozenset()
     #: For a module whose `api` differs between paths: each of them, and "" for one that is not PyTorch's.
     classes: frozenset[str] = frozenset()
+    #: For a dict: keys that it was made with, and their values.
+    options: tuple[tuple[str, Value], ...] = ()
 
     def is_a(self, kinds: int) -> bool:
         """The value is certainly of one of `kinds`."""
@@ -143,6 +145,11 @@ def tuple_of(*items: Value, fields: tuple[str, ...] | None = None) -> Value:
     return Value(Kind.SEQUENCE, item=join_all(items), items=items, fields=fields)
 
 
+def options_of(members: dict[str, Value], item: Value) -> Value:
+    """A dict whose keys are known, as one that is passed with `**`."""
+    return dict_of(item)._replace(options=tuple((key, _shallow(value, 1)) for key, value in members.items()))
+
+
 def instance_of(api: str, item: Value | None = None) -> Value:
     """An object of a PyTorch class that is no module: an optimizer, a loader, a device."""
     return Value(Kind.OBJECT, api=api, item=item)
@@ -154,6 +161,8 @@ def layer(api: str, item: Value | None = None) -> Value:
 
 def _shallow(value: Value, depth: int) -> Value:
     """Forget what lies deep inside containers, so that a loop cannot nest them without end."""
+    if value.options and depth < 2:
+        value = value._replace(options=())
     if value.item is None or value.item.item is None and depth:
         return value
     if depth == 0:
@@ -182,7 +191,7 @@ def join(a: Value, b: Value) -> Value:
     fields = a.fields if a.fields == b.fields else None
     writers = a.writers | b.writers if b.writers else a.writers
     classes = _classes(a) | _classes(b) if api is None and kinds & Kind.MODULE else a.classes
-    return Value(kinds, traits, api, target, item, items, fields, writers, classes)
+    return Value(kinds, traits, api, target, item, items, fields, writers, classes, a.options or b.options)
 
 
 def _classes(value: Value) -> frozenset[str]:
