@@ -72,14 +72,18 @@ def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remed
     return [failure.code if alias.name == "*" else f"{alias.asname or alias.name.partition('.')[0]} = {failure.code}"]
 
 
-def remove_statements(context: Context, block: list[ast.stmt], lines: list[int], is_module: bool = True) -> None:
-    """Delete the statements that the passes gave up, on these lines. Comments stay, and an empty block gets `pass`."""
+def remove_statements(context: Context, block: list[ast.stmt], is_module: bool = True) -> None:
+    """Delete the statements that the passes gave up, leaving their comments, and `pass` in an emptied block."""
+    _remove(context, block, sorted(statement.lineno for statement in context.removed), is_module)
+
+
+def _remove(context: Context, block: list[ast.stmt], lines: list[int], is_module: bool) -> None:
     editor, removed = context.editor, context.removed
     for statement in block:
         if statement not in removed:
             if bisect_left(lines, statement.lineno) < bisect_right(lines, statement.end_lineno or 0):
                 for inner in blocks_of(statement):
-                    remove_statements(context, inner, lines, False)
+                    _remove(context, inner, lines, False)
             continue
         start, end = editor.start(statement), editor.end(statement)
         line_end = editor.line_start(statement.end_lineno or 0) + len(editor.lines[(statement.end_lineno or 0) - 1])
@@ -142,7 +146,7 @@ def finish(context: Context) -> tuple[str, set[str]]:
         line = first if is_import or previous is None else (previous.end_lineno or 0) + 1
         editor.insert_first(editor.line_start(min(line, first)), _PLACE)
     if context.removed:
-        remove_statements(context, tree.body, sorted(statement.lineno for statement in context.removed))
+        remove_statements(context, tree.body)
     before, _, after = editor.result().partition(_PLACE)
     if place is None:
         return before, set()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _COPY = "Copy the definitions that you use into the project, and convert them with it."
-_EXTENSION = (
+EXTENSION_REMEDY = (
     "A compiled PyTorch extension cannot load in MindSpore. Use its plain PyTorch fallback if it has one, "
     "or rebuild the kernel as a `mindspore.ops.Custom` operator."
 )
@@ -25,7 +25,7 @@ _REMEDIES = {
     **dict.fromkeys(("mmcv", "mmdet", "mmseg", "mmengine", "detectron2", "ultralytics"), _OPENMMLAB),
     **dict.fromkeys(("deepspeed", "fairscale", "horovod", "megatron", "apex", "colossalai"), _PARALLEL),
     **dict.fromkeys(("flash_attn", "xformers"), "Use `F.scaled_dot_product_attention`, which converts."),
-    **dict.fromkeys(("triton", "bitsandbytes", "spconv", "MinkowskiEngine", "inplace_abn", "mamba_ssm"), _EXTENSION),
+    **dict.fromkeys(("triton", "bitsandbytes", "spconv", "MinkowskiEngine", "inplace_abn", "mamba_ssm"), EXTENSION_REMEDY),
     **dict.fromkeys(
         ("torch_geometric", "torch_scatter", "torch_sparse", "torch_cluster", "dgl"),
         "MindSpore Graph Learning (`mindspore_gl`) has graph layers; `index_add` and `scatter_add` convert.",
@@ -58,5 +58,5 @@ def library_remedy(name: str) -> str | None:
     if remedy := _REMEDIES.get(root):
         return remedy
     if _EXTENSION_NAME.search(name):
-        return _EXTENSION
+        return EXTENSION_REMEDY
     return _COPY if re.search(r"(^|_)(py)?torch", root) and root != "torch2ms" else None
