@@ -25,7 +25,8 @@ _REMEDIES = {
     **dict.fromkeys(("mmcv", "mmdet", "mmseg", "mmengine", "detectron2", "ultralytics"), _OPENMMLAB),
     **dict.fromkeys(("deepspeed", "fairscale", "horovod", "megatron", "apex", "colossalai"), _PARALLEL),
     **dict.fromkeys(("flash_attn", "xformers"), "Use `F.scaled_dot_product_attention`, which converts."),
-    **dict.fromkeys(("triton", "bitsandbytes", "spconv", "MinkowskiEngine", "inplace_abn", "mamba_ssm"), EXTENSION_REMEDY),
+    **dict.fromkeys(("triton", "bitsandbytes", "spconv", "MinkowskiEngine", "inplace_abn"), EXTENSION_REMEDY),
+    "mamba_ssm": EXTENSION_REMEDY,
     **dict.fromkeys(
         ("torch_geometric", "torch_scatter", "torch_sparse", "torch_cluster", "dgl"),
         "MindSpore Graph Learning (`mindspore_gl`) has graph layers; `index_add` and `scatter_add` convert.",
