@@ -1,7 +1,7 @@
 """Plant one-line faults at random in ports of the examples, and count those that `verify` locates.
 
 A fault is located if the verdict is `differs` and its line is among the lines that the answer points at. A fault that
-makes the port crash is left out. So is one that `verify` calls equal, if the port run by itself then prints the same
+makes the port crash or hang is left out. So is one that `verify` calls equal, if the port run by itself then prints the same
 and saves the same weights as before; if it does not, the fault counts as missed.
 """
 
@@ -128,7 +128,7 @@ def main() -> None:
             lines = source.split("\n")
             lines[fault.line - 1] = fault.text
             (port / fault.path).write_text("\n".join(lines))
-            result = job.verify(Path(scratch, f"{fault.example}.recording"), port)
+            result = job.verify(Path(scratch, f"{fault.example}.recording"), port, timeout=20)
             changed = plain_result(port, command) if result.verdict == "equal" else None
             (port / fault.path).write_text(source)
             shown = [lines for lines in (result.first.port, *result.first.related) if lines] if result.first else []

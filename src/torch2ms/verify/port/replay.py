@@ -164,7 +164,9 @@ class Replay:
         if self.index == 0 or self.recording.steps[self.index - 1]["detailed"]:
             theirs = [update["place"] for step in self.recording.steps for update in step["updates"][:1]]
             port = self.training.last_place
-            self.findings.settle(Doubt("update", "steps", message, next(iter(theirs), None), port))
+            doubt = Doubt("update", "steps", f"differ in number: {message}", next(iter(theirs), None), port)
+            doubt.related = [self.program.body_at(port)]
+            self.findings.settle(doubt)
         else:
             self.findings.note(message[0].upper() + message[1:] + ".")
 
@@ -210,7 +212,8 @@ class Replay:
             self.turn(is_last=True)
             self.training.check_ended()
             self._close_step(None)
-            if any(step["updates"] or step["losses"] for step in self.recording.steps[self.index + 1 :]):
+            unmade = self.recording.steps[self.index + (self.index in self.training.curve) :]
+            if any(step["updates"] or step["losses"] for step in unmade):
                 self._other_length(f"the port ends after {self.index} updates of its weights, and the original goes on")
         self._answer(failure)
 

@@ -171,7 +171,7 @@ class Training:
             elif number in self._comparable_rates and not gap.agrees:
                 message = f"is {ours:.6g} in the port and {rate:.6g} in the original"
                 doubt = Doubt("update", "learning rate", message, theirs["made"], update.made, gap=gap)
-                doubt.related = self.replay.schedule_places
+                doubt.related = [*self.replay.schedule_places, self.replay.program.body_at(update.place)]
                 self.findings.settle(doubt)
                 return
         self.replay.counts["learning rates"] += 1
@@ -255,7 +255,7 @@ class Training:
             rate, our_rate = theirs["rates"][str(number)], ours.rates[id(self.pairing.links[number].parts[0])]
             if rate is not None and our_rate is not None and not math.isclose(rate, our_rate, rel_tol=1e-5):
                 doubt.causes.append(f"The learning rate is {our_rate:.6g} in the port and {rate:.6g} in the original.")
-                doubt.related += self.replay.schedule_places
+                doubt.related += [*self.replay.schedule_places, self.replay.program.body_at(ours.place)]
             if ours.kind != theirs["kind"]:
                 doubt.causes.append(f"The port uses {ours.kind} where the original uses {theirs['kind']}.")
             doubt.causes += differing_settings(theirs["settings"], ours.settings)
