@@ -1,8 +1,8 @@
 """Plant one-line faults at random in ports of the examples, and count those that `verify` locates.
 
 A fault is located if the verdict is `differs` and its line is among the lines that the answer points at. A fault that
-makes the port crash or hang is left out. So is one that `verify` calls equal, if the port run by itself then prints the same
-and saves the same weights as before; if it does not, the fault counts as missed.
+makes the port crash or hang is left out. So is one that `verify` calls equal, if the port run by itself then prints
+the same and saves the same weights as before; if it does not, the fault counts as missed.
 """
 
 from __future__ import annotations
