@@ -163,6 +163,19 @@ def test_an_optional_library_takes_the_fallback():
     assert [(found.code, found.is_note) for found in converted.diagnostics] == [("TM151", True)]
 
 
+def test_a_guarded_import_of_torch_is_taken_to_succeed():
+    guard = "try:\n    import torch\nexcept ImportError:\n    torch = None\n"
+    text = convert(f"{guard}def build():\n    return torch.nn.Tanh()\n").text
+    assert "return nn.Tanh()" in text
+    assert "ms_support" not in text
+
+
+def test_deleting_an_import_goes_with_the_import():
+    assert (
+        convert("import torch\nkind = torch.float32\ndel torch\n").text == "import mindspore as ms\nkind = ms.float32\n"
+    )
+
+
 def test_a_bad_file_does_not_stop_the_others():
     ports = convert_all(
         old="print 'a'\n", deep="x = " + "1 + " * DEEPEST_TREE + "1\n", good="import torch\ntorch.float32\n"

@@ -6,11 +6,12 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from .. import rules
 from .attributes import definition
 from .declarations import declare_class, declare_function, import_from, import_statement
 from .expressions import combine
 from .frame import Frame, Variables, merge, view_base
-from .names import is_package, member_of
+from .names import is_package, is_torch, member_of
 from .narrowing import narrow
 from .targets import assign, note_write, put
 from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
@@ -128,8 +129,17 @@ def _try(frame: Frame, node: ast.Try) -> None:
         if handler.name:
             midway[handler.name] = FOREIGN
         ends.append(_branch(frame, midway, handler.body, None, True))
+    succeeded = {name: value for name, value in (ends[0] or {}).items() if _is_converted_import(value)}
     _meet(frame, start, ends)
+    frame.variables.update(succeeded)  # so the fallback for a missing PyTorch never runs
     walk(frame, node.finalbody)
+
+
+def _is_converted_import(value: Value) -> bool:
+    if not (value.traits & Trait.IMPORTED and value.api and is_torch(value.api)):
+        return False
+    rule = rules.find(value.api)
+    return rule.form is not None if rule else is_package(value.api)
 
 
 def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:

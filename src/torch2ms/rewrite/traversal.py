@@ -76,7 +76,11 @@ class Traversal:
         return value.api if value.api and is_torch(value.api) else None
 
     def name(self, node: ast.Name) -> None:
-        if api := self._torch_name(node):
+        statement = self.context.parent
+        if isinstance(statement, ast.Delete):
+            if all(map(self._torch_name, statement.targets)):
+                self.context.removed.add(statement)
+        elif api := self._torch_name(node):
             names.rewrite_name(self.context, node, api)
 
     def attribute(self, node: ast.Attribute) -> None:
