@@ -15,6 +15,8 @@ _OPTIONS = "bias=True, batch_first=False, dropout=0.0, bidirectional=False, proj
 _NEEDS_SUPPORT = (f"{_RNN}.pack", f"{_RNN}.Packed", "torch.nn.RNNBase", "torch.nn.utils.weight_norm", "Module.double")
 _WEIGHT = re.compile(r"(weight|bias)_[ih]h_l")
 _TOUCHES_WEIGHTS = ("all_weights", "_flat_weights", "._parameters", "register_parameter", "setattr(", "input=")
+#: PyTorch takes a rate of 1, which a single layer ignores. MindSpore refuses it.
+_DROPS_ALL = tuple(f"dropout{sign}{one}" for sign in ("=", " = ") for one in ("1.", "1,", "1)", "1\n"))
 
 
 def _layer(name: str) -> Form:
@@ -23,6 +25,7 @@ def _layer(name: str) -> Form:
         is_batched = call.program.uses("torch.nn.Embedding") or call.program.uses("torch.utils.data")
         is_plain = not (call["proj_size"].given or call["dtype"].given or call["bidirectional"].may_be(Kind.INT))
         is_plain = is_plain and not any(map(_WEIGHT.match, call.program.attributes_written))
+        is_plain = is_plain and not (call["dropout"].given and mentions(call, *_DROPS_ALL))
         if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or mentions(call, *_TOUCHES_WEIGHTS):
             return RUNTIME
         dropout = "{dropout?}" if call["dropout"].is_a(Kind.FLOAT) else "float({dropout})"
@@ -47,6 +50,7 @@ def _layer_rules(name: str, state: str) -> list[Rule]:
         f"same(nn.{name}(3, 4))(x(4, 3), {state.format('1, 4')})",
         f"same(nn.{name}(3, 4, 2, batch_first=True, bidirectional=True))({words}, {state.format('4, 2, 4')})",
         f"same(nn.{name}(3, 4, 2, bias=False, dropout=0.5)).eval()({words})",
+        f"dropout = 1.0\nsame(nn.{name}(3, 4, dropout=dropout))({words})",
         f"packed = nn.utils.rnn.pack_padded_sequence(x(4, 3, 3), [2, 4, 1], enforce_sorted=False)\n"
         f"out, last = same(nn.{name}(3, 4, 2, bidirectional=True))(packed, {state.format('4, 3, 4')})\n"
         "nn.utils.rnn.pad_packed_sequence(out), last",
