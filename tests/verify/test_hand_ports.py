@@ -68,6 +68,7 @@ FAULTS = [
     ("image", "    optimizer(ops.clip_by_global_norm(gradients, 0.5))\n", "", "update", "stem.0.weight", "not called"),
     ("image", "net.set_train()\n", "net.set_train(False)\n", "forward", "block.bn1", "set_train(True)"),
     ("gan", "for _ in range(3):", "for _ in range(2):", "update", "steps", ""),
+    ("gan", "for _ in range(3):", "for _ in range(4):", "update", "steps", ""),
     ("gan", "np.random.randn(16, 4)", "np.random.rand(16, 4)", "data", "generator", "uniform"),
     ("gan", "2e-3, beta1=0.5)\nones", "2e-3)\nones", "update", "0.weight", "betas"),
     ("gan", "0.9 * slow + 0.1 * fast", "0.1 * slow + 0.9 * fast", "update", "0.weight", ""),

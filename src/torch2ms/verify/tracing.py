@@ -109,6 +109,11 @@ class Program:
                 return {"path": path, "line": frame.f_lineno}
         return None
 
+    def running(self) -> list[Place]:
+        """All lines of the user's that are running, innermost first."""
+        paths = ((self.path_of(frame.f_code.co_filename), frame.f_lineno) for frame in frames())
+        return [{"path": path, "line": line} for path, line in paths if path]
+
     def maker(self, thing: Any) -> Place | None:
         """The line that is building `thing`, outside its own constructors, and the `caller` that gave it its values."""
         places: list[Place] = []

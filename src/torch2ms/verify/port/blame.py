@@ -136,6 +136,7 @@ def upstream(replay: Replay, frame: Frame) -> Doubt:
     else:
         doubt.stage, doubt.original = "forward" if call["sources"] else "data", call["place"]
         doubt.message = "is given another input"
+        doubt.related += replay.program.running()[: 2 + len(frames)]
     doubt.related += [start]
     if owner is not None and owner.call is not None:
         doubt.causes = _causes(replay, calls.recorded[owner.call], owner.cell)

@@ -37,7 +37,7 @@ class Optimizers:
     def created(self, real: Callable[..., Any], optimizer: Any, *arguments: Any, **options: Any) -> None:
         real(optimizer, *arguments, **options)
         self.training.has_optimizer = True
-        self._made[id(optimizer)] = self.replay.program.maker(optimizer)
+        self._made[id(optimizer)] = self.training.last_place = self.replay.program.maker(optimizer)
         method, wrapper = ("construct", self._apply) if isinstance(optimizer, nn.Cell) else ("step", self._step)
         kinds = [kind for kind in type(optimizer).__mro__ if method in vars(kind) and kind.__name__ != "Optimizer"]
         kinds = [kind for kind in kinds if kind is not nn.Cell]

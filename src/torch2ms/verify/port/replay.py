@@ -160,8 +160,10 @@ class Replay:
         self.counts["steps"] += bool(self.step["detailed"] and (self.step["losses"] or self.step["gradients"]))
 
     def _other_length(self, message: str) -> None:
-        """Where the port ran on its own, a loop that ends by a threshold may end elsewhere."""
-        if self.index == 0 or self.recording.steps[self.index - 1]["detailed"]:
+        """Once the port has drifted on its own weights, a loop that ends by a threshold may end elsewhere."""
+        before = self.recording.steps[max(self.index - 1, 0)]
+        their_loss, our_loss = sum(loss["value"] for loss in before["losses"]), self.training.curve.get(self.index - 1)
+        if before["detailed"] or (our_loss is not None and math.isclose(their_loss, our_loss, rel_tol=1e-4)):
             theirs = [update["place"] for step in self.recording.steps for update in step["updates"][:1]]
             port = self.training.last_place
             doubt = Doubt("update", "steps", f"differ in number: {message}", next(iter(theirs), None), port)

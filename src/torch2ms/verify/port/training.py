@@ -113,8 +113,8 @@ class Training:
         name = self.recording.tensors[numbers[0]]["name"] if numbers else "steps"
         original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
         message = f"is updated after {len(step['losses'])} backward pass(es) in the original, and not in the port"
-        doubt = Doubt("update", name, message, original, self.backward_place)
-        doubt.related = [self.replay.program.body_at(self.backward_place)]
+        doubt = Doubt("update", name, message, original, self.backward_place or self.last_place)
+        doubt.related = [self.replay.program.body_at(doubt.port)]
         doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
         return doubt
 
