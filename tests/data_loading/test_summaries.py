@@ -79,3 +79,15 @@ def test_a_writer_opens_again_after_close(tmp_path):
 def test_a_missing_method_says_so(tmp_path):
     with SummaryWriter(tmp_path) as writer, pytest.raises(Exception, match="^TM102.*add_mesh"):
         writer.add_mesh("m", None)
+
+
+def test_a_figure_is_drawn_as_in_pytorch(tmp_path):
+    figures = pytest.importorskip("matplotlib.figure")
+
+    def write(log, tensor):
+        figure = figures.Figure((1, 1))
+        figure.add_subplot().plot([1, 3, 2])
+        log.add_figure("curve", figure, 4)
+
+    ours, theirs = both(tmp_path, write)
+    assert theirs and ours == theirs
