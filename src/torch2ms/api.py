@@ -45,6 +45,7 @@ def migrate(
     jit: bool = False,
     force: bool = False,
     data: Sequence[_Path] = (),
+    cwd: _Path = ".",
     steps: int | None = None,
     max_size: int | None = None,
     timeout: float | None = None,
@@ -55,7 +56,7 @@ def migrate(
     """Convert a project, move its weights, verify the port with `script` and its arguments, and write a report."""
     from .migrate import migrate as job
 
-    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     options |= _given(jit=jit, force=force, mindspore_python=mindspore_python, report=_optional(report))
     return job(Path(source), Path(output), _words(script), data=_paths(data), **options)
 
@@ -94,6 +95,7 @@ def verify(
     port_script: Sequence[str] = (),
     port_model: str | None = None,
     mapping: _Path | None = None,
+    cwd: _Path = ".",
     steps: int | None = None,
     max_size: int | None = None,
     timeout: float | None = None,
@@ -104,7 +106,7 @@ def verify(
     """Find the first difference between a port and its source, or a recording. A report is written only if named."""
     from .verify.job import verify as job
 
-    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     options |= _given(model=model, inputs=_words(inputs), stress=stress, graph=graph, mapping=_optional(mapping))
     options |= _given(port_script=_words(port_script), port_model=port_model, mindspore_python=mindspore_python)
     return job(Path(source), Path(port), _words(script), report=_optional(report), **options)
@@ -118,6 +120,7 @@ def record(
     model: str | None = None,
     inputs: Sequence[str] = (),
     stress: bool = False,
+    cwd: _Path = ".",
     steps: int | None = None,
     max_size: int | None = None,
     timeout: float | None = None,
@@ -126,7 +129,7 @@ def record(
     """Record the first steps of a PyTorch program, for `verify` on another machine."""
     from .verify.job import record as job
 
-    options = _given(steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
+    options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     return job(Path(source), Path(output), _words(script), model=model, inputs=_words(inputs), stress=stress, **options)
 
 

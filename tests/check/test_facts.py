@@ -6,8 +6,18 @@ from pathlib import Path
 import mindspore as ms
 import numpy as np
 import pytest
+from mindspore.graph.api import _pynative_executor
 
 from torch2ms.check.lints.tensors import METHOD_KEYWORDS, MISSING_IN_PLACE, SILENT_IN_PLACE
+
+
+@pytest.fixture(autouse=True)
+def without_the_tape():
+    """The lints are about hand-made ports, which do not turn the tape on as other tests in this process do."""
+    was_on = _pynative_executor.grad_flag()
+    _pynative_executor.set_grad_flag(False)
+    yield
+    _pynative_executor.set_grad_flag(was_on)
 
 
 def tensor():

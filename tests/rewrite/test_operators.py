@@ -26,6 +26,7 @@ SETUP = "a, b = x(2, 3, 4, 5) * 1, x(2, 3, 4, 5)\ni, m = torch.tensor([1, 0]), m
         "a[a > 100].sum(), a[a > 100].mean().isnan()",
         "('{total' + ':.1f}').format(**{'total': a.sum()})",
         "hasattr(b, 'grad'), getattr(b, 'requires_grad', False), getattr(opaque(3), 'grad', 1)",
+        "pattern, total = '{0:>5.2}', 0\ntotal += a.mean()\npattern.format(total / 2)",
         "np.sqrt(4) * a",
         "a.detach() + np.ones(5, 'float32')",
         "i == np.int64(1)",

@@ -137,6 +137,7 @@ def test_new_long_lines_are_broken_and_old_ones_are_not():
         ("TM102", "y = torch.zeros(1).set_(None)"),
         ("TM103", "y = torch.cat([], out=())"),
         ("TM104", "y = torch.nn.Linear()"),
+        ("TM104", "y = torch.randint(3)"),
         ("TM105", "import timm; y = timm.create_model('resnet18')"),
         ("TM105", "from transformers import AutoModel; y = AutoModel.from_pretrained('a')"),
         ("TM105", "import pytorch_lightning as pl; y = type('A', (pl.LightningModule,), {})()"),

@@ -102,6 +102,9 @@ def rewrite_format_call(context: Context, node: ast.Call) -> None:
     spread = [argument.value for argument in node.args if isinstance(argument, ast.Starred)]
     spread += [keyword.value for keyword in node.keywords if keyword.arg is None]
     may_hold_tensor = any((context.value(each).item or UNKNOWN).may_be(Kind.TENSOR | Kind.UNKNOWN) for each in spread)
+    if not isinstance(pattern, str):  # the specifications are out of sight
+        given = [*node.args, *(keyword.value for keyword in node.keywords)]
+        may_hold_tensor |= any(context.value(each).may_be(Kind.TENSOR) for each in given)
     if may_hold_tensor and context.program.uses("torch.") and not (isinstance(pattern, str) and ":" not in pattern):
         context.replace(node, call_text(context, node, support("format_text"), context.text(node.func.value)))
         return
@@ -122,6 +125,3 @@ def rewrite_format_call(context: Context, node: ast.Call) -> None:
     for _, name, spec, conversion in fields:
         if (found := arguments.pop(name or str(next(automatic)), None)) and not conversion:
             _as_number(context, found, spec or "")
-    if not fields and context.value(node.func.value).may_be(Kind.STR):
-        for found in arguments.values():
-            _as_number(context, found, "")

@@ -255,8 +255,7 @@ RULES = [
         NN + "NLLLoss2d",
         _LABELS,
         RUNTIME,
-        runtime="NLLLoss",
-        native="nn.NLLLoss",
+        runtime="NLLLoss2d",
         samples=("nn.NLLLoss2d(ignore_index=1)(x(2, 3, 4, 2), ints(3, 2, 4, 2))",),
     ),
     Rule(

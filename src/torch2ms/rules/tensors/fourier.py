@@ -24,7 +24,7 @@ def _several_axes(call: Call) -> str:
 
 
 def _transform(name: str) -> Rule:
-    gives_real = name.startswith(("irfft", "hfft"))
+    gives_real = name.startswith("irfft")
     source, shown = (_SPECTRUM, "") if gives_real else ("x(2, 4, 3)", ".imag")
     returns = _real if gives_real else _complex
     if name.endswith("t"):
@@ -41,15 +41,26 @@ _WINDOWED = "n_fft, hop_length=None, win_length=None, window=None, center=True"
 
 RULES = [
     *(_transform(f"{kind}{axes}") for kind in ("fft", "ifft", "rfft", "irfft") for axes in ("", "2", "n")),
-    _transform("hfft"),
+    function(
+        "fft.hfft",
+        "n=None, dim=-1, norm=None",
+        RUNTIME,
+        _SPECTRUM,
+        f"{_SPECTRUM}; 5, dim=1, norm='ortho'",
+        runtime="hfft",
+        returns=_real,
+        trap="MindSpore's result depends on which transforms ran before.",
+    ),
     *(
         function(
             f"fft.{name}",
             "dim=None",
-            f"ops.{name}({{input}}, dim={{dim?}})",
+            RUNTIME,
             "x(3, 4)",
             "x(3, 5); dim=-1",
             "x(3, 5); (0, 1)",
+            runtime=name,
+            trap="MindSpore's gradient depends on which shifts ran before.",
         )
         for name in ("fftshift", "ifftshift")
     ),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analysis.values import INT, NONE, UNKNOWN, Kind, Trait, instance_of
+from ..binding import Mismatch
 from ..model import RUNTIME, Call, Rule
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .shared import dtype_text, function, is_all_float32, like_input, may_not_be_int, supported, tensor_with
@@ -73,6 +74,8 @@ def _randint(call: Call) -> str:
     given = [name for name in ("first", "second", "third") if call[name].given]
     if call.node is None:
         return RUNTIME
+    if len(given) + call["size"].given + call["high"].given < 2:
+        raise Mismatch("it needs an upper bound and a size")
     size = "size" if call["size"].given else given.pop()
     high = "high" if call["high"].given else given.pop()
     low = "low" if call["low"].given else given.pop() if given else None

@@ -255,3 +255,7 @@ class CTCLoss(Loss, nn.CTCLoss):
         return ctc_loss(
             log_probs, targets, input_lengths, target_lengths, self.blank, self.reduction, self.zero_infinity
         )
+
+
+class NLLLoss2d(NLLLoss):
+    """The old name of `NLLLoss` on images."""

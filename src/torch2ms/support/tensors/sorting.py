@@ -112,10 +112,10 @@ def searchsorted(
     sequence, needles = promote([sequence, values.reshape(-1) if sequence.ndim == 1 else values])
     if not (sequence.size and needles.size):
         return ops.full(values.shape, 0, dtype=ms.int32 if out_int32 else ms.int64)
-    sequence, needles = ops.stop_gradient(sequence), ops.stop_gradient(needles)
-    return ops.searchsorted(sequence, needles, out_int32=out_int32, right=right or side == "right").reshape(
-        values.shape
-    )
+    # MindSpore's kernel raises after an earlier call with another index dtype.
+    rows = zip(*(tensor.asnumpy().reshape(-1, tensor.shape[-1]) for tensor in (sequence, needles)))
+    places = [np.searchsorted(row, wanted, "right" if right or side == "right" else "left") for row, wanted in rows]
+    return ms.Tensor(np.array(places, np.int32 if out_int32 else np.int64).reshape(values.shape))
 
 
 def bincount(input: ms.Tensor, weights: ms.Tensor | None = None, minlength: int = 0) -> ms.Tensor:

@@ -16,6 +16,26 @@ def as_axes(dim: Any) -> tuple | None:
     return None if dim is None else as_shape(dim)
 
 
+def _reordered(input: ms.Tensor, dim: Any, shift: Any) -> ms.Tensor:
+    for axis in range(input.ndim) if dim is None else as_shape(dim):
+        input = ops.gather(input, ms.Tensor(shift(np.arange(input.shape[axis]))), axis)
+    return input
+
+
+def fftshift(input: ms.Tensor, dim: Any = None) -> ms.Tensor:
+    return _reordered(input, dim, np.fft.fftshift)
+
+
+def ifftshift(input: ms.Tensor, dim: Any = None) -> ms.Tensor:
+    return _reordered(input, dim, np.fft.ifftshift)
+
+
+def hfft(input: ms.Tensor, n: int | None = None, dim: int = -1, norm: str | None = None) -> ms.Tensor:
+    """The inverse real transform of the conjugate, scaled as a forward one."""
+    swapped = {"forward": "backward", "ortho": "ortho"}.get(norm or "", "forward")
+    return ops.irfft(ops.conj(input) if input.is_complex() else input, n, dim, swapped)
+
+
 def view_as_real(input: ms.Tensor) -> ms.Tensor:
     return ops.stack([input.real(), input.imag()], -1)
 
