@@ -74,7 +74,8 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
     if body and doubt.causes:
         doubt.related.append(replay.program.body(type(frame.cell).__init__))
     if bool(frame.cell.training) != call["training"]:
-        doubt.related += [replay.mode_place, replay.calls.stack[0].place if replay.calls.stack else None]
+        start = (replay.calls.stack or [frame])[0].place
+        doubt.related += [replay.mode_place, start, replay.program.body_at(start)]
     if body and not layer["leaf"] and (missing := _missing_dropout(replay, frame.call)):
         return missing
     return doubt
