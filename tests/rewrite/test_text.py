@@ -3,6 +3,7 @@
 import ast
 from textwrap import dedent
 
+import mindspore as ms
 import pytest
 from rules.harness import load_support
 
@@ -175,6 +176,13 @@ def test_deleting_an_import_goes_with_the_import():
     assert (
         convert("import torch\nkind = torch.float32\ndel torch\n").text == "import mindspore as ms\nkind = ms.float32\n"
     )
+
+
+def test_tensorboardx_gets_arrays():
+    logging = "writer.add_scalar('loss', torch.ones(2).sum(), 3)"
+    converted = convert(f"import torch\nfrom tensorboardX import SummaryWriter\nwriter = SummaryWriter()\n{logging}\n")
+    assert "add_scalar('loss', ms_support.as_logged(ops.ones(2).sum()), 3)" in converted.text
+    assert load_support(converted.support).as_logged({"loss": ms.Tensor(2.0)})["loss"].tolist() == 2.0
 
 
 def test_a_bad_file_does_not_stop_the_others():

@@ -25,7 +25,7 @@ from .values import (
     tuple_of,
 )
 
-_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "safetensors.safe_open.", "einops.", "tensorboardX.")
+_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "safetensors.safe_open.", "einops.")
 NUMPY_SCALAR = Value(Kind.NUMPY, Trait.SCALAR)
 
 

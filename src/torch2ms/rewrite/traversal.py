@@ -15,6 +15,7 @@ from . import (
     calls,
     classes,
     imports,
+    loggers,
     names,
     operators,
     reflection,
@@ -121,6 +122,8 @@ class Traversal:
             views.rewrite_arguments(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             operators.rewrite_format_call(context, node)
+        elif isinstance(node.func, ast.Attribute) and node.func.attr in loggers.METHODS:
+            loggers.rewrite_logging(context, node)
 
     def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         context = self.context

@@ -20,6 +20,13 @@ def plain(value: Any) -> Any:
     return value.item() if is_scalar else value
 
 
+def as_logged(value: Any) -> Any:
+    """Tensors as arrays, for a logger that knows only PyTorch's."""
+    if isinstance(value, dict):
+        return {name: as_logged(member) for name, member in value.items()}
+    return value.asnumpy() if isinstance(value, ms.Tensor) else value
+
+
 def bound(function: Callable, receiver: Any) -> Callable:
     return functools.partial(function, receiver)
 
