@@ -185,6 +185,12 @@ def test_tensorboardx_gets_arrays():
     assert load_support(converted.support).as_logged({"loss": ms.Tensor(2.0)})["loss"].tolist() == 2.0
 
 
+def test_a_long_comprehension_breaks_before_its_clause():
+    layer = "nn.Conv2d(input_channels, output_channels, kernel_size=size, stride=2, padding=1)"
+    text = convert(f"from torch import nn\nlayers = [{layer} for size, output_channels in pairs]\n").text
+    assert "\n    for size, output_channels in pairs\n]" in text
+
+
 def test_a_bad_file_does_not_stop_the_others():
     ports = convert_all(
         old="print 'a'\n", deep="x = " + "1 + " * DEEPEST_TREE + "1\n", good="import torch\ntorch.float32\n"

@@ -176,7 +176,7 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     is_member = rule is None and rules.find(api.rpartition(".")[0]) is not None  # as in `nn.Module.__init__(self)`
     if is_imported and not is_member and not (rule and rule.signature is None and rule.form):
         frame.module.targets[node] = target
-        has_flag = any(keyword.arg == "inplace" for keyword in node.keywords) and not is_layer(api)
+        has_flag = node.keywords and any(keyword.arg == "inplace" for keyword in node.keywords) and not is_layer(api)
         if node.args and (target.writes or has_flag or is_initialiser(api)):
             note_write(frame, node.args[0])
     return result_of(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN

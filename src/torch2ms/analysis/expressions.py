@@ -37,6 +37,9 @@ _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
 def _name(frame: Frame, node: ast.Name) -> Value:
+    value = frame.variables.get(node.id)
+    if value is not None and not value.kinds & Kind.NAME:
+        return value
     value = frame.lookup(node.id)
     if value.kinds == Kind.NAME and value.api and (rule := rules.find(value.api)):
         frame.program.apis.add(rule.api)

@@ -55,6 +55,7 @@ def _packages() -> frozenset[str]:
     return frozenset(name.rsplit(".", depth)[0] for name in rules.by_name() for depth in range(1, name.count(".") + 1))
 
 
+@cache
 def is_initialiser(api: str) -> bool:
     """The function fills its first argument."""
     return api.startswith("torch.nn.init.") and "calculate" not in api
@@ -64,6 +65,7 @@ def is_class(rule: Rule) -> bool:
     return rule.signature is not None and rule.name.lstrip("_")[:1].isupper() or rule.native is not None
 
 
+@cache
 def is_layer(api: str) -> bool:
     """The name is a subclass of `torch.nn.Module`."""
     rule = rules.find(api)

@@ -242,11 +242,15 @@ class Program:
 
     def mentions(self, word: str) -> bool:
         """The word stands somewhere in the text, in any case: as a name, in a string or in a comment."""
-        return word.lower() in self._words
+        return word.lower() in self._lowered and word.lower() in self._words
+
+    @cached_property
+    def _lowered(self) -> str:
+        return "\n".join(module.text for module in self.modules.values()).lower()
 
     @cached_property
     def _words(self) -> frozenset[str]:
-        return frozenset(word for module in self.modules.values() for word in re.findall(r"\w+", module.text.lower()))
+        return frozenset(re.findall(r"\w+", self._lowered))
 
     def value_of(self, node: ast.AST) -> Value:
         return next((module.value(node) for module in self.modules.values() if node in module.values), UNKNOWN)

@@ -32,6 +32,8 @@ def may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) ->
     if rule.name in _ALSO_OF_MODULES:
         return True
     signature = parse_signature(rule.signature)
+    if not node.keywords and len(node.args) + 1 == len(signature.positional):
+        return True
     try:
         names = bind(signature, [operand, *node.args], node.keywords, frame.module.value)
     except (Mismatch, NeedsRuntime) as error:

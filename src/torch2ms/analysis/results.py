@@ -46,7 +46,9 @@ def result_of(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) ->
     if isinstance(rule.returns, Value):
         for value in given:
             traits |= value.traits & Trait.CONTAGIOUS
-    is_leaf = any(keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords)
+    is_leaf = node.keywords and any(
+        keyword.arg == "requires_grad" and literal(keyword.value) for keyword in node.keywords
+    )
     if is_leaf or rule.name == "requires_grad_":
         traits |= Trait.PARAMETER
     if rule.name == "from_numpy" and isinstance(args[0], (ast.Name, ast.Attribute)):

@@ -39,6 +39,13 @@ def _other(frame: Frame, node: ast.AST) -> None:
 def _assigned(frame: Frame, node: ast.expr, targets: list[ast.expr]) -> Value:
     """The value that the targets get. `x = x.view(-1)` gives the tensor no second name."""
     value = frame.evaluate(node)
+    if (
+        value.kinds == Kind.TENSOR
+        and not value.traits & (Trait.VIEW | Trait.SHARED)
+        and type(node) is ast.Call
+        and len(targets) == 1
+    ):
+        return value  # a new tensor
     if not value.kinds & (Kind.TENSOR | Kind.UNKNOWN):
         if value.item and value.item.traits & Trait.VIEW:
             frame.share(view_base(node, frame.values))
@@ -191,15 +198,15 @@ def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Non
 
 def _class(frame: Frame, node: ast.ClassDef) -> None:
     class_ = declare_class(frame, node)
-    outside, history = frame.variables, dict(frame.history)
-    frame.variables = dict(outside)
+    outside, history = frame.variables, frame.history
+    frame.variables, frame.history = dict(outside), {}
     for statement in node.body:
         if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
             frame.variables[statement.name] = declare_function(frame, statement, class_)
         else:
             walk(frame, [statement])
-    for name, value in frame.variables.items():
-        if outside.get(name) is not value and name not in class_.methods:
+    for name, value in frame.history.items():
+        if name not in class_.methods:
             frame.program.grow(class_.attributes[name], value)
             (frame.program.module_attributes if class_.is_module else frame.program.other_attributes).add(name)
     frame.variables, frame.history = outside, history

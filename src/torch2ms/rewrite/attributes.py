@@ -50,8 +50,8 @@ def is_reserved(program: Program, name: str) -> bool:
 
 def differs_somewhere(program: Program, name: str, is_store: bool = False) -> bool:
     """Some layer or module of the program spells this attribute differently in the port."""
-    layers = _layer_attributes(is_store).get(name, ())
-    return any(layer in program.apis for layer in layers) or bool(layers) and program.searches_torch
+    layers = _layer_attributes(is_store).get(name)
+    return layers is not None and (program.searches_torch or not program.apis.isdisjoint(layers))
 
 
 def may_be_buffer(program: Program, owner: Value, name: str) -> bool:

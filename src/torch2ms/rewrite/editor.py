@@ -15,7 +15,7 @@ class Editor:
     def __init__(self, source: str) -> None:
         self.source = source
         self.lines = source.split("\n")
-        self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in self.lines)]
+        self._line_starts = [0, 0, *accumulate([len(line) + 1 for line in self.lines])]
         self._is_ascii = source.isascii()
         #: (start, end, order, text), sorted. Insertions at one place keep the order they were made in.
         self._edits: list[tuple[int, int, int, str]] = []
@@ -33,6 +33,8 @@ class Editor:
         return self.offset(node.lineno, node.col_offset)
 
     def end(self, node: Located) -> int:
+        if self._is_ascii:
+            return self._line_starts[node.end_lineno or 0] + (node.end_col_offset or 0)
         return self.offset(node.end_lineno or 0, node.end_col_offset or 0)
 
     def line_start(self, line: int) -> int:

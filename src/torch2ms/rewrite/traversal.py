@@ -45,13 +45,16 @@ class Traversal:
         for name in _CHILD_FIELDS[type(node)]:
             child = getattr(node, name)
             if type(child) is list:
-                self.visit_all(child)
+                for member in child:
+                    self.visit_one(member)
             elif child is not None:
                 self.visit_one(child)
 
     def visit_one(self, node: ast.AST) -> None:
         """Most nodes are constants or plain variables, which no pass looks at."""
         kind = type(node)
+        if kind is ast.arg and node.annotation is None:  # type: ignore[attr-defined]
+            return
         if kind is ast.Name:
             if self.values.get(node, NOTHING).traits & Trait.IMPORTED or node in self.context.cuts:
                 self.visit(node)
@@ -65,10 +68,6 @@ class Traversal:
         owner = self.values.get(node.value, NOTHING)
         is_own = owner.target is not None and type(node.value) is ast.Name and owner.kinds != Kind.DEFINITION
         return is_own and node.attr not in self.special_names and node not in self.context.cuts
-
-    def visit_all(self, nodes: list[Any]) -> None:
-        for node in nodes:
-            self.visit_one(node)
 
     def _torch_name(self, node: ast.AST) -> str | None:
         value = self.values.get(node)
@@ -106,9 +105,12 @@ class Traversal:
             context.path.append(node.func)
             self.visit_one(node.func.value)
             context.path.pop()
-        self.visit_all(node.args)
-        self.visit_all(node.keywords)
-        if target is not None and is_initialiser(target.api) and node.args:
+        for argument in node.args:
+            self.visit_one(argument)
+        for keyword in node.keywords:
+            if type(keyword.value) is not ast.Constant:
+                self.visit(keyword)
+        if target is not None and node.args and is_initialiser(target.api):
             context.replace(node.args[0], views.followed(context, node.args[0]))
         if target is not None and writes.has_out(context, node, target):
             writes.rewrite_out(context, node, target)
@@ -128,28 +130,37 @@ class Traversal:
     def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         context = self.context
         targets: list[ast.expr] = node.targets if isinstance(node, ast.Assign) else [node.target]
-        if isinstance(node, ast.Assign) and package_alias(node, self.values):
-            context.removed.add(node)
-            return
         first = targets[0]
+        if type(node) is ast.Assign and type(first) is ast.Name and len(targets) == 1:
+            self._binding(node, first)
+            return
         if node.value and isinstance(first, ast.Attribute) and (owner := self._torch_name(first.value)):
             self.visit(node.value)
             names.rewrite_patch(context, node, f"{owner}.{first.attr}", node.value)
             return
         self.children(node)
-        if (
-            isinstance(node.value, (ast.Call, ast.Tuple))
-            and len(targets) == 1
-            and _assigns_itself(context, first, node.value)
-        ):
+        is_rewritten = node.value in context.module.targets or isinstance(node.value, ast.Tuple)
+        if node.value and is_rewritten and len(targets) == 1 and _assigns_itself(context, first, node.value):
             context.removed.add(node)
         if isinstance(node, ast.Assign) and (context.scope.writes or isinstance(first, ast.Attribute)):
             views.rewrite_binding(context, node)
-        if node.value and not (len(targets) == 1 and type(first) is ast.Name):
+        if node.value:
             for leaf in (leaf for target in targets for leaf in getattr(target, "elts", [target])):
                 if isinstance(leaf, ast.Subscript):
                     views.rewrite_item_store(context, leaf)
             attributes.rewrite_store(context, node, targets)
+
+    def _binding(self, node: ast.Assign, name: ast.Name) -> None:
+        """The commonest statement: `name = value`."""
+        context = self.context
+        if package_alias(node, self.values):
+            context.removed.add(node)
+            return
+        self.visit_one(node.value)
+        if node.value in context.module.targets and _assigns_itself(context, name, node.value):
+            context.removed.add(node)
+        elif context.scope.writes:
+            views.rewrite_binding(context, node)
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
         context, outer = self.context, self.context.scope

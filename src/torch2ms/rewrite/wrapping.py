@@ -6,7 +6,9 @@ import re
 from collections.abc import Container
 
 WIDTH = 120
-_TOKEN = re.compile(r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blambda\b[^:]*:|[()\[\]{},]|["']''')
+_TOKEN = re.compile(
+    r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blambda\b[^:]*:|\bfor\b.*?\bin\b|[()\[\]{},]|["']'''
+)
 _FROM_IMPORT = re.compile(r"(\s*from \S+ import )([^(].*)")
 
 
@@ -50,20 +52,20 @@ def _wrap(line: str, unit: str) -> list[str]:
         return [line]
     inner = indentation + unit
     body = inner + line[opening + 1 : closing].strip()
-    if len(body) > WIDTH and commas:
+    if len(body) <= WIDTH or not commas:
+        parts = [body]
+    else:
         edges = [opening, *commas, closing]
         members = [line[start + 1 : end].strip() for start, end in zip(edges, edges[1:])]
-        is_generator = bool(re.search(r"\bfor\b", re.sub(r"\(.*\)|\[.*\]", "", body)))
-        parts = [body] if is_generator else [f"{inner}{member}," for member in members if member]
-    else:
-        parts = [body]
+        ending = "," if line[commas[0]] == "," else ""  # else these are the clauses of a comprehension
+        parts = [f"{inner}{member}{ending}" for member in members if member]
     wrapped = [piece for part in parts for piece in _wrap(part, unit)]
     return [line[: opening + 1], *wrapped, *_wrap(indentation + line[closing:], unit)]
 
 
 def _brackets(line: str) -> tuple[list[tuple[int, int, list[int]]], list[int], int]:
-    """The outermost bracket pairs with their commas; commas known to lie in brackets that the line leaves open or
-    closes; and where the code ends."""
+    """The outermost bracket pairs with their places to break; the commas known to lie in brackets that the line
+    leaves open or closes; and where the code ends."""
     groups: list[tuple[int, int, list[int]]] = []
     stack: list[tuple[int, list[int]]] = []
     outside: list[int] = []
@@ -77,6 +79,8 @@ def _brackets(line: str) -> tuple[list[tuple[int, int, list[int]]], list[int], i
             return [], [], 0
         elif symbol in ("(", "[", "{"):
             stack.append((token.start(), []))
+        elif symbol.startswith("for") and stack:
+            stack[-1][1].append(token.start() - 1)
         elif symbol == ",":
             (stack[-1][1] if stack else outside).append(token.start())
         elif symbol in (")", "]", "}") and stack:

@@ -19,6 +19,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
 
 from ..analysis.values import TENSOR, Value
@@ -153,6 +154,6 @@ class Rule:
     #: PyTorch snippets that the tests run on both frameworks. See `tests/rules/harness.py`.
     samples: tuple[str, ...] = field(default=(), repr=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.api.rpartition(".")[2]
