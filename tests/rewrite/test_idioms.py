@@ -4,6 +4,7 @@ import pytest
 from rules.harness import agree
 
 IDIOMS = [
+    "same(nn.Sequential(nn.Conv1d(4, 4, 1), nn.BatchNorm1d(4))).eval()(x(4, 4))",
     """\
 class A(nn.Module):
     def __init__(self):

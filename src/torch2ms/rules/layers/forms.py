@@ -174,7 +174,7 @@ def feeds_batches(call: Call) -> bool:
     signs = ["torch.utils.data.", "torch.optim.", "torch.nn.Embedding"]
     if call.rule.name.endswith("3d"):
         return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm3d"]))
-    return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm1d"])) or mentions(call, _THIRD_AXIS)
+    return any(map(call.program.uses, signs)) or mentions(call, _THIRD_AXIS)  # BatchNorm1d takes two axes too
 
 
 def differentiates_twice(call: Call) -> bool:
