@@ -174,7 +174,11 @@ def feeds_batches(call: Call) -> bool:
     signs = ["torch.utils.data.", "torch.optim.", "torch.nn.Embedding"]
     if call.rule.name.endswith("3d"):
         return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm3d"]))
-    return any(map(call.program.uses, signs)) or mentions(call, _THIRD_AXIS)  # BatchNorm1d takes two axes too
+    # BatchNorm1d takes two axes too, so it is a weak sign. Conv1d can do without it: its class for any batch keeps
+    # the native weight, where the other support classes would need `weights --model`.
+    if call.rule.name != "Conv1d":
+        signs.append("torch.nn.BatchNorm1d")
+    return any(map(call.program.uses, signs)) or mentions(call, _THIRD_AXIS)
 
 
 def differentiates_twice(call: Call) -> bool:
