@@ -285,6 +285,9 @@ def onnx_tensor_forms() -> dict[str, Callable[..., Any]]:
         "GatherD": lambda g, x, axis, index: g.node("GatherElements", x, index, axis=known_value(axis)),
         "GatherNd": lambda g, x, index: g.node("GatherND", x, g.value(index, np.int64)),
         "TensorScatterUpdate": lambda g, x, index, values: g.node("ScatterND", x, g.value(index, np.int64), values),
+        "TensorScatterAdd": lambda g, x, index, values: g.node(
+            "ScatterND", x, g.value(index, np.int64), values, reduction="add"
+        ),
         "Scatter ScatterValue": _scatter,
         "TensorScatterElements": lambda g, x, index, source, axis, how: _scatter(g, x, axis, index, source, how),
         "Tril TrilExt": lambda g, x, k=None: g.node("Trilu", x, g.setting("diagonal") if k is None else k, upper=0),

@@ -1,6 +1,7 @@
 """Reading and writing elements by index or by mask.
 
 None of this uses `ops.scatter`: on CPU it keeps the strides of an earlier call, and then writes to the wrong places.
+Nor does it add with `ops.tensor_scatter_elements`, whose threads lose some of the values that go to one place.
 """
 
 from __future__ import annotations
@@ -84,7 +85,21 @@ def scatter(
     src = _source_for(input, index, value if src is None else src)
     if reduce == "multiply":
         return scatter_reduce(input, dim, index, src, "prod")
-    return ops.tensor_scatter_elements(input, index, src, int(dim), reduce or "none")
+    if reduce is None:
+        return ops.tensor_scatter_elements(input, index, src, int(dim))
+    places = _coordinates(index, int(dim))
+    if input.dtype == ms.bool_:
+        return ops.tensor_scatter_add(input.int(), places, src.int().reshape(-1)) > 0
+    return ops.tensor_scatter_add(input, places, src.reshape(-1))
+
+
+def _coordinates(index: ms.Tensor, dim: int) -> ms.Tensor:
+    """One row for each element of `index`: its own coordinates, with its value as the one along `dim`."""
+    columns = [
+        index.long() if axis == dim % index.ndim else _along(axis, ops.arange(index.shape[axis]), index.shape)
+        for axis in range(index.ndim)
+    ]
+    return ops.stack([column.reshape(-1) for column in columns], 1)
 
 
 def scatter_add(input: ms.Tensor, dim: int, index: ms.Tensor, src: ms.Tensor) -> ms.Tensor:
@@ -125,7 +140,11 @@ def _along(dim: int, index: ms.Tensor, shape: tuple) -> ms.Tensor:
 
 
 def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
-    return scatter_add(input, dim, _along(dim, index, source.shape), source if alpha == 1 else source * alpha)
+    source = source if alpha == 1 else source * alpha
+    if not source.size or input.dtype == ms.bool_:
+        return scatter_add(input, dim, _along(dim, index, source.shape), source)
+    rows = ops.tensor_scatter_add(input.swapaxes(0, dim), index.reshape(-1, 1), source.swapaxes(0, dim))
+    return rows.swapaxes(0, dim).contiguous()
 
 
 def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
