@@ -133,6 +133,34 @@ def test_what_graph_mode_refuses_runs_eagerly_with_its_gradients(script, tmp_pat
         assert_same_results(source, tmp_path, monkeypatch)
 
 
+DRAWS_TWICE = """\
+import torch
+from torch import nn
+
+def noisy(x):
+    return x + torch.randn_like(x)
+
+class Twice(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.drop = nn.Dropout()
+
+    def forward(self, x):
+        return (DRAW(x), DRAW(x)) if self.training else (x, x * 1)
+
+torch.manual_seed(1)
+model = Twice()
+results = [torch.equal(*model(torch.ones(99))), torch.equal(*model.eval()(torch.ones(99)))]
+"""
+
+
+@pytest.mark.parametrize("draw", ["self.drop", "noisy"])
+def test_two_draws_under_a_seed_differ_and_evaluation_is_compiled(draw, tmp_path, monkeypatch):
+    with pytest.warns(RuntimeWarning, match="TM352 .* draws random numbers") as caught:
+        assert_same_results(DRAWS_TWICE.replace("DRAW", draw), tmp_path, monkeypatch)
+    assert sum("TM352" in str(warning.message) for warning in caught) == 1
+
+
 class Scaled(ms.nn.Cell):
     def __init__(self):
         super().__init__()

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from rules.harness import agree, convert, load_support
+from rules.harness import agree, convert, load_support, port_of
 
 from torch2ms.support.modules.state import state_dict
 
@@ -56,3 +56,36 @@ def test_a_seed_repeats_the_draws(layer):
         "first, second = draw(), draw()\n"
         "torch.equal(first[0], second[0]), torch.equal(first[0], first[1])"
     )
+
+
+@pytest.mark.parametrize(
+    "restart",
+    ["torch.manual_seed(1)", "torch.set_rng_state(state)"],
+)
+@pytest.mark.parametrize(
+    "layer",
+    ["nn.Dropout()", "nn.Sequential(nn.Embedding(9, 8), nn.GRU(8, 8, 2, dropout=0.5))"],
+    ids=["Dropout", "GRU"],
+)
+def test_a_layer_that_is_already_built_follows_the_seed(layer, restart):
+    given = "ints(9, 4, 4)" if "Embedding" in layer else "torch.ones(2, 64)"
+    agree(
+        f"layer, given, state = {layer}, {given}, torch.get_rng_state()\n"
+        f"{restart}\nfirst, second = layer(given)[0], layer(given)[0]\n"
+        f"{restart}\nagain = layer(given)[0]\n"
+        "torch.equal(first, again), torch.equal(first, second)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("program", "is_native"),
+    [
+        ("model = nn.Dropout()\n[model(x(2)) for _ in range(9)]", True),
+        ("torch.manual_seed(0)\nmodel = nn.Dropout()\nmodel(x(2))", True),
+        ("model = nn.Dropout()\ntorch.manual_seed(0)\nmodel(x(2))", False),
+        ("torch.manual_seed(0)\nmodel = nn.Dropout()\n[model(x(2)) for _ in range(9)]", False),
+        ("torch.manual_seed(0)\nmodel = nn.Dropout()\ntorch.optim.SGD([x(1)], 0.1)", False),
+    ],
+)
+def test_dropout_is_native_unless_a_seed_needs_more(program, is_native):
+    assert ("nn.Dropout(" in port_of(program)) == is_native

@@ -1,11 +1,11 @@
-"""The saved form of a generator's state."""
+"""The saved form of a generator's state, and the independence of seeded draws."""
 
 from pathlib import Path
 
 import mindspore as ms
 import numpy as np
-import pytest
 import torch
+from rules.harness import agree
 
 from torch2ms.support.tensors.sampling import randperm
 from torch2ms.support.tensors.seeding import Generator
@@ -23,3 +23,23 @@ def test_a_state_of_version_1_still_loads():
 def test_a_state_saved_by_pytorch_is_refused():
     with pytest.raises(RuntimeError, match="not saved by a port"):
         Generator().set_state(ms.Tensor(torch.get_rng_state().numpy()))
+
+
+DRAWS = {
+    "rand": "torch.rand(n)",
+    "rand_like": "torch.rand_like(torch.ones(n))",
+    "randn": "torch.randn(n)",
+    "randn_like": "torch.randn_like(torch.ones(n))",
+    "randint": "torch.randint(1000, (n,))",
+    "dropout": "F.dropout(torch.ones(n))",
+    "multinomial": "torch.multinomial(torch.ones(50), n, True)",
+    "without replacement": "torch.multinomial(torch.ones(n), n).argsort()",
+    "poisson": "torch.poisson(torch.ones(n) * 3)",
+}
+
+
+def test_functions_draw_independently_under_a_seed():
+    agree(
+        f"torch.manual_seed(5)\nn = 4000\ndraws = [{', '.join(DRAWS.values())}]\n"
+        "np.abs(np.corrcoef([draw.double().numpy() for draw in draws])) > 0.1"
+    )

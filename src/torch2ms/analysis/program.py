@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from .seeding import repeats_its_run
 from .values import NOTHING, UNKNOWN, Value, join
 
 if TYPE_CHECKING:
@@ -263,6 +264,11 @@ class Program:
     @cached_property
     def _has_script(self) -> bool:
         return any(module.is_script for module in self.modules.values())
+
+    @cached_property
+    def is_repeatable(self) -> bool:
+        """The program counts on the same random numbers, and so the same results, in each run."""
+        return repeats_its_run(self)
 
     def release(self) -> None:
         """Let go of the trees at once. Scopes refer to one another, so they would wait for the garbage collector."""

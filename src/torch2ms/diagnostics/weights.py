@@ -67,9 +67,10 @@ STAYS_EAGER = Code(
 RAN_EAGERLY = Code(
     "TM352",
     "compiled function that ran eagerly",
-    "A warning from a port made with --jit: graph mode refused the function when it was first called, or the Python "
-    "values that it reads changed more than 8 times. The results are those of eager mode.",
+    "A warning from a port made with --jit: graph mode refused the function when it was first called, the Python "
+    "values that it reads changed more than 8 times, or it draws random numbers under a seed, which a graph would "
+    "repeat in each call of a layer. The results are those of eager mode.",
     "",
-    "Rewrite the line that the warning names, or remove `@ms_support.jit`.",
+    "Rewrite the line that the warning names, drop the seed, or remove `@ms_support.jit`.",
     is_note=True,
 )

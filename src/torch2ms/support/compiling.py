@@ -15,6 +15,8 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.graph.api import _pynative_executor
 
+from .tensors.kernel_seeds import SeededDrawError, refusing_seeded_draws
+
 _MOST_GRAPHS = 8
 _PLAIN = (bool, int, float, str, type(None))
 
@@ -47,6 +49,11 @@ def _cell_attributes() -> frozenset[str]:
     return frozenset(vars(nn.Cell()))
 
 
+def _keeps_a_seed(cell: nn.Cell) -> bool:
+    """The layer draws with a seed that it took when it was built."""
+    return type(cell) is nn.Dropout and cell.training and cell.p != 0
+
+
 def _graph_of(function: Callable[..., Any]) -> Callable[..., Any]:
     @ms.jit
     def graph(*args: Any, **kwargs: Any) -> Any:
@@ -59,7 +66,8 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function or a Cell's method with `ms.jit`.
 
     A graph freezes training modes and Python values, so a new one is compiled when they change. The function runs
-    eagerly, with a warning, if graph mode refuses it or the values never settle, and while a layer has hooks.
+    eagerly, with a warning, if graph mode refuses it or the values never settle, and while a layer has hooks. So
+    does one that draws random numbers under a seed: a graph would give the same ones to each call of a layer.
     """
     is_method = function.__code__.co_varnames[:1] == ("self",)
     caches: Any = weakref.WeakKeyDictionary()
@@ -75,22 +83,27 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         if any(cell._lazy_forward_hook or cell._lazy_forward_pre_hook for cell in cells):
             return function(*args, **kwargs)
         numbers = [value for value in (*args, *kwargs.values()) if isinstance(value, _PLAIN)]
-        key = tuple(map(_state, seen + numbers))
+        key = (ms.get_seed() is None, *map(_state, seen + numbers))
         if key in graphs:
-            return graphs[key](*args[is_method:], **kwargs)
+            return function(*args, **kwargs) if graphs[key] is None else graphs[key](*args[is_method:], **kwargs)
         reason = "the values that it reads keep changing"
         if len(graphs) < _MOST_GRAPHS:
             graph = _graph_of(function.__get__(args[0]) if is_method else function)
             try:
+                if ms.get_seed() is not None and any(map(_keeps_a_seed, cells)):
+                    raise SeededDrawError
                 # When compiling fails, MindSpore forgets the gradients that it is recording. The eager run needs them.
-                with mock.patch.object(_pynative_executor, "clear_res"):
+                with mock.patch.object(_pynative_executor, "clear_res"), refusing_seeded_draws():
                     result = graph(*args[is_method:], **kwargs)
                 graphs[key] = graph
                 return result
+            except SeededDrawError:
+                graphs[key], reason = None, "it draws random numbers and there is a seed"
             except Exception as error:
                 reason = "graph mode refuses it: " + str(error).strip().partition("\n")[0][:200]
         result = function(*args, **kwargs)
-        caches[args[0] if is_method else function] = None
+        if key not in graphs:
+            caches[args[0] if is_method else function] = None
         warnings.warn(f"TM352 {function.__qualname__} runs eagerly, because {reason}", RuntimeWarning, stacklevel=2)
         return result
 

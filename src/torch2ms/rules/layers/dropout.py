@@ -10,6 +10,7 @@ from .forms import flag, function_rule, invoke, layer_rule, native_or_runtime, o
 @native_or_runtime
 def _layer(call: Call) -> str:
     require(call["p"].constant != 1 and not call["p"].may_be(Kind.TENSOR))
+    require(call["p"].constant == 0 or not call.program.is_repeatable)
     return "nn.Dropout(p={p}).set_train()"
 
 
@@ -71,7 +72,8 @@ RULES = [
         "p=0.5, inplace=False",
         _layer,
         "Dropout",
-        trap="MindSpore's first argument is the share to keep, and a new layer is in evaluation mode.",
+        trap="MindSpore's first argument is the share to keep, a new layer is in evaluation mode, and on CPU a seed "
+        "repeats only its first five masks.",
         samples=(
             _share_dropped("nn.Dropout()(torch.ones(4000))", 0.5),
             _share_dropped("nn.Dropout(0.1, True)(torch.ones(4000))", 0.1),

@@ -55,6 +55,8 @@ def _leaky_relu(call: Call) -> str:
 
 def _prelu_layer(call: Call) -> str:
     require_defaults(call, dtype=None)
+    if call.program.is_repeatable:  # the fused kernel sums the slope's gradient in an order that varies
+        return "ms_support.PReLU(...).unfused()"
     count = call["num_parameters"].given and as_written(
         call, "num_parameters", whole(call, "num_parameters"), "channel"
     )
@@ -96,7 +98,8 @@ RULES = [
     Rule(
         F + "prelu",
         "input, weight",
-        "ops.prelu({input}, {weight})",
+        lambda call: RUNTIME if call.program.is_repeatable else "ops.prelu({input}, {weight})",
+        runtime="prelu",
         aliases=("torch.prelu",),
         samples=("F.prelu(x(2, 3, 4), x(3))",),
     ),

@@ -34,7 +34,9 @@ def _layer(name: str) -> Form:
         )
         extra = ", nonlinearity={nonlinearity?}" if name == "RNN" else ""
         mode = ".set_train()" if call["dropout"].given else ""
-        return f"nn.{name}({{input_size}}, {{hidden_size}}, num_layers={{num_layers?}}, {options}{extra}){mode}"
+        layer = f"nn.{name}({{input_size}}, {{hidden_size}}, num_layers={{num_layers?}}, {options}{extra}){mode}"
+        drops = call["dropout"].constant != 0 and call["num_layers"].constant != 1
+        return f"ms_support.with_seeded_dropout({layer})" if drops and call.program.is_repeatable else layer
 
     return form
 

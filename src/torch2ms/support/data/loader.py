@@ -10,6 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..tensors.kernel_seeds import set_kernel_seeds
 from .collate import default_collate, is_recorded
 from .draws import draws_of, global_draws
 from .samplers import RandomSampler
@@ -34,6 +35,7 @@ class _WorkerStart:
     def __call__(self, worker_id: int) -> None:
         worker = dataloader.get_worker_info()
         global_draws.seed(worker.seed)
+        set_kernel_seeds(worker.seed % 2**31)
         if isinstance(worker.dataset, _Unopened):
             vars(worker)["dataset"] = worker.dataset.dataset
         if self.then is not None:

@@ -158,6 +158,12 @@ class RReLU(Layer, nn.RReLU):
         return rrelu(input, self.lower, self.upper, self.training)
 
 
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """Unlike `ops.prelu`, it has a second derivative, and its gradient has the same last digits in each run."""
+    slopes = weight.reshape((-1,) + (1,) * (input.ndim - 2) if input.ndim else ())
+    return ops.select(input > 0, input, input * slopes)
+
+
 class PReLU(Layer, nn.PReLU):
     native_names = {"weight": "w"}
 
@@ -176,7 +182,7 @@ class PReLU(Layer, nn.PReLU):
     def construct(self, input: Tensor) -> Tensor:
         if self.fused and input.dtype != ms.float64:
             return ops.prelu(input, self.w.astype(input.dtype))
-        return ops.select(input > 0, input, input * self.w.reshape((-1,) + (1,) * (input.ndim - 2)))
+        return prelu(input, self.w)
 
 
 class _OverAxis(Layer):

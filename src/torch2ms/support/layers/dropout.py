@@ -1,4 +1,8 @@
-"""Dropout for any probability and rank. MindSpore's dropout of whole channels ignores the seed."""
+"""Dropout that follows the seed, for any probability and rank.
+
+On CPU the threads of MindSpore's dropout kernel race for its random numbers from the sixth call on. `nn.Dropout`
+keeps its kernel, and `ops.dropout` makes a new one for each call. Dropout of whole channels ignores the seed.
+"""
 
 from __future__ import annotations
 
@@ -59,6 +63,12 @@ class DropoutNd(Layer):
 class Dropout(DropoutNd, nn.Dropout):
     def construct(self, input: Tensor) -> Tensor:
         return dropout(input, self.p, self.training)
+
+
+def with_seeded_dropout(layer: nn.Cell) -> nn.Cell:
+    """Make the dropout between the layers of MindSpore's LSTM, GRU or RNN follow the seed."""
+    layer.dropout_op = Dropout(layer.dropout).set_train(layer.training)
+    return layer
 
 
 class Dropout1d(DropoutNd, nn.Dropout1d):

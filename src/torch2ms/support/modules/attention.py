@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..layers.dropout import dropout
 from ..layers.linear import Linear
 from ..tensors.products import matmul
 from .init import init_xavier_normal, init_xavier_uniform, init_zeros
@@ -29,7 +30,7 @@ def _later(queries: int, keys: int) -> ms.Tensor:
     return ops.arange(keys)[None] > ops.arange(queries)[:, None]
 
 
-def _attention_weights(scores: ms.Tensor, mask: ms.Tensor | None, dropout: float, nan_if_blind: bool) -> ms.Tensor:
+def _attention_weights(scores: ms.Tensor, mask: ms.Tensor | None, rate: float, nan_if_blind: bool) -> ms.Tensor:
     """A query that may see no key gets zeros, or NaN with `nan_if_blind`."""
     if mask is None:
         weights = ops.softmax(scores, -1)
@@ -37,7 +38,7 @@ def _attention_weights(scores: ms.Tensor, mask: ms.Tensor | None, dropout: float
         blind = (mask == -math.inf).all(-1, True)
         weights = ops.softmax(scores + ops.where(blind, ops.zeros_like(mask), mask), -1)
         weights = weights * ops.ones(blind.shape, weights.dtype).masked_fill(blind, math.nan if nan_if_blind else 0.0)
-    return ops.dropout(weights, float(dropout)) if dropout else weights
+    return dropout(weights, rate)
 
 
 def scaled_dot_product_attention(

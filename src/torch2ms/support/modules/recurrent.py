@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..layers.dropout import dropout
 from .init import init_uniform
 from .packing import PackedSequence, pack_like, pad_packed_sequence
 
@@ -132,7 +133,7 @@ class RNNBase(nn.Cell):
         last: list[tuple] = []
         for layer in range(self.num_layers):
             if layer and self.dropout and self.training:
-                x = ops.dropout(x, self.dropout)
+                x = dropout(x, self.dropout)
             outputs = []
             for _ in self._directions:
                 start = tuple([part[len(last)] for part in first])

@@ -1,12 +1,7 @@
-"""Seeds, generators and their state.
-
-MindSpore's random functions take their seeds from a global seed and a counter for each function. It has no public way
-to read or restore these, so this module reaches for its private variables.
-"""
+"""Seeds, generators and their state."""
 
 from __future__ import annotations
 
-import importlib
 import json
 import secrets
 from collections.abc import Iterator
@@ -17,8 +12,7 @@ import mindspore as ms
 import numpy as np
 
 from ..data.draws import Draws, global_draws
-
-_seeds: Any = importlib.import_module("mindspore.common.seed")
+from .kernel_seeds import kernel_seeds, set_kernel_seeds
 
 
 class Generator:
@@ -69,6 +63,7 @@ class _GlobalGenerator(Generator):
     def manual_seed(self, seed: int) -> Generator:
         ms.set_seed(int(seed) % 2**32)
         ms.manual_seed(int(seed) % 2**63)
+        set_kernel_seeds(ms.get_seed())
         return super().manual_seed(seed)
 
     def initial_seed(self) -> int:
@@ -76,15 +71,14 @@ class _GlobalGenerator(Generator):
 
     def _state(self) -> dict:
         if ms.get_seed() is None:
-            _seeds._GLOBAL_SEED = secrets.randbits(31)
-        counters = [[*key, count] for key, count in _seeds._KERNEL_SEED.items()]
-        return {**super()._state(), "global_seed": ms.get_seed(), "counters": counters}
+            set_kernel_seeds(secrets.randbits(31))
+        global_seed, counters = kernel_seeds()
+        return {**super()._state(), "global_seed": global_seed, "counters": counters}
 
     def _restore(self, state: dict) -> None:
         super()._restore(state)
         ms.manual_seed(state["seed"])
-        _seeds._GLOBAL_SEED = state["global_seed"]
-        _seeds._KERNEL_SEED = {(name, seed): count for name, seed, count in state["counters"]}
+        set_kernel_seeds(state["global_seed"], state["counters"])
 
 
 default_generator = _GlobalGenerator()
@@ -122,9 +116,9 @@ def drawing_from(generator: Generator | None) -> Iterator[None]:
     if generator is None or generator.draws is global_draws:
         yield
         return
-    before = _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED
-    _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED = generator.draws.integer(1, 2**31 - 1), {}
+    before = kernel_seeds()
+    set_kernel_seeds(generator.draws.integer(1, 2**31 - 1))
     try:
         yield
     finally:
-        _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED = before
+        set_kernel_seeds(*before)

@@ -1,0 +1,56 @@
+"""The seeds of MindSpore's random kernels.
+
+Under a global seed, each call of a random function is seeded from that seed and a counter for the function. MindSpore
+has no public way to read or restore these, so this module reaches for its private variables.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_seeds: Any = importlib.import_module("mindspore.common.seed")
+
+
+class _Counters(dict):
+    """Counters that take another path for each function.
+
+    MindSpore's all start at 0 and take equal steps. `ops.randn` and `ops.randn_like` then give the same numbers, and
+    `ops.multinomial` follows the mask of `ops.dropout`.
+    """
+
+    def __setitem__(self, key: tuple, value: int) -> None:
+        digest = hashlib.blake2b(f"{key[0]} {value} {_seeds._GLOBAL_SEED}".encode(), digest_size=6).digest()
+        super().__setitem__(key, int.from_bytes(digest, "little"))
+
+
+class _Refusing(dict):
+    def __setitem__(self, key: tuple, value: int) -> None:
+        raise SeededDrawError
+
+
+class SeededDrawError(RuntimeError):
+    """A random function was called where `refusing_seeded_draws` forbids it."""
+
+
+def kernel_seeds() -> tuple[int | None, list[list]]:
+    """The global seed, and a row for each counter."""
+    return _seeds._GLOBAL_SEED, [[*key, count] for key, count in _seeds._KERNEL_SEED.items()]
+
+
+def set_kernel_seeds(global_seed: int | None, counters: Iterable[list] = ()) -> None:
+    _seeds._GLOBAL_SEED = global_seed
+    _seeds._KERNEL_SEED = _Counters({(name, seed): count for name, seed, count in counters})
+
+
+@contextmanager
+def refusing_seeded_draws() -> Iterator[None]:
+    """Inside the block, a random function raises if there is a global seed."""
+    counters, _seeds._KERNEL_SEED = _seeds._KERNEL_SEED, _Refusing()
+    try:
+        yield
+    finally:
+        _seeds._KERNEL_SEED = counters
