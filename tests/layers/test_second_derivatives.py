@@ -15,6 +15,7 @@ FUNCTIONS = [
     "same(nn.PReLU(4))",
     "nn.LeakyReLU(0.2)",
     "nn.ELU()",
+    "nn.GELU('tanh')",
     "nn.Softmax(1)",
     "nn.Upsample(scale_factor=2, mode='bilinear')",
     "nn.AvgPool2d(2)",

@@ -41,6 +41,10 @@ WRITES = [
     "        self.total += t.detach()\n        self.total = self.total * 2\n        return t + self.total\n"
     "m = Average()\nm(x(2)), m(x(2)), m.state_dict()",
     "a = x(4, 2).detach() * 1\nfor part in a.chunk(2):\n    part[0] = 1\n    part.mul_(2)\na",
+    "state = opaque({'m': x(2) * 1})\nm = state['m']\nm *= 0.9\nm += opaque(x(2))\nm * 2, state['m']",
+    "kept = copy.deepcopy([x(2).detach(), x(2).detach()])\nfor g in kept:\n    g -= 0.5\nkept",
+    "losses = {'a': x(2).sum(), 'b': x(2).sum()}\nfor name, value in losses.items():\n    value *= 2.0\nlosses",
+    "kept = [(x(2) * 1, 0)]\nfirst, second = kept[0]\nfirst += 1\nkept",
     "total = 0\nfor _ in range(3):\n    total += x(2).sum()\ntotal",
 ]
 
@@ -54,6 +58,7 @@ def test_write(snippet):
     ("snippet", "line"),
     [
         ("out = torch.tanh(x(3))\nout += x(3)\nout", "out += x(3)"),
+        ("n = opaque({'n': 1})['n']\nn += 1\ntorch.ones(n)", "n += 1"),
         ("out = torch.tanh(x(3)) * 2\nout.clamp_(min=0)\nout", "out = out.clamp(min=0)"),
         ("nn.Sequential(nn.Linear(2, 2), nn.ReLU(inplace=True))(x(1, 2))", "nn.ReLU())"),
         ("F.relu(x(3) * 2, inplace=True)", "ops.relu(x(3) * 2)"),

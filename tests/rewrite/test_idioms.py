@@ -220,6 +220,61 @@ half = a.chunk(2, -1)[0]
 flat = half.flatten()
 a.add_(1)
 flat, half""",
+    """\
+a = x(3)
+losses, by_name = [0 for _ in range(2)], {"train": [0]}
+losses[1] += a.sum()
+by_name["train"][0] += a.square().sum()
+(losses[-1] / 2).backward()
+by_name["train"][0].backward()
+a.grad""",
+    """\
+class Model(nn.Module):
+    def forward(self, t):
+        return t * 2
+class Other(Model):
+    pass
+packages, classes = opaque({"a": type("package", (), {"Model": Model})}), {"a": Model, "b": Other}
+packages["a"].Model().float()(x(2)), classes["b"]().float()(x(2))""",
+    """\
+def restored(state, Model: nn.Module):
+    model = Model(2, 1).to("cpu")
+    model.load_state_dict(state)
+    return model.eval()
+restored(same(nn.Linear(2, 1)).state_dict(), nn.Linear)(torch.ones(1, 2)).detach()""",
+    """\
+class Naive(nn.Module):
+    def forward(self, t):
+        return t[:, -1:].repeat(4, axis=1)
+opaque(Naive())(np.ones((2, 3)))""",
+    """\
+advantages, last = torch.zeros(3, 2), 0
+value = x(2, 1).reshape(1, -1)
+for t in range(3):
+    advantages[t] = last = value + 0.9 * last
+advantages[0, 0] = np.int64(2)
+advantages[1, 0] = x(2).sum(0, keepdim=True)
+advantages""",
+    """\
+action_space = opaque(type("Discrete", (), {"n": np.int64(1)}))
+torch.randint(0, action_space.n, (2,))""",
+    """\
+class Twice(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, t):
+        return t * 2
+    @staticmethod
+    def backward(ctx, g):
+        return g * 3
+Twice.apply(Twice.apply(x(3)))""",
+    """\
+net = same(nn.Linear(3, 2))
+net(x(4, 3).detach()).sum().backward()
+held = [p.grad for p in net.parameters()]
+nn.utils.clip_grad_norm_(net.parameters(), 0.1)
+clipped = [g.clone() for g in held]
+net.zero_grad(set_to_none=False)
+clipped, held""",
 ]
 
 

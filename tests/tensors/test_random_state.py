@@ -4,6 +4,7 @@ from pathlib import Path
 
 import mindspore as ms
 import numpy as np
+import pytest
 import torch
 from rules.harness import agree
 

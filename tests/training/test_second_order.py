@@ -18,6 +18,7 @@ b.tanh() * b.sigmoid(); b.sin() * b.cos(); b.rsqrt(); (b - 0.3).abs(); (b - 0.3)
 torch.where(b > 0.3, b, b * b); b.masked_fill(b > 0.3, 2); torch.maximum(b, b.flip(0))
 b @ b.transpose(1, 2); b[0] @ b[1].t(); b @ b[0, 0]; torch.matmul(b, b[0].t()); b[0].mm(b[1].t()); b.bmm(b.mT)
 torch.einsum('abc,adc->bd', b, b); torch.outer(b[0, 0], b[1, 1]); F.pad(b, (1, 1)); b.double()
+b.gather(1, ints(3, 2, 5, 4)); F.prelu(b - 0.3, b[0, 0, :3]); F.gelu(b, approximate="tanh")
 F.gelu(b); F.softplus(b); F.silu(b); F.mse_loss(b, b.flip(0)); b[0].tril(); b.repeat_interleave(2, 1)
 """
 
@@ -35,3 +36,10 @@ def test_an_operation_beyond_repair_is_refused(operation):
     a = tape.requires_grad_(ms.Tensor([[1.0, 2.0], [3.0, 4.0]]))
     with pytest.raises(RuntimeError, match="TM607"):
         tape.autograd_grad(operation(a).sum(), a, create_graph=True)
+
+
+def test_a_second_derivative_that_mindspore_lacks_has_a_code():
+    tape.start_tape()
+    a = tape.requires_grad_(ms.Tensor([[1.0, 2.0], [3.0, 4.0]]))
+    with pytest.raises(RuntimeError, match="TM607 .* HSwish"):
+        tape.backward(tape.autograd_grad((ops.hardswish(a) ** 2).sum(), a, create_graph=True)[0].sum())

@@ -138,6 +138,39 @@ ON_THE_TAPE = {
     "a head that the loss ignores": with_forward("v = self.a(v)\n        return v[:, :1], self.b(v)")
     .replace("net(batch)", "net(batch)[0]")
     .replace("3)).detach()", "3))[1].detach()"),
+    "a layer in a container that cuts off those before it": program(
+        optimizer=DECAY,
+        net="class Cut(nn.Module):\n    def forward(self, v):\n        return v.detach()\n"
+        "def Net():\n    return nn.Sequential(nn.Linear(3, 4), Cut(), nn.Linear(4, 1))\n",
+    ),
+    "a layer replaced after the optimizer was built": program(
+        STEP.replace("optimizer.step", "nn.utils.clip_grad_norm_(net.parameters(), 0.1)\noptimizer.step"),
+        net="def Net():\n    return nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))\n",
+        setup="net[1] = same(nn.Linear(4, 1))",
+    ),
+    "a network replaced after the optimizer was built": program(
+        STEP + "net = copy.deepcopy(net)", DECAY, setup="first = net"
+    ).replace("seen, net(", "seen, first("),
+    "a forward pass made while collating": program(
+        "for output in loader:\n    optimizer.zero_grad()\n    loss = output.square().mean()\n"
+        "    loss.backward()\n    optimizer.step()",
+        "SGD(net.parameters(), lr=0.1)",
+        setup="def collate(rows):\n    return net(torch.stack(rows))\n"
+        "loader = torch.utils.data.DataLoader(x(4, 3).detach(), 2, collate_fn=collate)",
+    ),
+    "a copy of a weight that every step reads": program(
+        STEP.replace("loss.backward", "loss = loss + (net.a.weight - start).square().sum()\nloss.backward"),
+        setup="start = net.a.weight.clone()",
+    ),
+    "sums kept in a list": program(
+        STEP + "for total, weight in zip(totals, net.parameters()):\n    total.add_(weight.grad)",
+        setup="totals = [torch.zeros_like(weight) for weight in net.parameters()]",
+    ).replace("seen, net(", "totals, net("),
+    "an optimizer for a slice": program(
+        "optimizer.zero_grad()\nloss = (part * batch[:2]).sum()\nloss.backward()\noptimizer.step()",
+        "Adam([part], 0.1)",
+        net=NET + "part = x(4, 3).detach()[:2].requires_grad_()\n",
+    ),
     "a frozen layer": program(optimizer=DECAY, setup="net.a.weight.requires_grad = False"),
     "a forward pass made by the caller": program(
         "loss = update(net(batch))",
@@ -214,6 +247,15 @@ def test_native_optimizers_are_used_where_equal(optimizer, schedule, native):
 def test_an_optimizer_that_would_differ_is_not_native(snippet):
     text = port_of(snippet)
     assert "value_and_grad" in text and "optimizer = ms_support." in text
+
+
+def test_hooks_run_around_each_step_until_they_are_removed():
+    setup = (
+        "calls = []\n"
+        "before = optimizer.register_step_pre_hook(lambda solver, args, kwargs: calls.append(len(args)))\n"
+        "optimizer.register_step_post_hook(lambda solver, args, kwargs: calls.append(net.b.bias.item()))"
+    )
+    agree(program(STEP + "before.remove()\nseen.append(list(calls))", setup=setup))
 
 
 def test_predictions_that_are_kept_are_cut_off_from_the_graph():

@@ -20,6 +20,36 @@ PROGRAMS = {
             for parameter in net.parameters():
                 parameter.data.add_(parameter.grad, alpha=-0.1)
     """,
+    "a second optimizer, for a tensor outside any module": """
+        net, log_alpha = nn.Linear(2, 1), torch.zeros(1, requires_grad=True)
+        optimizers = torch.optim.Adam(net.parameters()), torch.optim.Adam([log_alpha], lr=0.01)
+        for step in range(6):
+            for optimizer, loss in zip(optimizers, [net(torch.ones(3, 2)).square().mean(), log_alpha.exp().sum()]):
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+    """,
+    "copies of a model that are differentiated between the steps": """
+        import copy
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.weight = nn.Parameter(torch.randn(2, 2))
+                self.mean, self.var = (nn.Parameter(torch.ones(2), requires_grad=False) for _ in range(2))
+            def forward(self, x):
+                return F.batch_norm(F.linear(x, self.weight), self.mean, self.var, training=True)
+        def try_out(model):
+            net = copy.deepcopy(model)
+            torch.autograd.grad(net(torch.randn(8, 2)).sin().sum(), net.weight)
+        model = Net()
+        optimizer = torch.optim.SGD([model.weight], lr=0.1)
+        for step in range(6):
+            optimizer.zero_grad()
+            (model(torch.randn(8, 2)) - torch.randn(8, 2)).square().mean().backward()
+            optimizer.step()
+            try_out(model)
+            try_out(model)
+    """,
     "closures in float64": """
         cell, head = nn.LSTMCell(1, 5).double(), nn.Linear(5, 1).double()
         optimizer = torch.optim.LBFGS([*cell.parameters(), *head.parameters()], lr=0.8, max_iter=3)

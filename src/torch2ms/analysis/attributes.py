@@ -28,7 +28,8 @@ from .values import (
 )
 
 _CONSTANTS = dict.fromkeys(("math.pi", "math.e", "math.inf", "numpy.pi", "numpy.e", "numpy.inf", "numpy.nan"), FLOAT)
-_OF_ARRAYS = {"shape": SHAPE, "ndim": INT, "size": INT, "T": NUMPY}
+_PLAIN_SHAPE = SHAPE._replace(api=None)
+_OF_ARRAYS = {"shape": _PLAIN_SHAPE, "ndim": INT, "size": INT, "T": NUMPY}
 #: Layers' tensors that PyTorch's code reaches for on a layer of any class.
 _WEIGHTS = ("weight", "bias", "running_mean", "running_var")
 #: `x.data` is `x` outside autograd.
@@ -67,7 +68,7 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
     if owner.kinds == Kind.NUMPY:
         return _OF_ARRAYS.get(name, FOREIGN)
     if owner.kinds == Kind.FOREIGN:
-        return SHAPE if name == "shape" else owner
+        return _PLAIN_SHAPE if name == "shape" else owner
     if not owner.kinds:
         return NOTHING
     return _of_torch(frame, owner, name)

@@ -15,6 +15,7 @@ from .receivers import call_member, may_be_meant
 from .results import result_of
 from .targets import note_write, put, set_attribute
 from .values import (
+    MODULE,
     NOTHING,
     NUMPY,
     PRESUMED,
@@ -105,7 +106,9 @@ def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
     if callee.writers and node.args:
         frame.program.writing_calls[node] = frame.scope, callee.writers
     if not callee.kinds & Kind.MODULE:
-        return PRESUMED.without(Trait.SHARED) if given.kinds & Kind.TENSOR else UNKNOWN
+        if given.kinds & Kind.TENSOR:
+            return PRESUMED.without(Trait.SHARED)
+        return join(MODULE, UNKNOWN) if _may_build_a_module(frame, node, callee) else UNKNOWN
     api = callee.api or "torch.nn.Sequential"
     if api.startswith(_SEQUENCE_LAYERS):
         return PRESUMED.without(Trait.SHARED)
@@ -113,6 +116,13 @@ def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
         frame.learn_tensor(node.args[0])
     may_be_input = callee.has(Trait.TRANSPARENT) and node.args and frame.share(node.args[0]).has(Trait.SHARED)
     return TENSOR.adding(given.traits & (Trait.CONTAGIOUS | Trait.SHARED * bool(may_be_input)))
+
+
+def _may_build_a_module(frame: Frame, node: ast.Call, callee: Value) -> bool:
+    """`models[name](options)` or `packages[name].Model(options)`, where the choice is made at run time."""
+    names = {class_.node.name for class_ in frame.program.classes.values() if class_.is_module}
+    is_chosen = callee.kinds & Kind.DEFINITION and isinstance(node.func, (ast.Subscript, ast.Name))
+    return bool(names and is_chosen) or getattr(node.func, "attr", "") in names
 
 
 def _call_overridable(frame: Frame, node: ast.Call, owner: ClassInfo, method: Scope) -> Value:

@@ -95,6 +95,9 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
     scope = frame.scope
     passed, default = frame.read(scope.parameters[argument.arg]), scope.defaults.get(argument.arg, NOTHING)
     declared = instance_value(frame.values.get(argument.annotation, UNKNOWN)) if argument.annotation else UNKNOWN
+    is_class = join(passed, default).may_be(Kind.NAME | Kind.DEFINITION) or argument.arg[:1].isupper()
+    if declared.kinds == Kind.MODULE and is_class:  # `Model: nn.Module` is often written for a class
+        declared = UNKNOWN
     if declared.kinds & (Kind.TENSOR | Kind.MODULE | Kind.NUMPY | Kind.FOREIGN | Kind.OBJECT):
         shown = passed._replace(kinds=passed.kinds & ~Kind.UNKNOWN)
         return join(join(declared, default), shown if shown.kinds else NOTHING)

@@ -10,7 +10,7 @@ from .. import rules
 from ..rules.model import Rule
 from .lookalikes import SHARED_NAMES, TENSOR_ONLY_NAMES
 from .program import Program
-from .values import UNRELATED, Kind, Value
+from .values import UNKNOWN, UNRELATED, Kind, Value
 
 
 class Receiver(enum.Enum):
@@ -55,6 +55,8 @@ def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) 
     """What `receiver.name` is; None if it is nothing of PyTorch's."""
     if name not in member_names() and not name.endswith("_"):
         return None
+    if is_call and receiver.is_a(Kind.NUMBER | Kind.NONE) and not hasattr(0.0, name):
+        receiver = UNKNOWN  # the call shows that the analysis missed a write
     if receiver.acts_as_tensor:
         rule, writes = tensor_member(name)
         if _fits(rule, is_call):

@@ -218,6 +218,8 @@ class Program:
         self.waiting_for_values: dict[Scope, None] = {}
         #: No more values will be found: what has none by now is unknown.
         self.is_settled = False
+        #: A backward pass may cross operations that an earlier one has crossed. The training pass finds that out.
+        self.reuses_graphs = False
         self._uses: dict[tuple[str, int], bool] = {}
 
     def uses(self, prefix: str) -> bool:

@@ -31,6 +31,8 @@ def may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) ->
         return True
     if rule.name in _ALSO_OF_MODULES:
         return True
+    if rule.name == "repeat" and any(keyword.arg == "axis" for keyword in node.keywords):
+        return False  # NumPy's
     signature = parse_signature(rule.signature)
     if not node.keywords and len(node.args) + 1 == len(signature.positional):
         return True

@@ -68,7 +68,8 @@ def _assign(frame: Frame, node: ast.Assign) -> None:
         frame.rebind(alias, frame.values[node.value])
         return
     for target in node.targets:
-        assign(frame, target, value)
+        is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, (ast.Attribute, ast.Subscript))
+        assign(frame, target, _shared(value) if is_unpacked else value)
 
 
 def package_alias(node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
@@ -99,6 +100,8 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     if not isinstance(node.target, ast.Subscript):
         assign(frame, node.target, after)
         frame.values[node.target] = before
+    elif frame.values[node.target.value].is_a(Kind.SEQUENCE | Kind.DICT | Kind.NONE):
+        put(frame, node.target.value, after)
 
 
 def _branch(
@@ -151,7 +154,7 @@ def _is_converted_import(value: Value) -> bool:
 
 def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
     """A second round is walked only if the first changed a variable that the loop started with."""
-    member = UNKNOWN if isinstance(node, ast.While) else member_of(frame.evaluate(node.iter))
+    member = UNKNOWN if isinstance(node, ast.While) else _held(frame, node.iter, member_of(frame.evaluate(node.iter)))
     outer_jumps, start = frame.jumps, frame.variables
     frame.loop_depth += 1
     for _ in range(2 if frame.loop_depth < 5 else 1):
@@ -169,6 +172,21 @@ def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
     frame.loop_depth -= 1
     frame.variables, frame.jumps = start, outer_jumps
     walk(frame, node.orelse)
+
+
+def _held(frame: Frame, source: ast.expr, member: Value) -> Value:
+    """A member of `source`. If that is made from a list or dict that has a name, the container still holds it."""
+    is_kept = any(
+        isinstance(node, (ast.Name, ast.Attribute)) and frame.values.get(node, NONE).may_be(Kind.SEQUENCE | Kind.DICT)
+        for node in ast.walk(source)
+    )
+    return _shared(member) if is_kept else member
+
+
+def _shared(value: Value) -> Value:
+    if value.item is not None:
+        value = value._replace(item=_shared(value.item), items=value.items and tuple(map(_shared, value.items)))
+    return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
 
 
 def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:

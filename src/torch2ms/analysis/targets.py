@@ -66,6 +66,8 @@ def put(frame: Frame, container: ast.expr, item: Value, in_turn: bool = False) -
         frame.rebind(container.id, grown)
     elif isinstance(container, ast.Attribute):
         set_attribute(frame, frame.values[container.value], container.attr, grown._replace(writers=whole.writers))
+    elif isinstance(container, ast.Subscript) and frame.values[container.value].is_a(Kind.SEQUENCE | Kind.DICT):
+        put(frame, container.value, grown)
 
 
 def note_write(frame: Frame, node: ast.expr) -> None:

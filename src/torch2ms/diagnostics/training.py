@@ -27,10 +27,10 @@ NO_GRADIENTS = Code(
 ACTIVATIONS_KEPT = Code(
     "TM604",
     "activation checkpointing saves no memory",
-    "`ms.recompute` draws new random numbers in its second run, which gives wrong gradients through dropout. "
-    "So the port keeps the activations; its results are PyTorch's.",
+    "MindSpore's own `nn.Dropout` would draw a new mask when the block runs again, which gives wrong gradients. "
+    "So a block that holds one keeps its activations; its gradients are right.",
     "checkpoint(block, x, use_reentrant=False)",
-    "If the block draws no random numbers, write `ms.recompute(block, x, use_reentrant=False)` and run `verify`.",
+    "Use `ms_support.Dropout` or `ops.dropout` in the block.",
     is_note=True,
 )
 FULL_PRECISION = Code(

@@ -14,6 +14,7 @@ from ..analysis.values import Kind, Trait, Value
 from ..diagnostics.conversion import ARGUMENT
 from ..rules.binding import bind, parse_signature
 from ..rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
+from ..rules.tensors.constructors import is_doubtful_shape
 from ..support.layer_names import RESERVED_NAMES
 from . import runtime_forms
 from .calls import no_rule
@@ -83,6 +84,8 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         context.replace(
             node, context.make("ms_support.field({whole}, {name})", whole=node.value, name=context.string(name))
         )
+    elif name == "shape" and _is_for_an_old_constructor(context, node) and is_doubtful_shape(program, node):
+        context.replace(node, context.make("ms_support.size_or_data({owner})", owner=node.value))
     elif name == "forward":
         _forward(context, node, owner)
     elif name == "train" and is_called and _overrides_train(owner):
@@ -103,6 +106,12 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
             _by_helper(context, node)  # a module's method, taken as a value
     elif owner.kinds == Kind.TENSOR and (method := tensor_member(name)[0]) and method.form != SAME:
         _bound_method(context, node, method)
+
+
+def _is_for_an_old_constructor(context: Context, node: ast.expr) -> bool:
+    call = context.parent
+    target = context.module.targets.get(call) if isinstance(call, ast.Call) and call.args == [node] else None
+    return bool(target and target.rule and (target.rule.name.endswith("Tensor") or target.rule.name == "new"))
 
 
 def _overrides_train(owner: Value) -> bool:

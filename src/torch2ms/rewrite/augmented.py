@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 
 from ..analysis.liveness import is_read_after
-from ..analysis.values import Kind, Trait
+from ..analysis.names import is_torch
+from ..analysis.values import Kind, Trait, Value
 from . import views
 from .attributes import may_be_buffer, store_template
 from .context import Context
@@ -19,12 +20,20 @@ SYMBOLS = {
 }  # fmt: skip
 
 
+def is_dataset(value: Value) -> bool:
+    """MindSpore's datasets have no `+`."""
+    api = value.api or ""
+    return value.kinds == Kind.OBJECT and api.startswith("torch.utils.data.") and api.endswith("Dataset")
+
+
 def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     target, before, symbol = node.target, context.value(node.target), SYMBOLS[type(node.op)]
     parts: dict[str, ast.expr | str] = {"target": target, "symbol": context.string(f"{symbol}="), "value": node.value}
     update = "ms_support.update({target}, {symbol}, {value})"
     if before.api == "torch.nn.ModuleList" and not isinstance(node.value, (ast.List, ast.ListComp)):
         context.replace(node.value, context.make("list({layers})", layers=node.value))
+    elif symbol == "+" and is_dataset(before):
+        context.replace_statement(node, context.make("{target} = ms_support.join_datasets({target}, {value})", **parts))
     elif isinstance(target, ast.Subscript):
         is_member = not context.value(target.value).may_be(Kind.TENSOR) and before.may_be(Kind.TENSOR)
         is_counter = before.may_be(Kind.NUMBER) and not context.value(node.value).may_be(Kind.TENSOR)
@@ -67,7 +76,36 @@ def _must_write(context: Context, node: ast.AugAssign, target: ast.Name) -> bool
             and before.has(Trait.SHARED)
             and not before.may_be(Kind.NUMBER | Kind.STR | Kind.SEQUENCE)
         )
-        return is_unknown and (operand.may_be(Kind.TENSOR) or not is_read_after(context.scope, target.id, node))
+        return is_unknown and (
+            operand.may_be(Kind.TENSOR)
+            or not is_read_after(context.scope, target.id, node)
+            or _may_be_a_kept_tensor(context, target, operand)
+        )
     if before.may_be(Kind.NUMBER) and not before.has(Trait.SHARED):
         return False
     return not is_private(context, target) or widens(context, [node.value]) and not before.has(Trait.DOUBLE)
+
+
+def _may_be_a_kept_tensor(context: Context, target: ast.Name, operand: Value) -> bool:
+    """The variable was taken out of a container or an object, as `average = state["average"]`, and is no counter."""
+    imports_torch = any(is_torch(value.api or "") for value in context.module.imports.values())
+    if not imports_torch or operand.is_a(Kind.INT | Kind.STR | Kind.SEQUENCE):
+        return False
+    for node in ast.walk(context.scope.node):
+        if isinstance(node, ast.For):
+            bound = [node.target]
+        elif isinstance(node, ast.Assign) and _is_taken_out(node.value):
+            bound = node.targets
+        else:
+            continue
+        if any(isinstance(leaf, ast.Name) and leaf.id == target.id for each in bound for leaf in ast.walk(each)):
+            return True
+    return False
+
+
+def _is_taken_out(node: ast.expr) -> bool:
+    if isinstance(node, ast.Tuple):
+        return any(map(_is_taken_out, node.elts))
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "attr", getattr(node.func, "id", "")) in ("get", "setdefault", "getattr")
+    return isinstance(node, (ast.Subscript, ast.Attribute))

@@ -50,6 +50,7 @@ class Context:
         self.cuts: set[ast.AST] = set()
         #: The text that each node had when it was last asked for, which an edit around it may since have absorbed.
         self.texts: dict[ast.AST, Text] = {}
+        self._assignments: dict[Scope, dict[str, list[ast.expr]]] = {}
         self._atoms: dict[ast.AST, bool] = {}
 
     @property
@@ -59,6 +60,16 @@ class Context:
     @property
     def statement(self) -> ast.stmt:
         return next(node for node in reversed(self.path) if isinstance(node, ast.stmt))
+
+    def assigned_values(self, name: str) -> list[ast.expr]:
+        """The right sides of the plain assignments to this variable, in the function that is being rewritten."""
+        if self.scope not in self._assignments:
+            found = self._assignments[self.scope] = {}
+            for node in ast.walk(self.scope.node):
+                if isinstance(node, ast.Assign):
+                    for target in node.targets:
+                        found.setdefault(getattr(target, "id", ""), []).append(node.value)
+        return self._assignments[self.scope].get(name, [])
 
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""

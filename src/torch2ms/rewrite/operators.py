@@ -10,7 +10,7 @@ import struct
 from ..analysis.values import UNKNOWN, Kind, Trait, Value
 from ..rules.binding import literal
 from .arguments import call_text
-from .augmented import SYMBOLS
+from .augmented import SYMBOLS, is_dataset
 from .context import Context
 from .templates import support
 
@@ -43,6 +43,9 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     else:
         other, symbol = node.right, SYMBOLS[type(node.op)]
     left, right = context.value(node.left), context.value(other)
+    if symbol == "+" and is_dataset(left):
+        context.replace(node, context.make("ms_support.join_datasets({left}, {right})", left=node.left, right=other))
+        return
     if not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
     is_comparison = isinstance(node, ast.Compare)

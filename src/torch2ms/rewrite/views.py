@@ -13,6 +13,7 @@ from ..analysis.frame import view_base, viewed
 from ..analysis.liveness import end_of, is_observable, is_read_after, start_of
 from ..analysis.values import NOTHING, Kind, Trait
 from ..diagnostics.conversion import LOST_WRITE
+from ..rules.binding import literal
 from .context import Context
 from .rendering import Text, is_pure
 from .subscripts import is_awkward
@@ -150,6 +151,46 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
     is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)
     if is_tracked or is_through_view or is_special or is_copy or is_awkward(context, target):
         context.editor.replace(whole, context.make("ms_support.writable({t})", t=followed(context, whole)).code)
+    elif isinstance(statement := context.statement, ast.Assign) and _may_not_fit(context, statement.value):
+        context.editor.replace(whole, context.make("ms_support.fitted({t})", t=whole).code)
+
+
+def _may_not_fit(context: Context, node: ast.expr) -> bool:
+    """MindSpore assigns no NumPy scalar, and no tensor that has more axes than its place."""
+    value = context.value(node)
+    if value.may_be(Kind.NUMPY):
+        return True
+    if not value.may_be(Kind.TENSOR | Kind.UNKNOWN) or value.has(Trait.SCALAR):
+        return False
+    seen, pending = set(), [node]
+    while pending:
+        for part in ast.walk(pending.pop()):
+            if _makes_a_leading_one(context, part):
+                return True
+            if isinstance(part, ast.Name) and part.id not in seen:
+                seen.add(part.id)
+                pending += context.assigned_values(part.id)
+    return False
+
+
+def _makes_a_leading_one(context: Context, node: ast.AST) -> bool:
+    if isinstance(node, ast.Subscript):
+        first = node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
+        return literal(first) is None
+    target = context.module.targets.get(node) if isinstance(node, ast.Call) else None
+    if target is None or target.rule is None:
+        return False
+    assert isinstance(node, ast.Call)
+    name, sizes = target.rule.name, [literal(argument) for argument in node.args]
+    if name == "unsqueeze":
+        return sizes[-1:] == [0]
+    keeps_axes = any(keyword.arg == "keepdim" for keyword in node.keywords)
+    return (
+        keeps_axes
+        or "ToTensor" in target.api
+        or name in ("view", "reshape", "zeros", "ones", "randn")
+        and sizes[:1] == [1]
+    )
 
 
 def rewrite_arguments(context: Context, node: ast.Call) -> None:

@@ -28,11 +28,16 @@ def assign(tensor: Any, value: Any, record: bool = False) -> Any:
     return tensor
 
 
+def owns_memory(tensor: ms.Tensor) -> bool:
+    """It is not one of MindSpore's own views of a part of another tensor."""
+    return tensor.is_contiguous() and tensor.untyped_storage().nbytes() == tensor.nbytes
+
+
 def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
     if record and tensor._requires_grad and not tensor._is_leaf and (old := snapshot(tensor))._requires_grad:
         # New memory: writing the old would change what earlier operations saved for their gradients.
         tensor.assign_value(snapshot(value) if value._requires_grad else ops.where(ms.Tensor(True), value, old))
-    elif not tensor.is_contiguous() or tensor.untyped_storage().nbytes() != tensor.nbytes:
+    elif not owns_memory(tensor):
         # On one of MindSpore's own views, `copy_` does nothing or raises.
         if not tensor._requires_grad:
             tensor.assign_value(snapshot(value if record else ops.stop_gradient(value)))

@@ -35,6 +35,20 @@ class indexed:
         return result
 
 
+class fitted:
+    """`fitted(x)[index] = value` drops the value's leading axes of length 1, as PyTorch does."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(self.value, ms.Tensor) and isinstance(value, np.generic):
+            value = value.item()
+        while isinstance(self.value, ms.Tensor) and isinstance(value, ms.Tensor) and value.shape[:1] == (1,):
+            value = value.reshape(value.shape[1:])
+        self.value[index] = value
+
+
 def _is_empty(part: Any) -> bool:
     return isinstance(part, np.ndarray) and part.size == 0
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -52,6 +53,15 @@ def rounding(*precisions: str) -> float:
 
 def tolerance(kind: str, *precisions: str) -> float:
     return max(TOLERANCES[kind], (16 if kind == "gradient" else 4) * rounding("float32", *precisions))
+
+
+def fingerprint(array: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+
+def has_changed(before: dict[int, int], after: dict[int, int]) -> bool:
+    """Of fingerprints by tensor. A tensor that has come or gone, as with a copy of a model, is no change."""
+    return any(after.get(number, old) != old for number, old in before.items())
 
 
 def rms(array: np.ndarray) -> float:

@@ -10,7 +10,7 @@ import re
 
 from ...analysis.program import ClassInfo, Scope
 from ...analysis.values import Kind, Trait, Value
-from .flow import CUTS, Flow, Place, last_name
+from .flow import ADDS, CUTS, Flow, Place, last_name
 
 #: What a value surely depends on: attributes of `self`, `_INPUT`, or the origins of networks.
 #: A tuple has one for each member.
@@ -61,6 +61,11 @@ class Coverage:
         for node in (node for nodes in flow.stores.values() for node in nodes if isinstance(node, ast.Attribute)):
             if _may_have_parameters(flow.value(node)) and last_name(node.value) != "self":
                 return False
+        for part, scope in flow.scope_of.items():
+            if isinstance(part, (ast.Subscript, ast.Attribute)) and not (scope.owner and scope.owner.is_module):
+                adds = not isinstance(part.ctx, ast.Load) if isinstance(part, ast.Subscript) else part.attr in ADDS
+                if adds and flow.value(part.value).is_a(Kind.MODULE):
+                    return False
         return not any(class_.is_module and class_.has_unknown_base for class_ in flow.program.classes.values())
 
     def _run(self, statements: list[ast.stmt], variables: dict[str, Reach]) -> list[Reach]:
@@ -194,6 +199,8 @@ class Coverage:
         summary: Reach = frozenset({_INPUT, "all"})
         for number, each in enumerate(classes):
             summary = _common(summary, self._summary(each)) if number or not class_ else self._summary(each)
+        if not class_ and _INPUT not in _whole(summary):
+            return _NOTHING  # in a container, such a class cuts off the layers before it
 
         def translated(reach: Reach) -> Reach:
             if isinstance(reach, tuple):

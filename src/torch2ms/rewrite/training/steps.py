@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 
 from ...analysis.liveness import blocks_of, is_read_after
-from ...analysis.program import Scope
+from ...analysis.program import ClassInfo, Scope
 from ...analysis.values import Kind
 from ...rules.binding import literal
 from .coverage import Coverage
@@ -69,6 +69,8 @@ def needs_tape(flow: Flow) -> bool:
     if any(isinstance(node, ast.Attribute) for word in _TAPE_WORDS for node in flow.loads[word] + flow.stores[word]):
         return True
     for node in flow.scope_of:
+        if isinstance(node, ast.keyword) and node.arg == "collate_fn" and _may_run_a_layer(flow, node.value):
+            return True
         if isinstance(node, ast.keyword) and node.arg in ("requires_grad", "_freeze", "freeze"):
             return True
         if isinstance(node, ast.Constant) and node.value in ("grad", "requires_grad", "backward"):
@@ -78,6 +80,13 @@ def needs_tape(flow: Flow) -> bool:
     reads = flow.loads["requires_grad"]
     is_filtered = all(isinstance(flow.parents[read], (ast.comprehension, ast.Lambda)) for read in reads)
     return bool(flow.stores["requires_grad"] or flow.loads["from_pretrained"]) or not is_filtered
+
+
+def _may_run_a_layer(flow: Flow, function: ast.expr) -> bool:
+    """The batches that it makes may then carry a history."""
+    target = flow.value(function).target
+    code = ast.walk(target.node if isinstance(target, (Scope, ClassInfo)) else function)
+    return any(flow.value(node).may_be(Kind.MODULE) for node in code)
 
 
 def find_steps(flow: Flow) -> list[Step]:
@@ -149,7 +158,7 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
     makers = flow.makers(origin) if origin else []
     if len(makers) != 1 or not flow.api(makers[0]).startswith("torch.optim.") or not makers[0].args:
         return None
-    if (network := network_of(flow, makers[0].args[0])) is None:
+    if (network := network_of(flow, makers[0].args[0])) is None or _is_replaced(flow, network, makers[0]):
         return None
     candidates = [*reversed(block[:at]), *block[end + 1 : end + 2]]
     clear = next(
@@ -181,6 +190,14 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
             is_equal = _ignores_zeros(flow, makers[0]) or coverage.reaches_all_of(network, forward, loss.id)
             return step if is_equal and _connect(flow, step) else None
     return None
+
+
+def _is_replaced(flow: Flow, network: Place, optimizer: ast.Call) -> bool:
+    """The variable may get another network after the optimizer has taken the parameters of the first."""
+    makers = flow.makers(network)
+    return len(makers) > 1 and any(
+        flow.scope_of[maker] is not flow.scope_of[optimizer] or maker.lineno > optimizer.lineno for maker in makers
+    )
 
 
 def _is_update(flow: Flow, statement: ast.stmt) -> bool:

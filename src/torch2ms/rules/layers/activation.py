@@ -11,6 +11,7 @@ from .forms import (
     F,
     differentiates_twice,
     function_rule,
+    fused_unless_needed,
     invoke,
     layer_rule,
     native_or_runtime,
@@ -131,7 +132,7 @@ RULES = [
     layer_rule(
         "GELU",
         "approximate='none'",
-        _gelu_layer,
+        fused_unless_needed(_gelu_layer),
         "GELU",
         trap="`nn.GELU` is the tanh approximation by default; PyTorch's is exact.",
         samples=(f"nn.GELU()({WIDE})", "nn.GELU('tanh')(x(20) * 2)", "nn.GELU(approximate=opaque('none'))(x(20) * 2)"),
@@ -139,7 +140,8 @@ RULES = [
     Rule(
         F + "gelu",
         "input, approximate='none'",
-        "ops.gelu({input}, approximate={approximate?})",
+        fused_unless_needed(lambda _: "ops.gelu({input}, approximate={approximate?})"),
+        runtime="gelu",
         samples=(f"F.gelu({WIDE})", "F.gelu(x(20) * 2, approximate='tanh')"),
     ),
     layer_rule(

@@ -75,10 +75,14 @@ def _is_boxed(call: Call, argument: Argument) -> bool:
     return argument.may_be(BOXED)
 
 
+def is_from_a_library(call: Call, name: str) -> bool:
+    """The count may be a NumPy integer that a library gave."""
+    return call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and mentions(call, _GIVES_NUMPY_COUNTS)
+
+
 def whole(call: Call, name: str) -> str:
     require(not call[name].may_be(Kind.SEQUENCE | Kind.STR))
-    is_from_library = call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and mentions(call, _GIVES_NUMPY_COUNTS)
-    return f"int({{{name}}})" if _is_boxed(call, call[name]) or is_from_library else f"{{{name}}}"
+    return f"int({{{name}}})" if _is_boxed(call, call[name]) or is_from_a_library(call, name) else f"{{{name}}}"
 
 
 def real(call: Call, name: str) -> str:

@@ -13,6 +13,7 @@ from .forms import (
     NN,
     F,
     as_written,
+    differentiates_twice,
     function_rule,
     fused_unless_needed,
     invoke,
@@ -98,7 +99,9 @@ RULES = [
     Rule(
         F + "prelu",
         "input, weight",
-        lambda call: RUNTIME if call.program.is_repeatable else "ops.prelu({input}, {weight})",
+        lambda call: (
+            RUNTIME if call.program.is_repeatable or differentiates_twice(call) else "ops.prelu({input}, {weight})"
+        ),
         runtime="prelu",
         aliases=("torch.prelu",),
         samples=("F.prelu(x(2, 3, 4), x(3))",),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis.program import Program
 from ...analysis.values import TENSOR, VIEW, Kind, Trait, Value
 from ..model import RUNTIME, Argument, Call, Rule
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
@@ -42,11 +43,16 @@ def _data_traits(call: Call) -> int:
     return Trait.MASK if value.is_a(Kind.BOOL) else Trait.INTEGER if value.may_be(Kind.INT) else 0
 
 
+def is_doubtful_shape(program: Program, node: ast.AST | None) -> bool:
+    """`x.shape` where `x` may be no tensor. To the old constructors, only a tensor's shape is a size."""
+    return isinstance(node, ast.Attribute) and node.attr == "shape" and not program.value_of(node.value).acts_as_tensor
+
+
 def _legacy(call: Call, dtype: str) -> str:
     """The old constructors take sizes or data, and tell which by the argument's type."""
     members = call["size"].members or []
     first = members[0] if len(members) == 1 and not isinstance(members[0].node, ast.Starred) else None
-    if len(members) == 1 and first is None:
+    if len(members) == 1 and (first is None or is_doubtful_shape(call.program, first.node)):
         return RUNTIME
     if first is None or first.is_a(Kind.INT) or first.value.api == "torch.Size":
         size = "{size}" if members else "0"
@@ -69,6 +75,9 @@ _LEGACY_SAMPLES = (
     "3; .zero_()",
     "[[1, 0], [0, 1]]",
     "x(2, 3).size(); .zero_()",
+    "opaque(x(2, 3)).shape; .zero_()",
+    "opaque(np.ones((2, 3))).shape",
+    "np.ones((2, 3)).shape",
     "opaque(3); .zero_()",
     "opaque([1, 0])",
     "*[2, 3]; .zero_()",

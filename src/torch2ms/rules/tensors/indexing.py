@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...analysis.values import INDICES, Kind, Trait, Value, sequence_of
+from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, Call, Rule
 from .shared import WHOLE, both, kept, like_input, method, supported, tensor_with, unless
 
@@ -51,10 +52,11 @@ RULES = [
     *both(
         "gather",
         "dim, index, *, sparse_grad=False",
-        "ops.gather_elements({input}, {dim}, {index})",
+        unless(differentiates_twice, "ops.gather_elements({input}, {dim}, {index})"),
         "x(3, 4); 1, ints(4, 3, 6)",
         "x(2, 3, 4); dim=-2, index=ints(3, 1, 2, 2)",
-        method_form=kept("{input}.gather({dim}, {index})", "dim index"),
+        method_form=unless(differentiates_twice, kept("{input}.gather({dim}, {index})", "dim index")),
+        runtime="gather",
         ignores=("sparse_grad",),
         returns=_picked,
         trap="`ops.gather` is PyTorch's `index_select`.",

@@ -6,6 +6,7 @@ import ast
 
 from ...analysis.values import INT, NONE, UNKNOWN, Kind, Trait, instance_of
 from ..binding import Mismatch
+from ..layers.forms import is_from_a_library
 from ..model import RUNTIME, Call, Rule
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .shared import dtype_text, function, is_all_float32, like_input, may_not_be_int, supported, tensor_with
@@ -90,6 +91,7 @@ def _randint(call: Call) -> str:
     )
     is_tuple = isinstance(call[size].node, ast.Tuple) or call[size].value.api == "torch.Size"
     is_hard = may_not_be_int(*(call[name] for name in (low, high, size) if name)) or call["dtype"].given
+    is_hard = is_hard or any(is_from_a_library(call, name) for name in (low, high) if name)
     if is_hard or _has_generator(call) or not (is_small and is_tuple):
         return f"ms_support.randint({bounds}, {{{size}}}, generator={{generator?}}, dtype={dtype_text(call)})"
     return f"ops.randint({bounds}, {{{size}}})"

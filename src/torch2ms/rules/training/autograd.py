@@ -67,12 +67,20 @@ Double.apply(x(2, 3), x(2, 1))"""
 
 _FUNCTIONAL = "Use `ms.{}`, and check the result with `torch2ms verify`."
 
+
+def _backward(call: Call) -> str:
+    keep = "True" if call.program.reuses_graphs and not call["retain_graph"].given else "{retain_graph?}"
+    return (
+        f"ms_support.backward({{self}}, gradient={{gradient?}}, retain_graph={keep}, "
+        "create_graph={create_graph?}, inputs={inputs?})"
+    )
+
+
 RULES = [
     Rule(
         "Tensor.backward",
         "self, gradient=None, retain_graph=None, create_graph=False, inputs=None",
-        "ms_support.backward({self}, gradient={gradient?}, retain_graph={retain_graph?}, "
-        "create_graph={create_graph?}, inputs={inputs?})",
+        _backward,
         returns=NONE,
         trap="`ms.value_and_grad` gives zeros for a forward pass made outside its function, and for unused parameters.",
         samples=(

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from mindspore.dataset.dataloader import Dataset, IterableDataset
 
 from .draws import draws_of
@@ -20,6 +21,29 @@ class JoinableDataset(Dataset):
         return ConcatDataset([self, other])
 
 
+def join_datasets(first: Any, second: Any) -> Any:
+    """`first + second`, which MindSpore's datasets lack."""
+    if hasattr(first, "__add__"):
+        return first + second
+    return ChainDataset([first, second]) if isinstance(first, IterableDataset) else ConcatDataset([first, second])
+
+
+def plain_index(index: Any) -> Any:
+    """NumPy's integers as Python's, since a tensor takes no other as an index."""
+    if isinstance(index, list):
+        return [plain_index(member) for member in index]
+    if isinstance(index, np.ndarray) and index.dtype.kind in "iu":
+        return index.tolist()
+    return int(index) if isinstance(index, np.integer) else index
+
+
+def samples_at(dataset: Any, indices: Sequence[Any]) -> Any:
+    """Several samples, fetched at once if the dataset can."""
+    if getattr(dataset, "__getitems__", None):
+        return dataset.__getitems__(indices)
+    return [dataset[index] for index in indices]
+
+
 class Subset(JoinableDataset):
     """The samples at `indices`."""
 
@@ -28,8 +52,13 @@ class Subset(JoinableDataset):
 
     def __getitem__(self, idx: Any) -> Any:
         if isinstance(idx, list):
-            return self.dataset[[self.indices[place] for place in idx]]
-        return self.dataset[self.indices[idx]]
+            return self.dataset[plain_index([self.indices[place] for place in idx])]
+        return self.dataset[plain_index(self.indices[idx])]
+
+    def __getitems__(self, indices: Sequence[int]) -> Any:
+        if type(self).__getitem__ is not Subset.__getitem__:
+            return [self[place] for place in indices]
+        return samples_at(self.dataset, plain_index([self.indices[place] for place in indices]))
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -64,6 +93,9 @@ class ChainDataset(IterableDataset):
 
     def __init__(self, datasets: Iterable[Any]) -> None:
         self.datasets = datasets
+
+    def __add__(self, other: Any) -> ChainDataset:
+        return ChainDataset([self, other])
 
     def __iter__(self) -> Iterator[Any]:
         return itertools.chain.from_iterable(self.datasets)

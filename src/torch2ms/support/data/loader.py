@@ -12,18 +12,37 @@ from mindspore.dataset import dataloader
 
 from ..tensors.kernel_seeds import set_kernel_seeds
 from .collate import default_collate, is_recorded
+from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws
 from .samplers import RandomSampler
 
 
-class _Unopened:
-    """An iterable dataset that only the workers open. MindSpore would call its `__iter__` in the main process too."""
+class _StandIn:
+    """Takes the dataset's place while MindSpore starts its workers."""
 
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
 
+
+class _Unopened(_StandIn):
+    """An iterable dataset that only the workers open. MindSpore would call its `__iter__` in the main process too."""
+
     def __iter__(self) -> Iterator[Any]:
         return itertools.chain(self.dataset)
+
+
+class _ByIndex(_StandIn):
+    """Gives the sample at an index."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.dataset[plain_index(index)]
+
+
+class _ByBatch(_StandIn):
+    """Gives all the samples of a batch."""
+
+    def __getitem__(self, indices: Any) -> Any:
+        return samples_at(self.dataset, [plain_index(index) for index in indices])
 
 
 class _WorkerStart:
@@ -36,7 +55,7 @@ class _WorkerStart:
         worker = dataloader.get_worker_info()
         global_draws.seed(worker.seed)
         set_kernel_seeds(worker.seed % 2**31)
-        if isinstance(worker.dataset, _Unopened):
+        if isinstance(worker.dataset, _StandIn):
             vars(worker)["dataset"] = worker.dataset.dataset
         if self.then is not None:
             self.then(worker_id)
@@ -106,15 +125,21 @@ class DataLoader(dataloader.DataLoader):
         if hasattr(self, "_iterator"):  # persistent workers, which have their seeds
             return super().__iter__()
         dataset, generator, worker_init_fn = self.dataset, self.generator, self.worker_init_fn
-        if self.num_workers and isinstance(dataset, dataloader.IterableDataset):
-            self.dataset: Any = _Unopened(dataset)
+        is_batched = self.batch_sampler is not None
+        self.index_sampler = self.batch_sampler if is_batched else self.sampler  # a subclass may have replaced it
+        if not isinstance(dataset, dataloader.IterableDataset):
+            self.dataset: Any = _ByBatch(dataset) if is_batched else _ByIndex(dataset)
+            self.auto_collation = False
+        elif self.num_workers:
+            self.dataset = _Unopened(dataset)
         self.generator = np.random.default_rng(draws_of(generator).new_seed())
         self.worker_init_fn: Any = _WorkerStart(worker_init_fn)
         try:
             batches = super().__iter__()
         finally:
             self.dataset, self.generator, self.worker_init_fn = dataset, generator, worker_init_fn
-        if self.num_workers == 0 and self.auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
+            self.auto_collation = is_batched
+        if self.num_workers == 0 and is_batched and _has_plain_rows(self.dataset, self.collate_fn):
             batches.dataset_fetcher = _WholeBatches(self._rows)
         return batches
 

@@ -33,6 +33,12 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
     return input * top / (2 - top)
 
 
+def gelu(input: Tensor, approximate: str = "none", *, fused: bool = True) -> Tensor:
+    if fused or approximate != "tanh":
+        return ops.gelu(input, approximate)
+    return input * 0.5 * (1 + ops.tanh((input + input * input * input * 0.044715) * 0.7978845608028654))
+
+
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     """The gradient is 0 at both bounds."""
     return input.masked_fill(input <= min_val, float(min_val)).masked_fill(input >= max_val, float(max_val))
@@ -126,7 +132,7 @@ class GELU(Layer, nn.GELU):
         super().__init__(approximate=approximate)
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.gelu(input, self.approximate)
+        return gelu(input, self.approximate, fused=self.fused)
 
 
 class Hardtanh(Layer, nn.Hardtanh):

@@ -73,6 +73,15 @@ def full(size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -
     return ops.full(as_shape(size), as_number(fill_value), dtype=as_dtype(dtype) or scalar_dtype(fill_value))
 
 
+class _Size(tuple):
+    """The shape of a tensor, which MindSpore gives as a plain tuple."""
+
+
+def size_or_data(owner: Any) -> Any:
+    """`owner.shape` for an old constructor, which takes a tensor's for a size and any other for data."""
+    return _Size(owner.shape) if isinstance(owner, ms.Tensor) else list(owner.shape)
+
+
 def _legacy_tensor(dtype: Any, *args: Any, size: Any = None, device: Any = None) -> ms.Tensor:
     """The old constructors take either sizes or data."""
     if size is not None:
@@ -80,6 +89,8 @@ def _legacy_tensor(dtype: Any, *args: Any, size: Any = None, device: Any = None)
     if len(args) != 1 or isinstance(args[0], (int, np.integer)):
         return full(args or (0,), 0, dtype=dtype)
     (data,) = args
+    if isinstance(data, _Size):
+        return full(tuple(data), 0, dtype=dtype)
     if isinstance(data, tuple) and 0 < len(data) <= 8 and all(type(item) is int and item >= 0 for item in data):
         unsupported("TM103", f"{data} may be a shape or data: pass a list for data, or call ops.zeros(shape)")
     if isinstance(data, ms.Tensor) and not data.ndim and data.dtype == ms.int64 != dtype:

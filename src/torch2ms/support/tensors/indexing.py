@@ -87,19 +87,26 @@ def scatter(
         return scatter_reduce(input, dim, index, src, "prod")
     if reduce is None:
         return ops.tensor_scatter_elements(input, index, src, int(dim))
-    places = _coordinates(index, int(dim))
+    places = ops.stack(_coordinates(index, int(dim)), 1)
     if input.dtype == ms.bool_:
         return ops.tensor_scatter_add(input.int(), places, src.int().reshape(-1)) > 0
     return ops.tensor_scatter_add(input, places, src.reshape(-1))
 
 
-def _coordinates(index: ms.Tensor, dim: int) -> ms.Tensor:
-    """One row for each element of `index`: its own coordinates, with its value as the one along `dim`."""
+def _coordinates(index: ms.Tensor, dim: int) -> list[ms.Tensor]:
+    """For each axis, where the elements of `index` point: to their value along `dim`, and else to their own place."""
     columns = [
         index.long() if axis == dim % index.ndim else _along(axis, ops.arange(index.shape[axis]), index.shape)
         for axis in range(index.ndim)
     ]
-    return ops.stack([column.reshape(-1) for column in columns], 1)
+    return [column.reshape(-1) for column in columns]
+
+
+def gather(input: ms.Tensor, dim: int, index: ms.Tensor, *, sparse_grad: bool = False) -> ms.Tensor:
+    """By indexing, since `Tensor.gather` has no second derivative."""
+    if not index.size or not index.ndim:
+        return input.gather(dim, index)
+    return input[tuple(_coordinates(index, int(dim)))].reshape(index.shape)
 
 
 def scatter_add(input: ms.Tensor, dim: int, index: ms.Tensor, src: ms.Tensor) -> ms.Tensor:

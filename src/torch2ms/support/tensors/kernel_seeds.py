@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 _seeds: Any = importlib.import_module("mindspore.common.seed")
+#: How often each function has taken a seed.
+seeded_calls: Counter[str] = Counter()
 
 
 class _Counters(dict):
@@ -23,6 +26,7 @@ class _Counters(dict):
     """
 
     def __setitem__(self, key: tuple, value: int) -> None:
+        seeded_calls[key[0]] += key in self
         digest = hashlib.blake2b(f"{key[0]} {value} {_seeds._GLOBAL_SEED}".encode(), digest_size=6).digest()
         super().__setitem__(key, int.from_bytes(digest, "little"))
 

@@ -70,9 +70,9 @@ class _GlobalGenerator(Generator):
         return int(ms.initial_seed())
 
     def _state(self) -> dict:
-        if ms.get_seed() is None:
-            set_kernel_seeds(secrets.randbits(31))
         global_seed, counters = kernel_seeds()
+        global_seed = secrets.randbits(31) if global_seed is None else global_seed
+        set_kernel_seeds(global_seed, counters)
         return {**super()._state(), "global_seed": global_seed, "counters": counters}
 
     def _restore(self, state: dict) -> None:

@@ -11,7 +11,7 @@ from mindspore import nn, ops
 
 from ..modules.members import parameters as parameters_of
 from .optimizer import clear_gradients
-from .tape import grad, set_grad
+from .tape import grad, overwrite_grad
 
 
 def zero_grad(owner: Any, set_to_none: bool = True) -> None:
@@ -75,7 +75,7 @@ def _with_gradients(parameters: Any) -> list:
 def clip_grads_with_norm_(parameters: Any, max_norm: float, total_norm: ms.Tensor, foreach: bool | None = None) -> None:
     reached = _with_gradients(parameters)
     for parameter, gradient in zip(reached, _scaled_to([grad(p) for p in reached], max_norm, total_norm)):
-        set_grad(parameter, gradient)
+        overwrite_grad(parameter, gradient)
 
 
 def clip_grad_norm_(
@@ -95,4 +95,4 @@ def clip_grad_norm_(
 def clip_grad_value_(parameters: Any, clip_value: float, foreach: bool | None = None) -> None:
     with ms._no_grad():
         for parameter in _with_gradients(parameters):
-            set_grad(parameter, grad(parameter).clamp(-float(clip_value), float(clip_value)))
+            overwrite_grad(parameter, grad(parameter).clamp(-float(clip_value), float(clip_value)))

@@ -13,10 +13,19 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
-from .tape import grad, set_grad
+from .tape import grad, overwrite_grad, set_grad
 
 #: The default of an option that each group must set.
 REQUIRED_OPTION = "<required>"
+
+
+class _Handle:
+    def __init__(self, hooks: dict, hook: Callable) -> None:
+        self.hooks = hooks
+        hooks[self] = hook
+
+    def remove(self) -> None:
+        self.hooks.pop(self, None)
 
 
 class Optimizer:
@@ -54,6 +63,28 @@ class Optimizer:
 
     def step(self, closure: Callable | None = None) -> Any:
         raise NotImplementedError
+
+    def register_step_pre_hook(self, hook: Callable) -> _Handle:
+        """`hook(optimizer, args, kwargs)` runs before each step, and may give other `(args, kwargs)`."""
+        return _Handle(self._step_hooks()[0], hook)
+
+    def register_step_post_hook(self, hook: Callable) -> _Handle:
+        return _Handle(self._step_hooks()[1], hook)
+
+    def _step_hooks(self) -> tuple[dict, dict]:
+        if "_hooks" not in vars(self):
+            self._hooks: tuple[dict, dict] = {}, {}
+            self.step = functools.partial(self._step_with_hooks, self.step)  # type: ignore[method-assign]
+        return self._hooks
+
+    def _step_with_hooks(self, step: Callable, /, *args: Any, **kwargs: Any) -> Any:
+        args = (self, *args)
+        for hook in list(self._hooks[0].values()):
+            args, kwargs = hook(self, args, kwargs) or (args, kwargs)
+        result = step(*args[1:], **kwargs)
+        for hook in list(self._hooks[1].values()):
+            hook(self, args, kwargs)
+        return result
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         clear_gradients((p for group in self.param_groups for p in group["params"]), set_to_none)
@@ -158,5 +189,7 @@ def _conv1d_weights() -> set:
 
 def clear_gradients(parameters: Iterable[ms.Tensor], set_to_none: bool = True) -> None:
     for parameter in parameters:
-        if (gradient := grad(parameter)) is not None:
-            set_grad(parameter, None if set_to_none else ops.zeros_like(ops.stop_gradient(gradient)))
+        if set_to_none:
+            set_grad(parameter, None)
+        elif (gradient := grad(parameter)) is not None:
+            overwrite_grad(parameter, ops.zeros_like(ops.stop_gradient(gradient)))

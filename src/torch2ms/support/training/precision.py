@@ -13,7 +13,7 @@ from mindspore import amp
 from mindspore.train.amp import AMP_AUTO_BLACK_LIST, AMP_AUTO_WHITE_LIST, AmpDecorator, AmpLevel
 
 from .devices import Device, has_accelerator
-from .tape import grad, set_grad
+from .tape import grad, overwrite_grad
 
 #: For each open `autocast` block: its dtype, or None if it is off.
 _blocks: list = []
@@ -63,6 +63,13 @@ def accelerator_autocast(enabled: bool = True, dtype: Any = None, cache_enabled:
 
 def cpu_autocast(enabled: bool = True, dtype: Any = None, cache_enabled: bool = True) -> autocast:
     return autocast("cpu", dtype, enabled)
+
+
+def current_precision() -> contextlib.AbstractContextManager:
+    """Brings back the `autocast` block that is open now."""
+    if not _blocks or _blocks[-1] is None:
+        return contextlib.nullcontext()
+    return autocast("cuda" if has_accelerator() else "cpu", _blocks[-1])
 
 
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
@@ -141,7 +148,7 @@ class GradScaler:
         with ms._no_grad():
             self._finite[id(optimizer)] = not reached or bool(amp.all_finite(tuple(map(grad, reached))))
             for parameter in reached:
-                set_grad(parameter, grad(parameter) * (1 / self.get_scale()))
+                overwrite_grad(parameter, grad(parameter) * (1 / self.get_scale()))
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         if id(optimizer) not in self._finite:

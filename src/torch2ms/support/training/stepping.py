@@ -12,6 +12,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..errors import unsupported
+from ..inplace import owns_memory
 from .optimizer import Optimizer
 from .tape import grad, is_grad_enabled, switch_grad
 
@@ -72,7 +73,7 @@ class FirstOrderOptimizer(Optimizer):
             is_first = any(state.get(name) is None for name in names)
             if is_first:
                 state.update({name: self._start(name, parameter, group) for name in names if state.get(name) is None})
-            if not parameter.is_contiguous():  # a write to it would go to a copy
+            if not owns_memory(parameter):  # a write to it would go to a copy
                 parameter.data = parameter * 1
             if kernel and parameter.dtype == ms.float32:
                 batches.setdefault(state.get("step"), []).append(parameter)

@@ -6,6 +6,7 @@ The tape is private API of MindSpore, so no other module of this package touches
 from __future__ import annotations
 
 import inspect
+import re
 import warnings
 import weakref
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..inplace import owns_memory
 from .second_order import keep_history
 
 _TESTED_WITH = "2.10."
@@ -59,6 +61,16 @@ def set_grad(tensor: Any, value: Any) -> None:
         tensor._grad = value
     else:
         tensor.grad = value
+
+
+def overwrite_grad(tensor: ms.Tensor, value: ms.Tensor) -> None:
+    """Change the gradient's values, for every name that is bound to it."""
+    gradient = tensor._grad
+    if gradient._requires_grad or not owns_memory(gradient):
+        tensor._grad = value
+    elif value is not gradient and value.size:
+        with ms._no_grad():
+            gradient.copy_(value)
 
 
 def requires_grad(tensor: Any) -> bool:
@@ -197,6 +209,10 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         )
         for callback in list(_after_this_pass) if accumulate else ():
             callback()
+    except RuntimeError as error:
+        if missing := re.search(r"(\w+)Grad\w*'s bprop not defined", str(error)):
+            raise RuntimeError(f"TM607 MindSpore has no second derivative of {missing[1]}") from error
+        raise
     finally:
         start_tape()
         _after_this_pass.clear()
@@ -208,9 +224,9 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
     return result
 
 
-def recorded_operations(outputs: Sequence[ms.Tensor], inputs: Sequence[ms.Tensor]) -> set:
-    """The names of the operations that lead from `inputs` to `outputs`."""
-    return {node.name() for node in _nodes(outputs, inputs)}
+def recorded_operations(outputs: Sequence[ms.Tensor], inputs: Sequence[ms.Tensor]) -> list[str]:
+    """The name of each operation that leads from `inputs` to `outputs`."""
+    return [node.name() for node in _nodes(outputs, inputs)]
 
 
 def _nodes(outputs: Sequence[ms.Tensor], stops: Sequence[ms.Tensor] = ()) -> list:
@@ -234,6 +250,8 @@ def _own_copy(gradients: tuple) -> tuple:
 class Function(_Function):
     """An operation with a hand-written `backward`. It serves the tape and `ms.value_and_grad` alike."""
 
+    _output_shapes: dict = {}
+
     def __init_subclass__(cls) -> None:
         if (method := vars(cls).get("backward", vars(cls).get("vjp"))) is not None:
             cls.backward = staticmethod(_one_gradient_per_input(method.__get__(None, cls)))
@@ -244,7 +262,11 @@ class Function(_Function):
             bound = inspect.signature(cls.forward).bind(None, *args, **kwargs)
             bound.apply_defaults()
             args, kwargs = bound.args[1:], bound.kwargs
-        return super().apply(*args, **kwargs)
+        result = super().apply(*args, **kwargs)
+        for output in result if isinstance(result, tuple) else (result,):
+            if isinstance(node := getattr(output, "_grad_node", None), cls):
+                node._output_shapes = {**node._output_shapes, output._output_index: output.shape}
+        return result
 
     @property
     def saved_variables(self) -> tuple:
@@ -263,11 +285,15 @@ def _one_gradient_per_input(method: Any) -> Any:
         if len(result) < len(needs):
             raise RuntimeError(f"{type(ctx).__name__}.backward gave {len(result)} gradients for {len(needs)} inputs")
         return tuple(
-            _summed_to(gradient, node._input_metadata[index].shape) if needed and gradient is not None else None
+            _summed_to(gradient, _shape_of_output(node, index)) if needed and gradient is not None else None
             for gradient, needed, (node, index) in zip(result, needs, ctx.next_functions)
         )
 
     return backward
+
+
+def _shape_of_output(node: Any, index: int) -> Sequence[int]:
+    return node._output_shapes[index] if isinstance(node, Function) else node._input_metadata[index].shape
 
 
 def _summed_to(gradient: ms.Tensor, shape: Sequence[int]) -> ms.Tensor:

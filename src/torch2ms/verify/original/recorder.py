@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from importlib.util import decode_source
 from typing import Any, NoReturn
 
-import numpy as np
 import torch
 
+from ..compare import fingerprint, has_changed
 from ..draws import SEED, Draws
 from ..recording import Full, Record, Writer
 from ..session import Session
@@ -43,7 +42,7 @@ class Recorder:
         self.backward_passes = 0
         self.has_optimizer = self.is_updated = False
         self._is_recorded = True
-        self._weights_at_backward: int | None = None
+        self._weights_at_backward: dict[int, int] | None = None
         self._versions: list[tuple[int, int]] | None = None
         self._evaluations: Counter[int] = Counter()
         self._late_evaluations: Counter[int] = Counter()
@@ -83,16 +82,16 @@ class Recorder:
 
     def backward_done(self) -> None:
         self.backward_passes += 1
-        self._weights_at_backward = self._fingerprint()
+        self._weights_at_backward = self._fingerprints()
 
-    def _fingerprint(self) -> int:
-        arrays = (to_array(tensor) for _, tensor in self.inventory.live(parameters_only=True))
-        return hash(tuple(zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data) for array in arrays))
+    def _fingerprints(self) -> dict[int, int]:
+        live = self.inventory.live(parameters_only=True)
+        return {number: fingerprint(to_array(tensor)) for number, tensor in live if tensor.requires_grad}
 
     def turn(self, is_forced: bool = False, is_last: bool = False) -> None:
         """Begin the next step if the weights were updated, by an optimizer or by hand."""
         before, self._weights_at_backward = self._weights_at_backward, None
-        if not (is_forced or self.is_updated or (before is not None and before != self._fingerprint())):
+        if not (is_forced or self.is_updated or (before is not None and has_changed(before, self._fingerprints()))):
             return
         self.is_updated = False
         was_detailed, step_size = self.step["detailed"], self.writer.size - self._size_at_step
@@ -182,8 +181,8 @@ class Recorder:
         rates: dict[int, float] = {}
         for count, step in enumerate(self.steps, 1):
             now = {number: rate for update in step["updates"] for number, rate in update["rates"].items()}
-            has_changed = any(rates.get(number, rate) != rate for number, rate in now.items())
-            if step["calls"] or step["state"] is not None or has_changed:
+            is_new = any(rates.get(number, rate) != rate for number, rate in now.items())
+            if step["calls"] or step["state"] is not None or is_new:
                 keep = count
             rates.update(now)
         if keep < len(self.steps) and self.steps[keep - 1]["state"] is not None and not self.steps[keep - 1]["calls"]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import math
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -13,13 +12,13 @@ from typing import Any, NoReturn
 import mindspore as ms
 import numpy as np
 
-from ..compare import Gap, measure, tolerance
+from ..compare import Gap, fingerprint, has_changed, measure, tolerance
 from ..draws import Draws
 from ..recording import Record, Recording
 from ..session import Session
 from ..tracing import Place
 from .calls import Calls
-from .cells import Cells
+from .cells import Cells, is_trainable
 from .findings import Doubt, Findings
 from .pairing import Pairing
 from .tensors import precision, to_array
@@ -64,7 +63,7 @@ class Replay:
         #: Runs before the answer, while the program's cells are still there.
         self.last_check = lambda: None
         self._first: Record | None = None
-        self._weights_at_backward: int | None = None
+        self._weights_at_backward: dict[int, int] | None = None
         self.weights, self.training, self.calls = Weights(self), Training(self), Calls(self)
 
     @property
@@ -102,12 +101,11 @@ class Replay:
         self.findings.drop(lambda doubt: doubt in doubts)
 
     def backward_done(self) -> None:
-        self._weights_at_backward = self._fingerprint()
+        self._weights_at_backward = self._fingerprints()
 
-    def _fingerprint(self) -> int:
+    def _fingerprints(self) -> dict[int, int]:
         links = [link for number, link in self.pairing.links.items() if self.recording.tensors[number]["parameter"]]
-        arrays = (np.ascontiguousarray(to_array(part)).reshape(-1) for link in links for part in link.parts)
-        return hash(tuple(zlib.crc32(array.view(np.uint8).data) for array in arrays))
+        return {id(part): fingerprint(to_array(part)) for link in links for part in link.parts if is_trainable(part)}
 
     def start_pass(self) -> None:
         """A model is called from outside any other."""
@@ -132,7 +130,7 @@ class Replay:
     def turn(self, is_forced: bool = False, is_last: bool = False) -> None:
         """Begin the next step if the weights were updated, by an optimizer or by hand."""
         before, self._weights_at_backward = self._weights_at_backward, None
-        if not (is_forced or self.is_updated or (before is not None and before != self._fingerprint())):
+        if not (is_forced or self.is_updated or (before is not None and has_changed(before, self._fingerprints()))):
             return
         steps, run = self.recording.steps, self.recording.run
         self._close_step(steps[self.index + 1]["state"] if self.step is not steps[-1] else None)

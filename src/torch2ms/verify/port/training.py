@@ -143,7 +143,11 @@ class Training:
         self.last_place = update.place
         self.pairing.adopt(parameters)
         if replay.step["detailed"]:
-            replay.weights.reach(max((theirs["state"] for theirs in replay.step["updates"]), default=-1))
+            # The state of a later optimizer in this step may already hold this one's update.
+            made_so_far = replay.step["updates"][: len(self._updates)]
+            numbers = [n for n, link in self.pairing.links.items() if id(link.parts[0]) in update.rates]
+            matching = [theirs for theirs in map(self._their_update, numbers) if theirs]
+            replay.weights.reach(max((theirs["state"] for theirs in matching or made_so_far), default=-1))
         self._check_rates(update)
         theirs = replay.step["updates"]
         if not self._is_judging() or gradients is None or not theirs or any(other["closure"] for other in theirs):

@@ -1,0 +1,34 @@
+"""Ways to join datasets and to fetch their samples."""
+
+import pytest
+from rules.harness import agree
+
+PAIRS = "from torch.utils import data\npairs = data.TensorDataset(x(7, 2).detach(), ints(9, 7))\n"
+LOADING = {
+    "NumPy's indices": "list(data.DataLoader(data.Subset(pairs, np.arange(5)), 2)), "
+    "list(data.DataLoader(data.ConcatDataset([pairs]), 2, sampler=np.arange(3))), data.Subset(pairs, np.arange(5))[1]",
+    "joined datasets": """\
+class Count(data.IterableDataset):
+    def __iter__(self): return iter(range(2))
+both = pairs + pairs
+pairs += both
+len(pairs), both[8], list(Count() + Count())""",
+    "whole batches": """\
+class Rows(data.Dataset):
+    def __len__(self): return 5
+    def __getitem__(self, index): return -1
+    def __getitems__(self, indices): return [index * len(indices) for index in indices]
+[list(data.DataLoader(rows, 2, num_workers=n)) for rows in (Rows(), data.Subset(Rows(), [4, 2, 0])) for n in (0, 1)]""",
+    "a batch sampler that is replaced": """\
+import itertools
+class Endless(data.DataLoader):
+    def __init__(self, *args):
+        super().__init__(*args)
+        object.__setattr__(self, "batch_sampler", itertools.cycle(list(self.batch_sampler)))
+list(itertools.islice(Endless(pairs, 3), 5))""",
+}
+
+
+@pytest.mark.parametrize("name", LOADING)
+def test_loading(name):
+    agree(PAIRS + LOADING[name])
