@@ -19,6 +19,13 @@ class Rows(data.Dataset):
     def __getitem__(self, index): return -1
     def __getitems__(self, indices): return [index * len(indices) for index in indices]
 [list(data.DataLoader(rows, 2, num_workers=n)) for rows in (Rows(), data.Subset(Rows(), [4, 2, 0])) for n in (0, 1)]""",
+    "the numbers of a worker": """\
+import random
+class Draws(data.Dataset):
+    def __len__(self): return 4
+    def __getitem__(self, index): return random.random(), np.random.rand()
+torch.manual_seed(4)
+list(data.DataLoader(Draws(), 2, num_workers=2))""",
     "a batch sampler that is replaced": """\
 import itertools
 class Endless(data.DataLoader):
@@ -32,3 +39,12 @@ list(itertools.islice(Endless(pairs, 3), 5))""",
 @pytest.mark.parametrize("name", LOADING)
 def test_loading(name):
     agree(PAIRS + LOADING[name])
+
+
+def test_scikit_learn_splits_tensors():
+    agree(
+        "from sklearn.model_selection import KFold, train_test_split\n"
+        "rows, labels = x(12, 2), torch.arange(12) % 2\n"
+        "parts = train_test_split(rows, labels, stratify=labels, random_state=0)\n"
+        "parts[0].size(0), parts, [rows[train] for train, _ in KFold(2).split(rows.detach())]"
+    )

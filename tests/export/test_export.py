@@ -134,6 +134,12 @@ FAMILIES = {
             "y = [z, x[..., -1], x[:, None, 1, 2:], x[:, [2, 0]], x.gather(1, x.argmax(1, keepdim=True))]",
         ]
     ),
+    "sums by index": model_of(
+        [
+            "z = torch.zeros_like(x).scatter_add(1, (x > 0).long(), x)",
+            "y = [z, x.index_add(1, torch.tensor([0, 0]), x[:, 2:])]",
+        ]
+    ),
     "convolutions": layers_of(
         "nn.Conv2d(4, 6, (3, 2), (2, 1), (1, 0), groups=2)", "nn.Conv2d(4, 2, 3, padding='same', dilation=2)",
         "nn.Conv2d(4, 2, 3, padding=1, padding_mode='reflect')", "nn.ConvTranspose2d(4, 2, 4, 2, 1)",

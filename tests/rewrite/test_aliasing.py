@@ -45,6 +45,19 @@ WRITES = [
     "kept = copy.deepcopy([x(2).detach(), x(2).detach()])\nfor g in kept:\n    g -= 0.5\nkept",
     "losses = {'a': x(2).sum(), 'b': x(2).sum()}\nfor name, value in losses.items():\n    value *= 2.0\nlosses",
     "kept = [(x(2) * 1, 0)]\nfirst, second = kept[0]\nfirst += 1\nkept",
+    "kept = [x(2) * 1, x(2) * 1]\nfirst, _ = kept\nfirst.mul_(2)\nt = next(reversed(kept))\nt.add_(1)\nkept",
+    "saved = opaque({'bias': x(2).detach()})\nbias = saved['bias']\nbias *= 3\nbias, saved",
+    "import types\nstate = types.SimpleNamespace(m=torch.ones(2))\nstate.m.mul_(2)\nstate.m",
+    "a = torch.ones(4, 2)\nfor part, factor in zip(a.chunk(2), (2, 3)):\n    part *= factor\na",
+    "class Store:\n    def __init__(self):\n        self.t = {'a': torch.zeros(2)}\n    def get(self, key):\n"
+    "        return self.t[key]\n    def new(self, key):\n        t = torch.zeros(2)\n        self.t[key] = t\n"
+    "        return t\nstore = Store()\na = store.get('a')\na.add_(1)\nb = store.new('b')\nb.add_(2)\nstore.t",
+    "def shift(boxes):\n    boxes[:, [0, 2]] -= 1\n    boxes[:, :2] /= 2\na = x(3, 6).detach()\nshift(a[:, 2:])\na",
+    "z = x(4, 3).detach()[1:3].requires_grad_()\nz.data.add_(1)\nz.data -= 3\nz.detach()",
+    "def lift(t):\n    t.data += 1\na = torch.zeros(4)\nlift(a[1:3])\na",
+    "w = nn.Parameter(torch.ones(2))\nw.grad = torch.ones(4)[1:3]\nw.grad.data.mul_(0.5)\nw.grad",
+    "m, kept = same(nn.Sequential(nn.Linear(3, 5), nn.ReLU(inplace=True))), []\n"
+    "m[0].register_forward_hook(lambda layer, inputs, output: kept.append(output))\nm(x(2, 3)), kept",
     "total = 0\nfor _ in range(3):\n    total += x(2).sum()\ntotal",
 ]
 

@@ -275,6 +275,34 @@ nn.utils.clip_grad_norm_(net.parameters(), 0.1)
 clipped = [g.clone() for g in held]
 net.zero_grad(set_to_none=False)
 clipped, held""",
+    """\
+w = x(3)
+w.sum().backward()
+setattr(w, "grad", None)
+w.grad""",
+    """\
+Tensor = torch.cuda.FloatTensor if torch.cuda.is_available() else torch.Tensor
+opaque(x(2).double()).type(Tensor), Tensor([1, 2])""",
+    """\
+class Meter:
+    def update(self, value):
+        self.value = value
+meter = Meter()
+meter.update(torch.tensor([50.0])[0])
+"{meter.value:.3f} {0[0]:.1f}".format([meter.value], meter=meter)""",
+    """\
+picks = {"train": [np.int64(2), np.int64(0)]}
+x(3, 2)[picks["train"]]""",
+    """\
+buffer, kept = np.zeros(4, "float32"), []
+for number in range(3):
+    buffer[:] = number
+    kept.append(torch.from_numpy(buffer) * 2)
+kept""",
+    """\
+torch.manual_seed(0)
+a, b = torch.rand(4000, dtype=torch.cfloat), torch.randn(4000, dtype=torch.complex128)
+a * 0, b * 0, abs(a.imag.mean().item() - 0.5) < 0.03, abs(b.real.var().item() - 0.5) < 0.05""",
 ]
 
 

@@ -44,3 +44,20 @@ def test_functions_draw_independently_under_a_seed():
         f"torch.manual_seed(5)\nn = 4000\ndraws = [{', '.join(DRAWS.values())}]\n"
         "np.abs(np.corrcoef([draw.double().numpy() for draw in draws])) > 0.1"
     )
+
+
+def test_the_streams_of_python_and_numpy_are_left_alone():
+    agree(
+        "import random\nrandom.seed(1)\nnp.random.seed(2)\ntorch.manual_seed(3)\n"
+        "layers = nn.Embedding(4, 3), nn.LSTM(3, 3), nn.Conv2d(1, 1, 1), nn.Linear(3, 3)\n"
+        "[float(weight.sum()) for layer in layers for weight in layer.parameters()]\n"
+        "random.random(), np.random.rand(3)"
+    )
+
+
+def test_first_weights_follow_the_seed_beside_numpy():
+    agree(
+        "def weights(seed):\n    np.random.seed(0)\n    np.random.rand()\n    torch.manual_seed(seed)\n"
+        "    return torch.cat([nn.Embedding(2, 3).weight, nn.GRU(3, 1).weight_ih_l0, nn.Linear(3, 2).weight])\n"
+        "a, b, c = weights(1), weights(1), weights(2)\ntorch.equal(a, b), (a == c).any()"
+    )

@@ -18,6 +18,7 @@ b.tanh() * b.sigmoid(); b.sin() * b.cos(); b.rsqrt(); (b - 0.3).abs(); (b - 0.3)
 torch.where(b > 0.3, b, b * b); b.masked_fill(b > 0.3, 2); torch.maximum(b, b.flip(0))
 b @ b.transpose(1, 2); b[0] @ b[1].t(); b @ b[0, 0]; torch.matmul(b, b[0].t()); b[0].mm(b[1].t()); b.bmm(b.mT)
 torch.einsum('abc,adc->bd', b, b); torch.outer(b[0, 0], b[1, 1]); F.pad(b, (1, 1)); b.double()
+b.index_add(1, ints(3, 3), b); b.scatter_add(2, ints(4, 2, 3, 4), b)
 b.gather(1, ints(3, 2, 5, 4)); F.prelu(b - 0.3, b[0, 0, :3]); F.gelu(b, approximate="tanh")
 F.gelu(b); F.softplus(b); F.silu(b); F.mse_loss(b, b.flip(0)); b[0].tril(); b.repeat_interleave(2, 1)
 """

@@ -162,6 +162,27 @@ ON_THE_TAPE = {
         STEP.replace("loss.backward", "loss = loss + (net.a.weight - start).square().sum()\nloss.backward"),
         setup="start = net.a.weight.clone()",
     ),
+    "points that are reshaped once": program(
+        STEP.replace("net(batch)", "net(points)"), setup="points = torch.ones(15).requires_grad_().view(-1, 3)"
+    ),
+    "a mask made from the weights": program(
+        "net.prune()\nfor _ in range(2):" + textwrap.indent(STEP + "net.a.bias.grad", "    "),
+        net=NET.replace("self.a(v)", "F.linear(v, self.a.weight * self.mask, self.a.bias)")
+        + "    def prune(self):\n        self.mask = (self.a.weight.abs() > 0.2).float()\n",
+    ),
+    "an optimizer for a reshaped tensor": program(
+        "optimizer.zero_grad()\nloss = (flat * batch.view(-1)).sum()\nloss.backward()\noptimizer.step()",
+        "SGD([flat], 0.1)",
+        net=NET + "flat = x(5, 3).detach().view(-1).requires_grad_()\n",
+    ),
+    "a complex parameter": program(
+        "optimizer.zero_grad()\nloss = torch.fft.irfft(w).sin().sum()\nloss.backward()\noptimizer.step()",
+        "Adam([w], 0.1)",
+        net=NET + "w = nn.Parameter(torch.complex(torch.arange(3.0), torch.ones(3)))\n",
+    ),
+    "a state that is cut from a larger tensor": program(
+        STEP + "net.a.bias.grad", setup="optimizer.state[net.a.bias]['momentum_buffer'] = torch.zeros(9)[:4]"
+    ),
     "sums kept in a list": program(
         STEP + "for total, weight in zip(totals, net.parameters()):\n    total.add_(weight.grad)",
         setup="totals = [torch.zeros_like(weight) for weight in net.parameters()]",

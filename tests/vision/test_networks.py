@@ -114,3 +114,29 @@ def test_a_feature_kept_from_vgg_is_rectified_by_the_next_layer():
     value, gradient = ms.value_and_grad(lambda images: loss(ours, images))(ms.Tensor(IMAGES))
     assert_close(value, expected)
     assert_close(gradient, images.grad)
+
+
+def test_a_hook_on_a_batch_norm_of_resnet_keeps_the_rectified_tensor(cache):
+    theirs = used_network("resnet18")
+    torch.save(theirs.state_dict(), cache / published.ResNet18_Weights.DEFAULT.url.rpartition("/")[2])
+    ours, kept = VISION_MODELS["resnet18"](pretrained=True).set_train(False), []
+    for network, images in ((theirs, torch.tensor(IMAGES)), (ours, ms.Tensor(IMAGES))):
+        for layer in (network.bn1, network.layer1[0].bn2):
+            layer.register_forward_hook(lambda layer, inputs, output: kept.append(output))
+        network(images)
+    assert_close(kept[2], kept[0])
+    assert_close(kept[3], kept[1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["resnet18", "resnet50"])
+def test_trained_weights_give_the_same_scores(name, cache):
+    """timm publishes its ResNets under torchvision's keys."""
+    file = pytest.importorskip("huggingface_hub").hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors")
+    theirs = torchvision.models.get_model(name).eval()
+    theirs.load_state_dict(pytest.importorskip("safetensors.torch").load_file(file))
+    url = torchvision.models.get_model_weights(name).DEFAULT.url
+    torch.save(theirs.state_dict(), cache / url.rpartition("/")[2])
+    ours = VISION_MODELS[name](weights="DEFAULT").set_train(False)
+    with torch.no_grad():
+        assert_close(ours(ms.Tensor(IMAGES)), theirs(torch.tensor(IMAGES)))

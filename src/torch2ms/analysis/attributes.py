@@ -77,8 +77,8 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
 def _of_library(frame: Frame, owner: Value, name: str) -> Value:
     api = f"{owner.api}.{name}"
     if not is_torch(api):
-        if api == "numpy.random.seed":
-            frame.program.apis.add(api)
+        if owner.api == "numpy.random":
+            frame.program.apis.add(api if name == "seed" else "numpy.random.draw")
         return _CONSTANTS.get(api) or owner._replace(api=api)
     frame.program.searches_torch |= name == "__dict__"
     if rule := rules.find(api):
@@ -117,7 +117,7 @@ def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
         if constructor := relative.methods.get("__init__"):
             frame.run_first(constructor)
         value = join(value, frame.read(relative.attributes[name]))
-    return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+    return value.adding(Trait.SHARED | Trait.KEPT) if value.kinds & Kind.TENSOR else value
 
 
 def module_scope(frame: Frame, stem: str) -> Scope | None:

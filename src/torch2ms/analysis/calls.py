@@ -143,6 +143,8 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
             break
         if index < len(names):
             program.grow(function.parameters[names[index]], _passed(frame, argument))
+            if view_base(argument, frame.values) is not argument:
+                function.given_views.add(names[index])
     for keyword in node.keywords:
         if keyword.arg is None:
             is_open = True

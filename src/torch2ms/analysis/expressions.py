@@ -62,7 +62,9 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     if whole.item is not None and not whole.kinds & Kind.TENSOR:
         if is_slice:
             return whole._replace(items=None, fields=None)
-        item = whole.item.adding(Trait.SHARED) if whole.item.kinds & Kind.TENSOR else whole.item
+        is_kept = isinstance(node.value, ast.Attribute) or getattr(node.value, "id", "") not in frame.variables
+        held = Trait.SHARED | Trait.KEPT * is_kept
+        item = whole.item.adding(held) if whole.item.kinds & Kind.TENSOR else whole.item
         return join(item, UNKNOWN) if whole.kinds & Kind.UNKNOWN else item
     parts = index.items if index.items is not None and type(node.slice) is ast.Tuple else (index,)
     picks = join_all(parts)

@@ -39,6 +39,9 @@ def analyse(program: Program) -> None:
     for node, (scope, writers) in program.writing_calls.items():
         if is_observable(scope, node.args[0], node):
             program.visible_writers |= writers
+    if program.uses("Module.register_forward_hook"):  # a hook may keep the input of any layer
+        for module in program.modules.values():
+            program.visible_writers |= {call for call in module.targets if call in module.value(call).writers}
 
 
 def _settle(program: Program) -> None:

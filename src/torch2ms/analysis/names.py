@@ -127,6 +127,8 @@ def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
         return _builtin_result("dict", first, args)
     if api == "functools.partial":
         return first.without(Trait.IMPORTED) if first.kinds == Kind.NAME else UNKNOWN
+    if api == "sklearn.model_selection.train_test_split" and any(value.may_be(Kind.TENSOR) for value in args):
+        return tuple_of(*(value.without(Trait.SHARED | Trait.VIEW) for value in args for _ in range(2)))
     if package == "tqdm" and args:
         return sequence_of(member_of(first))
     if package in _UNRELATED:
@@ -147,7 +149,8 @@ def _builtin_result(name: str, first: Value, args: list[Value]) -> Value:
     if name == "zip":
         return sequence_of(tuple_of(*map(member_of, args)))
     if name == "next":
-        return member_of(first)
+        member = member_of(first)
+        return member.adding(Trait.SHARED) if member.kinds & Kind.TENSOR else member
     if name in ("sum", "max", "min", "abs", "round", "pow"):
         value = member_of(first) if name == "sum" or name in ("max", "min") and len(args) == 1 else join_all(args)
         return Value(value.kinds, value.traits & ~(Trait.VIEW | Trait.PARAMETER | Trait.SHARED)) if args else UNKNOWN

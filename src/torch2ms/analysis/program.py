@@ -55,6 +55,8 @@ class Scope:
     defaults: dict[str, Value] = field(default_factory=dict)
     #: The parameters whose tensors the function writes to.
     written: set[str] = field(default_factory=set)
+    #: The parameters for which some caller passes a view.
+    given_views: set[str] = field(default_factory=set)
     #: Each expression that is written to, with the variable that it is, or is a view of.
     writes: dict[ast.expr, ast.Name] = field(default_factory=dict)
     #: Pairs of variables of which the first was bound to the second, or to a view of it.
@@ -271,6 +273,11 @@ class Program:
     def is_repeatable(self) -> bool:
         """The program counts on the same random numbers, and so the same results, in each run."""
         return repeats_its_run(self)
+
+    @property
+    def shares_numpy_stream(self) -> bool:
+        """It seeds NumPy, draws from it, and builds layers, which in MindSpore draw from it too."""
+        return all(map(self.uses, ("numpy.random.seed", "numpy.random.draw", "torch.nn.")))
 
     def release(self) -> None:
         """Let go of the trees at once. Scopes refer to one another, so they would wait for the garbage collector."""

@@ -68,8 +68,11 @@ def _assign(frame: Frame, node: ast.Assign) -> None:
         frame.rebind(alias, frame.values[node.value])
         return
     for target in node.targets:
-        is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, (ast.Attribute, ast.Subscript))
+        is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, (ast.Name, ast.Attribute, ast.Subscript))
         assign(frame, target, _shared(value) if is_unpacked else value)
+        if isinstance(target, (ast.Attribute, ast.Subscript)) and isinstance(node.value, ast.Name):
+            if (held := frame.variables.get(node.value.id)) and held.kinds & Kind.TENSOR:
+                frame.variables[node.value.id] = held.adding(Trait.KEPT)
 
 
 def package_alias(node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
@@ -95,8 +98,11 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     if before.kinds & Kind.TENSOR:
         note_write(frame, node.target)
         after = after.adding(
-            before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT)
+            before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT | Trait.KEPT)
         )
+    elif before.kinds & Kind.UNKNOWN:
+        kinds = after.kinds & ~Kind.NUMBER | before.kinds & Kind.NUMBER  # a number on the right shows nothing
+        after = after._replace(kinds=kinds or after.kinds).adding(before.traits & Trait.SHARED)
     if not isinstance(node.target, ast.Subscript):
         assign(frame, node.target, after)
         frame.values[node.target] = before
@@ -207,7 +213,7 @@ def returned(value: Value) -> Value:
     """The function's own names for a tensor end with it."""
     if value.items and any(item.has(Trait.SHARED) for item in value.items):
         return value._replace(items=tuple(map(returned, value.items)))
-    return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER)))
+    return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER | Trait.KEPT)))
 
 
 def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:

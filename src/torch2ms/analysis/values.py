@@ -49,6 +49,7 @@ class Trait:
     TRANSPARENT: Final = 1 << 12  # a layer, or a list of layers, that may give back its input
     PICKED: Final = 1 << 13  # MindSpore's item assignment would reach another tensor than PyTorch's does
     ARGUMENT: Final = 1 << 14  # the very tensor that the function was given, or a view of it
+    KEPT: Final = 1 << 15  # read from an attribute or a container, so that its other name outlives the function
     #: Traits that a result takes over from its operands.
     CONTAGIOUS: Final = DOUBLE | EMPTY | COMPLEX
 

@@ -56,3 +56,11 @@ SECOND_DERIVATIVE = Code(
     "torch.autograd.grad(x.amax(1).sum(), x, create_graph=True)",
     "Write the operation with others: `ops.mm` or `ops.bmm` for a product, a mask and a sum for a maximum.",
 )
+GRAPH_NOT_LOGGED = Code(
+    "TM608",
+    "graph that is not logged",
+    "A warning from a port: `add_graph` writes nothing, and the training goes on.",
+    "writer.add_graph(model, images)",
+    "To see the network, use `torch2ms export` and open the file in Netron.",
+    is_note=True,
+)

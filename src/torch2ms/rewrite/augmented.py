@@ -53,6 +53,11 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
         if is_data(target) and context.value(target.value).has(Trait.PARAMETER) and is_pure(target):
             context.replace_statement(node, context.make(f"{{target}}.copy_({{target}} {symbol} {{value}})", **parts))
             return
+        if is_data(target) and context.value(target.value).acts_as_tensor and is_pure(target):
+            value = context.make(f"{{target}} {symbol} {{value}}", target=target, value=node.value)
+            owner = views.followed(context, target.value)
+            context.replace_statement(node, context.make("ms_support.assign({owner}, {new})", owner=owner, new=value))
+            return
         if (
             is_tensor
             or is_data(target)
@@ -79,17 +84,19 @@ def _must_write(context: Context, node: ast.AugAssign, target: ast.Name) -> bool
         return is_unknown and (
             operand.may_be(Kind.TENSOR)
             or not is_read_after(context.scope, target.id, node)
-            or _may_be_a_kept_tensor(context, target, operand)
+            or _may_be_a_kept_tensor(context, node, target)
         )
     if before.may_be(Kind.NUMBER) and not before.has(Trait.SHARED):
         return False
     return not is_private(context, target) or widens(context, [node.value]) and not before.has(Trait.DOUBLE)
 
 
-def _may_be_a_kept_tensor(context: Context, target: ast.Name, operand: Value) -> bool:
+def _may_be_a_kept_tensor(context: Context, statement: ast.AugAssign, target: ast.Name) -> bool:
     """The variable was taken out of a container or an object, as `average = state["average"]`, and is no counter."""
     imports_torch = any(is_torch(value.api or "") for value in context.module.imports.values())
-    if not imports_torch or operand.is_a(Kind.INT | Kind.STR | Kind.SEQUENCE):
+    operand = context.value(statement.value)
+    is_count = operand.is_a(Kind.INT) and not isinstance(statement.op, (ast.Mult, ast.Div))
+    if not imports_torch or is_count or operand.is_a(Kind.STR | Kind.SEQUENCE):
         return False
     for node in ast.walk(context.scope.node):
         if isinstance(node, ast.For):

@@ -108,6 +108,8 @@ def rewrite_format_call(context: Context, node: ast.Call) -> None:
     if not isinstance(pattern, str):  # the specifications are out of sight
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
         may_hold_tensor |= any(context.value(each).may_be(Kind.TENSOR) for each in given)
+    else:  # a field such as `{meter.average:.3f}` looks inside its argument
+        may_hold_tensor |= bool(re.search(r"\{\w+[.[][^{}:]*:[^}]", pattern))
     if may_hold_tensor and context.program.uses("torch.") and not (isinstance(pattern, str) and ":" not in pattern):
         context.replace(node, call_text(context, node, support("format_text"), context.text(node.func.value)))
         return

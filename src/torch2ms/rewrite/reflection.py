@@ -102,7 +102,9 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
     if function in ("builtins.getattr", "builtins.hasattr") and owner.may_be(Kind.TENSOR | Kind.UNKNOWN):
         if _rewrite_tensor_lookup(context, node, function):
             return
-    if function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
+    if function == "builtins.setattr" and len(node.args) == 3 and literal(node.args[1]) == "grad":
+        context.replace(node, context.make("ms_support.set_grad({owner}, {new})", owner=node.args[0], new=node.args[2]))
+    elif function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
         if _may_differ(context, node, function):
             context.replace(node, call_text(context, node, support(_HELPERS[function])))
     elif function == "copy.deepcopy" and program.apis and _may_share_storage(context, node.args[0]):

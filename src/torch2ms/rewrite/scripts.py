@@ -27,13 +27,26 @@ def _has_loop_or_options(context: Context) -> bool:
     )
 
 
+def _may_refill_an_array(context: Context) -> bool:
+    """Without the tuning, an operation runs later, and may read an array that the next round has written over."""
+    module = context.module
+    shared = {
+        call
+        for call, target in module.targets.items()
+        if target.api == "torch.from_numpy" and call.args and isinstance(call.args[0], (ast.Name, ast.Attribute))
+    }
+    loops = (node for node in ast.walk(module.tree) if isinstance(node, (ast.For, ast.While))) if shared else ()
+    return any(not shared.isdisjoint(ast.walk(loop)) for loop in loops)
+
+
 def add_tuning(context: Context) -> None:
     module, program = context.module, context.program
-    if not module.is_script or not program.uses("torch.nn."):
+    is_needed = module.is_script and _may_refill_an_array(context)
+    if not is_needed and not (module.is_script and program.uses("torch.nn.")):
         return
     body = module.tree.body
     guard = next((statement for statement in body if is_main_guard(statement)), None)
-    if guard is None and not any(map(program.uses, _LOOPS_OVER_DATA)) and not _has_loop_or_options(context):
+    if not (is_needed or guard or any(map(program.uses, _LOOPS_OVER_DATA)) or _has_loop_or_options(context)):
         return
     line = context.make("ms_support.tune_cpu()").code
     if isinstance(guard, ast.If):

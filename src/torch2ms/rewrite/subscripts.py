@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ..analysis.values import Kind, Trait
+from ..analysis.values import UNRELATED, Kind, Trait
 from ..rules.binding import literal
 from .context import Context
 
@@ -36,11 +36,22 @@ def _letter(context: Context, part: ast.expr) -> str:
         return "e" if part.value is ... else "n" if part.value is None else "i"
     value = context.value(part)
     may_be_empty = value.has(Trait.EMPTY) and value.has(Trait.INTEGER)  # its gradient would raise
-    if value.may_be(Kind.NUMPY) or value.api == "builtins.range" or may_be_empty:
+    holds_numpy = (value.item or value).may_be(Kind.NUMPY) or value.may_be(Kind.NUMPY) or value.api == UNRELATED.api
+    if holds_numpy or value.api == "builtins.range" or may_be_empty:
         return "!"
     if value.may_be(Kind.TENSOR):
         return "M" if value.has(Trait.MASK) else "a" if value.has(Trait.INTEGER) or not value.acts_as_tensor else "m"
     return "a" if value.may_be(Kind.SEQUENCE) else "i"
+
+
+def _may_be_a_tensor(context: Context, node: ast.Subscript) -> bool:
+    """Of unknown values, only those that are cut with NumPy's integers in a program with torchvision's transforms."""
+    whole = context.value(node.value)
+    if whole.may_be(Kind.TENSOR):
+        return True
+    if not (whole.may_be(Kind.UNKNOWN) and context.program.uses("torchvision.transforms.")):
+        return False
+    return any(isinstance(part, ast.Slice) and _letter(context, part) == "!" for part in ast.walk(node.slice))
 
 
 def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
@@ -48,5 +59,5 @@ def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
     if whole.kinds == Kind.MODULE and whole.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
         if context.value(node.slice).may_be(Kind.NUMPY | Kind.TENSOR):
             context.replace(node.slice, context.make("int({index})", index=node.slice))
-    elif type(node.ctx) is ast.Load and whole.may_be(Kind.TENSOR) and is_awkward(context, node):
+    elif type(node.ctx) is ast.Load and _may_be_a_tensor(context, node) and is_awkward(context, node):
         context.replace(node.value, context.make("ms_support.indexed({tensor})", tensor=node.value))

@@ -15,7 +15,7 @@ from . import (
     calls,
     classes,
     imports,
-    loggers,
+    libraries,
     names,
     operators,
     reflection,
@@ -120,12 +120,13 @@ class Traversal:
             )
         elif function:
             reflection.rewrite_builtin(context, node, function)
+            libraries.rewrite_call(context, node, function)
         elif (callee := context.module.callees.get(node)) and callee[0].written:
             views.rewrite_arguments(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             operators.rewrite_format_call(context, node)
-        elif isinstance(node.func, ast.Attribute) and node.func.attr in loggers.METHODS:
-            loggers.rewrite_logging(context, node)
+        elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:
+            libraries.rewrite_logging(context, node)
 
     def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         context = self.context

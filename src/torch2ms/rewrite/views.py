@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 
 from ..analysis.frame import view_base, viewed
 from ..analysis.liveness import end_of, is_observable, is_read_after, start_of
@@ -97,12 +98,23 @@ def rewrite_binding(context: Context, node: ast.Assign) -> None:
 
 def rewrite_loop(context: Context, node: ast.For) -> None:
     """`for part in x.chunk(3)`, where the body writes to the part."""
-    source, value = node.iter, context.value(node.iter)
-    if isinstance(node.target, ast.Name) and value.item and value.item.has(Trait.VIEW) and context.scope.writes:
-        base = view_base(source, context.module.values)
-        is_written = any(root.id == node.target.id for root in context.scope.writes.values())
-        if is_written and base is not source and context.value(base).may_be(Kind.TENSOR):
-            context.replace(source, _view_of(context, source, base))
+    written = {root.id for root in context.scope.writes.values()}
+    for name, source in _looped(context, node.target, node.iter) if written else ():
+        item = context.value(source).item
+        if name in written and item and item.has(Trait.VIEW):
+            base = view_base(source, context.module.values)
+            if base is not source and context.value(base).may_be(Kind.TENSOR):
+                context.replace(source, _view_of(context, source, base))
+
+
+def _looped(context: Context, target: ast.expr, source: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    """Each variable of a loop with what it runs over, seen through `zip` and `enumerate`."""
+    if isinstance(target, ast.Name):
+        yield target.id, source
+    elif isinstance(target, ast.Tuple) and isinstance(source, ast.Call):
+        skipped = {"builtins.zip": 0, "builtins.enumerate": 1}.get(context.value(source.func).api or "")
+        for member, part in zip(target.elts[skipped:], source.args) if skipped is not None else ():
+            yield from _looped(context, member, part)
 
 
 def _family(context: Context, names: set[str]) -> set[str]:
@@ -133,8 +145,10 @@ def _check_stored_view(context: Context, node: ast.Assign, base: ast.expr, targe
 
 
 def _is_looped_part(context: Context, name: ast.Name) -> bool:
-    loops = [node for node in context.path if isinstance(node, ast.For) and getattr(node.target, "id", None) == name.id]
-    return any((context.value(loop.iter).item or NOTHING).has(Trait.VIEW) for loop in loops)
+    pairs = (
+        pair for node in context.path if isinstance(node, ast.For) for pair in _looped(context, node.target, node.iter)
+    )
+    return any(each == name.id and (context.value(source).item or NOTHING).has(Trait.VIEW) for each, source in pairs)
 
 
 def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
@@ -144,7 +158,9 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
         return
     base = _storage(context, whole)
     is_tracked = isinstance(base, ast.Name) and (
-        (context.scope, base.id) in context.tracked or _is_looped_part(context, base)
+        (context.scope, base.id) in context.tracked
+        or base.id in context.scope.given_views
+        or _is_looped_part(context, base)
     )
     is_through_view = not _is_indexing(context, whole, base) and is_observable(context.scope, whole, target)
     is_special = is_data(base) or context.value(base).has(Trait.PARAMETER)

@@ -21,6 +21,7 @@ from .views import is_data
 
 #: In-place methods whose out-of-place twin gives another dtype, and those that change the shape instead of the values.
 _KEEP_DTYPE = re.compile(r"(eq|ne|lt|le|gt|ge|greater|less|not_equal|logical)(_\w+)?_")
+_NAMED = (ast.Name, ast.Attribute, ast.Subscript)
 _RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
 
 
@@ -69,7 +70,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
     operand = receiver_of(node) if is_method else node.args[0]
     name = target.api.rpartition(".")[2]
     if target.receiver is Receiver.UNSURE and not context.value(operand).may_be(Kind.TENSOR):
-        if context.program.defines(name) or context.value(operand).may_be(Kind.FOREIGN):
+        if context.program.defines(name) or context.value(operand).may_be(Kind.FOREIGN) and name in _RESHAPES:
             return
     root, root_text, so_far = _chain_so_far(context, node, operand, name)
     is_statement = isinstance(context.parent, ast.Expr)
@@ -88,7 +89,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         context.chains[node] = root, root_text, value
         if is_statement:
             context.replace_statement(context.statement, context.make("{name} = {value}", name=root_text, value=value))
-    elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, ast.Name) and is_statement):
+    elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, _NAMED) and is_statement):
         put(context, node, new_value())
     elif name not in _RESHAPES and is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
         value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()

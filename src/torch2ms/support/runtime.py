@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import string
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +57,14 @@ def tensor_or_get(read: Callable, value: Any, name: str, *default: Any) -> Any:
 
 def format_text(pattern: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`pattern.format(...)`, where a tensor without axes counts as its number."""
+    if isinstance(pattern, str):
+        return _Formatter().vformat(pattern, args, kwargs)
     return pattern.format(*map(plain, args), **{name: plain(value) for name, value in kwargs.items()})
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return format(plain(value) if isinstance(value, ms.Tensor) else value, format_spec)
 
 
 def overrides(cell: nn.Cell, method: str) -> bool:

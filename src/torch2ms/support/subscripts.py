@@ -17,6 +17,13 @@ class indexed:
     def __init__(self, value: Any) -> None:
         self.value = value
 
+    @property
+    def shape(self) -> tuple:
+        return self.value.shape
+
+    def __len__(self) -> int:
+        return len(self.value)
+
     def __getitem__(self, index: Any) -> Any:
         tensor = self.value
         if not isinstance(tensor, ms.Tensor):
@@ -33,6 +40,11 @@ class indexed:
         result = tensor[tuple(ms.Tensor(part) if isinstance(part, np.ndarray) else part for part in picks)]
         result.parent_tensor_ = None
         return result
+
+
+def splittable(value: Any) -> Any:
+    """For a function of scikit-learn that picks rows with NumPy's indices."""
+    return indexed(value) if isinstance(value, ms.Tensor) else value
 
 
 class fitted:

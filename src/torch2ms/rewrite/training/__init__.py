@@ -13,7 +13,7 @@ from ..imports import remove_statements
 from .cuts import find_cuts
 from .flow import Flow
 from .native import arguments_of, native_forms
-from .reuse import reuses_a_copy_of_a_parameter
+from .reuse import reuses_a_graph
 from .steps import Step, find_steps
 
 
@@ -33,7 +33,7 @@ def plan(program: Program) -> Plan:
     if not program.uses("Tensor.backward") or not program.uses("torch.optim."):
         return Plan()
     flow = Flow(program)
-    program.reuses_graphs = reuses_a_copy_of_a_parameter(flow)
+    program.reuses_graphs = reuses_a_graph(flow)
     steps = find_steps(flow)
     return Plan(steps, native_forms(flow, steps) if steps else {}, flow, find_cuts(flow))
 

@@ -17,18 +17,25 @@ _ENDS_HISTORY = CUTS | {"int", "float", "bool", "print", "len"}
 
 
 def find_cuts(flow: Flow) -> set[ast.expr]:
-    """A network's own methods are left alone: what they compute lasts for one forward pass."""
+    """What a network's own methods compute lasts for one forward pass, unless it goes into an attribute."""
     found = {
         node
         for node, scope in flow.scope_of.items()
         if isinstance(node, ast.expr)
-        and not (scope.owner and scope.owner.is_module)
         and _is_constant_in_pytorch(flow, node)
+        and (not (scope.owner and scope.owner.is_module) or _goes_into_an_attribute(flow, node))
         and _may_be_kept(flow, node)
         and not flow.is_unrecorded(node)
         and not flow.has_no_history(node, set())
     }
     return {node for node in found if found.isdisjoint(flow.ancestors(node))}
+
+
+def _goes_into_an_attribute(flow: Flow, node: ast.expr) -> bool:
+    statement = next((outer for outer in flow.ancestors(node) if isinstance(outer, ast.stmt)), None)
+    if isinstance(statement, ast.Expr):
+        return last_name(getattr(statement.value, "func", statement)) == "register_buffer"
+    return isinstance(statement, ast.Assign) and any(isinstance(target, ast.Attribute) for target in statement.targets)
 
 
 def _is_constant_in_pytorch(flow: Flow, node: ast.expr) -> bool:
@@ -39,7 +46,17 @@ def _is_constant_in_pytorch(flow: Flow, node: ast.expr) -> bool:
         return all(keyword.arg != "requires_grad" for keyword in getattr(node, "keywords", ()))
     if isinstance(node, ast.Compare):
         return True
-    if isinstance(node, ast.Call) and last_name(node.func) in ("argmax", "argmin", "argsort", "eq", "ne"):
+    if isinstance(node, ast.Call) and last_name(node.func) in (
+        "argmax",
+        "argmin",
+        "argsort",
+        "eq",
+        "ne",
+        "gt",
+        "ge",
+        "lt",
+        "le",
+    ):
         return bool(flow.api(node))
     # The indices of `max` or `topk`. A trait holds on some path only, so the variable may have no other source.
     if isinstance(node, ast.Name) and isinstance(holder, ast.Call) and last_name(holder.func) in ADDS:

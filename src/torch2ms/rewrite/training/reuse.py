@@ -8,24 +8,42 @@ from __future__ import annotations
 import ast
 
 from ...analysis.values import Trait
-from .flow import CUTS, Flow, last_name
+from .flow import Flow, last_name
+
+_SAVE_NOTHING = frozenset(
+    {"clone", "view", "view_as", "reshape", "flatten", "squeeze", "unsqueeze", "expand", "expand_as", "repeat", "t"}
+    | {"transpose", "permute", "contiguous", "float", "double", "cat", "stack", "hstack", "vstack"}
+)
 
 
-def reuses_a_copy_of_a_parameter(flow: Flow) -> bool:
-    """As in `start = weight.clone()` before the loop whose loss reads `start`."""
+def reuses_a_graph(flow: Flow) -> bool:
+    """As in `start = weight.clone()` or `points = leaf.view(-1, 1)`, before the loop whose loss reads it."""
     backwards = [use for use in flow.loads["backward"] if isinstance(use, ast.Attribute)]
-    for use in flow.loads["clone"]:
-        call = flow.parents[use]
-        if not (isinstance(use, ast.Attribute) and flow.value(use.value).has(Trait.PARAMETER)):
+    training = {flow.scope_of[use] for use in backwards}
+    for node, scope in flow.scope_of.items():
+        if not isinstance(node, ast.Assign) or scope.name == "forward" or flow.is_unrecorded(node):
             continue
-        is_cut = last_name(flow.parents[call]) in CUTS or flow.is_unrecorded(use)
-        if (
-            not is_cut
-            and flow.scope_of[use].name != "forward"
-            and not any(_in_one_round(flow, use, b) for b in backwards)
-        ):
-            return True
+        lasts = scope.parent is None or scope in training or not isinstance(node.targets[0], ast.Name)
+        is_plain_store = last_name(node.targets[0]) not in ("data", "grad")
+        if lasts and is_plain_store and _is_copy_of_a_leaf(flow, node.value):
+            if not any(_in_one_round(flow, node, use) for use in backwards):
+                return True
     return False
+
+
+def _is_copy_of_a_leaf(flow: Flow, node: ast.expr) -> bool:
+    if isinstance(node, (ast.ListComp, ast.DictComp)):
+        return _is_copy_of_a_leaf(flow, node.elt if isinstance(node, ast.ListComp) else node.value)
+    sources: list[ast.expr] = []
+    if isinstance(node, ast.Subscript):
+        sources = [node.value]
+    elif isinstance(node, ast.Call) and flow.api(node) and isinstance(node.func, ast.Attribute):
+        if node.func.attr in ("to", "cuda", "cpu"):
+            return _is_copy_of_a_leaf(flow, node.func.value)
+        if node.func.attr in _SAVE_NOTHING:
+            first = node.args[0] if node.args and not flow.api(node).startswith("Tensor.") else node.func.value
+            sources = getattr(first, "elts", [first])
+    return any(flow.value(source).has(Trait.PARAMETER) or _is_copy_of_a_leaf(flow, source) for source in sources)
 
 
 def _in_one_round(flow: Flow, first: ast.AST, second: ast.AST) -> bool:

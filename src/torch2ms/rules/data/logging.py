@@ -29,10 +29,6 @@ RULES = [
             "logged",
         ),
     ),
-    Rule(
-        f"{WRITER}.add_graph",
-        remedy="Delete the line. To see the network, use `torch2ms export` and open the file in Netron.",
-    ),
     *(
         Rule(f"{WRITER}.add_{kind}", remedy=f"Call `add_{kind}` on a `tensorboardX.SummaryWriter`, with NumPy arrays.")
         for kind in _ELSEWHERE

@@ -34,7 +34,8 @@ def _layer(name: str) -> Form:
         )
         extra = ", nonlinearity={nonlinearity?}" if name == "RNN" else ""
         mode = ".set_train()" if call["dropout"].given else ""
-        layer = f"nn.{name}({{input_size}}, {{hidden_size}}, num_layers={{num_layers?}}, {options}{extra}){mode}"
+        maker = f"ms_support.apart_from_numpy(nn.{name})" if call.program.shares_numpy_stream else f"nn.{name}"
+        layer = f"{maker}({{input_size}}, {{hidden_size}}, num_layers={{num_layers?}}, {options}{extra}){mode}"
         drops = call["dropout"].constant != 0 and call["num_layers"].constant != 1
         return f"ms_support.with_seeded_dropout({layer})" if drops and call.program.is_repeatable else layer
 

@@ -9,7 +9,16 @@ from ..binding import Mismatch
 from ..layers.forms import is_from_a_library
 from ..model import RUNTIME, Call, Rule
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
-from .shared import dtype_text, function, is_all_float32, like_input, may_not_be_int, supported, tensor_with
+from .shared import (
+    dtype_text,
+    dtype_traits,
+    function,
+    is_all_float32,
+    like_input,
+    may_not_be_int,
+    supported,
+    tensor_with,
+)
 
 GENERATOR = instance_of("torch.Generator")
 _INDICES = tensor_with(Trait.INTEGER)
@@ -37,7 +46,8 @@ def _has_generator(call: Call) -> bool:
 
 
 def _sized(call: Call) -> str:
-    if _has_generator(call) or may_not_be_int(call["size"]):
+    is_complex = call["dtype"].given and dtype_traits(call["dtype"]) & Trait.COMPLEX
+    if _has_generator(call) or may_not_be_int(call["size"]) or is_complex:
         return f"ms_support.{call.rule.name}({{*size}}, generator={{generator?}}, dtype={dtype_text(call)})"
     return f"ops.{call.rule.name}({{*size}}, dtype={dtype_text(call)})"
 

@@ -38,7 +38,7 @@ def _set_requires_grad(call: Call) -> str:
 
 
 def _requires_grad_(call: Call) -> str:
-    if call.is_statement:
+    if call.is_statement and not call["self"].has(Trait.VIEW):
         return "{self}.requires_grad_({requires_grad?})"
     return "ms_support.requires_grad_({self}, {requires_grad?})"
 

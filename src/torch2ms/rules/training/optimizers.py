@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import FOREIGN, UNKNOWN, layer
+from ...analysis.values import FOREIGN, NONE, UNKNOWN, layer
 from ..model import RUNTIME, Rule
 
 _TRAIN = """net = same(nn.Linear(3, 2))
@@ -178,9 +178,27 @@ RULES = [
         for name in ("avg_fn", "multi_avg_fn")
     ),
     Rule(
-        "torch.optim.swa_utils.*",
-        remedy="For SWALR, use a LambdaLR. For update_bn, run the batches through the average in training mode.",
+        "torch.optim.swa_utils.SWALR",
+        "optimizer, swa_lr, anneal_epochs=10, anneal_strategy='cos', last_epoch=-1",
+        RUNTIME,
+        runtime="SWALR",
+        samples=tuple(
+            _SCHEDULE.replace("lr_scheduler.{}", "{}").format(f"torch.optim.swa_utils.SWALR(optimizer, {given})", "")
+            for given in ("0.5", "[0.1, 2], 4, 'linear'", "swa_lr=0.5, anneal_epochs=0")
+        ),
     ),
+    Rule(
+        "torch.optim.swa_utils.update_bn",
+        "loader, model, device=None",
+        RUNTIME,
+        runtime="update_bn",
+        returns=NONE,
+        samples=(
+            "net = same(nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2))).eval()\n"
+            "torch.optim.swa_utils.update_bn([(x(4, 3), 0), x(5, 3)], net)\nnet(x(2, 3)), net[1].momentum",
+        ),
+    ),
+    Rule("torch.optim.swa_utils.*", remedy="Pass `AveragedModel` an `avg_fn` of your own."),
     Rule(
         "torch.optim.lr_scheduler.LRScheduler",
         "optimizer, last_epoch=-1, verbose=False",

@@ -47,6 +47,8 @@ class Draws:
 
 #: Serves whatever was given no generator.
 global_draws = Draws()
+#: Seeds the first weights of layers, where NumPy's stream must not.
+layer_draws = Draws()
 
 
 def draws_of(generator: Any) -> Draws:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import random
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -45,6 +46,16 @@ class _ByBatch(_StandIn):
         return samples_at(self.dataset, [plain_index(index) for index in indices])
 
 
+class _BaseSeed:
+    """Stands in for the generator from which MindSpore draws the workers' seed, so that they get PyTorch's."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def integers(self, **_: Any) -> int:
+        return self.seed
+
+
 class _WorkerStart:
     """Gives each worker its own augmentation, then calls the user's function."""
 
@@ -53,6 +64,7 @@ class _WorkerStart:
 
     def __call__(self, worker_id: int) -> None:
         worker = dataloader.get_worker_info()
+        random.seed(worker.seed)  # MindSpore keeps only 32 bits of it
         global_draws.seed(worker.seed)
         set_kernel_seeds(worker.seed % 2**31)
         if isinstance(worker.dataset, _StandIn):
@@ -132,7 +144,7 @@ class DataLoader(dataloader.DataLoader):
             self.auto_collation = False
         elif self.num_workers:
             self.dataset = _Unopened(dataset)
-        self.generator = np.random.default_rng(draws_of(generator).new_seed())
+        self.generator = _BaseSeed(draws_of(generator).new_seed())
         self.worker_init_fn: Any = _WorkerStart(worker_init_fn)
         try:
             batches = super().__iter__()

@@ -6,6 +6,7 @@ import io
 import os
 import socket
 import time
+import warnings
 from typing import Any
 
 import mindspore as ms
@@ -192,6 +193,9 @@ class SummaryWriter:
         for name, value in metric_dict.items():
             self._add(name, global_step, None, folder, simple_value=float(_numbers(value).item()))
         self._files.pop(folder).close()
+
+    def add_graph(self, model: Any, input_to_model: Any = None, verbose: bool = False, **options: Any) -> None:
+        warnings.warn("TM608 the network's graph is not logged; see `torch2ms explain TM608`", stacklevel=2)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("add_"):

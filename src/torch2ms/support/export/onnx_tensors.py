@@ -178,6 +178,17 @@ def _set_item(g: OnnxGraph, x: TracedTensor, index: Any, value: Any) -> Any:
     return g.node("Reshape", g.node("ScatterElements", *flat), shape)
 
 
+def _segment_sum(g: OnnxGraph, rows: TracedTensor, places: TracedTensor, count: Any) -> Any:
+    shape = g.node(
+        "Concat",
+        g.node("Reshape", g.value(count, np.int64), [1]),
+        g.node("Shape", rows, start=len(places.shape)),
+        axis=0,
+    )
+    zeros = g.node("Expand", g.like_result(0), shape)
+    return g.node("ScatterND", zeros, g.node("Unsqueeze", g.value(places, np.int64), [-1]), rows, reduction="add")
+
+
 def _scatter(g: OnnxGraph, x: TracedTensor, axis: int, index: TracedTensor, source: Any, how: Any = 0) -> Any:
     values = g.node("Expand", g.like_result(source), g.node("Shape", index))
     return g.node("ScatterElements", x, index, values, axis=axis, reduction={0: "none", 1: "add"}.get(how, how))
@@ -285,9 +296,7 @@ def onnx_tensor_forms() -> dict[str, Callable[..., Any]]:
         "GatherD": lambda g, x, axis, index: g.node("GatherElements", x, index, axis=known_value(axis)),
         "GatherNd": lambda g, x, index: g.node("GatherND", x, g.value(index, np.int64)),
         "TensorScatterUpdate": lambda g, x, index, values: g.node("ScatterND", x, g.value(index, np.int64), values),
-        "TensorScatterAdd": lambda g, x, index, values: g.node(
-            "ScatterND", x, g.value(index, np.int64), values, reduction="add"
-        ),
+        "UnsortedSegmentSum": _segment_sum,
         "Scatter ScatterValue": _scatter,
         "TensorScatterElements": lambda g, x, index, source, axis, how: _scatter(g, x, axis, index, source, how),
         "Tril TrilExt": lambda g, x, k=None: g.node("Trilu", x, g.setting("diagonal") if k is None else k, upper=0),

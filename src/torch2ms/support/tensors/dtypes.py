@@ -39,6 +39,8 @@ def as_dtype(dtype: Any) -> Any:
     """MindSpore's dtype for a dtype, a Python type, a class such as FloatTensor, or the name of that class."""
     if isinstance(dtype, str):
         return _TYPE_NAMES[dtype.rpartition(".")[2]]
+    if getattr(dtype, "__name__", "") == "float_tensor":  # what `torch.Tensor` is as a value
+        return ms.float32
     if isinstance(dtype, type):
         python_types = {float: ms.float64, int: ms.int64, bool: ms.bool_, complex: ms.complex128, ms.Tensor: ms.float32}
         return python_types[dtype] if dtype in python_types else vars(dtype)["dtype"]

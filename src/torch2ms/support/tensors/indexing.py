@@ -87,10 +87,17 @@ def scatter(
         return scatter_reduce(input, dim, index, src, "prod")
     if reduce is None:
         return ops.tensor_scatter_elements(input, index, src, int(dim))
-    places = ops.stack(_coordinates(index, int(dim)), 1)
+    coordinates = _coordinates(index, int(dim))
+    places = coordinates[0]
+    for axis in range(1, index.ndim):
+        places = places * input.shape[axis] + coordinates[axis]
+    return _add_rows(input.reshape(-1), places, src.reshape(-1)).reshape(input.shape)
+
+
+def _add_rows(input: ms.Tensor, places: ms.Tensor, rows: ms.Tensor) -> ms.Tensor:
     if input.dtype == ms.bool_:
-        return ops.tensor_scatter_add(input.int(), places, src.int().reshape(-1)) > 0
-    return ops.tensor_scatter_add(input, places, src.reshape(-1))
+        return ops.logical_or(input, ops.unsorted_segment_sum(rows.int(), places, input.shape[0]) > 0)
+    return input + ops.unsorted_segment_sum(rows, places, input.shape[0])
 
 
 def _coordinates(index: ms.Tensor, dim: int) -> list[ms.Tensor]:
@@ -148,10 +155,11 @@ def _along(dim: int, index: ms.Tensor, shape: tuple) -> ms.Tensor:
 
 def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
     source = source if alpha == 1 else source * alpha
-    if not source.size or input.dtype == ms.bool_:
-        return scatter_add(input, dim, _along(dim, index, source.shape), source)
-    rows = ops.tensor_scatter_add(input.swapaxes(0, dim), index.reshape(-1, 1), source.swapaxes(0, dim))
-    return rows.swapaxes(0, dim).contiguous()
+    if not source.size:
+        return ops.deepcopy(input)
+    if dim % input.ndim == 0:
+        return _add_rows(input, index.reshape(-1), source)
+    return _add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim) * 1
 
 
 def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) -> ms.Tensor:

@@ -14,14 +14,22 @@ from .dtypes import as_dtype, iinfo, is_integral
 from .seeding import drawing_from
 
 
+def _draw(function: Any, shape: tuple, dtype: Any, scale_of_parts: float) -> ms.Tensor:
+    """MindSpore draws no complex numbers."""
+    if dtype is None or not dtype.is_complex:
+        return function(shape, dtype=dtype)
+    parts = function((*shape, 2)).asnumpy() * scale_of_parts
+    return ms.Tensor(np.asarray(parts[..., 0] + 1j * parts[..., 1]), dtype)
+
+
 def rand(*sizes: Any, size: Any = None, generator: Any = None, dtype: Any = None, device: Any = None) -> ms.Tensor:
     with drawing_from(generator):
-        return ops.rand(as_shape(*sizes or [size]), dtype=as_dtype(dtype))
+        return _draw(ops.rand, as_shape(*sizes or [size]), as_dtype(dtype), 1.0)
 
 
 def randn(*sizes: Any, size: Any = None, generator: Any = None, dtype: Any = None, device: Any = None) -> ms.Tensor:
     with drawing_from(generator):
-        return ops.randn(as_shape(*sizes or [size]), dtype=as_dtype(dtype))
+        return _draw(ops.randn, as_shape(*sizes or [size]), as_dtype(dtype), 0.5**0.5)
 
 
 def randint(*args: Any, generator: Any = None, dtype: Any = None, device: Any = None, **named: Any) -> ms.Tensor:

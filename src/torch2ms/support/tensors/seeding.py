@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import random
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 
-from ..data.draws import Draws, global_draws
+from ..data.draws import Draws, global_draws, layer_draws
 from .kernel_seeds import kernel_seeds, set_kernel_seeds
 
 
@@ -61,9 +62,12 @@ class _GlobalGenerator(Generator):
         self.draws = global_draws
 
     def manual_seed(self, seed: int) -> Generator:
+        python_state = random.getstate()
         ms.set_seed(int(seed) % 2**32)
+        random.setstate(python_state)  # MindSpore seeds that too
         ms.manual_seed(int(seed) % 2**63)
         set_kernel_seeds(ms.get_seed())
+        layer_draws.seed(~int(seed))
         return super().manual_seed(seed)
 
     def initial_seed(self) -> int:

@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..inplace import assign
-from .stepping import FirstOrderOptimizer, moving_average, squared_size, with_decay
+from .stepping import FirstOrderOptimizer, moving_average, with_decay
 
 
 class RMSprop(FirstOrderOptimizer):
@@ -28,7 +28,7 @@ class RMSprop(FirstOrderOptimizer):
 
     def _update(self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool) -> None:
         gradient = with_decay(gradient, parameter, group)
-        square = state["square_avg"] = moving_average(state["square_avg"], squared_size(gradient), group["alpha"])
+        square = state["square_avg"] = moving_average(state["square_avg"], gradient * gradient, group["alpha"])
         if group["centered"]:
             mean = state["grad_avg"] = moving_average(state["grad_avg"], gradient, group["alpha"])
             square = square - mean * mean
@@ -63,7 +63,7 @@ class Adagrad(FirstOrderOptimizer):
 
     def _update(self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool) -> None:
         gradient = with_decay(gradient, parameter, group)
-        state["sum"] = state["sum"] + squared_size(gradient)
+        state["sum"] = state["sum"] + gradient * gradient
         rate = float(group["lr"]) / (1 + (state["step"] - 1) * group["lr_decay"])
         assign(parameter, parameter - gradient / (state["sum"].sqrt() + float(group["eps"])) * rate, record=False)
 
@@ -83,7 +83,7 @@ class Adadelta(FirstOrderOptimizer):
 
     def _update(self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool) -> None:
         gradient, eps = with_decay(gradient, parameter, group), float(group["eps"])
-        state["square_avg"] = moving_average(state["square_avg"], squared_size(gradient), group["rho"])
+        state["square_avg"] = moving_average(state["square_avg"], gradient * gradient, group["rho"])
         change = gradient * (state["acc_delta"] + eps).sqrt() * (state["square_avg"] + eps).rsqrt()
         state["acc_delta"] = moving_average(state["acc_delta"], change * change, group["rho"])
         assign(parameter, parameter - change * float(group["lr"]), record=False)
@@ -122,7 +122,7 @@ class _AdamVariant(FirstOrderOptimizer):
         else:
             gradient = with_decay(gradient, parameter, group)
         state["exp_avg"] = moving_average(state["exp_avg"], gradient, group["betas"][0])
-        state["exp_avg_sq"] = moving_average(state["exp_avg_sq"], squared_size(gradient), group["betas"][1])
+        state["exp_avg_sq"] = moving_average(state["exp_avg_sq"], gradient * gradient, group["betas"][1])
         return parameter, gradient
 
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import mindspore as ms
 from mindspore import nn
 
+from ..errors import unsupported
 from ..inplace import assign
+from ..layers.batch_norm import BatchNormBase
 from ..modules.copying import deep_copy
-from ..modules.members import buffers, parameters
+from ..modules.members import buffers, modules, parameters
+from .schedules import LRScheduler, for_each_group
 
 
 class AveragedModel(nn.Cell):
@@ -64,3 +68,49 @@ def get_ema_avg_fn(decay: float = 0.999) -> Callable:
 
 def get_ema_multi_avg_fn(decay: float = 0.999) -> Callable:
     return functools.partial(_move_averages, decay)
+
+
+class SWALR(LRScheduler):
+    """Moves each rate to `swa_lr` over `anneal_epochs`, and keeps it there."""
+
+    def __init__(
+        self, optimizer: Any, swa_lr: Any, anneal_epochs: int = 10, anneal_strategy: str = "cos", last_epoch: int = -1
+    ) -> None:
+        if anneal_strategy not in ("cos", "linear") or not isinstance(anneal_epochs, int) or anneal_epochs < 0:
+            raise ValueError("SWALR anneals by 'cos' or 'linear', over a whole number of epochs")
+        for group, rate in zip(optimizer.param_groups, for_each_group(optimizer, swa_lr)):
+            group["swa_lr"] = rate
+        self.anneal_epochs, self._anneal_strategy = anneal_epochs, anneal_strategy
+        super().__init__(optimizer, last_epoch)
+
+    def _share(self, step: int) -> float:
+        """How much of the way is made after this many steps."""
+        time = min(max(step / self.anneal_epochs, 0), 1)
+        return (1 - math.cos(math.pi * time)) / 2 if self._anneal_strategy == "cos" else time
+
+    def get_lr(self) -> list:
+        step, groups = self._step_count - 1, self.optimizer.param_groups
+        if not self.anneal_epochs or step >= self.anneal_epochs:
+            return [group["swa_lr"] for group in groups]
+        left = (1 - self._share(step)) / (1 - self._share(step - 1))
+        return [group["swa_lr"] + (group["lr"] - group["swa_lr"]) * left for group in groups]
+
+
+def update_bn(loader: Iterable, model: nn.Cell, device: Any = None) -> None:
+    """Make each batch norm's statistics the plain mean over the loader's batches."""
+    norms = [layer for layer in modules(model) if isinstance(layer, BatchNormBase)]
+    if any(type(layer) in (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d) for layer in modules(model)):
+        unsupported("TM103", "update_bn needs the batch norms of ms_support, since MindSpore's keep no plain mean")
+    if not norms:
+        return
+    momenta, was_training = [norm.momentum for norm in norms], model.training
+    for norm in norms:
+        norm.reset_running_stats()
+        norm.momentum = None
+    model.set_train()
+    with ms._no_grad():
+        for batch in loader:
+            model(batch[0] if isinstance(batch, (list, tuple)) else batch)
+    for norm, momentum in zip(norms, momenta):
+        norm.momentum = momentum
+    model.set_train(was_training)

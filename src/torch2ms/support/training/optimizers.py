@@ -12,7 +12,7 @@ import numpy as np
 from mindspore import ops
 
 from ..inplace import assign
-from .stepping import FirstOrderOptimizer, moving_average, squared_size, with_decay
+from .stepping import FirstOrderOptimizer, moving_average, with_decay
 
 
 class SGD(FirstOrderOptimizer):
@@ -94,7 +94,7 @@ class Adam(FirstOrderOptimizer):
         else:
             gradient = with_decay(gradient, parameter, group)
         mean = state["exp_avg"] = moving_average(state["exp_avg"], gradient, beta1)
-        square = state["exp_avg_sq"] = moving_average(state["exp_avg_sq"], squared_size(gradient), beta2)
+        square = state["exp_avg_sq"] = moving_average(state["exp_avg_sq"], gradient * gradient, beta2)
         if group["amsgrad"]:
             square = state["max_exp_avg_sq"] = ops.maximum(state["max_exp_avg_sq"], square)
         spread = square.sqrt() * (1 - beta2 ** state["step"]) ** -0.5 + float(group["eps"])

@@ -12,7 +12,8 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..errors import unsupported
-from ..inplace import owns_memory
+from ..inplace import assign, owns_memory
+from ..tensors.spectra import view_as_complex, view_as_real
 from .optimizer import Optimizer
 from .tape import grad, is_grad_enabled, switch_grad
 
@@ -75,15 +76,28 @@ class FirstOrderOptimizer(Optimizer):
                 state.update({name: self._start(name, parameter, group) for name in names if state.get(name) is None})
             if not owns_memory(parameter):  # a write to it would go to a copy
                 parameter.data = parameter * 1
-            if kernel and parameter.dtype == ms.float32:
+            state.update({name: state[name] * 1 for name in names if not owns_memory(state[name])})
+            # Any other tensor may be a view, and a kernel would write to a copy of it.
+            if kernel and parameter.dtype == ms.float32 and isinstance(parameter, ms.Parameter):
                 batches.setdefault(state.get("step"), []).append(parameter)
             else:
                 gradient = -grad(parameter) if group["maximize"] else grad(parameter)
-                self._update(parameter, gradient, state, group, is_first)
+                update = self._update_parts if parameter.is_complex() else self._update
+                update(parameter, gradient, state, group, is_first)
         for step, batch in batches.items():
             states: list = [self.state[parameter] if names else {} for parameter in batch]
             numbers = tuple(_scalar(float(value)) for value in self._numbers(group, step))
             self._launchers.setdefault(number, _Launcher())(kernel, batch, states, names, numbers)
+
+    def _update_parts(
+        self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool
+    ) -> None:
+        """A complex number is updated as two real ones."""
+        names, parts = self._buffers(group), view_as_real(parameter)
+        state.update({name: view_as_real(state[name]) for name in names})
+        self._update(parts, view_as_real(gradient), state, group, is_first)
+        state.update({name: view_as_complex(state[name]) for name in names})
+        assign(parameter, view_as_complex(parts))
 
     def _buffers(self, group: dict) -> tuple:
         """The names of the tensors in a parameter's state."""
@@ -126,8 +140,7 @@ class _Launcher:
             return
         for parameter, gradient, state in zip(parameters, gradients, states):
             kernel(parameter, gradient, [state[name] for name in names], numbers)
-        is_worth_it = self.repeats == _COMPILE_AFTER_STEPS and len(parameters) >= _COMPILE_FROM_PARAMETERS
-        if is_worth_it and all(isinstance(parameter, ms.Parameter) for parameter in parameters):
+        if self.repeats == _COMPILE_AFTER_STEPS and len(parameters) >= _COMPILE_FROM_PARAMETERS:
             self.compiled = _CompiledUpdate(kernel, parameters, states, names)
             self.key = self._key(kernel, parameters, states, names)
 
@@ -167,10 +180,3 @@ def with_decay(gradient: ms.Tensor, parameter: ms.Tensor, group: dict) -> ms.Ten
 
 def moving_average(average: ms.Tensor, value: ms.Tensor, keep: float) -> ms.Tensor:
     return average + (value - average) * (1 - float(keep))
-
-
-def squared_size(gradient: ms.Tensor) -> ms.Tensor:
-    """The square of each element, with the parts of a complex number apart."""
-    if gradient.is_complex():
-        unsupported("TM103", "adaptive optimizers of the port do not take complex parameters; keep the parts apart")
-    return gradient * gradient

@@ -16,7 +16,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..inplace import owns_memory
+from ..inplace import owns_memory, snapshot
 from .second_order import keep_history
 
 _TESTED_WITH = "2.10."
@@ -58,7 +58,7 @@ def grad(tensor: Any) -> Any:
 
 def set_grad(tensor: Any, value: Any) -> None:
     if isinstance(tensor, ms.Tensor):
-        tensor._grad = value
+        tensor._grad = value if value is None or owns_memory(value) else snapshot(value)
     else:
         tensor.grad = value
 
@@ -84,6 +84,8 @@ def requires_grad_(tensor: ms.Tensor, requires_grad: bool = True) -> ms.Tensor:
     """MindSpore's method of this name returns None."""
     if not tensor._is_leaf and "Like" in tensor._grad_node.name():  # MindSpore records even `zeros_like`
         tensor.assign_value(ops.stop_gradient(tensor))
+    if requires_grad and not tensor._requires_grad and not owns_memory(tensor):  # writes to its `.data` would be lost
+        tensor.assign_value(snapshot(tensor))
     tensor.requires_grad_(bool(requires_grad))
     return tensor
 
@@ -210,8 +212,8 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         for callback in list(_after_this_pass) if accumulate else ():
             callback()
     except RuntimeError as error:
-        if missing := re.search(r"(\w+)Grad\w*'s bprop not defined", str(error)):
-            raise RuntimeError(f"TM607 MindSpore has no second derivative of {missing[1]}") from error
+        if missing := re.search(r"(\w+?)(?:Grad\w*)?'s bprop not defined", str(error)):
+            raise RuntimeError(f"TM607 MindSpore lacks a derivative of {missing[1]} of this order") from error
         raise
     finally:
         start_tape()

@@ -9,6 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
+from ..inplace import assign
 from ..layers.batch_norm import BatchNorm2d
 from ..layers.convolution import Conv2d
 from ..layers.linear import Linear
@@ -41,6 +42,12 @@ def conv1x1(in_planes: int, out_planes: int, stride: int = 1) -> Conv2d:
     return Conv2d(in_planes, out_planes, 1, stride, bias=False)
 
 
+def _rectified(relu: nn.Cell, norm: nn.Cell, output: ms.Tensor, shortcut: ms.Tensor | None = None) -> ms.Tensor:
+    """torchvision adds and rectifies in place, which shows in the `output` of `norm` if a hook has kept it."""
+    result = relu(output if shortcut is None else output + shortcut)
+    return assign(output, result, record=True) if norm._lazy_forward_hook else result
+
+
 class BasicBlock(nn.Cell):
     expansion = 1
 
@@ -66,8 +73,8 @@ class BasicBlock(nn.Cell):
         self.training = True
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
-        residual = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(x)))))
-        return self.relu(residual + (x if self.downsample is None else self.downsample(x)))
+        residual = self.bn2(self.conv2(_rectified(self.relu, self.bn1, self.bn1(self.conv1(x)))))
+        return _rectified(self.relu, self.bn2, residual, x if self.downsample is None else self.downsample(x))
 
 
 class Bottleneck(nn.Cell):
@@ -95,9 +102,9 @@ class Bottleneck(nn.Cell):
         self.training = True
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
-        residual = self.relu(self.bn1(self.conv1(x)))
-        residual = self.bn3(self.conv3(self.relu(self.bn2(self.conv2(residual)))))
-        return self.relu(residual + (x if self.downsample is None else self.downsample(x)))
+        residual = _rectified(self.relu, self.bn1, self.bn1(self.conv1(x)))
+        residual = self.bn3(self.conv3(_rectified(self.relu, self.bn2, self.bn2(self.conv2(residual)))))
+        return _rectified(self.relu, self.bn3, residual, x if self.downsample is None else self.downsample(x))
 
 
 class ResNet(nn.Cell):
@@ -147,7 +154,7 @@ class ResNet(nn.Cell):
         return Sequential(first, *(block(outputs, planes, dilation=self.dilation, **shared) for _ in range(blocks - 1)))
 
     def _forward_impl(self, x: ms.Tensor) -> ms.Tensor:
-        x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
+        x = self.maxpool(_rectified(self.relu, self.bn1, self.bn1(self.conv1(x))))
         x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         return self.fc(self.avgpool(x).flatten(start_dim=1))
 
