@@ -133,6 +133,15 @@ def test_what_graph_mode_refuses_runs_eagerly_with_its_gradients(script, tmp_pat
         assert_same_results(source, tmp_path, monkeypatch)
 
 
+def test_a_result_of_none_leaves_the_gradients_whole(tmp_path, monkeypatch):
+    source = MODEL.replace("LINE", "pass").replace("return y if self.training else -y", "return y, None")
+    source += "y, nothing = model(data)\ny.sum().backward()\n"
+    source += "results = [nothing is None, *(p.grad.numpy() for p in model.parameters())]\n"
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "TM352")
+        assert_same_results(source, tmp_path, monkeypatch)
+
+
 DRAWS_TWICE = """\
 import torch
 from torch import nn

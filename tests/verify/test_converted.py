@@ -180,6 +180,22 @@ def test_a_converted_program_is_equal(forked, tmp_path, name):
     assert result.compared["gradients"] and result.compared["updates"]
 
 
+def test_a_block_without_weights_is_compared(forked, tmp_path):
+    text = """
+        class Smooth(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.mean = nn.AvgPool1d(3, stride=1)
+            def forward(self, x):
+                return x[..., 1:-1] - self.mean(x)
+        nn.Sequential(Smooth(), nn.Linear(4, 1))(torch.randn(2, 3, 6))
+    """
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/run.py").write_text(HEAD + textwrap.dedent(text))
+    result = migrate(tmp_path / "source", tmp_path / "port", ["run.py"]).verification
+    assert result.verdict == "equal" and not any("stands for it alone" in line for line in result.uncompared)
+
+
 def test_a_checkpoint_that_the_port_does_not_load_is_a_difference(forked, tmp_path):
     import torch
 

@@ -275,6 +275,11 @@ class Program:
         return repeats_its_run(self)
 
     @property
+    def handles_boxes(self) -> bool:
+        """It detects objects, so an image without any gives tensors of no rows."""
+        return self.mentions("boxes") or self.mentions("bboxes")
+
+    @property
     def shares_numpy_stream(self) -> bool:
         """It seeds NumPy, draws from it, and builds layers, which in MindSpore draw from it too."""
         return all(map(self.uses, ("numpy.random.seed", "numpy.random.draw", "torch.nn.")))

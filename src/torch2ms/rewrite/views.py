@@ -167,12 +167,25 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
     is_copy = isinstance(whole, ast.Name) and context.value(whole).has(Trait.PICKED)
     if is_tracked or is_through_view or is_special or is_copy or is_awkward(context, target):
         context.editor.replace(whole, context.make("ms_support.writable({t})", t=followed(context, whole)).code)
-    elif isinstance(statement := context.statement, ast.Assign) and _may_not_fit(context, statement.value):
+    elif _may_have_no_rows(context, target) or _may_not_fit(context, context.statement):
         context.editor.replace(whole, context.make("ms_support.fitted({t})", t=whole).code)
 
 
-def _may_not_fit(context: Context, node: ast.expr) -> bool:
+def _may_have_no_rows(context: Context, target: ast.Subscript) -> bool:
+    """MindSpore cannot write to the columns of such a tensor."""
+    is_by_column = isinstance(target.slice, ast.Tuple) and _is_all(target.slice.elts[0])
+    return is_by_column and (context.value(target.value).has(Trait.EMPTY) or context.program.handles_boxes)
+
+
+def _is_all(index: ast.expr) -> bool:
+    return isinstance(index, ast.Slice) and not index.lower and not index.upper or literal(index) is ...
+
+
+def _may_not_fit(context: Context, statement: ast.stmt) -> bool:
     """MindSpore assigns no NumPy scalar, and no tensor that has more axes than its place."""
+    if not isinstance(statement, ast.Assign):
+        return False
+    node = statement.value
     value = context.value(node)
     if value.may_be(Kind.NUMPY):
         return True

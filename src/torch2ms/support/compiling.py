@@ -18,6 +18,8 @@ from mindspore.graph.api import _pynative_executor
 from .tensors.kernel_seeds import SeededDrawError, refusing_seeded_draws
 
 _MOST_GRAPHS = 8
+#: Stands for None among a graph's results, where it would break the backward pass.
+_NONE = "<None>"
 _PLAIN = (bool, int, float, str, type(None))
 
 
@@ -57,9 +59,23 @@ def _keeps_a_seed(cell: nn.Cell) -> bool:
 def _graph_of(function: Callable[..., Any]) -> Callable[..., Any]:
     @ms.jit
     def graph(*args: Any, **kwargs: Any) -> Any:
-        return function(*args, **kwargs)
+        result = function(*args, **kwargs)
+        if not isinstance(result, tuple):
+            return result
+        marked: tuple = ()
+        holds_none = False
+        for member in result:
+            holds_none = holds_none or member is None
+            marked += (_NONE if member is None else member,)
+        return marked if holds_none else result
 
-    return graph
+    def run(*args: Any, **kwargs: Any) -> Any:
+        result = graph(*args, **kwargs)
+        if type(result) is tuple:
+            return tuple(None if isinstance(member, str) and member == _NONE else member for member in result)
+        return result
+
+    return run
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -48,12 +48,20 @@ def splittable(value: Any) -> Any:
 
 
 class fitted:
-    """`fitted(x)[index] = value` drops the value's leading axes of length 1, as PyTorch does."""
+    """`fitted(x)[index] = value` drops the value's leading axes of length 1, and takes an `x` of no elements."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
+    def __getitem__(self, index: Any) -> Any:
+        return indexed(self.value)[index] if self._is_empty() else self.value[index]
+
+    def _is_empty(self) -> bool:
+        return isinstance(self.value, ms.Tensor) and not self.value.size
+
     def __setitem__(self, index: Any, value: Any) -> None:
+        if self._is_empty():
+            return
         if isinstance(self.value, ms.Tensor) and isinstance(value, np.generic):
             value = value.item()
         while isinstance(self.value, ms.Tensor) and isinstance(value, ms.Tensor) and value.shape[:1] == (1,):

@@ -65,6 +65,8 @@ def _as_tuple(call: Call, name: str) -> str | None:
 
 def _tile(call: Call) -> str:
     name = "repeats" if "repeats" in call.arguments else "dims"
+    if call["input"].has(Trait.EMPTY) or call.node is not None and call.program.handles_boxes:
+        return f"ms_support.tile({{input}}, {{*{name}}})"
     if sizes := _as_tuple(call, name):
         return f"{{input}}.tile({sizes})"
     may_be_list = (call[name].members or [])[0].may_be(Kind.SEQUENCE)
@@ -157,6 +159,7 @@ RULES = [
         "x(3); [2, 1]",
         "x(3); *[1, 2]",
         "x(3); opaque(2)",
+        "x(2, 3)[torch.zeros(2) > 0].detach(); 3, 1, 2",
         returns=like_input,
         only_tensors=lambda call: len(call["repeats"].members or ()) > 2,
         trap="`repeat` has no CPU kernel; `tile` is the same thing.",

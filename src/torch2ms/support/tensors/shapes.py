@@ -50,6 +50,14 @@ def roll(input: ms.Tensor, shifts: Any, dims: Any = None) -> ms.Tensor:
     return result.reshape(input.shape)
 
 
+def tile(input: ms.Tensor, *repeats: Any) -> ms.Tensor:
+    """MindSpore's raises for a tensor of no elements."""
+    counts = as_shape(*repeats)
+    if input.size and all(counts):
+        return input.tile(counts)
+    return ops.zeros(np.tile(np.empty(input.shape, bool), counts).shape, input.dtype)
+
+
 def repeat_interleave(input: ms.Tensor, repeats: Any = None, dim: Any = None, *, output_size: Any = None) -> ms.Tensor:
     if repeats is None:
         input, repeats = ops.arange(len(input), dtype=input.dtype), input

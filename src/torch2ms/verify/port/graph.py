@@ -41,7 +41,8 @@ class Graph:
             return
         modes = [(member, member.training) for _, member in view.descendants(cell)]
         arguments = tuple(like(x, to_array(x)) if isinstance(x, ms.Tensor) else x for x in arguments)
-        weights = [tensor for tensor in cell.get_parameters() if tensor.requires_grad]
+        is_recorded = ms.graph.api._pynative_executor.enable_grad()
+        weights = [tensor for tensor in cell.get_parameters() if tensor.requires_grad and is_recorded]
 
         def run(is_compiled: bool) -> Results:
             for member, mode in modes:
@@ -112,7 +113,7 @@ class Graph:
             try:
                 compiled = self._run(run, True)
             except Exception as error:
-                reason = next((line for line in str(error).splitlines() if line.strip()), "")
+                reason = next((line for line in str(error).splitlines() if line.strip("- ")), "")
                 causes = [f"{type(error).__name__}: {reason}"[:500]]
                 replay.findings.settle(Doubt("forward", name, "does not compile", None, place, causes=causes))
                 return
