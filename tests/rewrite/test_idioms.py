@@ -276,6 +276,10 @@ clipped = [g.clone() for g in held]
 net.zero_grad(set_to_none=False)
 clipped, held""",
     """\
+a = x(9) * 0.1 + torch.tensor([-4.6, -4.2, -2, -0.5, 0, 1, 3, 4.2, 4.6])
+scores = torch.distributions.Normal(0, 1).log_prob(a) - torch.log(1 - torch.tanh(a).pow(2) + 1e-3)
+scores, a.tanh()""",
+    """\
 def marked(boxes):
     targets = torch.zeros((len(boxes), 6))
     targets[:, 1:] = boxes

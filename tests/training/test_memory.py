@@ -41,19 +41,48 @@ LOOPS = {
     predictions.append(predicted)
 """,
 }
+#: The same work in MindSpore alone, as a person would write it.
+BY_HAND = """\
+import mindspore as ms
+from mindspore import nn, ops
+
+ms.runtime.launch_blocking()
+model = nn.SequentialCell(nn.Dense(512, 4), nn.ReLU())
+optimizer = nn.Adam(model.trainable_params())
+grad_fn = ms.value_and_grad(lambda images: model(images).mean(), None, optimizer.parameters)
+pixels, classes, correct, predictions = ops.ones((128, 512)), ops.zeros(128, ms.int64), 0, []
+""" + PROGRAM[PROGRAM.index("for step") :]
+HAND_STEP = "    loss, grads = grad_fn(images)\n    optimizer(grads)\n"
+HAND_EVALUATION = LOOPS["evaluation"][LOOPS["evaluation"].index("    output =") :]
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("loop", LOOPS)
-def test_memory_is_flat(loop, tmp_path):
-    (tmp_path / "train.py").write_text(PROGRAM.format(LOOPS[loop]))
-    convert(tmp_path / "train.py", tmp_path / "port")
-    script = tmp_path / "port" / "train.py"
-    assert ("value_and_grad" in script.read_text()) == (loop == "value_and_grad")
+def growth(script, label):
+    """Megabytes from step 500 to step 5,000."""
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
     early, late = (int(line.split()[1]) * 4096 / 1e6 for line in printed.splitlines() if line.startswith("pages"))
-    print(f"{loop}: {early:.1f} MB at step 500, {late:.1f} MB at step 5000")
-    assert (late - early) / 4500 < 0.026, "each step keeps more than a tenth of its 0.26 MB of activations"
-    if late - early >= 15:
-        pytest.xfail("MindSpore 2.10 on CPU leaks 0.5 to 3 kB in each call of some operations, such as ones_like")
+    print(f"{label}: {early:.1f} MB at step 500, {late:.1f} MB at step 5000")
+    return late - early
+
+
+def port_of(loop, folder, jit=False):
+    (folder / "train.py").write_text(PROGRAM.format(LOOPS[loop]))
+    convert(folder / "train.py", folder / "port", jit=jit)
+    script = folder / "port" / "train.py"
+    assert ("value_and_grad" in script.read_text()) == (loop == "value_and_grad")
+    return script
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_memory_is_flat(loop, tmp_path):
+    grown = growth(port_of(loop, tmp_path), loop)
+    assert grown / 4500 < 0.026, "each step keeps more than a tenth of its 0.26 MB of activations"
+    (tmp_path / "hand.py").write_text(BY_HAND.format(HAND_EVALUATION if loop == "evaluation" else HAND_STEP))
+    assert grown < growth(tmp_path / "hand.py", f"{loop} by hand") + 15
+    if grown >= 15:
+        pytest.xfail("MindSpore 2.10 on CPU never frees the memory of an eager operation's scalar arguments")
+
+
+def test_memory_of_a_compiled_step_is_flat(tmp_path):
+    assert growth(port_of("value_and_grad", tmp_path, jit=True), "value_and_grad with --jit") < 15

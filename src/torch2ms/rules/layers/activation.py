@@ -18,6 +18,7 @@ from .forms import (
     real,
     require,
     require_defaults,
+    squashes_samples,
 )
 
 #: Ordinary values, and values that overflow a careless kernel.
@@ -48,6 +49,8 @@ def _plain(layer: str, native_layer: str, function: str, native: str, inplace: b
 
 def _on_floats(native: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
+        if squashes_samples(call):
+            return "ms_support.exact_tanh({input})"
         is_whole = call.node is not None and call["input"].has(Trait.INTEGER | Trait.MASK)
         return f"{native}({{input}} * 1.0)" if is_whole else f"{native}({{input}})"
 

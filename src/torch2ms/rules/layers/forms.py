@@ -190,6 +190,12 @@ def differentiates_twice(call: Call) -> bool:
     return call.node is not None and mentions(call, r"create_graph|hessian\(|hvp\(|vhp\(|jvp\(")
 
 
+def squashes_samples(call: Call) -> bool:
+    """The call is a `tanh` in a program that may take the logarithm of its slope, as a bounded policy does."""
+    signs = ("torch.distributions.Normal", "torch.atanh", "Tensor.atanh")
+    return call.rule.name == "tanh" and call.node is not None and any(map(call.program.uses, signs))
+
+
 def fused_unless_needed(form: Callable[[Call], str] | None = None) -> Callable[[Call], str]:
     """The form of an API whose support definition can also compute with elementary operations."""
 

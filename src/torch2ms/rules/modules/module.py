@@ -23,6 +23,7 @@ _FROZEN = (
 _FRESH = re.compile(
     r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
 )
+_COMPLEX = ("torch.complex", "torch.view_as_complex", "torch.polar", "torch.fft.")
 _KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
@@ -144,7 +145,15 @@ def _to(call: Call) -> str:
 
 def _precision(method: str, dtype: str) -> Rule:
     sample = f"net = same(nn.Linear(2, 3)).double().{method}()\nnet.weight.dtype == torch.{dtype}, net.bias.float()"
-    return Rule(f"Module.{method}", "self", f"{{self}}.to(ms.{dtype})", returns=_receiver, samples=(sample,))
+    kept = (
+        f"net = nn.ParameterList([torch.ones(1, dtype=torch.cfloat), torch.ones(1)]).{method}()\n[p.dtype for p in net]"
+    )
+
+    def form(call: Call) -> str:
+        is_complex = any(map(call.program.uses, _COMPLEX))
+        return f"ms_support.cast_floats({{self}}, ms.{dtype})" if is_complex else f"{{self}}.to(ms.{dtype})"
+
+    return Rule(f"Module.{method}", "self", form, returns=_receiver, samples=(sample, kept))
 
 
 RULES = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...analysis.values import MASK, TENSOR, VIEW, Kind, Trait, Value
-from ..layers.forms import differentiates_twice
+from ..layers.forms import differentiates_twice, squashes_samples
 from ..layers.softmax import may_mask_whole_rows
 from ..model import RUNTIME, SAME, Call, Rule
 from .shared import (
@@ -59,6 +59,8 @@ def _applied(name: str, source: Callable[[Call], str] = lambda call: "{input}") 
     """MindSpore's function or method of this name, on the input as `source` writes it."""
 
     def form(call: Call) -> str:
+        if squashes_samples(call):
+            return "ms_support.exact_tanh({input})"
         operand = source(call)
         if not call.rule.api.startswith("Tensor."):
             return f"ops.{name}({operand})"

@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ..tensors.dtypes import as_float
 from .base import Layer, blank_parameter, refill
 
 
@@ -31,6 +32,13 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
     gate = ops.sigmoid(input)
     top = gate * (2 - gate)
     return input * top / (2 - top)
+
+
+def exact_tanh(input: Tensor) -> Tensor:
+    """`ops.tanh` is up to 1e-4 off near 1, which `log(1 - tanh(x) ** 2)` magnifies."""
+    input = as_float(input)
+    sign = ops.sign(ops.stop_gradient(input))
+    return ops.select(input * sign > 1, sign * (1 - 2 * ops.sigmoid(-2 * sign * input)), ops.tanh(input))
 
 
 def gelu(input: Tensor, approximate: str = "none", *, fused: bool = True) -> Tensor:

@@ -180,6 +180,11 @@ def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Paramete
     return new_parameter(data, requires_grad).set_data(ops.stop_gradient(data))
 
 
+def cast_floats(cell: nn.Cell, dtype: Any) -> nn.Cell:
+    """`Module.float` and its kin. `Cell.to` would also drop the imaginary part of a complex parameter."""
+    return cell._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+
+
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
     """`Module.to`: a dtype or a tensor sets the precision, and a device changes nothing."""
     for target in (*args, *kwargs.values()):
