@@ -6,7 +6,7 @@ import ast
 import re
 from collections import deque
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from .seeding import repeats_its_run
@@ -185,6 +185,17 @@ def _does_work(statement: ast.stmt) -> bool:
     return is_call or isinstance(statement, (ast.For, ast.While, ast.With))
 
 
+@cache
+def _alternatives(pattern: str) -> list[re.Pattern[str]]:
+    """`re` finds a pattern that starts with plain text ten times as fast as a choice between several."""
+    parts, depth = [""], 0
+    for token in re.findall(r"\\.|\[[^]]*\]|.", pattern):
+        depth += (token == "(") - (token == ")")
+        parts[-1:] = [parts[-1], ""] if token == "|" and not depth else [parts[-1] + token]
+    flags = re.compile(pattern).flags
+    return [re.compile(part, flags) for part in parts]
+
+
 class Program:
     """Files that import one another."""
 
@@ -222,6 +233,7 @@ class Program:
         self.is_settled = False
         #: A backward pass may cross operations that an earlier one has crossed. The training pass finds that out.
         self.reuses_graphs = False
+        self._matches: dict[str, bool] = {}
         self._uses: dict[tuple[str, int], bool] = {}
 
     def uses(self, prefix: str) -> bool:
@@ -248,6 +260,13 @@ class Program:
     def mentions(self, word: str) -> bool:
         """The word stands somewhere in the text, in any case: as a name, in a string or in a comment."""
         return word.lower() in self._lowered and word.lower() in self._words
+
+    def matches(self, pattern: str) -> bool:
+        """The text of some file matches a regular expression."""
+        if pattern not in self._matches:
+            texts = [module.text for module in self.modules.values()]
+            self._matches[pattern] = any(part.search(text) for part in _alternatives(pattern) for text in texts)
+        return self._matches[pattern]
 
     @cached_property
     def _lowered(self) -> str:

@@ -20,7 +20,6 @@ from .forms import (
     is_zero,
     layer_rule,
     members,
-    mentions,
     native_or_runtime,
     optional,
     require,
@@ -73,7 +72,7 @@ def _layer(call: Call, callee: str, padding: str) -> str:
 
 def _reshapes_weights(call: Call) -> bool:
     """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
-    return mentions(call, _USE_OF_WEIGHT)
+    return call.program.matches(_USE_OF_WEIGHT)
 
 
 @native_or_runtime
@@ -98,7 +97,7 @@ def _cropped_less(call: Call) -> str:
 @native_or_runtime
 def _transposed(call: Call) -> str:
     rank = _rank(call)
-    require(not mentions(call, r"output_size\s*="))
+    require(not call.program.matches(r"output_size\s*="))
     require(rank == 2 or feeds_batches(call))
     require(rank > 1 or not _reshapes_weights(call))
     # The mode "valid" would lengthen the output where the stride exceeds the kernel.

@@ -7,11 +7,9 @@ function here gives the template of an argument that the native layer accepts, o
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from ...analysis.values import Kind, Trait
 from ..model import RUNTIME, Argument, Call, Rule
@@ -25,7 +23,6 @@ BOXED = Kind.NUMPY | Kind.TENSOR
 _THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|dim=2\b|size\(2\b|shape\[2\b|squeeze\(2\b"
 #: Libraries whose counts are NumPy integers: `env.action_space.n`, `frame["user"].max() + 1`.
 _GIVES_NUMPY_COUNTS = r"gym(?:nasium)?\b|pettingzoo\b|pandas\b|action_space\b|observation_space\b"
-_searches: WeakKeyDictionary[Any, dict[str, bool]] = WeakKeyDictionary()
 
 
 class NotNative(Exception):
@@ -77,7 +74,7 @@ def _is_boxed(call: Call, argument: Argument) -> bool:
 
 def is_from_a_library(call: Call, name: str) -> bool:
     """The count may be a NumPy integer that a library gave."""
-    return call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and mentions(call, _GIVES_NUMPY_COUNTS)
+    return call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and call.program.matches(_GIVES_NUMPY_COUNTS)
 
 
 def whole(call: Call, name: str) -> str:
@@ -150,26 +147,6 @@ def is_single_precision(*arguments: Argument) -> bool:
     return not any(argument.has(Trait.DOUBLE) for argument in arguments)
 
 
-def mentions(call: Call, pattern: str) -> bool:
-    """The text of the program's files matches a regular expression."""
-    found = _searches.setdefault(call.program, {})
-    if pattern not in found:
-        texts = [module.text for module in call.program.modules.values()]
-        found[pattern] = any(part.search(text) for part in _alternatives(pattern) for text in texts)
-    return found[pattern]
-
-
-@cache
-def _alternatives(pattern: str) -> list[re.Pattern[str]]:
-    """`re` finds a pattern that starts with plain text ten times as fast as a choice between several."""
-    parts, depth = [""], 0
-    for token in re.findall(r"\\.|\[[^]]*\]|.", pattern):
-        depth += (token == "(") - (token == ")")
-        parts[-1:] = [parts[-1], ""] if token == "|" and not depth else [parts[-1] + token]
-    flags = re.compile(pattern).flags
-    return [re.compile(part, flags) for part in parts]
-
-
 def feeds_batches(call: Call) -> bool:
     """Something shows that a layer with one or three spatial axes gets a batch, and not one sample without that axis.
 
@@ -182,12 +159,12 @@ def feeds_batches(call: Call) -> bool:
     # the native weight, where the other support classes would need `weights --model`.
     if call.rule.name != "Conv1d":
         signs.append("torch.nn.BatchNorm1d")
-    return any(map(call.program.uses, signs)) or mentions(call, _THIRD_AXIS)
+    return any(map(call.program.uses, signs)) or call.program.matches(_THIRD_AXIS)
 
 
 def differentiates_twice(call: Call) -> bool:
     """The program may take a second derivative, which most of MindSpore's fused kernels lack."""
-    return call.node is not None and mentions(call, r"create_graph|hessian\(|hvp\(|vhp\(|jvp\(")
+    return call.node is not None and call.program.matches(r"create_graph|hessian\(|hvp\(|vhp\(|jvp\(")
 
 
 def squashes_samples(call: Call) -> bool:

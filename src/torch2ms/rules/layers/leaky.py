@@ -18,7 +18,6 @@ from .forms import (
     fused_unless_needed,
     invoke,
     layer_rule,
-    mentions,
     native_or_runtime,
     optional,
     real,
@@ -36,9 +35,11 @@ def _may_meet_zero(call: Call) -> bool:
     That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias, which gives 0 wherever
     it sees only padding or the zeros of a ReLU.
     """
-    if any(map(call.program.uses, _ZERO_PARAMETERS)) or mentions(call, r"\.(?:zero_|fill_|data \*=)"):
+    if any(map(call.program.uses, _ZERO_PARAMETERS)) or call.program.matches(r"\.(?:zero_|fill_|data \*=)"):
         return True
-    return mentions(call, r"Norm\dd|LayerNorm|GroupNorm") and mentions(call, r"bias(?!=True)|, False(?<=\d, False)")
+    return call.program.matches(r"Norm\dd|LayerNorm|GroupNorm") and call.program.matches(
+        r"bias(?!=True)|, False(?<=\d, False)"
+    )
 
 
 @native_or_runtime

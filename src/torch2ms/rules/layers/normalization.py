@@ -15,7 +15,6 @@ from .forms import (
     invoke,
     layer_rule,
     members,
-    mentions,
     native_or_runtime,
     optional,
     real,
@@ -44,7 +43,7 @@ def _momentum(call: Call) -> str:
 def _batch_norm(call: Call) -> str:
     """The native layer always has parameters and statistics, and does not count batches."""
     require_defaults(call, affine=True, track_running_stats=True, bias=True)
-    require(not mentions(call, r"\.(?:num_batches_tracked|track_running_stats)\b|\.momentum = None|update_bn"))
+    require(not call.program.matches(r"\.(?:num_batches_tracked|track_running_stats)\b|\.momentum = None|update_bn"))
     require(not call["eps"].is_constant or 0 < call["eps"].constant <= 1)
     features = as_written(call, "num_features", whole(call, "num_features"))
     options = optional(call, "eps", real), _momentum(call), dtype_argument(call)

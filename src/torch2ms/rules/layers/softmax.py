@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis.values import Kind
 from ..model import Call, Rule
-from .forms import NN, function_rule, fused_unless_needed, is_single_precision, layer_rule, mentions, require
+from .forms import NN, function_rule, fused_unless_needed, is_single_precision, layer_rule, require
 
 _INFINITY = r"inf(?:inity|ty)?\b|Inf(?:inity)?\b|INF\b|\.log\(\)"
 _TRAP = (
@@ -26,7 +26,7 @@ def _native(call: Call) -> str:
 
 def may_mask_whole_rows(call: Call) -> bool:
     """The program may hand softmax a row that is all -inf."""
-    return mentions(call, _INFINITY)
+    return call.program.matches(_INFINITY)
 
 
 _form = fused_unless_needed(_native)

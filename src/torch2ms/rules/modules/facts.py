@@ -58,11 +58,6 @@ def keeps_names(call: Call) -> bool:
     return RESERVED_NAMES.isdisjoint(program.module_attributes)
 
 
-def mentions(call: Call, *words: str) -> bool:
-    """One of the words is somewhere in the program's text, be it as a keyword or in a string."""
-    return any(word in module.text for word in words for module in call.program.modules.values())
-
-
 def is_own_class(receiver: Argument) -> bool:
     """The receiver is of one of the project's classes, so a layer's attributes have PyTorch's names."""
     return receiver.value.project_class is not None

@@ -17,7 +17,6 @@ from .facts import (
     is_own_class,
     keeps_names,
     lacks,
-    mentions,
 )
 
 _BUFFER = TENSOR.adding(Trait.SHARED)
@@ -37,7 +36,9 @@ def _parameters(call: Call) -> str:
     if lacks(call, WITH_STATISTICS, RECURRENT):
         return "{self}.get_parameters(expand={recurse?})"
     if lacks(call, RECURRENT) and callee_name(call.parent) != "next":
-        return RUNTIME if mentions(call, "requires_grad", "from_pretrained") else "{self}.trainable_params({recurse?})"
+        return (
+            RUNTIME if call.program.matches("requires_grad|from_pretrained") else "{self}.trainable_params({recurse?})"
+        )
     return RUNTIME
 
 

@@ -6,7 +6,7 @@ import re
 
 from ...analysis.values import INDICES, NONE, TENSOR, VIEW, Kind, instance_of, sequence_of, tuple_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Form, Rule
-from .facts import lacks, mentions
+from .facts import lacks
 
 _RNN = "torch.nn.utils.rnn"
 _PACKED = instance_of(f"{_RNN}.PackedSequence")
@@ -14,9 +14,9 @@ _OPTIONS = "bias=True, batch_first=False, dropout=0.0, bidirectional=False, proj
 #: What MindSpore's layers can't serve: packed input, weights that are swapped or listed, and float64.
 _NEEDS_SUPPORT = (f"{_RNN}.pack", f"{_RNN}.Packed", "torch.nn.RNNBase", "torch.nn.utils.weight_norm", "Module.double")
 _WEIGHT = re.compile(r"(weight|bias)_[ih]h_l")
-_TOUCHES_WEIGHTS = ("all_weights", "_flat_weights", "._parameters", "register_parameter", "setattr(", "input=")
+_TOUCHES_WEIGHTS = r"all_weights|_flat_weights|\._parameters|register_parameter|setattr\(|input="
 #: PyTorch takes a rate of 1, which a single layer ignores. MindSpore refuses it.
-_DROPS_ALL = tuple(f"dropout{sign}{one}" for sign in ("=", " = ") for one in ("1.", "1,", "1)", "1\n"))
+_DROPS_ALL = r"dropout(?:=| = )1[.,)\n]"
 
 
 def _layer(name: str) -> Form:
@@ -25,8 +25,8 @@ def _layer(name: str) -> Form:
         is_batched = call.program.uses("torch.nn.Embedding") or call.program.uses("torch.utils.data")
         is_plain = not (call["proj_size"].given or call["dtype"].given or call["bidirectional"].may_be(Kind.INT))
         is_plain = is_plain and not any(map(_WEIGHT.match, call.program.attributes_written))
-        is_plain = is_plain and not (call["dropout"].given and mentions(call, *_DROPS_ALL))
-        if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or mentions(call, *_TOUCHES_WEIGHTS):
+        is_plain = is_plain and not (call["dropout"].given and call.program.matches(_DROPS_ALL))
+        if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or call.program.matches(_TOUCHES_WEIGHTS):
             return RUNTIME
         dropout = "{dropout?}" if call["dropout"].is_a(Kind.FLOAT) else "float({dropout})"
         options = (

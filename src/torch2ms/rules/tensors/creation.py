@@ -6,7 +6,6 @@ import ast
 from collections.abc import Callable
 
 from ...analysis.values import Kind, Trait, Value
-from ..layers.forms import mentions
 from ..model import Argument, Call, Form, Rule
 from .shared import (
     DTYPE,
@@ -154,7 +153,9 @@ _SIZES = (
 def _may_become_leaf(call: Call) -> bool:
     """The result may be asked for its gradient. MindSpore's own would be tied to its input, and get none."""
     is_asked = call["requires_grad"].constant is not False or callee_name(call.parent) == "Parameter"
-    return is_asked or mentions(call, r"requires_grad_\((?!False)|\.requires_grad *= *(?! |False)|Variable\(.*=True")
+    return is_asked or call.program.matches(
+        r"requires_grad_\((?!False)|\.requires_grad *= *(?! |False)|Variable\(.*=True"
+    )
 
 
 def _filled_like(name: str, native: str, value: int) -> list[Rule]:
