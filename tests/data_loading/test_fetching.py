@@ -7,6 +7,17 @@ PAIRS = "from torch.utils import data\npairs = data.TensorDataset(x(7, 2).detach
 LOADING = {
     "NumPy's indices": "list(data.DataLoader(data.Subset(pairs, np.arange(5)), 2)), "
     "list(data.DataLoader(data.ConcatDataset([pairs]), 2, sampler=np.arange(3))), data.Subset(pairs, np.arange(5))[1]",
+    "NumPy's indices in a wrapper": """\
+class Part(data.Dataset):
+    def __init__(self, dataset, indices): self.dataset, self.indices = dataset, list(indices)
+    def __len__(self): return len(self.indices)
+    def __getitem__(self, item): return self.dataset[self.indices[item]]
+order = np.array([5, 1, 2])
+list(data.DataLoader(Part(pairs, order), 2)), pairs[order[0]]""",
+    "an array as one index": """\
+class Doubled(data.Dataset):
+    def __getitem__(self, indices): return indices * 2
+list(data.DataLoader(Doubled(), None, sampler=np.arange(6).reshape(2, 3)))""",
     "joined datasets": """\
 class Count(data.IterableDataset):
     def __iter__(self): return iter(range(2))
@@ -46,5 +57,6 @@ def test_scikit_learn_splits_tensors():
         "from sklearn.model_selection import KFold, train_test_split\n"
         "rows, labels = x(12, 2), torch.arange(12) % 2\n"
         "parts = train_test_split(rows, labels, stratify=labels, random_state=0)\n"
-        "parts[0].size(0), parts, [rows[train] for train, _ in KFold(2).split(rows.detach())]"
+        "pairs = train_test_split(torch.utils.data.TensorDataset(rows, labels), random_state=0)\n"
+        "parts[0].size(0), parts, pairs, [rows[train] for train, _ in KFold(2).split(rows.detach())]"
     )

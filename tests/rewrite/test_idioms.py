@@ -276,6 +276,22 @@ clipped = [g.clone() for g in held]
 net.zero_grad(set_to_none=False)
 clipped, held""",
     """\
+class Adapted(nn.Linear):
+    def reset_parameters(self):
+        nn.Linear.reset_parameters(self)
+        nn.init.zeros_(self.bias)
+    def train(self, mode=True):
+        nn.Linear.train(self, mode)
+        self.merged = not mode
+        return self
+net = nn.Sequential(Adapted(2, 2)).eval()
+net[0].merged, net[0].training, net[0].bias.detach()""",
+    """\
+table = torch.zeros(2, 2)
+scale, row = 2, x(2, 1).reshape(1, -1)
+table[0] = scale * row
+table""",
+    """\
 a = x(9) * 0.1 + torch.tensor([-4.6, -4.2, -2, -0.5, 0, 1, 3, 4.2, 4.6])
 scores = torch.distributions.Normal(0, 1).log_prob(a) - torch.log(1 - torch.tanh(a).pow(2) + 1e-3)
 scores, a.tanh()""",

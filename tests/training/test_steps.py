@@ -183,6 +183,20 @@ ON_THE_TAPE = {
     "a state that is cut from a larger tensor": program(
         STEP + "net.a.bias.grad", setup="optimizer.state[net.a.bias]['momentum_buffer'] = torch.zeros(9)[:4]"
     ),
+    "a view of a trained tensor that is made once": program(
+        "optimizer.zero_grad()\nloss = (rows - batch).square().sum()\nloss.backward()\noptimizer.step()",
+        "Adam([z], 0.1)",
+        net=NET + "z = torch.zeros(3, requires_grad=True)\nrows = z.unsqueeze(0)\n",
+    ),
+    **{
+        f"an expert that gets no rows, with {optimizer[:3]} and {write}": program(
+            "rows = torch.where(torch.arange(5) < 2 * (number % 2))[0]\noptimizer.zero_grad()\nout = batch[:, :1] * 1\n"
+            f"{write}\nloss = (out + net.b.bias).square().mean()\nloss.backward()\noptimizer.step()",
+            optimizer,
+        )
+        for optimizer in (DECAY, "SGD(net.parameters(), 0.1)")
+        for write in ("out[rows] += net(batch[rows])", "out = out.index_add(0, rows, net(batch[rows]))")
+    },
     "sums kept in a list": program(
         STEP + "for total, weight in zip(totals, net.parameters()):\n    total.add_(weight.grad)",
         setup="totals = [torch.zeros_like(weight) for weight in net.parameters()]",
@@ -268,6 +282,16 @@ def test_native_optimizers_are_used_where_equal(optimizer, schedule, native):
 def test_an_optimizer_that_would_differ_is_not_native(snippet):
     text = port_of(snippet)
     assert "value_and_grad" in text and "optimizer = ms_support." in text
+
+
+def test_a_copy_that_no_loss_reads_keeps_no_graph():
+    snippet = program(STEP + "net.a.bias.grad", setup="start = net.a.weight.clone()")
+    assert "retain_graph" not in port_of(snippet.replace("seen, net(", "start - net.a.weight, net("))
+
+
+def test_the_gradient_of_a_mean_loss_follows_the_size_of_each_batch():
+    loss = "F.binary_cross_entropy_with_logits(net(batch[number:]), torch.ones(5 - number, 1))"
+    agree(program(STEP.replace("F.mse_loss(net(batch), batch[:, :1])", loss)))
 
 
 def test_hooks_run_around_each_step_until_they_are_removed():

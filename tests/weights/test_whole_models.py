@@ -2,6 +2,7 @@
 
 import importlib
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import torch
 from rules.harness import load_support
 
+from torch2ms.project.convert import convert
 from torch2ms.rewrite import Source, convert_sources
 
 MODEL = """\
@@ -83,3 +85,13 @@ def test_pytorchs_model_is_rebuilt(tmp_path, monkeypatch):
 def test_a_layer_that_the_port_lacks_is_named(tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="TM310.*Softsign"):
         run_port(tmp_path, monkeypatch, lambda model: model.cells.append(torch.nn.Softsign()))
+
+
+def test_a_model_of_the_script_itself_is_saved_whole(tmp_path):
+    checks = (
+        "model = Net().eval()\ntorch.save(model, 'model.pt')\nids = torch.tensor([[1, 2, 3, 0, 5]])\n"
+        "print(torch.equal(model(ids), torch.load('model.pt', weights_only=False)(ids)))\n"
+    )
+    (tmp_path / "train.py").write_text(MODEL + checks)
+    convert(tmp_path / "train.py", tmp_path / "port")
+    assert subprocess.check_output([sys.executable, "train.py"], cwd=tmp_path / "port", text=True) == "True\n"

@@ -79,6 +79,11 @@ def is_layer(api: str) -> bool:
     return in_layers or name == "torch.jit.ScriptModule"
 
 
+def is_dataset(value: Value) -> bool:
+    api = value.api or ""
+    return value.kinds == Kind.OBJECT and api.startswith("torch.utils.data.") and api.endswith("Dataset")
+
+
 def member_of(value: Value) -> Value:
     """What iterating over the value gives."""
     if value.item is not None and not value.kinds & Kind.DICT:

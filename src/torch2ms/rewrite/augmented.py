@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 
 from ..analysis.liveness import is_read_after
-from ..analysis.names import is_torch
-from ..analysis.values import Kind, Trait, Value
+from ..analysis.names import is_dataset, is_torch
+from ..analysis.values import Kind, Trait
 from . import views
 from .attributes import may_be_buffer, store_template
 from .context import Context
@@ -18,12 +18,6 @@ SYMBOLS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
 }  # fmt: skip
-
-
-def is_dataset(value: Value) -> bool:
-    """MindSpore's datasets have no `+`."""
-    api = value.api or ""
-    return value.kinds == Kind.OBJECT and api.startswith("torch.utils.data.") and api.endswith("Dataset")
 
 
 def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import ast
 import re
 
+from .. import rules
+from ..analysis.names import is_layer
 from ..analysis.program import ClassInfo
 from ..diagnostics.conversion import RENAMED
+from . import runtime_forms
+from .arguments import call_text
 from .attributes import is_reserved
 from .context import Context
+from .templates import support
 
 _METHODS = {"forward": "construct", "train": "set_train", "extra_repr": "extend_repr"}
 
@@ -90,3 +95,25 @@ def _add_constructor(context: Context, class_: ClassInfo) -> None:
         editor.insert_before(first, f"{constructor}\n")
     else:
         editor.insert_after(body[-1], constructor)
+
+
+def calls_overridden_method(context: Context, node: ast.Call, function: str) -> bool:
+    """`nn.Linear.train(self, mode)` inside `train`. The usual helper would call the override again."""
+    layer, _, method = function.rpartition(".")
+    scope = context.scope
+    is_own = bool(node.args) and scope.owner is not None and [getattr(node.args[0], "id", "")] == scope.positional[:1]
+    return (
+        is_own
+        and method == scope.name
+        and method in ("train", "reset_parameters")
+        and is_layer(layer)
+        and bool(rules.find(layer))
+    )
+
+
+def rewrite_overridden_call(context: Context, node: ast.Call, function: str) -> None:
+    layer, _, method = function.rpartition(".")
+    rule = rules.find(layer)
+    assert rule is not None
+    callee = support("set_train_below") if method == "train" else f"{runtime_forms.value_text(rule)}.{method}"
+    context.replace(node, call_text(context, node, callee))

@@ -68,7 +68,9 @@ class Context:
             for node in ast.walk(self.scope.node):
                 if isinstance(node, ast.Assign):
                     for target in node.targets:
-                        found.setdefault(getattr(target, "id", ""), []).append(node.value)
+                        pairs = zip(getattr(target, "elts", ()), getattr(node.value, "elts", ()))
+                        for leaf, value in [(target, node.value), *pairs]:
+                            found.setdefault(getattr(leaf, "id", ""), []).append(value)
         return self._assignments[self.scope].get(name, [])
 
     def text(self, node: ast.expr) -> Text:

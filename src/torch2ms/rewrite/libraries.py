@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ..analysis.names import is_dataset
 from ..analysis.values import Kind
 from .arguments import call_text
 from .context import Context
@@ -19,7 +20,8 @@ _PICK_ROWS = ("sklearn.model_selection.train_test_split", "sklearn.utils.shuffle
 def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
     if function in _PICK_ROWS:
         for argument in node.args:
-            if context.value(argument).may_be(Kind.TENSOR) and not isinstance(argument, ast.Starred):
+            value = context.value(argument)
+            if (value.may_be(Kind.TENSOR) or is_dataset(value)) and not isinstance(argument, ast.Starred):
                 context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
     elif function == "numpy.random.seed" and context.program.shares_numpy_stream:
         context.replace(node, call_text(context, node, support("seed_numpy")))

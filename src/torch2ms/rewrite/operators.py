@@ -7,10 +7,11 @@ import re
 import string
 import struct
 
+from ..analysis.names import is_dataset
 from ..analysis.values import UNKNOWN, Kind, Trait, Value
 from ..rules.binding import literal
 from .arguments import call_text
-from .augmented import SYMBOLS, is_dataset
+from .augmented import SYMBOLS
 from .context import Context
 from .templates import support
 
@@ -109,7 +110,7 @@ def rewrite_format_call(context: Context, node: ast.Call) -> None:
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
         may_hold_tensor |= any(context.value(each).may_be(Kind.TENSOR) for each in given)
     else:  # a field such as `{meter.average:.3f}` looks inside its argument
-        may_hold_tensor |= bool(re.search(r"\{\w+[.[][^{}:]*:[^}]", pattern))
+        may_hold_tensor |= bool(re.search(r"\{\w*[.[][^{}:]*:[^}]", pattern))
     if may_hold_tensor and context.program.uses("torch.") and not (isinstance(pattern, str) and ":" not in pattern):
         context.replace(node, call_text(context, node, support("format_text"), context.text(node.func.value)))
         return

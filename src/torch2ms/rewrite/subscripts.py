@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ..analysis.names import is_dataset
 from ..analysis.values import UNRELATED, Kind, Trait
 from ..rules.binding import literal
 from .context import Context
@@ -54,10 +55,21 @@ def _may_be_a_tensor(context: Context, node: ast.Subscript) -> bool:
     return any(isinstance(part, ast.Slice) and _letter(context, part) == "!" for part in ast.walk(node.slice))
 
 
+def _asks_a_dataset_for_numpy_index(context: Context, node: ast.Subscript) -> bool:
+    """`pairs[order[0]]`, or `self.dataset[self.indices[item]]`. The dataset may hand the index to a tensor."""
+    whole, index = context.value(node.value), context.value(node.slice)
+    is_wrapped = context.scope.name == "__getitem__" and isinstance(node.slice, ast.Subscript)
+    if not (is_dataset(whole) or is_wrapped and whole.may_be(Kind.UNKNOWN)):
+        return False
+    return index.may_be(Kind.NUMPY | Kind.FOREIGN) or is_wrapped and index.may_be(Kind.UNKNOWN)
+
+
 def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
     whole = context.value(node.value)
     if whole.kinds == Kind.MODULE and whole.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
         if context.value(node.slice).may_be(Kind.NUMPY | Kind.TENSOR):
             context.replace(node.slice, context.make("int({index})", index=node.slice))
+    elif type(node.ctx) is ast.Load and _asks_a_dataset_for_numpy_index(context, node):
+        context.replace(node.slice, context.make("ms_support.plain_index({index})", index=node.slice))
     elif type(node.ctx) is ast.Load and _may_be_a_tensor(context, node) and is_awkward(context, node):
         context.replace(node.value, context.make("ms_support.indexed({tensor})", tensor=node.value))

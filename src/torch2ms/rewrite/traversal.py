@@ -99,6 +99,11 @@ class Traversal:
         function = "" if target else context.value(node.func).api or ""
         if function and reflection.rewrite_lookup(context, node, function):
             return
+        if classes.calls_overridden_method(context, node, function):
+            for part in (*node.args, *node.keywords):
+                self.visit_one(part)
+            classes.rewrite_overridden_call(context, node, function)
+            return
         if target is None:
             self.visit_one(node.func)
         elif isinstance(node.func, ast.Attribute) and not self._torch_name(node.func):

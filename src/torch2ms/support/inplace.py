@@ -48,8 +48,9 @@ def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
     elif record and not tensor._requires_grad and not isinstance(tensor, ms.Parameter):
         tensor.copy_(snapshot(value))
     else:
+        # After a write to a leaf itself, its views would pass it gradients of zero.
         with ms._no_grad():
-            tensor.copy_(snapshot(value))
+            (tensor.data if tensor._requires_grad and tensor._is_leaf else tensor).copy_(snapshot(value))
 
 
 def _pass_on(tensor: ms.Tensor, record: bool) -> None:

@@ -8,7 +8,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from .tensors.indexing import strided
+from .tensors.indexing import strided, tied_to_nothing
 
 
 class indexed:
@@ -44,6 +44,8 @@ class indexed:
 
 def splittable(value: Any) -> Any:
     """For a function of scikit-learn that picks rows with NumPy's indices."""
+    if isinstance(value, ms.dataset.dataloader.Dataset):
+        return [value[index] for index in range(len(value))]
     return indexed(value) if isinstance(value, ms.Tensor) else value
 
 
@@ -104,7 +106,8 @@ def positions_of(shape: tuple, index: Any) -> np.ndarray:
 def with_elements(tensor: ms.Tensor, positions: np.ndarray, value: Any) -> ms.Tensor:
     """A copy of the tensor that has `value` at these places."""
     if not positions.size:
-        return tensor
+        is_recorded = isinstance(value, ms.Tensor) and value._requires_grad and not value.size and tensor.size
+        return tied_to_nothing(tensor, value) if is_recorded else tensor
     value = value.astype(tensor.dtype) if isinstance(value, ms.Tensor) else ms.Tensor(np.asarray(value), tensor.dtype)
     if value.ndim > positions.ndim:  # PyTorch drops leading axes of length 1
         value = value.reshape(value.shape[value.ndim - positions.ndim :])

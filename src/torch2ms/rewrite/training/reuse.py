@@ -26,7 +26,7 @@ def reuses_a_graph(flow: Flow) -> bool:
         lasts = scope.parent is None or scope in training or not isinstance(node.targets[0], ast.Name)
         is_plain_store = last_name(node.targets[0]) not in ("data", "grad")
         if lasts and is_plain_store and _is_copy_of_a_leaf(flow, node.value):
-            if not any(_in_one_round(flow, node, use) for use in backwards):
+            if _may_reach_a_loss(flow, node, backwards) and not any(_in_one_round(flow, node, b) for b in backwards):
                 return True
     return False
 
@@ -44,6 +44,18 @@ def _is_copy_of_a_leaf(flow: Flow, node: ast.expr) -> bool:
             first = node.args[0] if node.args and not flow.api(node).startswith("Tensor.") else node.func.value
             sources = getattr(first, "elts", [first])
     return any(flow.value(source).has(Trait.PARAMETER) or _is_copy_of_a_leaf(flow, source) for source in sources)
+
+
+def _may_reach_a_loss(flow: Flow, assignment: ast.Assign, backwards: list[ast.Attribute]) -> bool:
+    """The copy is read somewhere other than after the training loop."""
+    loops = {outer for use in backwards for outer in flow.ancestors(use) if isinstance(outer, (ast.For, ast.While))}
+    name = last_name(assignment.targets[0])
+    if not name or not loops:
+        return True
+    return any(
+        flow.scope_of[use] is not flow.scope_of[assignment] or use.lineno <= max(loop.end_lineno or 0 for loop in loops)
+        for use in flow.loads[name]
+    )
 
 
 def _in_one_round(flow: Flow, first: ast.AST, second: ast.AST) -> bool:

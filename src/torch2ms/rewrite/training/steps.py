@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...analysis.liveness import blocks_of, is_read_after
 from ...analysis.program import ClassInfo, Scope
-from ...analysis.values import Kind
+from ...analysis.values import Kind, Trait
 from ...rules.binding import literal
 from .coverage import Coverage
 from .flow import Flow, Place, last_name
@@ -73,6 +73,9 @@ def needs_tape(flow: Flow) -> bool:
             return True
         if isinstance(node, ast.keyword) and node.arg in ("requires_grad", "_freeze", "freeze"):
             return True
+        if isinstance(node, ast.Call) and node.args and flow.value(node.args[0]).has(Trait.EMPTY):
+            if flow.value(node.func).may_be(Kind.MODULE) and "Loss" not in (flow.value(node.func).api or ""):
+                return True  # only the tape mends the gradients of a layer that gets no rows
         if isinstance(node, ast.Constant) and node.value in ("grad", "requires_grad", "backward"):
             return True
         if flow.api(node) == "torch.autograd.Variable" and len(getattr(node, "args", ())) > 1:

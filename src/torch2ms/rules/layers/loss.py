@@ -38,7 +38,7 @@ def _elementwise(call: Call) -> str:
 @native_or_runtime
 def _with_logits(call: Call) -> str:
     require_defaults(call, pos_weight=None)
-    require(not differentiates_twice(call))
+    require(not differentiates_twice(call) and call["reduction"].constant in ("none", "sum"))
     return _elementwise(call)
 
 
@@ -154,9 +154,11 @@ RULES = [
         (
             ("x(3, 4) * 100, pos(3, 4)", ""),
             ("x(3, 4), pos(3, 4)", "reduction='none'"),
+            ("x(3, 4), pos(3, 4)", "reduction='sum'"),
             ("x(4, 3) * 50, pos(4, 3)", f"{_WEIGHTS}, reduction='sum', pos_weight={_WEIGHTS}"),
         ),
         _with_logits,
+        trap="The gradient of MindSpore's mean divides by the size of the first batch that it saw.",
     ),
     *_loss(
         "KLDivLoss",

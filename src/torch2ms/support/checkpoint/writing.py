@@ -12,6 +12,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from types import FunctionType
 from typing import IO, Any
 
 from .stored import STORED_TYPES, StoredTensor, contiguous_strides
@@ -40,6 +41,14 @@ class CheckpointPickler(pickle._Pickler):
 
     It derives from the pickler written in Python because the faster one only writes names that it can import.
     """
+
+    # MindSpore imports dill, which makes every Python pickler write the classes of a script by value.
+    dispatch = {
+        **{kind: save for kind, save in pickle._Pickler.dispatch.items() if save.__module__ == "pickle"},
+        dict: pickle._Pickler.save_dict,  # type: ignore[attr-defined]
+        type: pickle._Pickler.save_type,  # type: ignore[attr-defined]
+        FunctionType: pickle._Pickler.save_global,  # type: ignore[attr-defined]
+    }
 
     def __init__(self, storages: dict[object, tuple[str, StoredTensor]]) -> None:
         self.storages, self.buffer = storages, io.BytesIO()

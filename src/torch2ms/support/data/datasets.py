@@ -32,8 +32,6 @@ def plain_index(index: Any) -> Any:
     """NumPy's integers as Python's, since a tensor takes no other as an index."""
     if isinstance(index, list):
         return [plain_index(member) for member in index]
-    if isinstance(index, np.ndarray) and index.dtype.kind in "iu":
-        return index.tolist()
     return int(index) if isinstance(index, np.integer) else index
 
 

@@ -153,10 +153,15 @@ def _along(dim: int, index: ms.Tensor, shape: tuple) -> ms.Tensor:
     return index.reshape([-1 if axis == dim % len(shape) else 1 for axis in range(len(shape))]).broadcast_to(shape)
 
 
+def tied_to_nothing(input: ms.Tensor, empty: ms.Tensor) -> ms.Tensor:
+    """A copy of `input`, through which what made the `empty` tensor gets gradients of zero."""
+    return ops.cat([input.reshape(-1), empty.astype(input.dtype).reshape(0)]).reshape(input.shape)
+
+
 def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
     source = source if alpha == 1 else source * alpha
     if not source.size:
-        return ops.deepcopy(input)
+        return tied_to_nothing(input, source)
     if dim % input.ndim == 0:
         return _add_rows(input, index.reshape(-1), source)
     return _add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim) * 1

@@ -124,13 +124,7 @@ def backward(
     """Add the gradient of `tensors` to `grad(leaf)` for each leaf that they were computed from."""
     outputs = _as_tuple(tensors)
     seeds = _seeds(outputs, gradient)
-    # MindSpore may give two leaves the same memory, or try to clone it with a kernel that CPU lacks.
-    copiers = [node.register_prehook(_own_copy) for node in _nodes(outputs) if node.is_leaf()]
-    try:
-        _run(outputs, seeds, retain_graph, create_graph, () if inputs is None else _as_tuple(inputs), accumulate=True)
-    finally:
-        for copier in copiers:
-            copier.remove()
+    _run(outputs, seeds, retain_graph, create_graph, () if inputs is None else _as_tuple(inputs), accumulate=True)
 
 
 def autograd_grad(
@@ -204,7 +198,13 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
     waiting = dict(_after_this_pass)  # of an outer pass, if this one runs inside a custom backward
     _after_this_pass.clear()
     lossy: set = set()
-    menders = [hook for node in _nodes(outputs) for hook in keep_history(node, lossy)] if create else []
+    menders: list = []
+    for node in _nodes(outputs):
+        menders += keep_history(node, lossy) if create else ()
+        if node.is_leaf():
+            menders += [node.register_prehook(_own_copy)] if accumulate else ()
+        elif not isinstance(node, _Function) and 0 in node._input_metadata[0].shape:
+            menders.append(node.register_hook(_zeros_if_empty))
     try:
         result = run_backward(
             outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
@@ -245,7 +245,15 @@ def _nodes(outputs: Sequence[ms.Tensor], stops: Sequence[ms.Tensor] = ()) -> lis
     return found
 
 
+def _zeros_if_empty(results: tuple, given: tuple) -> tuple:
+    """The weights of a layer that got no rows have a sum of nothing as gradient, which MindSpore leaves unwritten."""
+    if any(gradient is not None and gradient.size for gradient in given):
+        return results
+    return tuple(ops.zeros(g.shape, g.dtype) if g is not None and g.size else g for g in results)
+
+
 def _own_copy(gradients: tuple) -> tuple:
+    """MindSpore may give two leaves the same memory, or try to clone it with a kernel that CPU lacks."""
     return tuple(None if gradient is None else gradient * 1 for gradient in gradients)
 
 
