@@ -276,6 +276,12 @@ clipped = [g.clone() for g in held]
 net.zero_grad(set_to_none=False)
 clipped, held""",
     """\
+from collections import OrderedDict
+def block(name):
+    return [("{}/linear".format(name), nn.Linear(2, 2))]
+net = same(nn.Sequential(OrderedDict(block("stem"))))
+net(x(1, 2)), list(net.state_dict())""",
+    """\
 class Adapted(nn.Linear):
     def reset_parameters(self):
         nn.Linear.reset_parameters(self)

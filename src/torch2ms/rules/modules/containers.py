@@ -22,7 +22,8 @@ def _sequential(call: Call) -> str:
         return RUNTIME
     written = [node for member in members if member.may_be(Kind.DICT) and member.node for node in ast.walk(member.node)]
     names = [node.value for node in written if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    return "nn.SequentialCell(...)" if all(map(fits_a_cell, names)) else RUNTIME
+    may_hold_slash = bool(written) and call.program.matches(r"""\}/\w+["']""")  # as in f"{stage}/conv"
+    return "nn.SequentialCell(...)" if all(map(fits_a_cell, names)) and not may_hold_slash else RUNTIME
 
 
 def _may_hold_none(modules: Argument) -> bool:

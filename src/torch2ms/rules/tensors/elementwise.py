@@ -185,13 +185,15 @@ RULES = [
     ),
     *both("clamp_min", "min", "{input}.clamp(min={min})", f"{_EDGES}; 0", "x(3); min=x(3)", returns=_clamped),
     *both("clamp_max", "max", "{input}.clamp(max={max})", f"{_EDGES}; 1", "x(3); max=x(3)", returns=_clamped),
-    *both(
+    *supported(
         "logit",
         "eps=None",
-        lambda call: f"ops.logit({as_float(call)}, eps={{eps?}})",
+        "logit",
         "pos(2, 3)",
+        "pos(5000, 3)",
         f"{_EDGES}; eps=1e-3",
         aliases="special.logit",
+        trap="The gradient of `ops.logit` can kill the process once its input has changed size.",
         returns=floats,
     ),
     function("special.expit", "", lambda call: f"ops.sigmoid({as_float(call)})", "x(2, 3)", returns=floats),

@@ -26,6 +26,11 @@ def absolute(input: ms.Tensor) -> ms.Tensor:
     return input.abs().real() if input.is_complex() else input.abs()
 
 
+def logit(input: ms.Tensor, eps: float | None = None) -> ms.Tensor:
+    share = as_float(input) if eps is None else as_float(input).clamp(eps, 1 - eps)
+    return ops.log(share / (1 - share))
+
+
 def real_part(input: ms.Tensor) -> ms.Tensor:
     return input.real() if input.is_complex() else input
 
