@@ -2,6 +2,7 @@
 
 import ast
 
+import mindspore as ms
 import pytest
 from rules.harness import agree, load_support
 
@@ -45,3 +46,9 @@ def _built_layers():
 def test_a_layer_knows_its_class_however_it_is_built(name, built):
     indirect = built.replace(f"nn.{name}(", f"opaque(nn.{name})(", 1)
     agree(f"[(isinstance(m, nn.{name}), type(m).__name__, m.__class__ == nn.{name}) for m in ({built}, {indirect})]")
+
+
+def test_a_generated_name_outlives_its_rule_getting_a_written_definition():
+    support = load_support({"functional_prelu", "tensor_logit"})
+    assert support.functional_prelu(ms.Tensor([-2.0]), ms.Tensor([0.5])).item() == -1
+    assert support.tensor_logit(ms.Tensor([0.5])).item() == 0

@@ -111,6 +111,8 @@ def _definition(api: str) -> str:
     signature = parse_signature(rule.signature or "")
     call = Call(rule, bind_anything(signature), _AnyProgram())
     form = choose(call) if rule.form is not None else RUNTIME
+    if form == RUNTIME and rule.runtime:  # the manifest of an earlier port may list the generated name
+        return f"{name} = {support(rule.runtime)}\n"
     if form == RUNTIME:
         raise Unsupported(f"{api} converts only in a plain call with its arguments written out")
     body = [_refusal(api, dropped, signature.defaults.get(dropped)) for dropped in unconsumed(call, form)]
