@@ -305,7 +305,7 @@ scores, a.tanh()""",
 def marked(boxes):
     targets = torch.zeros((len(boxes), 6))
     targets[:, 1:] = boxes
-    targets[:, 0] = 1
+    opaque(targets)[:, 0] = 1
     targets[..., 2:] *= 416
     return targets.repeat(3, 1, 1), torch.ones(3, 1).repeat(1, len(boxes))
 marked(torch.zeros(0, 5)), marked(x(2, 5))""",

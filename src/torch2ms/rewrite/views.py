@@ -155,6 +155,8 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
     """`view[i] = value`, where MindSpore would leave the base as it is."""
     whole = target.value
     if not context.value(whole).may_be(Kind.TENSOR):
+        if context.value(whole).may_be(Kind.UNKNOWN) and context.module.targets and _may_have_no_rows(context, target):
+            context.editor.replace(whole, context.make("ms_support.fitted({t})", t=whole).code)
         return
     base = _storage(context, whole)
     is_tracked = isinstance(base, ast.Name) and (
