@@ -18,6 +18,10 @@ list(data.DataLoader(Part(pairs, order), 2)), pairs[order[0]]""",
 class Doubled(data.Dataset):
     def __getitem__(self, indices): return indices * 2
 list(data.DataLoader(Doubled(), None, sampler=np.arange(6).reshape(2, 3)))""",
+    "tensors of no rows from a worker": """\
+def collate(rows):
+    return torch.zeros(0, 6), [{"labels": torch.zeros(2, 0, dtype=torch.long)}]
+list(data.DataLoader(pairs, 4, num_workers=1, collate_fn=collate))""",
     "joined datasets": """\
 class Count(data.IterableDataset):
     def __iter__(self): return iter(range(2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
@@ -47,3 +48,31 @@ _COLLATORS = {
 def default_collate(batch: Any) -> Any:
     """MindSpore's `default_collate`, but NumPy scalars keep their dtype and tensors their gradient."""
     return native.collate(batch, collate_fn_map=_COLLATORS)
+
+
+class ForWorkers:
+    """Collates in a worker. A tensor of no elements would reach the main process with another shape."""
+
+    def __init__(self, collate_fn: Callable[[Any], Any]) -> None:
+        self.collate_fn = collate_fn
+
+    def __call__(self, samples: Any) -> Any:
+        return _packed(self.collate_fn(samples))
+
+
+class _EmptyTensor:
+    """Unpickles as the tensor."""
+
+    def __init__(self, tensor: ms.Tensor) -> None:
+        self.array = tensor.asnumpy()
+
+    def __reduce__(self) -> tuple:
+        return ms.Tensor, (self.array,)
+
+
+def _packed(batch: Any) -> Any:
+    if type(batch) in (tuple, list):
+        return type(batch)(map(_packed, batch))
+    if type(batch) is dict:
+        return {key: _packed(member) for key, member in batch.items()}
+    return _EmptyTensor(batch) if isinstance(batch, ms.Tensor) and not batch.size else batch

@@ -12,7 +12,7 @@ import numpy as np
 from mindspore.dataset import dataloader
 
 from ..tensors.kernel_seeds import set_kernel_seeds
-from .collate import default_collate, is_recorded
+from .collate import ForWorkers, default_collate, is_recorded
 from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws
 from .samplers import RandomSampler
@@ -137,6 +137,8 @@ class DataLoader(dataloader.DataLoader):
         if hasattr(self, "_iterator"):  # persistent workers, which have their seeds
             return super().__iter__()
         dataset, generator, worker_init_fn = self.dataset, self.generator, self.worker_init_fn
+        collate_fn = self.collate_fn
+        self.collate_fn: Any = ForWorkers(collate_fn) if self.num_workers else collate_fn
         is_batched = self.batch_sampler is not None
         self.index_sampler = self.batch_sampler if is_batched else self.sampler  # a subclass may have replaced it
         if not isinstance(dataset, dataloader.IterableDataset):
@@ -150,7 +152,7 @@ class DataLoader(dataloader.DataLoader):
             batches = super().__iter__()
         finally:
             self.dataset, self.generator, self.worker_init_fn = dataset, generator, worker_init_fn
-            self.auto_collation = is_batched
+            self.auto_collation, self.collate_fn = is_batched, collate_fn
         if self.num_workers == 0 and is_batched and _has_plain_rows(self.dataset, self.collate_fn):
             batches.dataset_fetcher = _WholeBatches(self._rows)
         return batches
