@@ -120,9 +120,11 @@ def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
 
 def _may_build_a_module(frame: Frame, node: ast.Call, callee: Value) -> bool:
     """`models[name](options)` or `packages[name].Model(options)`, where the choice is made at run time."""
-    names = {class_.node.name for class_ in frame.program.classes.values() if class_.is_module}
-    is_chosen = callee.kinds & Kind.DEFINITION and isinstance(node.func, (ast.Subscript, ast.Name))
-    return bool(names and is_chosen) or getattr(node.func, "attr", "") in names
+    modules = (class_ for class_ in frame.program.classes.values() if class_.is_module)
+    if callee.kinds & Kind.DEFINITION and isinstance(node.func, (ast.Subscript, ast.Name)):
+        return any(modules)
+    name = getattr(node.func, "attr", "")
+    return name[:1].isupper() and any(class_.node.name == name for class_ in modules)
 
 
 def _call_overridable(frame: Frame, node: ast.Call, owner: ClassInfo, method: Scope) -> Value:

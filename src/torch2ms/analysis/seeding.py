@@ -18,7 +18,7 @@ _REPEATING = (ast.For, ast.While, ast.ListComp, ast.DictComp, ast.GeneratorExp, 
 def repeats_its_run(program: Program) -> bool:
     """It restores the random state, or it seeds and does more than pass through its model a few times.
 
-    MindSpore's kernels repeat their first five calls after the seed that they were built with, and no more than that.
+    `nn.Dropout` repeats its first five masks after the seed that it was built with, and no more than that.
     """
     if any(map(program.uses, _RESTORES_STATE)):
         return True

@@ -69,7 +69,7 @@ def rewrite_subscript(context: Context, node: ast.Subscript) -> None:
     if whole.kinds == Kind.MODULE and whole.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
         if context.value(node.slice).may_be(Kind.NUMPY | Kind.TENSOR):
             context.replace(node.slice, context.make("int({index})", index=node.slice))
-    elif type(node.ctx) is ast.Load and _asks_a_dataset_for_numpy_index(context, node):
-        context.replace(node.slice, context.make("ms_support.plain_index({index})", index=node.slice))
     elif type(node.ctx) is ast.Load and _may_be_a_tensor(context, node) and is_awkward(context, node):
         context.replace(node.value, context.make("ms_support.indexed({tensor})", tensor=node.value))
+    elif type(node.ctx) is ast.Load and _asks_a_dataset_for_numpy_index(context, node):
+        context.replace(node.slice, context.make("ms_support.plain_index({index})", index=node.slice))

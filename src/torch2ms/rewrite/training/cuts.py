@@ -13,6 +13,7 @@ from ...analysis.values import Kind, Trait
 from .flow import ADDS, CUTS, Flow, last_name
 
 _BLANK = re.compile(r"^torch\.\w+_like$|^Tensor\.new_(zeros|ones|full|empty)$")
+_MASKS_AND_INDICES = ("argmax", "argmin", "argsort", "eq", "ne", "gt", "ge", "lt", "le")
 _ENDS_HISTORY = CUTS | {"int", "float", "bool", "print", "len"}
 
 
@@ -46,17 +47,7 @@ def _is_constant_in_pytorch(flow: Flow, node: ast.expr) -> bool:
         return all(keyword.arg != "requires_grad" for keyword in getattr(node, "keywords", ()))
     if isinstance(node, ast.Compare):
         return True
-    if isinstance(node, ast.Call) and last_name(node.func) in (
-        "argmax",
-        "argmin",
-        "argsort",
-        "eq",
-        "ne",
-        "gt",
-        "ge",
-        "lt",
-        "le",
-    ):
+    if isinstance(node, ast.Call) and last_name(node.func) in _MASKS_AND_INDICES:
         return bool(flow.api(node))
     # The indices of `max` or `topk`. A trait holds on some path only, so the variable may have no other source.
     if isinstance(node, ast.Name) and isinstance(holder, ast.Call) and last_name(holder.func) in ADDS:
