@@ -41,8 +41,10 @@ def _may_refill_an_array(context: Context) -> bool:
 
 def add_tuning(context: Context) -> None:
     module, program = context.module, context.program
-    is_needed = module.is_script and _may_refill_an_array(context)
-    if not is_needed and not (module.is_script and program.uses("torch.nn.")):
+    if not module.is_script:
+        return
+    is_needed = _may_refill_an_array(context)
+    if not (is_needed or program.uses("torch.nn.")):
         return
     body = module.tree.body
     guard = next((statement for statement in body if is_main_guard(statement)), None)

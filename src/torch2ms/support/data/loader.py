@@ -43,7 +43,7 @@ class _ByBatch(_StandIn):
     """Gives all the samples of a batch."""
 
     def __getitem__(self, indices: Any) -> Any:
-        return samples_at(self.dataset, [plain_index(index) for index in indices])
+        return samples_at(self.dataset, plain_index(list(indices)))
 
 
 class _BaseSeed:

@@ -146,8 +146,8 @@ class Pairing:
                 return
         ours = dict(view.descendants(root))
         our_branches = _branches([path for path, cell in ours.items() if view.own_tensors(cell)])
-        trusted = {path for path, names in _branches(owners).items() if our_branches.get(path) == names}
-        holds_weights = _branches(owners).__contains__
+        their_branches = _branches(owners)
+        trusted = {path for path, names in their_branches.items() if our_branches.get(path) == names}
         for path, number in theirs.items():
             parent, _, name = path.rpartition(".")
             cell, is_owner = ours.get(path), path in owners
@@ -160,7 +160,7 @@ class Pairing:
                 is_sure = (
                     not view.own_tensors(cell) and (not name.isdigit() or is_alike) and self.layers[number]["leaf"]
                 )
-                is_plain_block = is_alike and not self.layers[number]["builtin"] and not holds_weights(path)
+                is_plain_block = is_alike and not self.layers[number]["builtin"] and path not in their_branches
                 is_sure = is_sure or ((path in trusted or is_plain_block) and not view.own_tensors(cell))
             if is_sure:
                 self.pair(number, cell)
