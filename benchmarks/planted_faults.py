@@ -105,7 +105,7 @@ def plain_result(port: Path, command: list[str]) -> tuple[int, bytes, list[bytes
 
 
 def main() -> None:
-    from torch2ms.project.convert import convert  # not at the top, which each forked worker runs again
+    from torch2ms.convert.job import convert
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100)

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 SOURCE = Path(__file__).resolve().parent / "resnet50"
 

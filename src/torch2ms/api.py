@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from .check.job import Findings
     from .export import ExportResult
     from .migrate import Migration
-    from .project.result import Conversion
-    from .verify.result import Recorded, Verification
+    from .report.outcomes.conversion import Conversion
+    from .report.outcomes.verification import Recorded, Verification
     from .weights import WeightsResult
 
 __all__ = [
@@ -71,7 +71,7 @@ def convert(
     data: Sequence[_Path] = (),
 ) -> Conversion:
     """Rewrite a PyTorch folder, file or notebook for MindSpore. With no `output`, nothing is written."""
-    from .project.convert import convert as job
+    from .convert.job import convert as job
 
     return job(Path(source), _optional(output), diff=diff, jit=jit, force=force, data=_paths(data))
 

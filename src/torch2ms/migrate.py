@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .convert.job import convert
 from .diagnostics import Diagnostic, Torch2msError
-from .project.convert import convert
-from .project.result import Conversion
 from .report.files import check_folder, write_report
+from .report.outcomes.conversion import Conversion
+from .report.outcomes.verification import Verification
 from .verify import job
 from .verify.command import checked
-from .verify.result import Verification
 from .weights import WeightsResult, convert_weights, is_checkpoint
 
 REPORT_FOLDER = "torch2ms-report"

@@ -10,7 +10,7 @@ from torch2ms import api
 
 JOBS = {
     "migrate": ("migrate", "migrate"),
-    "convert": ("project.convert", "convert"),
+    "convert": ("convert.job", "convert"),
     "weights": ("weights", "convert_weights"),
     "verify": ("verify.job", "verify"),
     "record": ("verify.job", "record"),

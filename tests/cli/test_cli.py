@@ -10,7 +10,7 @@ from project.projects import MODEL, contents, make
 
 from torch2ms import api
 from torch2ms.cli import main
-from torch2ms.project import convert
+from torch2ms.convert import job as convert
 
 ROOT = Path(__file__).parents[2]
 LEFT = "import torch\ntorch.no_such_thing(1)\n"

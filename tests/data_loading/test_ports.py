@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
 _WITHOUT_TORCH = (

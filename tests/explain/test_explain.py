@@ -6,7 +6,6 @@ import pytest
 from torch2ms import api, rules
 from torch2ms.cli import main
 from torch2ms.diagnostics import catalogue
-from torch2ms.rewrite import pipeline
 
 
 @pytest.mark.parametrize(
@@ -64,8 +63,7 @@ def test_every_code_is_explained():
     assert all(code.reason.split()[0] in api.explain(name) for name, code in catalogue().items())
 
 
-def test_the_generated_pages_are_current_and_whole(monkeypatch):
-    monkeypatch.setattr(pipeline, "RAISE_FAULTS", False)  # As in `make docs`; the harness of the rules sets it.
+def test_the_generated_pages_are_current_and_whole():
     pages = runpy.run_path(str(Path(__file__).parents[2] / "tools/reference_pages.py"))["pages"]()
     coverage = next(text for path, text in pages.items() if path.name == "coverage.md")
     assert [name for name in rules.by_name() if f"`{name}`" not in coverage] == []

@@ -1,7 +1,7 @@
 import pytest
 from project.projects import make
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from project.projects import MODEL, codes, contents, make
 
+from torch2ms.convert.job import convert
 from torch2ms.diagnostics import Torch2msError
 from torch2ms.project import documents, walk
-from torch2ms.project.convert import convert
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from project.projects import EINSUM, LOAD, MAIN, contents, make, printed_by
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 PROGRAM = {
     "__init__.py": "",

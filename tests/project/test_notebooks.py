@@ -6,8 +6,8 @@ from hypothesis import given, settings, strategies
 from nbformat import v4
 from project.projects import codes, make
 
+from torch2ms.convert.job import convert
 from torch2ms.diagnostics import Torch2msError
-from torch2ms.project.convert import convert
 from torch2ms.project.magics import mask
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from project.projects import EINSUM, LOAD, MODEL, codes, contents, make
 
+from torch2ms.convert import manifest
+from torch2ms.convert.job import convert
 from torch2ms.diagnostics import Torch2msError
-from torch2ms.project import atomic, manifest
-from torch2ms.project.convert import convert
+from torch2ms.project import atomic
 
 
 @pytest.mark.parametrize("output", [".", "port", "..", "../link", "a.py"])

@@ -3,8 +3,8 @@
 import pytest
 from project.projects import MODEL, codes, contents
 
-from torch2ms.project import metadata, requirements
-from torch2ms.project.mentions import in_file
+from torch2ms.convert import metadata, requirements
+from torch2ms.convert.other_files import in_file
 
 PINS = '"mindspore==2.10.0", "numpy<2"'
 

@@ -11,7 +11,7 @@ import pytest
 
 from torch2ms.diagnostics import Diagnostic
 from torch2ms.report.files import write_report
-from torch2ms.verify.result import Difference, Failure, LayerError, Lines, Verification
+from torch2ms.report.outcomes.verification import Difference, Failure, LayerError, Lines, Verification
 
 MARKUP = "</td></title></svg><script>document.title='ran'</script><img src=x> & {{ 1 + 1 }} 层"
 # The page forbids scripts, so a frame around it does the measuring.

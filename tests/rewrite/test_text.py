@@ -7,9 +7,10 @@ import mindspore as ms
 import pytest
 from rules.harness import load_support
 
-from torch2ms.rewrite import Source, convert_sources, support_package
-from torch2ms.rewrite.parsing import DEEPEST_TREE
-from torch2ms.rewrite.support_index import support_index
+from torch2ms.bundle import support_package
+from torch2ms.bundle.index import support_index
+from torch2ms.rewrite import Source, convert_sources
+from torch2ms.rewrite.text.parsing import DEEPEST_TREE
 
 
 def convert_all(**files):

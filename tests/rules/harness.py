@@ -22,13 +22,13 @@ import numpy as np
 import pytest
 import torch
 
-from torch2ms.rewrite import Source, convert_sources, pipeline, support_package
+from torch2ms.bundle import support_package
+from torch2ms.rewrite import Source, convert_sources
 from torch2ms.support.modules.members import named_parameters
 from torch2ms.support.modules.state import load_state_dict
 from torch2ms.support.training import tape
 from torch2ms.support.tuning import tune_cpu
 
-pipeline.RAISE_FAULTS = True
 tune_cpu()  # as a port's entry script does
 RTOL, ATOL = 2e-4, 2e-5
 _HEAD = """\
@@ -65,6 +65,13 @@ def _program(snippet):
     return head + "\n".join(lines) + "\n"
 
 
+def without_fault(converted):
+    """Show the traceback of a fault of the converter, which users get as a diagnostic."""
+    if converted.fault:
+        raise converted.fault
+    return converted
+
+
 def convert(snippet):
     """The snippet's `Converted`."""
     program = _program(snippet)
@@ -76,6 +83,7 @@ def convert(snippet):
     )
     inputs = _INPUTS + "".join(f"def {name}(module): return module\n" for name in names)
     results = convert_sources([Source("sample.py", text), Source("sample_inputs.py", inputs)])
+    results = [without_fault(result) for result in results]
     converted = next(result for result in results if result.path == "sample.py")
     for name in reversed(names):
         converted.text = converted.text.replace(f"{name}(", "same(").replace(f"{name},", "same,")

@@ -6,7 +6,7 @@ import pytest
 from rules.harness import agree
 
 from torch2ms import rules
-from torch2ms.rewrite.support_index import public_names, support_sources
+from torch2ms.bundle.index import public_names, support_sources
 
 RULES = [(family, rule) for family, members in rules.families().items() for rule in members]
 SAMPLES = [

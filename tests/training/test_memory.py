@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 PROGRAM = """\
 import torch

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rules.harness import agree
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 from torch2ms.support.training import tape
 from torch2ms.support.training.recompute import activation_checkpoint
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 from rules.harness import agree
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 
 PROGRAM = """\
 import hashlib

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 from torch2ms.rewrite import Source, convert_sources
 from torch2ms.rules.training.distributed import LAUNCH
 

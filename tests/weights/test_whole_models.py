@@ -10,7 +10,7 @@ import pytest
 import torch
 from rules.harness import load_support
 
-from torch2ms.project.convert import convert
+from torch2ms.convert.job import convert
 from torch2ms.rewrite import Source, convert_sources
 
 MODEL = """\

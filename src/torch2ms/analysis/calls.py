@@ -60,7 +60,7 @@ def _note_selection(frame: Frame, node: ast.expr) -> None:
     if isinstance(node, ast.Subscript) and frame.values[node].may_be(Kind.TENSOR | Kind.UNKNOWN):
         for part in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
             is_cut = isinstance(part, ast.Slice) and (
-                part.lower or part.upper and not isinstance(part.upper, ast.Constant)
+                part.lower or (part.upper and not isinstance(part.upper, ast.Constant))
             )
             if is_cut or frame.values[part].may_be(Kind.UNKNOWN):
                 frame.values[node] = frame.values[node].adding(Trait.EMPTY)
@@ -84,7 +84,7 @@ def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool =
         return _call_library(frame, node, callee.api, callee.has(Trait.IMPORTED))
     if callee.kinds == Kind.DEFINITION and isinstance(function := callee.target, Scope):
         return _call_function(
-            frame, node, function, int(function.binds == "class" or on_instance and bool(function.binds))
+            frame, node, function, int(function.binds == "class" or (on_instance and bool(function.binds)))
         )
     if callee.kinds == Kind.DEFINITION and isinstance(class_ := callee.target, ClassInfo):
         if constructor := class_.method("__init__"):
@@ -93,7 +93,7 @@ def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool =
                 frame.share(argument)  # the object may keep it
         return Value(Kind.MODULE if class_.is_module else Kind.OBJECT, 0, class_.api, class_)
     owner = callee.project_class
-    if owner and (method := owner.method("__call__") or owner.is_module and owner.method("forward")):
+    if owner and (method := owner.method("__call__") or (owner.is_module and owner.method("forward"))):
         return _call_overridable(frame, node, owner, method)
     if callee.kinds == Kind.FOREIGN or not callee.kinds:
         return callee
@@ -221,7 +221,7 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
     if target is not None:
         frame.values[function] = UNKNOWN
         return call_member(frame, node, function.value, target)
-    if receiver.is_a(Kind.NUMPY | Kind.FOREIGN | Kind.STR | Kind.SEQUENCE | Kind.DICT) or receiver.item and not owner:
+    if receiver.is_a(Kind.NUMPY | Kind.FOREIGN | Kind.STR | Kind.SEQUENCE | Kind.DICT) or (receiver.item and not owner):
         frame.values[function] = UNKNOWN
         return _plain_method(receiver, name)
     callee = frame.values[function] = read_attribute(frame, receiver, name)

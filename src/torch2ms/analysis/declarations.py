@@ -17,7 +17,7 @@ def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> Non
     frame.module.imports[alias] = value
     if value.kinds == Kind.NAME and value.api and is_torch(value.api):
         frame.rebind(name, value)
-    elif value.api == name or value.api == "numpy" and name == "np":
+    elif value.api == name or (value.api == "numpy" and name == "np"):
         frame.rebind(name, value)  # the port's own imports may share these
     else:
         frame.bind(name, value)

@@ -68,7 +68,9 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         return join(item, UNKNOWN) if whole.kinds & Kind.UNKNOWN else item
     parts = index.items if index.items is not None and type(node.slice) is ast.Tuple else (index,)
     picks = join_all(parts)
-    if whole.kinds & Kind.TENSOR and not picks.kinds & Kind.STR or picks.kinds & Kind.TENSOR and picks.has(Trait.MASK):
+    if (whole.kinds & Kind.TENSOR and not picks.kinds & Kind.STR) or (
+        picks.kinds & Kind.TENSOR and picks.has(Trait.MASK)
+    ):
         is_strided = type(node.slice) is ast.Tuple and len(parts) > 1 and type(node.slice.elts[0]) is ast.Slice
         return _indexed(whole.adding(Trait.STRIDED) if is_strided else whole, picks)
     if picks.kinds & Kind.STR and whole.traits & Trait.PRESUMED:
@@ -83,8 +85,8 @@ def _indexed(whole: Value, picks: Value) -> Value:
         is_doubtful = picks.kinds & (Kind.UNKNOWN | Kind.NONE)
         return Value(kinds, traits | Trait.VIEW | Trait.SHARED | Trait.PICKED * bool(is_doubtful))
     traits = traits & ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT) | Trait.PICKED
-    may_select_nothing = (
-        picks.has(Trait.MASK | Trait.EMPTY) or picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
+    may_select_nothing = picks.has(Trait.MASK | Trait.EMPTY) or (
+        picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
     )
     return Value(kinds, traits | Trait.EMPTY if may_select_nothing else traits)
 
@@ -96,7 +98,9 @@ def combine(left: Value, right: Value, operator: ast.AST) -> Value:
         return NOTHING
     if left.kinds == Kind.TENSOR or right.kinds == Kind.TENSOR:
         kept = traits & Trait.CONTAGIOUS
-        if isinstance(operator, _BITWISE) or isinstance(operator, ast.Mult) and left.traits & right.traits & Trait.MASK:
+        if isinstance(operator, _BITWISE) or (
+            isinstance(operator, ast.Mult) and left.traits & right.traits & Trait.MASK
+        ):
             kept |= traits & Trait.MASK
         if not isinstance(operator, ast.Div) and all(v.has(Trait.INTEGER) or v.is_a(Kind.INT) for v in (left, right)):
             kept |= Trait.INTEGER

@@ -109,7 +109,7 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
         # Containers and frameworks call these methods too, so the visible calls are not all.
         if not passed.kinds or passed.kinds & (Kind.TENSOR | Kind.UNKNOWN):
             return join(join(passed, default), PRESUMED) if passed.kinds != Kind.TENSOR else passed.adding(Trait.SHARED)
-    if not scope.is_called or not passed.kinds and not default.kinds:
+    if not scope.is_called or (not passed.kinds and not default.kinds):
         passed = join(passed, UNKNOWN)
     value = join(passed, default)
     return (

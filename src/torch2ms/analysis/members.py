@@ -61,7 +61,7 @@ def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) 
         rule, writes = tensor_member(name)
         if _fits(rule, is_call):
             return Target(f"Tensor.{name}", rule, Receiver.KNOWN, writes)
-        if is_call and (name in TENSOR_ONLY_NAMES or name in SHARED_NAMES and receiver.kinds == Kind.TENSOR):
+        if is_call and (name in TENSOR_ONLY_NAMES or (name in SHARED_NAMES and receiver.kinds == Kind.TENSOR)):
             return None if name in _CONTAINER_NAMES else Target(f"Tensor.{name}", None, Receiver.KNOWN)
         if receiver.kinds == Kind.TENSOR:
             return None
@@ -101,7 +101,7 @@ def _member_of_anything(program: Program, receiver: Value, name: str, is_call: b
     found = [rule for rule in (tensor_rule, rules.find(f"Module.{name}")) if rule and _fits(rule, is_call)]
     if not receiver.kinds & (Kind.UNKNOWN | Kind.FOREIGN) and receiver.kinds:
         found = [rule for rule in found if receiver.kinds & (Kind.TENSOR if rule is tensor_rule else Kind.MODULE)]
-    is_the_projects = name in program.methods or not is_call and name in program.other_attributes
+    is_the_projects = name in program.methods or (not is_call and name in program.other_attributes)
     if not found:
         if is_call and name in TENSOR_ONLY_NAMES and not is_the_projects and not receiver.may_be(Kind.FOREIGN):
             return Target(f"Tensor.{name}", None, Receiver.KNOWN)

@@ -62,7 +62,7 @@ def is_initialiser(api: str) -> bool:
 
 
 def is_class(rule: Rule) -> bool:
-    return rule.signature is not None and rule.name.lstrip("_")[:1].isupper() or rule.native is not None
+    return (rule.signature is not None and rule.name.lstrip("_")[:1].isupper()) or rule.native is not None
 
 
 @cache
@@ -157,7 +157,7 @@ def _builtin_result(name: str, first: Value, args: list[Value]) -> Value:
         member = member_of(first)
         return member.adding(Trait.SHARED) if member.kinds & Kind.TENSOR else member
     if name in ("sum", "max", "min", "abs", "round", "pow"):
-        value = member_of(first) if name == "sum" or name in ("max", "min") and len(args) == 1 else join_all(args)
+        value = member_of(first) if name == "sum" or (name in ("max", "min") and len(args) == 1) else join_all(args)
         return Value(value.kinds, value.traits & ~(Trait.VIEW | Trait.PARAMETER | Trait.SHARED)) if args else UNKNOWN
     return Value(Kind.SEQUENCE, item=UNKNOWN) if name in ("map", "filter") else UNKNOWN
 

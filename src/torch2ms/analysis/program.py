@@ -80,9 +80,8 @@ class Scope:
         if self.name != "train" or not isinstance(self.node, ast.FunctionDef):
             return False
         parameters = self.positional[1:]
-        return (
-            parameters == ["mode"]
-            or len(parameters) <= 1
+        return parameters == ["mode"] or (
+            len(parameters) <= 1
             and bool(re.search(r"\.train\(|\.training\b", ast.unparse(self.node)))
             and "backward" not in ast.unparse(self.node)
         )

@@ -164,7 +164,7 @@ def _shallow(value: Value, depth: int) -> Value:
     """Forget what lies deep inside containers, so that a loop cannot nest them without end."""
     if value.options and depth < 2:
         value = value._replace(options=())
-    if value.item is None or value.item.item is None and depth:
+    if value.item is None or (value.item.item is None and depth):
         return value
     if depth == 0:
         return Value(value.kinds, item=UNKNOWN)

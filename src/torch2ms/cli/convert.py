@@ -14,7 +14,7 @@ from ..diagnostics import Torch2msError
 from . import output
 
 if TYPE_CHECKING:
-    from ..project.result import Conversion
+    from ..report.outcomes.conversion import Conversion
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.output is None and not arguments.diff:
         raise Torch2msError("name the port with -o OUT, or preview the changes with --diff")
-    from ..project.convert import convert
+    from ..convert.job import convert
     from ..report import terminal
 
     with terminal.progress("Converting files") as step:

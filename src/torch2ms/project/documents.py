@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 
 from ..diagnostics import files
@@ -47,3 +48,12 @@ def read_document(path: Path) -> Document:
     if "\0" in file.text:
         raise BadFile(files.UNREADABLE, "is not text: it holds null bytes")
     return Notebook(file) if is_notebook else Script(file)
+
+
+def read_sources(root: Path, paths: list[str]) -> dict[str, str]:
+    """The texts of those of the files that can be read."""
+    texts = {}
+    for path in paths:
+        with contextlib.suppress(BadFile):
+            texts[path] = read_document(root / path).text
+    return texts

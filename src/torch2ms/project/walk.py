@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..diagnostics import Diagnostic, Torch2msError, files
-from .manifest import MANIFEST_NAME
 from .problems import report
 
+MANIFEST_NAME = ".torch2ms.json"
 MAX_BYTES = 2**30
 MAX_FILES = 100_000
 MAX_DEPTH = 100

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..diagnostics import Diagnostic, Torch2msError
 from ..project.atomic import replacing, write_text
-from ..project.result import Conversion
-from ..verify.result import Verification
+from .outcomes.conversion import Conversion
+from .outcomes.verification import Verification
 from .page import GENERATOR, render
 
 PAGE, MANIFEST, BATCH = "report.html", "manifest.json", "batch.npz"

@@ -6,7 +6,7 @@ import difflib
 import itertools
 from dataclasses import dataclass
 
-from ..verify.result import Lines
+from .outcomes.verification import Lines
 
 _CONTEXT = 3
 #: Longer files are cut, so that the page stays quick to make and to open.

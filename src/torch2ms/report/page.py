@@ -8,11 +8,11 @@ import jinja2
 
 from .. import __version__
 from ..diagnostics import Diagnostic
-from ..project.result import Conversion
-from ..verify.result import Lines, Verification
-from ..verify.verdict import read_sources
+from ..project.documents import read_sources
 from . import plots, wording
 from .listing import Listing, excerpt, side_by_side
+from .outcomes.conversion import Conversion
+from .outcomes.verification import Lines, Verification
 
 GENERATOR = '<meta name="generator" content="torch2ms'
 _MOST_FILES = 60

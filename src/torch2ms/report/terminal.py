@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..diagnostics import Diagnostic, catalogue
-from ..project.result import Conversion
+from .outcomes.conversion import Conversion
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH = 160

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..verify.result import Difference, Failure, Lines, Verification
 from . import wording
+from .outcomes.verification import Difference, Failure, Lines, Verification
 from .terminal import printable, shown
 
 _MOST_LINES, _MOST_ITEMS = 8, 5

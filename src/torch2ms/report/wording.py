@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..verify.result import Difference, Failure, Verification
+from .outcomes.verification import Difference, Failure, Verification
 
 _NOUNS = {
     "batches": ("batch", "batches"),

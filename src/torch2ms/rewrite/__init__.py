@@ -1,7 +1,6 @@
 """Rewrite PyTorch sources as MindSpore sources."""
 
-from .bundle import support_package
 from .pipeline import convert_sources
 from .records import Converted, Source
 
-__all__ = ["Converted", "Source", "convert_sources", "support_package"]
+__all__ = ["Converted", "Source", "convert_sources"]

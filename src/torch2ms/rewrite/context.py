@@ -9,10 +9,10 @@ from itertools import accumulate
 
 from ..analysis.program import ModuleInfo, Program, Scope
 from ..diagnostics import Code, Diagnostic
-from .editor import Editor, Located
-from .precedence import binding_needed
+from ..rules.templates.precedence import binding_needed
+from ..rules.templates.rendering import Text, expression, is_atom
 from .records import Source
-from .rendering import Text, expression, is_atom
+from .text.editor import Editor, Located
 
 #: A comment, or a string that may hold a `#`.
 _COMMENT_OR_STRING = re.compile(
@@ -76,7 +76,7 @@ class Context:
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
-        if isinstance(node, ast.NamedExpr) or isinstance(node, ast.Tuple) and not _is_bracketed(code):
+        if isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Tuple) and not _is_bracketed(code)):
             return Text(f"({code})")
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
         text = self.texts[node] = Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
@@ -96,7 +96,7 @@ class Context:
         """Replace the node being rewritten, or one of its children, keeping every comment."""
         parent = self.parent if node is self.path[-1] else self.path[-1]
         is_broken = "\n" in text.code and _breaks_outside_brackets(text.code) and not self._is_in_brackets(node)
-        if is_broken or not text.is_atom and text.binding(binding_needed(parent, node)) != text.code:
+        if is_broken or (not text.is_atom and text.binding(binding_needed(parent, node)) != text.code):
             text = Text(f"({text.code})")
         self._keep_comments(node, text.code)
         self._atoms[node] = text.is_atom

@@ -14,12 +14,12 @@ from ..analysis.inference import analyse
 from ..analysis.program import ModuleInfo, Program
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
-from . import graph_mode, imports, scripts, training, whole_models
+from ..rules.templates.wrapping import wrap_lines
 from .context import Context
-from .parsing import is_valid, parse
+from .passes import graph_mode, imports, scripts, training, whole_models
 from .records import Converted, Source
+from .text.parsing import is_valid, parse
 from .traversal import Traversal
-from .wrapping import wrap_lines
 
 _STACK_FRAMES = 12_000
 
@@ -102,8 +102,6 @@ def _wrapped(text: str, original_lines: set[str]) -> str:
 
 def _fault(source: Source, error: Exception) -> Converted:
     """A fault of ours must neither stop the other files nor leave one that seems to work."""
-    if RAISE_FAULTS:
-        raise error
     message = f"the converter failed on this file ({type(error).__name__}: {error})"
     diagnostic = Diagnostic(CONVERTER_FAULT.code, source.path, 1, 1, message, CONVERTER_FAULT.remedy)
     kept = "".join(f"# {line}\n" for line in source.text.splitlines())
@@ -111,8 +109,5 @@ def _fault(source: Source, error: Exception) -> Converted:
         source.path,
         f'raise NotImplementedError("{CONVERTER_FAULT.code} this file was not converted")\n{kept}',
         [diagnostic],
+        fault=error,
     )
-
-
-#: Tests set this to see the traceback.
-RAISE_FAULTS = False

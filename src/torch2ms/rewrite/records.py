@@ -33,3 +33,5 @@ class Converted:
     is_script: bool = False
     #: Set, with the text unchanged, if the file is not valid Python 3 or is nested too deeply.
     error: SyntaxError | RecursionError | None = None
+    #: What the converter raised, if it failed on the file. The text then raises, and there is a diagnostic.
+    fault: Exception | None = None

@@ -9,22 +9,10 @@ from typing import Any
 from ..analysis.names import is_initialiser, is_torch
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
-from . import (
-    attributes,
-    augmented,
-    calls,
-    classes,
-    imports,
-    libraries,
-    names,
-    operators,
-    reflection,
-    strings,
-    subscripts,
-    views,
-    writes,
-)
+from .apply import attributes, calls, libraries, names, operators, reflection, subscripts
 from .context import Context
+from .passes import augmented, classes, imports, views, writes
+from .text import strings
 
 
 class Traversal:

@@ -17,7 +17,7 @@ from .errors import NotConvertedError
 
 def plain(value: Any) -> Any:
     """The Python number in a NumPy scalar or a tensor without axes; anything else as it is."""
-    is_scalar = isinstance(value, np.generic) or isinstance(value, ms.Tensor) and value.ndim == 0
+    is_scalar = isinstance(value, np.generic) or (isinstance(value, ms.Tensor) and value.ndim == 0)
     return value.item() if is_scalar else value
 
 

@@ -14,12 +14,13 @@ import numpy as np
 from .. import specs
 from ..diagnostics import Torch2msError
 from ..project.atomic import replacing
+from ..project.documents import read_sources
 from ..report.files import check_folder, write_report
+from ..report.outcomes.verification import Recorded, Verification
 from .command import Command, checked, for_port, read_mapping, root_of
 from .process import run_worker
 from .recording import Record, Recording
-from .result import Recorded, Verification
-from .verdict import failure_of, judge, read_sources
+from .verdict import failure_of, judge
 
 STEPS, TIMEOUT, MAX_SIZE = 10, 240.0, 3000
 

@@ -15,10 +15,10 @@ import uuid
 from pathlib import Path
 
 from ..diagnostics import Torch2msError
+from ..project.documents import read_sources
 from ..project.walk import is_skipped
 from .recording import Record
 from .sandbox import Shadow
-from .verdict import read_sources
 
 _WORKER = Path(__file__).with_name("worker.py")
 _MARK = "TORCH2MS_RUN"

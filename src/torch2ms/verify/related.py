@@ -7,7 +7,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 
-from .result import Lines
+from ..report.outcomes.verification import Lines
 
 _MOST_ADDED, _LONGEST = 8, 25
 #: What these do is compared by itself.

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import re
 from pathlib import Path
 
 from .. import __version__, rules
 from ..diagnostics.verification import STAGES
-from ..project.documents import read_document
-from ..project.problems import BadFile
+from ..project.documents import read_sources
+from ..report.outcomes.verification import Difference, Failure, LayerError, Lines, Verification
 from .compare import TOLERANCES
 from .recording import Record, Recording
 from .related import related_lines
-from .result import Difference, Failure, LayerError, Lines, Verification
 
 _CALL = re.compile(r"(?:\b(torch|nn|F|optim|lr_scheduler|transforms)\.|\.)(\w+)\(")
 _PREFIXES = {
@@ -92,14 +90,6 @@ def _full_name(recording: Recording, layer: Record) -> str:
 
 def _files(answer: Record, result: Verification) -> list[str]:
     return [*answer.get("code", ()), *(lines.path for lines in (result.failure.trace if result.failure else ()))]
-
-
-def read_sources(root: Path, paths: list[str]) -> dict[str, str]:
-    texts = {}
-    for path in paths:
-        with contextlib.suppress(BadFile):
-            texts[path] = read_document(root / path).text
-    return texts
 
 
 def _text(lines: Lines, sources: dict[str, str]) -> str:

@@ -34,7 +34,7 @@ def _as_list(modules: Argument) -> str:
     """A CellList takes nothing but a list."""
     node = modules.node
     is_list = isinstance(node, (ast.List, ast.ListComp)) or callee_name(node) == "list"
-    is_list = is_list or isinstance(node, ast.BinOp) and isinstance(node.left, (ast.List, ast.ListComp))
+    is_list = is_list or (isinstance(node, ast.BinOp) and isinstance(node.left, (ast.List, ast.ListComp)))
     return "{modules}" if is_list else "list({modules})"
 
 

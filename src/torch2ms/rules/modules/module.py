@@ -105,9 +105,9 @@ def _children_table(call: Call) -> str:
     """A SequentialCell does not notice a write to `_cells`."""
     parent = call.parent
     is_read = isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load)
-    is_read = is_read or isinstance(parent, ast.Attribute) and parent.attr in ("items", "keys", "values", "get")
+    is_read = is_read or (isinstance(parent, ast.Attribute) and parent.attr in ("items", "keys", "values", "get"))
     is_whole_truth = is_own_class(call["self"]) or lacks(call, WITH_INNER_CELLS)
-    if keeps_names(call) and (_is_plain_cell(call) or is_read and is_whole_truth):
+    if keeps_names(call) and (_is_plain_cell(call) or (is_read and is_whole_truth)):
         return "{self}._cells"
     return "ms_support.child_table({self})"
 

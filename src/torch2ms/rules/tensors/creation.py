@@ -101,7 +101,7 @@ def _new_full(call: Call) -> str:
 
 def _arange(call: Call) -> str:
     start, end, step = call["start"], call["end"], call["step"]
-    is_exact = not step.may_be(Kind.FLOAT) or isinstance(step.constant, float) and step.constant.is_integer()
+    is_exact = not step.may_be(Kind.FLOAT) or (isinstance(step.constant, float) and step.constant.is_integer())
     is_wide = dtype_traits(call["dtype"]) & Trait.DOUBLE and (start.may_be(Kind.FLOAT) or end.may_be(Kind.FLOAT))
     module = "ops" if is_exact and not is_wide and not may_not_be_int(start, end, step) else "ms_support"
     bounds = "{start}, {end}" if start.given and end.given else "{end}" if end.given else "{start}"

@@ -29,7 +29,7 @@ def _product(operands: tuple[str, str], left: str, right: str, output: str) -> t
     columns = "".join(label for label in output if label not in left)
     if len(summed) != 1 or summed != "".join(label for label in right if label not in output):
         return None
-    if len(columns) > 1 or batch and (len(rows), len(columns)) != (1, 1):
+    if len(columns) > 1 or (batch and (len(rows), len(columns)) != (1, 1)):
         return None
     orders = batch + rows + summed, batch + summed + columns
     first, second = _moved(operands[0], left, orders[0]), _moved(operands[1], right, orders[1])

@@ -82,7 +82,7 @@ def _plain(name: str, *samples: str, returns: Any = like_input, aliases: str = "
 
 def _may_be_complex(call: Call) -> bool:
     input = call["input"]
-    return input.has(Trait.COMPLEX) or input.may_be(Kind.UNKNOWN) and any(map(call.program.uses, _COMPLEX_SOURCES))
+    return input.has(Trait.COMPLEX) or (input.may_be(Kind.UNKNOWN) and any(map(call.program.uses, _COMPLEX_SOURCES)))
 
 
 def _rounded(name: str) -> Callable[[Call], str]:

@@ -20,7 +20,9 @@ def _member(call: Call) -> Value:
 
 def _is_pairwise(call: Call) -> bool:
     second = call["dim"]
-    return call["other"].given or second.may_be(Kind.TENSOR) and not (second.may_be(Kind.INT) or call["keepdim"].given)
+    return call["other"].given or (
+        second.may_be(Kind.TENSOR) and not (second.may_be(Kind.INT) or call["keepdim"].given)
+    )
 
 
 def _extreme(name: str) -> Callable[[Call], str]:

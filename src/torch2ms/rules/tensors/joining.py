@@ -65,7 +65,7 @@ def _as_tuple(call: Call, name: str) -> str | None:
 
 def _tile(call: Call) -> str:
     name = "repeats" if "repeats" in call.arguments else "dims"
-    if call["input"].has(Trait.EMPTY) or call.node is not None and call.program.handles_boxes:
+    if call["input"].has(Trait.EMPTY) or (call.node is not None and call.program.handles_boxes):
         return f"ms_support.tile({{input}}, {{*{name}}})"
     if sizes := _as_tuple(call, name):
         return f"{{input}}.tile({sizes})"

@@ -17,8 +17,7 @@ def _var(call: Call) -> str:
         call["input"].has(Trait.EMPTY)
         or is_list
         or dim.may_be(Kind.BOOL)
-        or correction.given
-        and not correction.is_a(Kind.INT)
+        or (correction.given and not correction.is_a(Kind.INT))
     ):
         return RUNTIME
     ddof = (

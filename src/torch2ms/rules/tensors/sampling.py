@@ -92,10 +92,8 @@ def _randint(call: Call) -> str:
     low = "low" if call["low"].given else given.pop() if given else None
     bounds = f"{f'{{{low}}}' if low else '0'}, {{{high}}}"
     is_small = all(
-        isinstance(call[n].constant, int)
-        and abs(call[n].constant) < 2**31
-        or not call[n].is_constant
-        and not isinstance(call[n].node, ast.BinOp)
+        (isinstance(call[n].constant, int) and abs(call[n].constant) < 2**31)
+        or (not call[n].is_constant and not isinstance(call[n].node, ast.BinOp))
         for n in (low, high)
         if n
     )

@@ -175,7 +175,7 @@ def dtype_traits(argument: Argument) -> int:
 
 def is_dtype(argument: Argument) -> bool:
     api = argument.value.api or ""
-    return api == "torch.dtype" or api in _TRAITS_BY_API and not api.endswith("Tensor")
+    return api == "torch.dtype" or (api in _TRAITS_BY_API and not api.endswith("Tensor"))
 
 
 def tensor_with(traits: int) -> Value:

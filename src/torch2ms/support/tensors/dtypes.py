@@ -97,7 +97,7 @@ def promote_types(type1: Any, type2: Any) -> Any:
     if type1 == type2:
         return type1
     for first, second, wider in _NEITHER_HOLDS_THE_OTHER:
-        if type1 == first and type2 == second or type1 == second and type2 == first:
+        if (type1 == first and type2 == second) or (type1 == second and type2 == first):
             return wider
     if _category(type1) != _category(type2):
         return type1 if _category(type1) > _category(type2) else type2

@@ -1,0 +1,222 @@
+"""Definitions with PyTorch's signatures, generated from the rules for calls that can only be bound at run time."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from textwrap import wrap
+
+from .. import rules
+from ..analysis.names import is_class, is_layer
+from ..analysis.program import Program
+from ..rules.binding import NeedsRuntime, bind_anything, parse_signature
+from ..rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
+from ..rules.templates.compiling import fill, mark, support
+from ..rules.templates.rendering import Renderer, Text, choose, default_text, unconsumed
+from .index import support_index
+
+
+class _AnyProgram(Program):
+    """A run-time form serves every program."""
+
+    def uses(self, prefix: str) -> bool:
+        return True
+
+    defines = reads = writes = modules_define = mentions = uses  # type: ignore[assignment]
+
+
+def _free(name: str) -> str:
+    return f"{name}_form" if name in support_index() else name
+
+
+@cache
+def _names() -> dict[str, str]:
+    """A distinct name for the generated form of each rule."""
+    names: dict[str, str] = {}
+    taken = set(support_index())
+    for rule in sorted((rule for family in rules.families().values() for rule in family), key=lambda rule: rule.api):
+        parts = [part.strip("_") for part in rule.api.split(".")]
+        candidates = [rule.name.lstrip("_")] * is_class(rule) + [
+            f"{parts[-2].lower()}_{rule.name}",
+            "_".join(parts).lower(),
+        ]
+        names[rule.api] = next((name for name in candidates if name not in taken), f"{candidates[-1]}_form")
+        taken.add(names[rule.api])
+    return names
+
+
+def name_of(rule: Rule) -> str:
+    """The name in `ms_support` that takes PyTorch's arguments. Raises Unsupported if the rule can have none."""
+    if rule.runtime:
+        return rule.runtime
+    if rule.signature is None or rule.form is None:
+        raise Unsupported(f"{rule.api} has no form that can be passed around", rule.remedy)
+    if isinstance(rule.form, str) and (direct := re.fullmatch(r"ms_support\.(\w+)\(\.\.\.\)", rule.form)):
+        return direct[1]
+    _definition(rule.api)
+    return _names()[rule.api]
+
+
+def dispatcher_name(method: str) -> str:
+    return _free(f"call_{method}")
+
+
+def reader_name(attribute: str) -> str:
+    return _free(f"read_{attribute}")
+
+
+def namespace_name(package: str) -> str:
+    return f"{package.replace('.', '_')}_by_name"
+
+
+@cache
+def generators() -> dict[str, Callable[[], str]]:
+    """How to write each definition that can be generated."""
+    table: dict[str, Callable[[], str]] = {name: partial(_definition, api) for api, name in _names().items()}
+    for api, rule in rules.by_name().items():
+        if api.startswith(("Tensor.", "Module.")):
+            member = api.partition(".")[2]
+            if rule.signature is None:
+                table[reader_name(member)] = partial(_reader, member)
+            else:
+                table[dispatcher_name(member)] = partial(_dispatcher, member)
+    return table
+
+
+def _parameters(rule: Rule) -> str:
+    spec = ast.parse(f"def _({rule.signature}): pass").body[0].args  # type: ignore[attr-defined]
+    spec.defaults = [ast.Name(default_text(default).code) for default in spec.defaults]
+    spec.kw_defaults = [default and ast.Name(default_text(default).code) for default in spec.kw_defaults]
+    return ast.unparse(spec)
+
+
+def _forwarded(rule: Rule, is_method: bool) -> str:
+    signature = parse_signature(rule.signature or "")
+    names = [*signature.positional[is_method:], *([f"*{signature.rest}"] if signature.rest else [])]
+    names += [f"{name}={name}" for name in signature.keyword_only]
+    return ", ".join(names + [f"**{signature.options}"] * bool(signature.options))
+
+
+@cache
+def _definition(api: str) -> str:
+    rule = rules.by_name()[api]
+    name, is_method = _names()[api], api.startswith(("Tensor.", "Module."))
+    if rule.form == SAME:
+        return f"def {name}(self, *args, **kwargs):\n    return self.{rule.name}(*args, **kwargs)\n"
+    if isinstance(rule.form, str) and (native := re.fullmatch(r"([\w.]+)\(\.\.\.\)", rule.form)):
+        root, _, rest = native[1].partition(".")
+        return f"{name} = {mark(root)}.{rest}\n"
+    signature = parse_signature(rule.signature or "")
+    call = Call(rule, bind_anything(signature), _AnyProgram())
+    form = choose(call) if rule.form is not None else RUNTIME
+    if form == RUNTIME and rule.runtime:  # the manifest of an earlier port may list the generated name
+        return f"{name} = {support(rule.runtime)}\n"
+    if form == RUNTIME:
+        raise Unsupported(f"{api} converts only in a plain call with its arguments written out")
+    body = [_refusal(api, dropped, signature.defaults.get(dropped)) for dropped in unconsumed(call, form)]
+    if form == SAME:
+        code = f"{signature.positional[0]}.{rule.name}({_forwarded(rule, True)})"
+    else:
+        code = "None" if form == NO_EFFECT else _rendered(call, form, _forwarded(rule, is_method))
+    if is_class(rule) and (built := _as_subclass(code)):
+        return _class(name, rule, *built, body)
+    if ("inplace" in signature.names and not is_class(rule)) or rule.writes:
+        first, flag = signature.positional[0], "True" if rule.writes else "inplace"
+        code = f"{support('overwrite')}({first}, lambda {first}: {code}, {flag})"
+    return "\n    ".join([f"def {name}({_parameters(rule)}):", *body, f"return {code}\n"])
+
+
+def _rendered(call: Call, form: str, forwarded: str) -> str:
+    renderer = Renderer(lambda node: Text(ast.unparse(node)))
+    template = renderer.compile(call, form, bool(forwarded))
+    try:
+        code = fill(template, renderer.texts(call, template, forwarded))
+    except NeedsRuntime as error:
+        raise Unsupported(f"{call.rule.api} converts only with its arguments written out") from error
+    return code
+
+
+def _refusal(api: str, name: str, default: ast.expr | None) -> str:
+    usual = default_text(default).code if default else "None"
+    test = f"{name} is not None" if usual == "None" and default else f"{name} != {usual}" if default else name
+    return f'if {test}:\n        {support("unsupported")}("TM103", "the argument `{name}` of {api} has no equal here")'
+
+
+def _as_subclass(code: str) -> tuple[str, str, bool] | None:
+    """The class, the arguments and the mode of a form that merely builds one object."""
+    trains = code.endswith(".set_train()")
+    match = re.fullmatch("(\0\\w+\0(?:\\.\\w+)*\\.[A-Z]\\w*)\\((.*)\\)", code.removesuffix(".set_train()"), re.S)
+    if not match or not isinstance(ast.parse(f"f({match[2]})".replace("\0", ""), mode="eval").body.func, ast.Name):  # type: ignore[attr-defined]
+        return None
+    return match[1], match[2], trains
+
+
+def _class(name: str, rule: Rule, base: str, arguments: str, trains: bool, checks: list[str]) -> str:
+    parameters = _parameters(rule)
+    lines = [check.replace("\n", "\n    ") for check in checks] + [f"super().__init__({arguments})"]
+    if is_layer(rule.api):
+        signature = parse_signature(rule.signature or "")
+        kept = [each for each in signature.names if each not in ("device", "dtype")]
+        lines += [f"{support('keep_options')}(self, {', '.join(f'{each}={each}' for each in kept)})"] * bool(kept)
+        lines += ["self.set_train()"] * trains
+    head = f"class {name}({base}):\n    def __init__(self{', ' * bool(parameters)}{parameters}):"
+    return "\n        ".join([head, *lines]) + "\n"
+
+
+def _callee(rule: Rule) -> str:
+    try:
+        return f"return {support(name_of(rule))}(receiver, *args, **kwargs)"
+    except Unsupported:
+        return f'{support("unsupported")}("TM102", "MindSpore has no equal of this call of {rule.api}")'
+
+
+def _dispatcher(method: str) -> str:
+    lines = [f"def {dispatcher_name(method)}(receiver, *args, **kwargs):"]
+    tests = {
+        "Tensor": f"isinstance(receiver, {mark('ms')}.Tensor)",
+        "Module": f'isinstance(receiver, {mark("nn")}.Cell) and not {support("overrides")}(receiver, "{method}")',
+    }
+    for owner, test in tests.items():
+        if (rule := rules.find(f"{owner}.{method}")) and rule.signature is not None:
+            callee = _callee(rule)
+            if "dim" in parse_signature(rule.signature).names:
+                callee = callee.replace("**kwargs", f"**{support('with_dim')}(kwargs)")
+            lines += [f"if {test}:", f"    {callee}"]
+    return "\n    ".join([*lines, f"return receiver.{method}(*args, **kwargs)\n"])
+
+
+def _reader(attribute: str) -> str:
+    rule = rules.find(f"Tensor.{attribute}") or rules.by_name()[f"Module.{attribute}"]
+    call = Call(rule, bind_anything(parse_signature("self")), _AnyProgram())
+    form = choose(call)
+    owner = f"{mark('ms')}.Tensor" if rule.api.startswith("Tensor.") else f"{mark('nn')}.Cell"
+    code = f"self.{attribute}" if form == SAME else _rendered(call, form, "")
+    return (
+        f"def {reader_name(attribute)}(self):\n    return {code} if isinstance(self, {owner}) else self.{attribute}\n"
+    )
+
+
+def value_text(rule: Rule) -> str:
+    """What stands for the API where it is used as a value."""
+    if rule.signature is None and isinstance(rule.form, str):
+        return default_text(ast.parse(rule.api, mode="eval").body).code
+    return support(name_of(rule))
+
+
+def namespace(package: str, members: list[str]) -> str:
+    known = [name.removeprefix(f"{package}.") for name in rules.by_name() if name.startswith(f"{package}.")]
+    absent = sorted(name for name in known if name.isidentifier() and name not in members)
+    lines = [
+        f"{namespace_name(package)} = {support('ByName')}(",
+        f'"{package}",',
+        "(",
+        *(f'    "{line} "' for line in wrap(" ".join(absent), 100) or [""]),
+        "),",
+    ]
+    for member in sorted(members):
+        rule = rules.find(f"{package}.{member}")
+        assert rule is not None
+        lines.append(f"{member}={value_text(rule)},")
+    return "\n    ".join(lines) + "\n)\n"

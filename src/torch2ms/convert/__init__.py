@@ -1,0 +1,1 @@
+"""The `convert` job: draft a port, and write it with its manifest."""

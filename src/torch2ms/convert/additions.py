@@ -1,0 +1,98 @@
+"""What a port has that its source has not: `ms_support`, requirements and notes."""
+
+from __future__ import annotations
+
+import posixpath
+from pathlib import Path
+
+from ..bundle import support_package
+from ..diagnostics import Diagnostic
+from . import metadata, requirements
+from .draft import Draft
+from .imports import imported_names
+from .manifest import Entry
+from .notes import NOTES_NAME, write_notes
+from .other_files import msrun
+from .port import Port
+
+_REQUIREMENTS, _SPARE_REQUIREMENTS = "requirements.txt", "requirements-mindspore.txt"
+#: The one private function of MindSpore that the eager tape is built on.
+_TAPE_CALL = "run_backward("
+_HOLDER = '"""Holds ms_support for the packages beside this one, which import each other."""\n'
+
+
+def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
+    """Plan the package that this run's files, and those `staying` in the port from earlier runs, need."""
+    names = {name for planned in draft.files.values() for name in planned.support}
+    names.update(name for entry in staying for name in entry.support)
+    package = support_package(names) if names else {}
+    for name, text in package.items():
+        draft.generate(f"{draft.layout.home}ms_support/{name}", text)
+    if package and draft.layout.beside:
+        draft.generate(f"{draft.layout.home}__init__.py", _HOLDER)
+    if package:
+        for name, text in draft.layout.pointers(draft.scripts, draft.plain_users).items():
+            draft.generate(name, text)
+    return package
+
+
+def uses_tape(draft: Draft, package: dict[str, str], staying: list[Entry]) -> bool:
+    """A lone file is not answerable for what its neighbours have put in the package."""
+    if draft.target.lone and staying:
+        package = support_package(draft.files[draft.target.lone_in_port].support)
+    return any(_TAPE_CALL in text for text in package.values())
+
+
+def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], port: Port | None) -> None:
+    """Plan the requirements files and packaging metadata."""
+    is_port = bool(draft.changed or draft.apis or package)
+    needed = requirements.distributions(name for text in package.values() for name in imported_names(text))
+    folders = sorted({posixpath.dirname(f"ms_support/{name}") for name in package})
+    for name, (document, text) in draft.packaging.items():
+        file_name = Path(name).name
+        if file_name not in metadata.NAMES:
+            text = requirements.rewrite(text, needed if name == _REQUIREMENTS and is_port else None)
+        else:
+            text = metadata.rewrite(file_name, text)
+            if package and draft.layout.package and name == file_name:
+                text = metadata.ship_support(file_name, text, draft.layout.package, folders, draft.layout.beside)
+        earlier = draft.files.get(draft.target.port_name(name))
+        planned = draft.add(name, document, text)
+        planned.support = earlier.support if earlier else []
+    if is_port and _REQUIREMENTS not in draft.files:
+        needed.update(name for entry in staying for name in entry.requires)
+        needed.update(name for planned in draft.files.values() for name in planned.requires)
+        if name := _requirements_name(draft, port):
+            draft.generate(name, requirements.rewrite("", needed), lone=bool(draft.target.lone))
+
+
+def _requirements_name(draft: Draft, port: Port | None) -> str:
+    """A lone file's port may lie among other work, whose requirements are left alone."""
+    if not (draft.target.lone and port):
+        return _REQUIREMENTS
+    if _REQUIREMENTS in port.manifest.files and not port.manifest.files[_REQUIREMENTS].lone:
+        return ""
+    is_taken = port.is_foreign(_REQUIREMENTS) or port.root == draft.target.source_root
+    return _SPARE_REQUIREMENTS if is_taken else _REQUIREMENTS
+
+
+def launch_command(draft: Draft) -> str:
+    """Empty unless the port joins a process group."""
+    if not draft.distributed:
+        return ""
+    scripts = [name for name in draft.scripts if not name.endswith(".ipynb")]
+    reaching = draft.layout.importers_of(draft.distributed)
+    ranked = sorted(
+        scripts, key=lambda name: (name not in reaching, name not in draft.distributed, "train" not in name)
+    )
+    return msrun(draft.target.port_name(ranked[0]) if ranked else "SCRIPT")
+
+
+def notes_name(draft: Draft) -> str:
+    return f"{draft.target.lone_in_port}.notes.md" if draft.target.lone else NOTES_NAME
+
+
+def add_notes(draft: Draft, left: list[Diagnostic], has_tape: bool, command: str) -> None:
+    name = notes_name(draft)
+    if (text := write_notes(left, has_tape, command)) and name not in draft.files:
+        draft.generate(name, text, lone=bool(draft.target.lone))

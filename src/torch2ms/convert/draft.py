@@ -1,0 +1,113 @@
+"""Turn a project into the files of its port, in memory."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..diagnostics import Diagnostic, Torch2msError
+from ..project.documents import Document
+from ..project.notebook import Notebook
+from ..project.problems import BadFile, unparsable
+from ..project.script import Script
+from ..rewrite import convert_sources
+from ..rewrite.records import Converted, Source
+from . import layout, metadata, requirements
+from .port import Planned
+from .sources import Project
+from .target import Target
+
+Progress = Callable[[int, int], None]
+
+_STARTS_WORKERS = ("torch.distributed.init_process_group", "torch.nn.DistributedDataParallel")
+
+
+@dataclass
+class Draft:
+    project: Project
+    target: Target
+    layout: layout.Layout
+    wants_diff: bool
+    #: By their names in the port.
+    files: dict[str, Planned] = field(default_factory=dict)
+    changed: dict[str, str] = field(default_factory=dict)
+    generated: list[str] = field(default_factory=list)
+    scripts: list[str] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    apis: Counter[str] = field(default_factory=Counter)
+    diffs: dict[str, str] = field(default_factory=dict)
+    #: The files that bind `ms_support` by its bare name, and those that join a process group.
+    plain_users: set[str] = field(default_factory=set)
+    distributed: set[str] = field(default_factory=set)
+    #: Packaging files, which wait until it is known what the port needs.
+    packaging: dict[str, tuple[Script, str]] = field(default_factory=dict)
+
+    def add(self, name: str, document: Document | None = None, text: str = "") -> Planned:
+        """Plan a file of the source: `text` if that differs from its document's, else a copy."""
+        port_name = self.target.port_name(name)
+        planned = Planned(port_name, original=self.project.root / name, lone=bool(self.target.lone))
+        if document and text != document.text:
+            planned.data = document.encode(text)
+            self.changed[name] = port_name
+            if self.wants_diff:
+                self.diffs[name] = document.diff(text, name, port_name)
+        self.files[port_name] = planned
+        return planned
+
+    def generate(self, name: str, text: str, *, lone: bool = False) -> None:
+        if name in self.files:
+            raise Torch2msError(
+                f"{self.project.root / name}: the port needs this name for a file of its own; rename it"
+            )
+        self.files[name] = Planned(name, text.encode("utf-8", "backslashreplace"), lone=lone)
+        self.generated.append(name)
+
+
+def draft_port(project: Project, target: Target, *, jit: bool, diff: bool, progress: Progress | None) -> Draft:
+    texts = {name: document.text for name, document in project.documents.items()}
+    plan = layout.plan(texts, project.root.name, project.is_packaged) if not target.lone else layout.lone(texts)
+    draft = Draft(project, target, plan, diff, diagnostics=list(project.diagnostics))
+    sources = {
+        name: Source(name, document.text, plan.support_import(name, document.text), isinstance(document, Notebook))
+        for name, document in project.documents.items()
+    }
+    if progress:
+        progress(0, len(sources))
+    for done, converted in enumerate(convert_sources(list(sources.values()), jit=jit, names=project.words), 1):
+        _take(draft, sources[converted.path], converted)
+        if progress:
+            progress(done, len(sources))
+    for name in project.others:
+        draft.add(name)
+    draft.packaging |= {name: (Script(file), file.text) for name, file in project.packaging.items()}
+    return draft
+
+
+def _take(draft: Draft, source: Source, converted: Converted) -> None:
+    name, document = source.path, draft.project.documents[source.path]
+    text = converted.text
+    if converted.support:
+        text = draft.layout.also_on_its_own(name, text, source.support_import, converted.is_script)
+        if text != converted.text or source.support_import == layout.PLAIN_IMPORT:
+            draft.plain_users.add(name)
+    try:
+        if converted.error:
+            raise unparsable(converted.error)
+        planned = draft.add(name, document, text)
+    except BadFile as problem:
+        draft.diagnostics.append(document.place(problem.diagnostic(name)))
+        draft.add(name)
+        return
+    if Path(name).name in metadata.NAMES and isinstance(document, Script):
+        draft.packaging[name] = (document, text)
+    planned.support = sorted(converted.support)
+    planned.requires = sorted(requirements.distributions(draft.layout.imports[name]))
+    draft.diagnostics += map(document.place, converted.diagnostics)
+    draft.apis.update(converted.apis)
+    if (converted.is_script or source.is_notebook) and posixpath.basename(name) != "setup.py":
+        draft.scripts.append(name)
+    if any(api in converted.apis for api in _STARTS_WORKERS):
+        draft.distributed.add(name)

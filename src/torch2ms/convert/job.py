@@ -1,0 +1,127 @@
+"""The `convert` job: read a project, rewrite it, write the port."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..diagnostics import Diagnostic, Torch2msError
+from ..project import walk
+from ..project.notebook import split_path
+from ..report.outcomes.conversion import Conversion
+from . import additions
+from .draft import Draft, Progress, draft_port
+from .manifest import Entry
+from .port import Port
+from .sources import read_project
+from .target import Target, data_names, outermost, settle
+
+
+def convert(
+    source: Path,
+    output: Path | None,
+    *,
+    jit: bool = False,
+    force: bool = False,
+    data: Sequence[Path] = (),
+    diff: bool = False,
+    progress: Progress | None = None,
+) -> Conversion:
+    """Convert a folder, a file or a notebook. With no `output`, nothing is written."""
+    target = settle(source, output)
+    port = Port(target.port_root, force=force) if target.port_root else None
+    tree = _list_source(target, data_names(target, data), port)
+    draft = draft_port(read_project(target.source_root, tree.files), target, jit=jit, diff=diff, progress=progress)
+    _refuse_if_no_code(source, draft)
+    edited = (
+        {name for name in port.manifest.files if _is_code(name) and port.is_edited(name)}
+        if port and not force
+        else set()
+    )
+    staying = _staying(draft, port, edited)
+    package = additions.add_support(draft, staying)
+    additions.add_packaging(draft, package, staying, port)
+    uses_tape, command = additions.uses_tape(draft, package, staying), additions.launch_command(draft)
+    diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
+    additions.add_notes(draft, [found for found in diagnostics if not found.is_note], uses_tape, command)
+    if port:
+        planned = list(draft.files.values())
+        diagnostics += port.write(planned, tree.links, tree.empty_folders, lambda name: _is_leftover(draft, port, name))
+    return Conversion(
+        source_root=target.source_root,
+        port_root=target.port_root,
+        changed=dict(sorted(draft.changed.items())),
+        copied=sorted(name for name, file in draft.files.items() if file.data is None),
+        linked=sorted(tree.links),
+        generated=sorted(draft.generated),
+        scripts=sorted(draft.scripts),
+        diagnostics=sorted(diagnostics, key=_order),
+        apis=draft.apis,
+        support=frozenset(name for file in draft.files.values() for name in file.support),
+        uses_tape=uses_tape,
+        launch_command=command,
+        diff="".join(text for _, text in sorted(draft.diffs.items())),
+    )
+
+
+def _list_source(target: Target, data: list[str], port: Port | None) -> walk.Tree:
+    """What an earlier run linked stays linked, unless this one is forced."""
+    root = target.source_root
+    if target.lone:
+        return walk.Tree(
+            [target.lone], links={name: str((root / name).resolve()) for name in data if port and port.root != root}
+        )
+    if port and not port.force:
+        linked = [name for name, path in port.manifest.links.items() if os.path.isabs(path) and (root / name).exists()]
+        data = outermost([*data, *linked])
+    return walk.scan(root, data)
+
+
+def _refuse_if_no_code(source: Path, draft: Draft) -> None:
+    """A job with nothing that could be converted has failed."""
+    bad = [found for found in draft.diagnostics if found.code in ("TM201", "TM202", "TM203")]
+    whole = [found for found in bad if split_path(found.path)[1] is None]
+    if draft.target.lone and whole:
+        raise Torch2msError(f"{source}:{whole[0].line}:{whole[0].column}: {whole[0].code} {whole[0].message}")
+    if not draft.project.documents and not bad:
+        raise Torch2msError(f"{source}: holds no Python file or notebook")
+
+
+def _staying(draft: Draft, port: Port | None, edited: set[str]) -> list[Entry]:
+    """The files that earlier runs wrote and that this run leaves as they are. They still need their support."""
+    if not port:
+        return []
+    return [
+        entry
+        for name, entry in port.manifest.files.items()
+        if name in edited
+        or (name not in draft.files and not _is_leftover(draft, port, name) and (port.root / name).exists())
+    ]
+
+
+def _is_leftover(draft: Draft, port: Port, name: str) -> bool:
+    """Whether a file of an earlier run goes, given that this run does not write it."""
+    if draft.target.lone:
+        return name.startswith("ms_support/") or name == additions.notes_name(draft)
+    return name not in port.manifest.files or not port.manifest.files[name].lone
+
+
+def _still_open(draft: Draft, port: Port | None, edited: set[str]) -> list[Diagnostic]:
+    """In a file that has been edited, a line is left only while its mark is there."""
+    texts = {name: (port.root / name).read_bytes() for name in edited} if port else {}
+
+    def is_open(found: Diagnostic) -> bool:
+        text = texts.get(draft.target.port_name(split_path(found.path)[0]))
+        return text is None or not found.code.startswith(("TM1", "TM6")) or found.code.encode() in text
+
+    return list(filter(is_open, draft.diagnostics))
+
+
+def _is_code(name: str) -> bool:
+    return Path(name).suffix.lower() in ("", ".py", ".pyw", ".ipynb")
+
+
+def _order(found: Diagnostic) -> tuple[str, int, int, int]:
+    name, cell = split_path(found.path)
+    return name, cell or 0, found.line, found.column

@@ -1,0 +1,64 @@
+"""The record, kept in a port, of what `convert` wrote there. It tells a later run what has been edited."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ..diagnostics import Torch2msError
+from ..project import atomic
+from ..project.walk import MANIFEST_NAME
+
+_FORMAT, _VERSION = "torch2ms port", 1
+
+
+@dataclass
+class Entry:
+    sha256: str
+    #: The names of `ms_support`, and the other packages, that the file needs.
+    support: list[str] = field(default_factory=list)
+    requires: list[str] = field(default_factory=list)
+    #: The file was converted on its own, so no later run takes it for a leftover.
+    lone: bool = False
+
+
+@dataclass
+class Manifest:
+    files: dict[str, Entry] = field(default_factory=dict)
+    #: Each link, and what it points to: an absolute path for `--data`, else a path within the port.
+    links: dict[str, str] = field(default_factory=dict)
+
+    def save(self, root: Path) -> None:
+        files = {name: {k: v for k, v in asdict(self.files[name]).items() if v} for name in sorted(self.files)}
+        value = {"format": _FORMAT, "version": _VERSION, "files": files, "links": self.links}
+        atomic.write_text(root / MANIFEST_NAME, json.dumps(value, indent=1) + "\n")
+
+
+def load(root: Path, *, force: bool = False) -> Manifest:
+    """The manifest of the port at `root`; an empty one if there is none or, with `force`, if it is of no use."""
+    path = root / MANIFEST_NAME
+    if not path.is_file():
+        return Manifest()
+    try:
+        value = json.loads(path.read_bytes())
+        if value["version"] <= _VERSION:
+            return _parse(value)
+        cause = "was written by a newer torch2ms"
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        cause = "is damaged"
+    if force:
+        return Manifest()
+    raise Torch2msError(f"{path}: {cause}, so edits to the port cannot be told; --force overwrites them")
+
+
+def _parse(value: Any) -> Manifest:
+    manifest = Manifest({name: Entry(**entry) for name, entry in value["files"].items()}, dict(value["links"]))
+    for name in (*manifest.files, *manifest.links):
+        if not name or PureWindowsPath(name).root or ".." in PureWindowsPath(name).parts:
+            raise ValueError(name)
+    words = [word for entry in manifest.files.values() for word in entry.support + entry.requires]
+    if not all(isinstance(word, str) for word in (*words, *manifest.links.values())):
+        raise TypeError(words)
+    return manifest

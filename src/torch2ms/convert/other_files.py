@@ -1,0 +1,102 @@
+"""PyTorch outside Python code: names in configuration files, and commands in shell scripts and notebooks."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..diagnostics import Diagnostic, files
+from ..project.documents import shebang
+from ..project.problems import report
+
+#: A larger file is taken for data, and is not searched.
+MAX_BYTES = 2**20
+
+_CONFIGURATION = {".yaml", ".yml", ".json", ".json5", ".jsonnet", ".toml", ".ini", ".cfg", ".conf", ".gin", ".hocon"}
+_SHELL = {".sh", ".bash", ".zsh", ".bat", ".cmd", ".ps1", ".slurm", ".sbatch", ".pbs", ".job", ".mk", ".dockerfile"}
+_SHELL_NAMES = ("makefile", "gnumakefile", "dockerfile", "justfile")
+
+_NAME = re.compile(
+    r"(?<![\w./\\-])(?:torch(?:vision|audio)?(?:\.[A-Za-z_]\w*)+|(?:nn|optim|lr_scheduler)\.[A-Z]\w*)"
+    r"(?<!\.pt)(?<!\.pth)(?<!\.txt)(?<!\.py)(?<!\.yaml)(?<!\.yml)(?<!\.json)(?<!\.log)(?<!\.org)(?![\w/]|\.\w)"
+)
+_LAUNCH = re.compile(r"(?<![\w.-])(?:torchrun|torch\.distributed\.(?:launch|run)|accelerate[ \t]+launch)(?![\w.-])")
+_INSTALLER = re.compile(r"\b(?:pip[\d.]*|conda|mamba|micromamba|uv|poetry|pipenv)\b.{0,200}?\b(?:install|add|create)\b")
+_PACKAGE = re.compile(r"(?<![^\s\"'])(?:pytorch::)?(?:(?:py)?torch|torchvision|torchaudio)(?![\w./:-])")
+_CONDA_ITEM = re.compile(r"\s*-\s*(?:pytorch::)?(?:torch|torchvision|torchaudio|pytorch(?=\s*[=<>]))\s*(?:[=<>~]|$)")
+_IMAGE = re.compile(r"\s*(?:FROM|image:)\s+\S*\bpytorch[/:]")
+_EMBEDDED = re.compile(r"\b(?:import|from)[ \t]+torch(?:vision)?\b|(?<=[ \t])torch\.\w+[\w.]*\(")
+_WORKERS = re.compile(r"--nproc[-_]per[-_]node[= \t]+[\"']?(\d+|\$\{?\w+\}?)")
+
+
+def is_searched(path: Path) -> bool:
+    return is_configuration(path) or _is_shell(path)
+
+
+def is_configuration(path: Path) -> bool:
+    return path.suffix.lower() in _CONFIGURATION
+
+
+def _is_shell(path: Path) -> bool:
+    if path.suffix.lower() in _SHELL or path.name.lower().partition(".")[0] in _SHELL_NAMES:
+        return True
+    return not path.suffix and b"sh" in shebang(path)
+
+
+def words(text: str) -> set[str]:
+    """What `getattr(nn, name)` may be asked for."""
+    return set(re.findall(r"[A-Za-z_]\w*", text))
+
+
+def in_file(name: str, text: str) -> list[Diagnostic]:
+    lines = list(enumerate(text.split("\n"), 1))
+    found = list(in_commands(name, lines))
+    if is_configuration(Path(name)):
+        reported = {diagnostic.line for diagnostic in found}
+        has_dependencies = re.search(r"^dependencies:", text, re.MULTILINE)
+        for number, line in lines:
+            if number in reported:
+                continue
+            if has_dependencies and _CONDA_ITEM.match(line):
+                found.append(report(files.INSTALL, name, "this environment installs PyTorch", number, 1, line))
+            elif match := _NAME.search(_without_comment(line)):
+                message = f"{match[0]} is a name of PyTorch, which the port does not have"
+                found.append(report(files.CONFIGURATION, name, message, number, match.start() + 1, line))
+    return found
+
+
+def in_commands(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Diagnostic]:
+    is_installing = False
+    for number, line in lines:
+        command = _without_comment(line)
+        installer = _INSTALLER.search(command) if "torch" in command or command.endswith("\\") else None
+        start = installer.end() if installer else 0
+        if match := _LAUNCH.search(command):
+            found = report(files.LAUNCH, name, f"{match[0]} starts PyTorch workers", number, match.start() + 1, line)
+            workers = _WORKERS.search(command)
+            yield replace(found, remedy=f"Use: {msrun('SCRIPT', workers[1])}") if workers else found
+        elif (installer or is_installing) and (match := _PACKAGE.search(command, start)):
+            yield report(files.INSTALL, name, "this command installs PyTorch", number, match.start() + 1, line)
+        elif _IMAGE.match(command):
+            yield report(files.INSTALL, name, "this image holds PyTorch, not MindSpore", number, 1, line)
+        elif match := _EMBEDDED.search(command):
+            yield report(
+                files.EMBEDDED_CODE, name, "this PyTorch code is not converted", number, match.start() + 1, line
+            )
+        is_installing = (bool(installer) or is_installing) and command.endswith("\\")
+
+
+def msrun(script: str, workers: str = "2") -> str:
+    """The command that starts a distributed port on one machine."""
+    path = shlex.quote(f"./{script}" if script.startswith("-") else script)
+    return (
+        f"msrun --worker_num={workers} --local_worker_num={workers} "
+        f"--master_addr=127.0.0.1 --master_port=8118 --join=True {path}"
+    )
+
+
+def _without_comment(line: str) -> str:
+    return re.split(r"(?:^|\s)#|^\s*(?://|;|REM\s)", line, maxsplit=1)[0].rstrip()

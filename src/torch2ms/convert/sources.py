@@ -1,0 +1,88 @@
+"""Read a project: its code, and what its other files say about PyTorch."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..diagnostics import Diagnostic, files
+from ..project.documents import Document, is_code, read_document
+from ..project.notebook import Notebook, cell_path
+from ..project.problems import BadFile, report
+from ..project.text import TextFile, decode
+from . import metadata, other_files
+from .requirements import is_requirements_file
+
+_LFS_START = b"version https://git-lfs"
+_LFS_SIZES = range(100, 200)
+
+
+@dataclass
+class Project:
+    root: Path
+    documents: dict[str, Document] = field(default_factory=dict)
+    #: Requirements files and packaging metadata, but for setup.py, which is a document.
+    packaging: dict[str, TextFile] = field(default_factory=dict)
+    #: All else that can be read, bad code included.
+    others: list[str] = field(default_factory=list)
+    #: The words of configuration files and commands.
+    words: set[str] = field(default_factory=set)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def is_packaged(self) -> bool:
+        texts = {name: found.text for group in (self.documents, self.packaging) for name, found in group.items()}
+        return any(metadata.declares_package(name, texts.get(name, "")) for name in metadata.NAMES)
+
+
+def read_project(root: Path, names: list[str]) -> Project:
+    project = Project(root)
+    for name in names:
+        path = root / name
+        try:
+            if is_code(path) and not path.name.startswith("._"):
+                _read_code(project, name)
+            else:
+                _read_other(project, name)
+        except BadFile as problem:
+            project.diagnostics.append(problem.diagnostic(name))
+            if not isinstance(problem.__cause__, OSError) and os.access(path, os.R_OK):
+                project.others.append(name)
+        except OSError as error:
+            project.diagnostics.append(report(files.UNREADABLE, name, f"cannot be read: {error.strerror}"))
+    return project
+
+
+def _read_code(project: Project, name: str) -> None:
+    document = project.documents[name] = read_document(project.root / name)
+    if isinstance(document, Notebook):
+        project.diagnostics += document.problems(name)
+        for cell in document.cells:
+            project.diagnostics += other_files.in_commands(cell_path(name, cell.number), cell.masked.foreign.items())
+            project.words |= other_files.words("\n".join(cell.masked.foreign.values()))
+    elif document.file.is_undeclared:
+        message = f"read as {document.file.encoding}, and saved the same way; Python expects UTF-8 or a coding line"
+        project.diagnostics.append(report(files.UNDECLARED_ENCODING, name, message))
+
+
+def _read_other(project: Project, name: str) -> None:
+    path = project.root / name
+    is_packaging = is_requirements_file(name) or path.name in metadata.NAMES
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        is_searched = size <= other_files.MAX_BYTES and (is_packaging or other_files.is_searched(path))
+        data = file.read() if is_searched or size in _LFS_SIZES else b""
+    if data.startswith(_LFS_START):
+        project.diagnostics.append(report(files.LFS_POINTER, name, "is a Git LFS pointer; run `git lfs pull`"))
+    try:
+        found = decode(data) if is_searched else None
+    except UnicodeError:
+        found = None
+    if found and is_packaging:
+        project.packaging[name] = found
+        return
+    project.others.append(name)
+    if found:
+        project.words |= other_files.words(found.text)
+        project.diagnostics += other_files.in_file(name, found.text)

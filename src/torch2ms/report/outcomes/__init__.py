@@ -1,0 +1,1 @@
+"""What the jobs give back, for the reports to show."""

@@ -1,0 +1,46 @@
+"""What `convert` tells its caller."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...diagnostics import Diagnostic
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The outcome of one `convert`. Names of files are relative to the roots, with forward slashes."""
+
+    #: The folder that holds the source: SRC itself, or the folder of a lone file.
+    source_root: Path
+    #: The folder that holds the port. None for a preview that writes nothing.
+    port_root: Path | None
+    #: Each file that the converter rewrote, and its name in the port.
+    changed: dict[str, str] = field(default_factory=dict)
+    #: Files that went into the port as they are.
+    copied: list[str] = field(default_factory=list)
+    #: Folders that the port links to.
+    linked: list[str] = field(default_factory=list)
+    #: Files that only the port has: `ms_support`, its requirements, its notes.
+    generated: list[str] = field(default_factory=list)
+    #: The files that are run rather than imported.
+    scripts: list[str] = field(default_factory=list)
+    #: In order of file and line, notes included.
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    #: How often each PyTorch API was converted.
+    apis: Counter[str] = field(default_factory=Counter)
+    #: The names that the port takes from `ms_support`.
+    support: frozenset[str] = frozenset()
+    #: The port uses MindSpore's private eager tape.
+    uses_tape: bool = False
+    #: The command that starts the port, if it is distributed.
+    launch_command: str = ""
+    #: A unified diff of the changed files, if it was asked for.
+    diff: str = ""
+
+    @property
+    def left(self) -> list[Diagnostic]:
+        """What is left for a person."""
+        return [diagnostic for diagnostic in self.diagnostics if not diagnostic.is_note]

@@ -1,0 +1,1 @@
+"""Apply the rules at one call, name, attribute or operator."""

@@ -1,0 +1,210 @@
+"""PyTorch's names where they are not called: constants, bases, annotations, classes and packages used as values."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import cache
+
+from ... import rules
+from ...analysis.names import is_class, is_layer, is_package
+from ...analysis.program import Program
+from ...bundle import runtime_forms
+from ...bundle.index import support_index, support_sources
+from ...diagnostics.conversion import ARGUMENT, PATCH
+from ...rules.binding import bind_anything, parse_signature
+from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
+from ...rules.templates.compiling import support
+from ...rules.templates.rendering import Text, choose, expression
+from ...support.layer_names import CLASS_NAMES
+from ..context import Context
+from ..text.editor import Located
+from .calls import no_rule
+
+_NATIVE_NAMES = {theirs: ours for ours, theirs in CLASS_NAMES.items()}
+
+
+def split_name(api: str) -> tuple[str, str]:
+    """The longest leading part that is a rule or a package, and the rest with its dot."""
+    head = api
+    while "." in head and not rules.find(head) and not is_package(head):
+        head = head.rpartition(".")[0]
+    return head, api[len(head) :]
+
+
+def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
+    """`node` is a whole dotted name of PyTorch's."""
+    head, rest = split_name(api)
+    rule = rules.find(head)
+    role = _role(context, node)
+    if not rule and _is_argument_of(context, node, "builtins.vars") and rules.find(f"{api}.__dict__"):
+        text = context.make(
+            "ms_support.ByName({name}, '', **{members})",
+            name=context.string(api),
+            members=as_value(context, node, f"{api}.__dict__"),
+        )
+    elif rule and rest and rule.form is not None:
+        text = _member(context, node, rule, rest[1:])
+    elif rest and not rest.startswith(".__dict__"):
+        text = Text("object") if role == "annotation" else no_rule(context, node, api, rule, role in _LAZY_ROLES)
+    elif role == "annotation":
+        text = _annotation(rule)
+    elif role == "test" and rule and is_class(rule):
+        text = (
+            Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
+        )
+    elif role == "base" and rule and rule.name.endswith("Tensor"):
+        text = no_rule(context, node, f"subclassing {api}", None, lazy=True)
+    else:
+        text = Text(as_value(context, node, head, role in _LAZY_ROLES).operand + rest)
+    if rule and rule.form is not None:
+        context.apis[rule.api] += 1
+    context.replace(node, text)
+
+
+_LAZY_ROLES = ("base", "default", "decorator")
+
+
+def _is_argument_of(context: Context, node: ast.expr, function: str) -> bool:
+    parent = context.parent
+    return isinstance(parent, ast.Call) and node in parent.args and context.value(parent.func).api == function
+
+
+def _role(context: Context, node: ast.expr) -> str:
+    """How the name is used, if that matters."""
+    inner: ast.AST = node
+    for outer in reversed(context.path[:-1]):
+        if inner is getattr(outer, "annotation", None) or inner is getattr(outer, "returns", None):
+            return "annotation"
+        if isinstance(outer, ast.Subscript) and (context.value(outer.value).api or "").startswith("typing."):
+            return "annotation"
+        if isinstance(outer, ast.Call) and context.value(outer.func).api in (
+            "builtins.isinstance",
+            "builtins.issubclass",
+        ):
+            return "test" if inner in outer.args[1:] else ""
+        if isinstance(outer, ast.ClassDef) and inner in outer.bases:
+            return "base"
+        if isinstance(outer, ast.arguments):
+            return "default" if context.editor.original(node).rpartition(".")[2][:1].isupper() else ""
+        if not isinstance(outer, (ast.Tuple, ast.List, ast.Subscript, ast.BinOp)):
+            break
+        inner = outer
+    return ""
+
+
+def _annotation(rule: Rule | None) -> Text:
+    if rule and re.fullmatch(r"torch\.(\w*Tensor|autograd\.Variable)", rule.api):
+        return expression("ms.Tensor")
+    if rule is None or (rule.form is None and not rule.native) or (rule.signature is not None and not is_class(rule)):
+        return Text("object")
+    template = native_class(rule.api) if is_class(rule) else rule.form
+    return expression(template) if isinstance(template, str) and re.fullmatch(r"[\w.]+", template) else Text("object")
+
+
+@cache
+def native_class(api: str) -> str:
+    """The template of the class that every converted instance of this PyTorch class belongs to."""
+    rule = rules.by_name()[api]
+    if rule.native:
+        return rule.native
+    forms = [rule.form] if isinstance(rule.form, str) else []
+    if callable(rule.form) and is_layer(api):
+        # A layer whose form is chosen by its arguments is either the native layer or a subclass of it.
+        name = _NATIVE_NAMES.get(rule.name, rule.name)
+        source = support_base(rule.runtime) if rule.runtime else _generated_base(rule)
+        forms = [f"nn.{name}"] if source == f"nn.{name}" else []
+    if (
+        forms
+        and (callee := re.match(r"[a-z_]+(\.\w+)+|[a-z]+", forms[0]))
+        and forms[0] not in (RUNTIME, SAME, NO_EFFECT)
+    ):
+        return callee[0]
+    try:
+        return f"ms_support.{runtime_forms.name_of(rule)}"
+    except Unsupported:
+        return "()"
+
+
+def support_base(name: str) -> str:
+    """The native layer among the bases of a support class."""
+    match = re.search(rf"^class {name}\((.*)\):", support_sources().get(support_index().get(name, ""), ""), re.M)
+    return next((base for base in (match[1].split(", ") if match else ()) if base.startswith("nn.")), "")
+
+
+def _generated_base(rule: Rule) -> str:
+    try:
+        form = choose(Call(rule, bind_anything(parse_signature(rule.signature or "")), Program()))
+    except Unsupported:
+        return ""
+    return form.partition("(")[0]
+
+
+def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> Text:
+    """What stands for a class, function, constant or package that is passed around."""
+    rule = rules.find(api)
+    if rule is None and is_package(api):
+        return _package(context, api)
+    if rule is None or rule.form is None:
+        return no_rule(context, node, api, rule, lazy)
+    try:
+        if rule.signature is None:
+            form = choose(Call(rule, {}, context.program))
+            return Text("None") if form == NO_EFFECT else context.make(form)
+        if api == "torch.nn.Module":
+            return context.make("nn.Cell")
+        if native := _plain_rename(rule):
+            return context.make(native)
+        return Text(support(runtime_forms.name_of(rule)))
+    except Unsupported as error:
+        return context.failure(node, ARGUMENT, error.message, error.remedy, lazy)
+
+
+def _plain_rename(rule: Rule) -> str | None:
+    """The native name that takes the very same arguments."""
+    match = re.fullmatch(r"([\w.]+)\((\.\.\.)?\)", rule.form) if isinstance(rule.form, str) else None
+    if match and not rule.runtime and (match[2] or not rule.signature):
+        return match[1]
+    unary = re.fullmatch(r"(ops\.\w+)\(\{input\}\)", rule.form) if isinstance(rule.form, str) else None
+    return unary[1] if unary and rule.signature in ("input", "input, *, out=None") else None
+
+
+def _package(context: Context, package: str) -> Text:
+    """A package that is searched by name gets the members that the project mentions anywhere."""
+    context.support.add(f"{package}:")
+    for name, rule in rules.by_name().items():
+        member = name.removeprefix(f"{package}.")
+        is_mentioned = member.lower() in context.words or context.program.mentions(member)
+        if member != name and member.isidentifier() and rule.form is not None and is_mentioned:
+            try:
+                runtime_forms.value_text(rule)
+            except Unsupported:
+                continue
+            context.support.add(f"{package}:{member}")
+    return Text(support(runtime_forms.namespace_name(package)))
+
+
+def _member(context: Context, node: ast.expr, rule: Rule, member: str) -> Text:
+    """An attribute of a class or constant: `nn.Module.__init__`, `torch.Tensor.sum`."""
+    owner = "Tensor" if rule.api == "torch.Tensor" else "Module" if is_layer(rule.api) else None
+    method = rules.find(f"{owner}.{member}") if owner else None
+    if method and method.signature is not None:
+        return as_value(context, node, method.api)
+    if owner == "Tensor":
+        return no_rule(context, node, f"Tensor.{member}", None)
+    member = "construct" if owner and member == "forward" else member
+    return Text(f"{as_value(context, node, rule.api).operand}.{member}")
+
+
+def rewrite_patch(context: Context, statement: ast.stmt, api: str, value: ast.expr) -> None:
+    """An assignment to a name of PyTorch's: a setting, or a patch."""
+    rule = rules.find(api) or rules.find_package(api)
+    if rule and rule.store == NO_EFFECT:
+        context.apis[rule.api] += 1
+        context.removed.add(statement)
+    elif rule and isinstance(rule.store, str):
+        context.apis[rule.api] += 1
+        context.replace_statement(statement, context.make(rule.store, value=value))
+    else:
+        failure = context.failure(statement, PATCH, f"the port cannot assign to {api}")
+        context.replace_statement(statement, context.make("{failure}({value})", failure=failure, value=value))

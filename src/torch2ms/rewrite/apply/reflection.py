@@ -1,0 +1,188 @@
+"""Code that looks at names and classes gets the answers that it got from PyTorch."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ... import rules
+from ...analysis.lookalikes import SHARED_NAMES
+from ...analysis.members import tensor_member
+from ...analysis.names import is_layer, is_torch
+from ...analysis.values import Kind, Trait
+from ...bundle import runtime_forms
+from ...diagnostics.conversion import REFLECTION
+from ...rules.binding import literal
+from ...rules.model import SAME
+from ...rules.templates.compiling import support
+from ...rules.templates.rendering import Text
+from ..context import Context
+from ..text.arguments import call_text
+from .attributes import differs_somewhere, is_reserved
+from .names import as_value
+
+_HELPERS = {
+    "builtins.getattr": "attribute",
+    "builtins.setattr": "set_attribute",
+    "builtins.hasattr": "has_attribute",
+    "builtins.delattr": "delete_attribute",
+}
+_LOADERS = ("importlib.import_module", "builtins.__import__", "builtins.eval", "builtins.exec")
+
+
+def _instance_of(context: Context, node: ast.expr) -> ast.expr | None:
+    """The `m` of `m.__class__` or `type(m)`."""
+    if isinstance(node, ast.Attribute) and node.attr == "__class__":
+        return node.value
+    is_type = isinstance(node, ast.Call) and context.value(node.func).api == "builtins.type" and len(node.args) == 1
+    return node.args[0] if isinstance(node, ast.Call) and is_type else None
+
+
+def rewrite_class_name(context: Context, node: ast.Attribute) -> None:
+    """`m.__class__.__name__`, which is "Dense" where the code looks for "Linear"."""
+    instance = _instance_of(context, node.value)
+    if instance is None or not context.program.uses("torch.nn.") or any(isinstance(n, ast.Raise) for n in context.path):
+        return
+    value = context.value(instance)
+    if value.may_be(Kind.MODULE | Kind.UNKNOWN) and not value.project_class:
+        context.replace(node, context.make("ms_support.class_name({cls})", cls=node.value))
+
+
+def rewrite_class_comparison(context: Context, node: ast.Compare) -> bool:
+    """`type(m) == nn.Linear`. A layer may be of the native class or of a subclass, so the names are compared."""
+    other = node.comparators[0]
+    if len(node.ops) > 1 or _instance_of(context, node.left) is None:
+        return False
+    classes = other.elts if isinstance(other, (ast.Tuple, ast.List, ast.Set)) else [other]
+    found = [
+        rules.find(value.api or "") if value.has(Trait.IMPORTED) else None for value in map(context.value, classes)
+    ]
+    if not any(rule and rule.name == "Tensor" for rule in found) and not any(
+        rule and is_layer(rule.api) for rule in found
+    ):
+        return False
+    names = [
+        context.string(rule.name) if rule else f"{support('class_name')}({context.text(class_).code})"
+        for rule, class_ in zip(found, classes)
+    ]
+    is_negated = isinstance(node.ops[0], (ast.NotEq, ast.IsNot, ast.NotIn))
+    if other is classes[0]:
+        test = f"{'!=' if is_negated else '=='} {names[0]}"
+    else:
+        test = f"{'not in' if is_negated else 'in'} [{', '.join(names)}]"
+    context.replace(node, Text(f"{support('class_name')}({context.text(node.left).code}) {test}", is_atom=False))
+    return True
+
+
+def rewrite_lookup(context: Context, node: ast.Call, function: str) -> bool:
+    """`getattr(nn, "ReLU")` and `hasattr(torch, "compile")`, before their arguments are rewritten."""
+    if function not in ("builtins.getattr", "builtins.hasattr") or len(node.args) < 2:
+        return False
+    owner, name = context.value(node.args[0]), literal(node.args[1])
+    if not (owner.has(Trait.IMPORTED) and owner.api and is_torch(owner.api) and isinstance(name, str)):
+        return False
+    api = f"{owner.api}.{name}"
+    rule = rules.find(api)
+    if function == "builtins.hasattr":
+        # Code that asks has a fallback, and takes it if the port lacks the name.
+        is_there = bool(rule and rule.form is not None) or any(known.startswith(f"{api}.") for known in rules.by_name())
+        context.replace(node, Text(str(is_there)))
+    elif len(node.args) > 2 and not (rule and rule.form is not None):
+        return False
+    else:
+        context.replace(node, as_value(context, node, api))
+    return True
+
+
+def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
+    """A call of one of Python's own functions that looks into a module or copies one."""
+    if not node.args:
+        return
+    owner, program = context.value(node.args[0]), context.program
+    if function in ("builtins.getattr", "builtins.hasattr") and owner.may_be(Kind.TENSOR | Kind.UNKNOWN):
+        if _rewrite_tensor_lookup(context, node, function):
+            return
+    if function == "builtins.setattr" and len(node.args) == 3 and literal(node.args[1]) == "grad":
+        context.replace(node, context.make("ms_support.set_grad({owner}, {new})", owner=node.args[0], new=node.args[2]))
+    elif function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
+        if _may_differ(context, node, function):
+            context.replace(node, call_text(context, node, support(_HELPERS[function])))
+    elif function == "copy.deepcopy" and program.apis and _may_share_storage(context, node.args[0]):
+        context.replace(node, call_text(context, node, support("deep_copy")))
+    elif function == "numpy.array":
+        for keyword in node.keywords:
+            if keyword.arg == "copy" and literal(keyword.value) is None:  # MindSpore needs NumPy 1, which says False
+                context.editor.replace(keyword.value, "False")
+    elif function in _LOADERS:
+        _rewrite_loader(context, node, function)
+
+
+def _rewrite_tensor_lookup(context: Context, node: ast.Call, function: str) -> bool:
+    """`hasattr(p, "grad")` and `getattr(x, "is_cuda", False)`: members that MindSpore's tensor lacks."""
+    name = literal(node.args[1]) if len(node.args) > 1 else None
+    rule = tensor_member(name)[0] if isinstance(name, str) else None
+    if rule is None or rule.form in (SAME, None) or (name in SHARED_NAMES and name != "detach"):
+        return False
+    if function == "builtins.hasattr":
+        text = context.make("ms_support.tensor_or_has({owner}, {name})", owner=node.args[0], name=node.args[1])
+    elif rule.signature is None:
+        reader = Text(support(runtime_forms.reader_name(str(name))))
+        text = call_text(context, node, support("tensor_or_get"), reader)
+    else:
+        return False
+    context.replace(node, text)
+    return True
+
+
+def _may_differ(context: Context, node: ast.Call, function: str) -> bool:
+    program, owner, name = context.program, context.value(node.args[0]), literal(node.args[1])
+    is_own = bool(owner.project_class) and not owner.api
+    if isinstance(name, str):
+        is_store = function in ("builtins.setattr", "builtins.delattr")
+        is_buffer = is_store and (name in program.buffers or (owner.may_be(Kind.MODULE) and not is_own))
+        is_special = name in ("forward", "reset_parameters", "grad", "requires_grad") and not is_own
+        return (
+            is_buffer
+            or is_special
+            or is_reserved(program, name)
+            or (not is_own and differs_somewhere(program, name, is_store))
+        )
+    if is_own:
+        has_reserved = any(is_reserved(program, each) for each in program.module_attributes)
+        return has_reserved or (function == "builtins.setattr" and program.uses("Module.register_buffer"))
+    return program.uses("torch.nn.") and (owner.may_be(Kind.MODULE) or not owner.may_be(Kind.FOREIGN))
+
+
+def _may_share_storage(context: Context, node: ast.expr) -> bool:
+    """MindSpore's deep copy of a tensor, and so of a buffer, shares its memory."""
+    value = context.value(node)
+    while value.item is not None and value.is_a(Kind.SEQUENCE | Kind.DICT):
+        value = value.item
+    return value.may_be(Kind.TENSOR | Kind.MODULE | Kind.OBJECT | Kind.UNKNOWN | Kind.DICT)
+
+
+def _rewrite_loader(context: Context, node: ast.Call, function: str) -> None:
+    """PyTorch named in a string that is imported or evaluated."""
+    texts = [n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    if function == "importlib.import_module" and not texts:  # a variable, which may hold any of the file's strings
+        texts = re.findall(r"""["'](torch(?:vision)?\.[a-z_.]+)["']""", context.module.text)
+        if set(texts) == {"torch.utils.tensorboard"} and len(node.args) == 1:
+            writer = as_value(context, node, "torch.utils.tensorboard.SummaryWriter")
+            template = "ms_support.import_unless_torch({name}, SummaryWriter={writer})"
+            context.replace(node, context.make(template, name=node.args[0], writer=writer))
+            return
+        if texts:
+            context.replace(node, call_text(context, node, support("import_unless_torch")))
+            context.report(node, REFLECTION, f"this may import {texts[0]}", "Import it with an `import` statement.")
+            return
+    packages = {
+        (alias.asname or alias.name).partition(".")[0]
+        for alias, value in context.module.imports.items()
+        if value.api and is_torch(value.api)
+    }
+    prefixes = ("torch",) if "import" in function else tuple(f"{name}." for name in packages)
+    if any(text.lstrip().startswith(prefixes) for text in texts):
+        failure = context.failure(
+            node, REFLECTION, "this text names a part of PyTorch", "Use `getattr` or a dict of the classes."
+        )
+        context.replace(node, call_text(context, node, failure.code))

@@ -1,0 +1,1 @@
+"""Rewrites that span statements: classes, writes, training steps, imports."""

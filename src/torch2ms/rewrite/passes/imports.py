@@ -1,0 +1,147 @@
+"""Take PyTorch's imports out, and put in those that the port needs under names that are free."""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_left, bisect_right
+
+from ...analysis.liveness import blocks_of
+from ...analysis.names import is_torch
+from ...analysis.values import Kind, Trait
+from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
+from ...rules.libraries import library_remedy
+from ...rules.templates.compiling import LIBRARIES, MARKED, mark
+from ...rules.templates.libraries import MODULES, import_lines
+from ...rules.templates.rendering import Text
+from ..apply.names import as_value
+from ..context import Context, comments_in
+
+#: Stands where the new imports go.
+_PLACE = "\0\0\0"
+
+
+def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
+    kept, bindings = [], []
+    for alias in node.names:
+        value = context.module.imports.get(alias)
+        api = value.api if value and value.kinds == Kind.NAME and value.has(Trait.IMPORTED) else None
+        name = alias.asname or alias.name.partition(".")[0]
+        if api and is_torch(api):
+            if name in context.module.ambiguous:
+                bindings.append(f"{name} = {as_value(context, alias, api, lazy=True).code}")
+        elif api and (remedy := library_remedy(api)):
+            bindings += _library(context, node, alias, api, remedy)
+        else:
+            kept.append(alias)
+    if len(kept) == len(node.names):
+        return
+    if kept:
+        remainder = ast.Import(kept) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, kept, node.level)
+        bindings.insert(0, ast.unparse(remainder))
+    if bindings:
+        context.replace_statement(node, Text("; ".join(dict.fromkeys(bindings))))
+    else:
+        context.removed.add(node)
+
+
+def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remedy: str) -> list[str]:
+    """A library built on PyTorch. Where the program can do without it, it does; else each use of it raises."""
+    library = api.partition(".")[0]
+    holder = context.parent
+    if isinstance(holder, ast.Try) and node in holder.body and holder.handlers:
+        context.report(alias, OPTIONAL_LIBRARY, f"{library} is built on PyTorch, so the port does without it", remedy)
+        return [f"raise ImportError({context.string(f'{LIBRARY.code} {library} is built on PyTorch')})"]
+    failure = context.failure(alias, LIBRARY, f"{library} is built on PyTorch", remedy, lazy=alias.name != "*")
+    return [failure.code if alias.name == "*" else f"{alias.asname or alias.name.partition('.')[0]} = {failure.code}"]
+
+
+def remove_statements(context: Context, block: list[ast.stmt], is_module: bool = True) -> None:
+    """Delete the statements that the passes gave up, leaving their comments, and `pass` in an emptied block."""
+    _remove(context, block, sorted(statement.lineno for statement in context.removed), is_module)
+
+
+def _remove(context: Context, block: list[ast.stmt], lines: list[int], is_module: bool) -> None:
+    editor, removed = context.editor, context.removed
+    for statement in block:
+        if statement not in removed:
+            if bisect_left(lines, statement.lineno) < bisect_right(lines, statement.end_lineno or 0):
+                for inner in blocks_of(statement):
+                    _remove(context, inner, lines, False)
+            continue
+        start, end = editor.start(statement), editor.end(statement)
+        line_end = editor.line_start(statement.end_lineno or 0) + len(editor.lines[(statement.end_lineno or 0) - 1])
+        rest = editor.source[end:line_end].strip()
+        is_needed = not is_module and statement is block[-1] and removed.issuperset(block)
+        if is_needed or not editor.starts_line(statement) or rest.startswith(";"):
+            editor.replace_range(start, end, "pass")
+            continue
+        comments = [
+            c for c in comments_in(editor.source[start:line_end]) if not re.match(r"#\s*(noqa|type:|pylint)", c)
+        ]
+        text = "".join(f"{editor.indentation(statement)}{comment}\n" for comment in comments)
+        editor.replace_range(editor.line_start(statement.lineno), min(line_end + 1, len(editor.source)), text)
+
+
+def _place(context: Context) -> ast.stmt | None:
+    """The top-level statement before which the imports go: PyTorch's first import, unless a use comes earlier."""
+    editor, body = context.editor, context.module.tree.body
+    first_use = editor.first_edit_with("\0")
+    if first_use is None:
+        return None
+    after_imports = None
+    for index, statement in enumerate(body):
+        is_import = isinstance(statement, (ast.Import, ast.ImportFrom))
+        if is_import and (statement in context.removed or editor.is_edited(statement)):
+            return statement
+        if not is_import and not (index == 0 and ast.get_docstring(context.module.tree, False) is not None):
+            after_imports = after_imports or statement
+        if editor.end(statement) >= first_use:
+            break
+    return after_imports or body[-1]
+
+
+def _alias(context: Context, name: str) -> str:
+    bound = context.module.bound
+    if name not in bound:
+        return name
+    if name not in LIBRARIES:
+        return f"builtins.{name}"
+    candidates = [MODULES.get(name, f"ms_{name}").replace(".", "_"), *(name + "_" * count for count in range(1, 9))]
+    return next(candidate for candidate in candidates if candidate not in bound)
+
+
+def _is_imported_before(context: Context, place: ast.stmt, line: str) -> bool:
+    """The file already has this import, at the top and before the first use."""
+    first_use = context.editor.first_edit_with("\0") or 0
+    imports = [statement for statement in context.module.tree.body if isinstance(statement, ast.Import)]
+    earlier = [statement for statement in imports if context.editor.end(statement) <= first_use]
+    return any(f"import {ast.unparse(alias)}" == line for statement in earlier for alias in statement.names)
+
+
+def finish(context: Context) -> tuple[str, set[str]]:
+    """The port's text, and the names of `ms_support` that it uses."""
+    editor, tree = context.editor, context.module.tree
+    place = _place(context)
+    if place is not None:
+        first = min([place.lineno, *(node.lineno for node in getattr(place, "decorator_list", ()))])
+        is_import = isinstance(place, (ast.Import, ast.ImportFrom))
+        previous = tree.body[tree.body.index(place) - 1] if place is not tree.body[0] else None
+        line = first if is_import or previous is None else (previous.end_lineno or 0) + 1
+        editor.insert_first(editor.line_start(min(line, first)), _PLACE)
+    if context.removed:
+        remove_statements(context, tree.body)
+    before, _, after = editor.result().partition(_PLACE)
+    if place is None:
+        return before, set()
+    aliases = {name: _alias(context, name) for name in MARKED.findall(before + after)}
+    used = set(re.findall(f"{mark('ms_support')}\\.(\\w+)", before + after))
+    needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
+    lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
+    if used:
+        alias = aliases["ms_support"]
+        lines.append(context.source.support_import + ("" if alias == "ms_support" else f" as {alias}"))
+    block = "".join(f"{line}\n" for line in lines)
+    if block and not isinstance(place, (ast.Import, ast.ImportFrom)) and not after.startswith("\n"):
+        block += "\n"
+    return MARKED.sub(lambda match: aliases[match[1]], before + block + after), used

@@ -1,0 +1,134 @@
+"""Turn self-contained training steps into `ms.value_and_grad`. Any other program keeps its shape, on the tape."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass, field
+from itertools import count
+
+from ....analysis.program import Program
+from ...context import Context
+from ..imports import remove_statements
+from .cuts import find_cuts
+from .flow import Flow
+from .native import arguments_of, native_forms
+from .reuse import reuses_a_graph
+from .steps import Step, find_steps
+
+
+@dataclass
+class Plan:
+    """The steps of a program that take the functional form, and the optimizers and schedules that become native."""
+
+    steps: list[Step] = field(default_factory=list)
+    natives: dict[ast.Call, str] = field(default_factory=dict)
+    flow: Flow | None = None
+    #: Expressions for the traversal to wrap in `ops.stop_gradient`.
+    cuts: set[ast.expr] = field(default_factory=set)
+
+
+def plan(program: Program) -> Plan:
+    """Called once, after the analysis and before any file is rewritten."""
+    if not program.uses("Tensor.backward") or not program.uses("torch.optim."):
+        return Plan()
+    flow = Flow(program)
+    program.reuses_graphs = reuses_a_graph(flow)
+    steps = find_steps(flow)
+    return Plan(steps, native_forms(flow, steps) if steps else {}, flow, find_cuts(flow))
+
+
+def rewrite(context: Context, plan: Plan) -> None:
+    """Called for each file after its expressions are rewritten, and before statements are removed."""
+    for call, template in plan.natives.items():
+        assert plan.flow is not None
+        if plan.flow.scope_of[call].module is context.module:
+            _make_native(context, call, template, arguments_of(plan.flow, call) or {})
+    taken: dict[ast.AST, set[str]] = {}
+    for step in plan.steps:
+        if step.scope.module is context.module:
+            _rewrite_step(context, step, taken.setdefault(step.scope.node, set()))
+
+
+def _make_native(context: Context, call: ast.Call, template: str, given: dict[str, ast.expr]) -> None:
+    editor = context.editor
+    written = _arguments(context, call)
+    callee, _, form = template.partition("(")
+    if "{arguments}" not in form and "#" not in written:
+        options = {name: editor.original(node) for name, node in given.items()}
+        written = form[:-1].format(first=written.removesuffix(_after_first_argument(written)).strip(), **options)
+    elif "{arguments}" not in form:
+        callee = "ms.experimental.optim.SGD"
+    editor.replace(call, f"{context.make(callee).code}({written})")
+
+
+def _fresh(context: Context, name: str, taken: set[str]) -> str:
+    words = set(re.findall(r"\w+", context.source.text)) | taken
+    taken.add(fresh := next(each for n in count(1) if (each := f"{name}_{n}".removesuffix("_1")) not in words))
+    return fresh
+
+
+def _rewrite_step(context: Context, step: Step, taken: set[str]) -> None:
+    editor = context.editor
+    function, gradient_function, gradients = (_fresh(context, n, taken) for n in ("forward_fn", "grad_fn", "grads"))
+    context.removed.update((step.clear, step.backward))
+    remove_statements(context, step.forward)
+    context.removed.difference_update(node for statement in step.forward for node in ast.walk(statement))
+
+    start, end = editor.line_start(step.forward[0].lineno), editor.line_start((step.forward[-1].end_lineno or 0) + 1)
+    here, outside = editor.indentation(step.forward[0]), editor.indentation(step.anchor)
+    inside = outside + _one_level(context)
+    body = re.sub(f"(?m)^{here}(?=.)", inside, editor.between(start, end))
+    inputs, outputs = ", ".join(step.inputs), ", ".join(step.outputs)
+    optimizer = context.text(step.optimizer).operand
+    options = ", has_aux=True" if len(step.outputs) > 1 else ""
+    transform = f"{context.make('ms.value_and_grad').code}({function}, None, {optimizer}.parameters{options})"
+    decorator = f"{outside}@{context.make('ms_support.jit').code}\n" if step.is_compiled else ""
+    definition = (
+        f"{decorator}{outside}def {function}({inputs}):\n{body}{inside}return {outputs}\n\n"
+        f"{outside}{gradient_function} = {transform}\n"
+    )
+    call = f"{here}{f'({outputs})' if options else outputs}, {gradients} = {gradient_function}({inputs})\n"
+    if step.anchor is step.forward[0]:
+        editor.replace_range(start, end, _gap_before(context, step.anchor.lineno) + definition + call)
+    else:
+        line = _first_line(context, step.anchor)
+        editor.insert(editor.line_start(line), _gap_before(context, line) + definition + "\n")
+        editor.replace_range(start, end, call)
+
+    for clip in step.clips:
+        rest = _after_first_argument(_arguments(context, clip))
+        editor.replace(clip, f"{gradients} = {context.make('ms_support.clip_by_total_norm').code}({gradients}{rest})")
+    editor.replace(step.update, f"{optimizer}({gradients})")
+
+
+def _arguments(context: Context, call: ast.Call) -> str:
+    """The call has been rewritten as a whole, so its arguments are read back from the new text."""
+    return context.editor.text(call).partition("(")[2][:-1]
+
+
+def _after_first_argument(arguments: str) -> str:
+    depth = 0
+    for index, character in enumerate(arguments):
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth == 0:
+            return arguments[index:]
+    return ""
+
+
+def _one_level(context: Context) -> str:
+    match = re.search(r"(?m)^\S.*:\s*\n([ \t]+)[^\s#]", context.source.text)
+    return match[1] if match else "    "
+
+
+def _first_line(context: Context, statement: ast.stmt) -> int:
+    """Comments right above a statement stay with it. A notebook's cells are parted by comments too."""
+    line, prefix = statement.lineno, f"{context.editor.indentation(statement)}#"
+    while line > 2 and context.editor.lines[line - 2].startswith(prefix) and not context.source.is_notebook:
+        line -= 1
+    return line
+
+
+def _gap_before(context: Context, line: int) -> str:
+    above = context.editor.lines[line - 2].strip()
+    return "\n" if above and not above.endswith(":") and not above.startswith("#") else ""

@@ -1,0 +1,1 @@
+"""Source text: parsing it, and editing ranges of it."""

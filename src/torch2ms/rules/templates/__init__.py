@@ -1,0 +1,1 @@
+"""From the template of a rule to the text of a port."""
