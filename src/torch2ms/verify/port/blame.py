@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..compare import ROUNDING, Gap
 from ..recording import Record
@@ -10,10 +10,8 @@ from ..settings import differing_settings
 from ..tracing import Place
 from . import cells as view
 from .findings import Doubt
-
-if TYPE_CHECKING:
-    from .calls import Frame
-    from .replay import Replay
+from .matches import Frame
+from .replay import Replay
 
 _MODES = ("evaluation", "training")
 
@@ -60,7 +58,7 @@ def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
 def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
     """The layer had the right input and gives a wrong output."""
     assert frame.call is not None
-    call = replay.calls.recorded[frame.call]
+    call = replay.matches.recorded[frame.call]
     layer, made, body = (
         replay.recording.layers[call["layer"]],
         replay.cells.made(frame.cell),
@@ -74,7 +72,7 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
     if body and doubt.causes:
         doubt.related.append(replay.program.body(type(frame.cell).__init__))
     if bool(frame.cell.training) != call["training"]:
-        start = (replay.calls.stack or [frame])[0].place
+        start = (replay.matches.stack or [frame])[0].place
         doubt.related += [replay.mode_place, start, replay.program.body_at(start)]
     if body and not layer["leaf"] and (missing := _missing_dropout(replay, frame.call)):
         return missing
@@ -84,7 +82,7 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
 def hidden_setting(replay: Replay, frame: Frame, gap: Gap) -> Doubt | None:
     """A difference that the output barely shows, or cannot show."""
     assert frame.call is not None
-    call = replay.calls.recorded[frame.call]
+    call = replay.matches.recorded[frame.call]
     layer, cell = replay.recording.layers[call["layer"]], frame.cell
     if "inner_dropout" in call and abs(max(frame.rates, default=0.0) - call["inner_dropout"]) > 1e-6:
         doubt = output(replay, frame, gap)
@@ -103,7 +101,7 @@ def hidden_setting(replay: Replay, frame: Frame, gap: Gap) -> Doubt | None:
 def upstream(replay: Replay, frame: Frame) -> Doubt:
     """The layer had a wrong input, although no layer before it is known to be wrong."""
     assert frame.call is not None
-    calls, layers = replay.calls, replay.recording.layers
+    calls, layers = replay.matches, replay.recording.layers
     # The fault lies before the outermost call that had a wrong input.
     frames = [*calls.stack, frame] if frame not in calls.stack else list(calls.stack)
     depth = len(frames) - 1
@@ -147,7 +145,7 @@ def upstream(replay: Replay, frame: Frame) -> Doubt:
 
 def _trace_back(replay: Replay, number: int) -> tuple[set[int], set[int]]:
     """The calls behind this one's input that were not compared, and the nearest ones that agreed."""
-    calls, unchecked, good = replay.calls, set(), set()
+    calls, unchecked, good = replay.matches, set(), set()
     pending, seen = list(calls.recorded[number]["sources"]), set()
     while pending:
         source = pending.pop()
@@ -170,7 +168,7 @@ def _holds(replay: Replay, frame: Frame, layer: int | None) -> bool:
 
 def _missing_dropout(replay: Replay, before: int) -> Doubt | None:
     """A dropout of the original, since the last call that agreed, that the port has not made."""
-    calls, layers = replay.calls, replay.recording.layers
+    calls, layers = replay.matches, replay.recording.layers
     last = max((number for number in calls.verified if number < before), default=-1)
     for number, dropout in enumerate(replay.step["dropouts"]):
         if dropout["rate"] and last < dropout["at"] <= before and number not in calls.dropouts_used:

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..compare import Gap, measure
 from ..settings import differing_settings
 from . import cells as view
 from .findings import Doubt
-
-if TYPE_CHECKING:
-    from .replay import Replay
+from .replay import Replay
 
 
 def blame_gradient(replay: Replay, wrong: dict[int, Gap], right: set[int], floor: float) -> Doubt:
     """Blame the wrong gradient that is nearest to the loss. `right` are the sizeable ones that agree."""
-    tensors, calls, training = replay.recording.tensors, replay.calls.recorded, replay.training
+    tensors, calls = replay.recording.tensors, replay.matches.recorded
     last_call = {call["layer"]: at for at, call in enumerate(calls) if call["grad"]}
     order = sorted(wrong, key=lambda number: (-last_call.get(tensors[number]["layer"], -1), number))
     # Clipping spreads one wrong gradient over all of them, as a common factor.
@@ -28,13 +24,13 @@ def blame_gradient(replay: Replay, wrong: dict[int, Gap], right: set[int], floor
     doubt.values = doubt.values.replace("values", "gradients")
     is_local = bool(unexplained) and (bool(right) or number != order[0])
     if (at := last_call.get(layer)) is not None:
-        doubt.original, doubt.port = calls[at]["place"], replay.calls.verified.get(at)
+        doubt.original, doubt.port = calls[at]["place"], replay.matches.verified.get(at)
         _add_users(replay, doubt, at)
     if not is_local or at is None:
-        theirs, step = replay.step["losses"], replay.program.body_at(training.backward_place)
+        theirs, step = replay.step["losses"], replay.program.body_at(replay.backward_place)
         doubt.original = theirs[-1]["place"] if theirs else doubt.original
-        doubt.related = [training.function, step, *([doubt.port, *doubt.related] if unexplained else [])]
-        doubt.port = training.backward_place or doubt.port
+        doubt.related = [replay.function, step, *([doubt.port, *doubt.related] if unexplained else [])]
+        doubt.port = replay.backward_place or doubt.port
     if not gap.actual.any():
         doubt.causes.append("No gradient reaches it: look for stop_gradient, asnumpy(), or a pass made outside.")
     elif not unexplained:
@@ -57,7 +53,7 @@ def _not_scaled(order: list[int], wrong: dict[int, Gap], floor: float) -> list[i
 
 def _add_users(replay: Replay, doubt: Doubt, at: int) -> None:
     """The backward pass went wrong in the layer, or in the code that uses its output."""
-    calls, layers, cells = replay.calls.recorded, replay.recording.layers, replay.pairing.cell_of
+    calls, layers, cells = replay.matches.recorded, replay.recording.layers, replay.pairing.cell_of
     near, blamed = {at}, [calls[at]["layer"], calls[at]["parent"]]
     for number, call in enumerate(calls[at + 1 :], at + 1):
         if near.intersection(call["sources"] + call["inner"]):

@@ -2,84 +2,41 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import itertools
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mindspore as ms
 
 from ..compare import Gap
 from ..recording import Record
-from ..tracing import LOSS_NAME, MOST_REPEATS, Place, leaves, replaced
+from ..tracing import LOSS_NAME, MOST_REPEATS, leaves, replaced
 from . import blame
 from . import cells as view
+from .matches import Frame
 from .noise import allow_for_rounding, output_gap
-from .tensors import is_differentiating, overwrite
-
-if TYPE_CHECKING:
-    from .replay import Replay
+from .private import cells_of, is_differentiating
+from .steps import Steps
+from .tensors import overwrite
 
 #: How many recorded calls are tried for one call of the port.
 _WINDOW = 12
 _MOST_TENSORS = 32
 
 
-@dataclass(eq=False)
-class Frame:
-    """A call of the port that has not returned."""
-
-    cell: Any
-    place: Place | None
-    inputs: list[Any] = field(default_factory=list)
-    #: The recorded call that it stands for, and how the first inputs compare.
-    call: int | None = None
-    gap: Gap | None = None
-    is_repeat: bool = False
-    #: Where its last inner call that agreed was made.
-    last_good: Place | None = None
-    #: The rates of dropout inside a recurrent layer.
-    rates: list[float] = field(default_factory=list)
+class Calls:
+    def __init__(self, steps: Steps) -> None:
+        self.steps, self.replay, self.weights = steps, steps.replay, steps.weights
+        self.pairing, self.findings, self.matches = self.replay.pairing, self.replay.findings, self.replay.matches
+        self.layers, self.stack = self.replay.recording.layers, self.matches.stack
+        #: The first weighted layer of this pass did not agree, and the rest is not looked at.
+        self._is_astray = False
+        self._repeats: Counter[int] = Counter()
 
     @property
-    def inputs_agree(self) -> bool:
-        return self.gap is None or self.gap.agrees
-
-
-class Calls:
-    def __init__(self, replay: Replay) -> None:
-        self.replay, self.pairing, self.findings = replay, replay.pairing, replay.findings
-        self.layers = replay.recording.layers
-        self.stack: list[Frame] = []
-        #: Something in this pass agreed; or its first weighted layer did not, and the rest is not looked at.
-        self.is_on_track = self._is_astray = False
-        self._repeats: Counter[int] = Counter()
-        self.start_step()
-
-    def start_step(self) -> None:
-        self.recorded: list[Record] = self.replay.step["calls"]
-        self._by_layer: dict[int, list[int]] = defaultdict(list)
-        for number, call in enumerate(self.recorded):
-            self._by_layer[call["layer"]].append(number)
-        self.used: set[int] = set()
-        #: The recorded calls that agreed, each with the line of the port that made it.
-        self.verified: dict[int, Place | None] = {}
-        self.cursor = -1
-        self.dropouts_used: set[int] = set()
-
-    def waiting(self) -> list[int]:
-        """The recorded calls of weighted layers that the port has not made."""
-        return [n for n, call in enumerate(self.recorded) if n not in self.used and self.is_weighted(call["layer"])]
-
-    def close_step(self) -> None:
-        passes = [self.recorded[number] for number in self.waiting()]
-        if any(not (call["grad"] and call["training"]) for call in passes) and not any(
-            not (self.recorded[number]["grad"] and self.recorded[number]["training"]) for number in self.used
-        ):
-            self.replay.uncompared["an evaluation of the original, which the port does not make at that point"] = None
-
-    def is_weighted(self, layer: int) -> bool:
-        return bool(self.layers[layer]["tensors"])
+    def recorded(self) -> list[Record]:
+        return self.matches.recorded
 
     def call(self, real: Callable[..., Any], cell: Any, /, *arguments: Any, **options: Any) -> Any:
         replay = self.replay
@@ -92,15 +49,15 @@ class Calls:
         name = replay.cells.name(cell) if layer is None else self.layers[layer]["path"] or self.layers[layer]["label"]
         replay.program.reached(name)
         if LOSS_NAME.search(type(cell).__name__) and view.is_library(type(cell)):
-            replay.training.loss_place = replay.cells.made(cell)
+            replay.loss_place = replay.cells.made(cell)
         self._repeats[id(cell)] += 1
         is_looking = self.recorded and not self._is_astray and self._repeats[id(cell)] <= MOST_REPEATS
-        if is_looking and (self.findings.first is None or self.is_on_track):
+        if is_looking and (self.findings.first is None or self.matches.is_on_track):
             frame.inputs = leaves((arguments, options), ms.Tensor)[:_MOST_TENSORS]
             self._match(frame)
-        if replay.graph and frame.call is not None and frame.inputs_agree and self.recorded[frame.call]["root"]:
-            if replay.job["model"] or self.is_weighted_model(self.recorded[frame.call]["layer"]):
-                replay.graph.watch_model(cell, arguments, options)
+        if self.steps.graph and frame.call is not None and frame.inputs_agree and self.recorded[frame.call]["root"]:
+            if replay.job["model"] or self.matches.is_weighted_model(self.recorded[frame.call]["layer"]):
+                self.steps.graph.watch_model(cell, arguments, options)
         self.stack.append(frame)
         try:
             output = real(cell, *arguments, **options)
@@ -115,26 +72,26 @@ class Calls:
         if self.stack:
             replay.program.reached(f"the code after {name}")
         else:
-            replay.end_pass()
+            self.steps.end_pass()
         return output
 
     def _is_inside(self, cell: Any) -> bool:
         outer = self.stack[-1].cell
-        return cell is outer or any(outer._cells.get(name) is cell for name in view.inner_names(outer))
+        return cell is outer or any(cells_of(outer).get(name) is cell for name in view.inner_names(outer))
 
     def _start_pass(self, cell: Any) -> None:
         self._repeats.clear()
-        if id(cell) in self.pairing.layer_of and self.is_weighted(self.pairing.layer_of[id(cell)]):
+        if id(cell) in self.pairing.layer_of and self.matches.is_weighted(self.pairing.layer_of[id(cell)]):
             has_weights = True
         else:
             has_weights = any(view.own_tensors(member) for _, member in view.descendants(cell))
         if has_weights:
-            self.is_on_track = self._is_astray = False
-            self.replay.start_pass()
+            self.matches.is_on_track = self._is_astray = False
+            self.steps.start_pass()
             if id(cell) not in self.pairing.layer_of:  # perhaps a model that was made or loaded in this step
-                layers = (self.recorded[number] for number in self.waiting())
+                layers = (self.recorded[number] for number in self.matches.waiting())
                 if call := next((call for call in layers if call["layer"] not in self.pairing.cell_of), None):
-                    self.replay.weights.reach(call["state"])
+                    self.weights.reach(call["state"])
 
     def _first_gap(self, number: int, frame: Frame) -> Gap | None:
         keys = self.recorded[number]["inputs"]
@@ -144,12 +101,12 @@ class Calls:
         """Take the first of these calls that had the same input."""
         for number in numbers:
             if (gap := self._first_gap(number, frame)) is None or gap.agrees:
-                frame.call, frame.gap, frame.is_repeat = number, gap, number in self.used
+                frame.call, frame.gap, frame.is_repeat = number, gap, number in self.matches.used
                 return True
         return False
 
     def _open_calls(self, layer: int) -> list[int]:
-        return [number for number in self._by_layer[layer] if number not in self.used][:_WINDOW]
+        return list(itertools.islice(self.matches.open[layer], _WINDOW))
 
     def _match(self, frame: Frame) -> None:
         cell, pairing = frame.cell, self.pairing
@@ -160,27 +117,26 @@ class Calls:
                 self._match_unpaired(frame)
             return
         waiting = self._open_calls(layer)
-        done = [number for number in self._by_layer[layer] if number in self.used][: -_WINDOW - 1 : -1]
+        done = self.matches.done[layer][: -_WINDOW - 1 : -1]
         # The same batch may be evaluated and trained on, so the mode comes before the order.
         likely = [number for number in waiting if self._same_mode(self.recorded[number], cell)]
         is_inference = not (self.replay.step["losses"] or self.replay.step["updates"])
         possible = [n for n in waiting if is_inference or self.recorded[n]["training"] == cell.training]
         if not self._try(list(dict.fromkeys(likely + possible * self.replay.step["detailed"])) + done, frame):
-            if not (fallback := likely or possible * (self.is_on_track or (is_inference and self.replay.index == 0))):
+            if not (
+                fallback := likely or possible * (self.matches.is_on_track or (is_inference and self.replay.index == 0))
+            ):
                 # A pass that was not recorded. Its layers must not be taken for others, even if an input is the same.
-                self._is_astray = not self.stack and self.is_weighted_model(layer)
+                self._is_astray = not self.stack and self.matches.is_weighted_model(layer)
                 return
             frame.call, frame.gap = fallback[0], self._first_gap(fallback[0], frame)
         assert frame.call is not None
         call = self.recorded[frame.call]
-        self.replay.weights.reach(call["state"])
+        self.weights.reach(call["state"])
         if frame.inputs_agree:
             self._check_other_inputs(frame, call)
-        if call["root"] and self.is_weighted_model(layer) and not self.replay.batch_is_fed:
+        if call["root"] and self.matches.is_weighted_model(layer) and not self.replay.batch_is_fed:
             self.replay.batch = call["inputs"]
-
-    def is_weighted_model(self, layer: int) -> bool:
-        return self.is_weighted(layer) or not self.layers[layer]["leaf"]
 
     def _rank(self, layer: int, frame: Frame) -> float | None:
         trial = Frame(frame.cell, None, frame.inputs)
@@ -195,15 +151,15 @@ class Calls:
     def _match_unpaired(self, frame: Frame) -> None:
         """A layer without weights is one that comes before the next weighted layer and had the same input."""
         near = []
-        for number in range(self.cursor + 1, min(self.cursor + 1 + _WINDOW, len(self.recorded))):
+        for number in range(self.matches.cursor + 1, min(self.matches.cursor + 1 + _WINDOW, len(self.recorded))):
             layer = self.recorded[number]["layer"]
-            if self.is_weighted(layer):
+            if self.matches.is_weighted(layer):
                 break
-            if number not in self.used and self.layers[layer]["leaf"] and self.recorded[number]["inputs"]:
+            if number not in self.matches.used and self.layers[layer]["leaf"] and self.recorded[number]["inputs"]:
                 near.append(number)
         kind = view.kind_of(frame.cell)
         near.sort(key=lambda number: self.layers[self.recorded[number]["layer"]]["kind"] != kind)
-        if frame.inputs and self.is_on_track:
+        if frame.inputs and self.matches.is_on_track:
             self._try(near, frame)
 
     def _check_other_inputs(self, frame: Frame, call: Record) -> None:
@@ -225,13 +181,15 @@ class Calls:
             gaps = gaps[:1]
         worst = next((gap for gap in gaps if not gap.agrees), max(gaps, key=lambda gap: gap.error, default=None))
         if worst is None:
-            self.used.add(frame.call)
+            self.matches.use(frame.call)
             return output
         if not worst.agrees and frame.inputs_agree:
             allow_for_rounding(replay, frame, gaps, outputs, again)
         is_agreed = all(gap.agrees for gap in gaps)
         if (frame.inputs_agree or is_agreed) and not frame.is_repeat:
-            self.is_on_track |= self.is_weighted(layer) or (is_agreed and not self.layers[layer]["leaf"])
+            self.matches.is_on_track |= self.matches.is_weighted(layer) or (
+                is_agreed and not self.layers[layer]["leaf"]
+            )
         if is_agreed:
             self._agreed(frame, call, worst)
         else:
@@ -252,36 +210,35 @@ class Calls:
         assert frame.call is not None
         replay, number, layer = self.replay, frame.call, call["layer"]
         self.findings.drop(lambda doubt: doubt.kind == "stray" and doubt.call == number and not frame.is_repeat)
-        if self.is_weighted(layer):
-            upstream = self.ancestors(number) if self.findings.doubts else set()
+        if self.matches.is_weighted(layer):
+            upstream = self.matches.ancestors(number) if self.findings.doubts else set()
             self.findings.forgive(
                 lambda doubt: doubt.kind == "data" or (doubt.kind != "stray" and doubt.call in upstream)
             )
             if doubt := blame.hidden_setting(replay, frame, gap):
                 self.findings.settle(doubt)
         if call["buffers"]:
-            replay.weights.check_buffers(call, frame.cell, is_judged=not frame.is_repeat)
+            self.weights.check_buffers(call, frame.cell, is_judged=not frame.is_repeat)
         if frame.is_repeat and call["buffers"] and call["training"]:
             self.findings.note(
                 "The port runs a layer twice on one batch, so its running statistics move twice as fast."
             )
-        self.used.add(number)
-        self.verified[number], self.cursor = frame.place, number
+        self.matches.use(number)
+        self.matches.verified[number], self.matches.cursor = frame.place, number
         replay.counts["outputs"] += not frame.is_repeat
         replay.counts["evaluation outputs"] += not (frame.is_repeat or (call["grad"] and call["training"]))
-        if self.stack:
-            self.stack[-1].last_good = frame.place
 
     def _disagreed(self, frame: Frame, call: Record, gap: Gap, is_partial: bool) -> None:
         assert frame.call is not None
         layer, findings = self.layers[call["layer"]], self.findings
-        is_weighted = self.is_weighted(call["layer"])
+        is_weighted = self.matches.is_weighted(call["layer"])
         if frame.is_repeat or findings.first:
             return
         if not frame.inputs_agree and not is_weighted:
-            self.used.update([frame.call] if self.is_on_track else [])
+            if self.matches.is_on_track:
+                self.matches.use(frame.call)
             return
-        if not frame.inputs_agree and not self.is_on_track:  # perhaps a pass that only the port makes
+        if not frame.inputs_agree and not self.matches.is_on_track:  # perhaps a pass that only the port makes
             self._is_astray = True
             for doubt in findings.doubts:  # a batch that differs stands or falls with this pass
                 if doubt.kind in ("data", "labels"):
@@ -291,8 +248,8 @@ class Calls:
                 doubt.kind, doubt.call = "stray", frame.call
                 findings.doubt(doubt)
             return
-        self.used.add(frame.call)
-        self.cursor = frame.call
+        self.matches.use(frame.call)
+        self.matches.cursor = frame.call
         if not frame.inputs_agree:
             findings.settle(blame.upstream(self.replay, frame))
             return
@@ -301,16 +258,7 @@ class Calls:
         is_certain = (is_same_layer and not is_fused) or (is_partial and call["layer"] in self.pairing.by_path)
         if is_certain:
             doubt = blame.output(self.replay, frame, gap)
-            findings.forgive(lambda earlier: earlier.call in self.ancestors(doubt.call or 0))
+            findings.forgive(lambda earlier: earlier.call in self.matches.ancestors(doubt.call or 0))
             findings.settle(doubt)
         elif call["layer"] not in findings.regrouped:
             findings.doubt(blame.output(self.replay, frame, gap))
-
-    def ancestors(self, number: int) -> set[int]:
-        """The recorded calls that this one's inputs were made from."""
-        found, pending = set(), list(self.recorded[number]["sources"])
-        while pending:
-            if (source := pending.pop()) not in found:
-                found.add(source)
-                pending += self.recorded[source]["sources"] + self.recorded[source]["inner"]
-        return found

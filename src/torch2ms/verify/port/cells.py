@@ -12,6 +12,7 @@ from mindspore.experimental import optim
 
 from ...support.layer_names import CLASS_NAMES, INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES
 from ..tracing import Place, Program, settings_of
+from .private import buffers_of, cells_of, is_built, parameters_of
 
 OPTIMIZERS = (nn.Optimizer, optim.Optimizer)
 _MACHINERY = ("mindspore.nn.wrap", "mindspore.train", "mindspore.amp", "mindspore.boost", "mindspore.nn.learning_rate")
@@ -36,7 +37,7 @@ def is_machinery(cell: Any) -> bool:
     """Optimizers, and the cells that wrap a network to train it, are no part of the model."""
     if isinstance(cell, OPTIMIZERS) or any(kind.__module__.startswith(_MACHINERY) for kind in type(cell).__mro__):
         return True
-    return any(isinstance(child, OPTIMIZERS) for child in cell._cells.values())
+    return any(isinstance(child, OPTIMIZERS) for child in cells_of(cell).values())
 
 
 def inner_names(cell: Any) -> tuple[str, ...]:
@@ -50,7 +51,9 @@ def _torch_name(name: str) -> str:
 
 def children(cell: Any) -> dict[str, Any]:
     hidden = inner_names(cell)
-    return {_torch_name(name): child for name, child in cell._cells.items() if child is not None and name not in hidden}
+    return {
+        _torch_name(name): child for name, child in cells_of(cell).items() if child is not None and name not in hidden
+    }
 
 
 def descendants(cell: Any, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[str, Any]]:
@@ -66,10 +69,10 @@ def own_tensors(cell: Any) -> dict[str, Any]:
     """The cell's parameters and buffers, under PyTorch's names."""
     if is_machinery(cell):
         return {}
-    stored = {**cell._params, **getattr(cell, "_buffers", {})}
+    stored = {**parameters_of(cell), **buffers_of(cell)}
     for name in inner_names(cell):
-        if cell._cells.get(name) is not None:
-            stored.update(cell._cells[name].parameters_and_names(name))
+        if cells_of(cell).get(name) is not None:
+            stored.update(cells_of(cell)[name].parameters_and_names(name))
     names = PARAMETER_NAMES.get(native_name(cell), {})
     found = {names.get(name, _torch_name(name)): tensor for name, tensor in stored.items()}
     return {name: t for name, t in found.items() if isinstance(t, ms.Tensor) and name != "num_batches_tracked"}
@@ -109,14 +112,14 @@ class Cells:
         return self._names.get(id(cell), type(cell).__name__)
 
     def all(self) -> list[Any]:
-        return [cell for entry in self._born.values() if "_cells" in getattr(cell := entry[0](), "__dict__", ())]
+        return [cell for entry in self._born.values() if is_built(cell := entry[0]())]
 
     def survey(self) -> list[Any]:
         """The cells that may stand for a module, parents first."""
         self.has_news = False
         self._born = {key: entry for key, entry in self._born.items() if entry[0]() is not None}
         alive = [cell for cell in self.all() if isinstance(cell, OPTIMIZERS) or not is_machinery(cell)]
-        inside = {id(child) for cell in alive for child in cell._cells.values()}
+        inside = {id(child) for cell in alive for child in cells_of(cell).values()}
         variables, found, seen = self._program.variables(), [], set[int]()
         for root in alive:
             if id(root) not in inside:

@@ -13,14 +13,14 @@ import mindspore as ms
 import numpy as np
 from mindspore import dataset as ds
 from mindspore.dataset import dataloader
-from mindspore.dataset.engine import datasets, iterators
 
 from .. import draws
 from ..compare import Gap, channel_statistics, measure, tolerance
 from ..recording import Record
 from ..tracing import Place, leaves, replaced
+from . import private
 from .findings import Doubt
-from .replay import Replay
+from .steps import Steps
 from .tensors import like, precision, to_array
 
 #: Statistics of an augmented batch may be this many of their standard deviations off, plus a share of the spread.
@@ -45,8 +45,8 @@ def in_order(length: int, count: int) -> Iterator[int]:
 
 
 class Data:
-    def __init__(self, replay: Replay) -> None:
-        self.replay, self.recording = replay, replay.recording
+    def __init__(self, steps: Steps) -> None:
+        self.steps, self.replay, self.recording = steps, steps.replay, steps.replay.recording
         #: The program shuffled something itself.
         self.has_shuffled = False
         #: Seeds the stream behind the augmentations of `ms_support`.
@@ -58,17 +58,17 @@ class Data:
     def install(self) -> None:
         patches = self.replay.session.patches
         draws.keep_order(patches, self.note_shuffle)
-        for kind in (datasets.Dataset, dataloader.DataLoader):
+        for kind in (private.Dataset, dataloader.DataLoader):
             patches.wrap(kind, "__init__", self._made)
-        for kind in (datasets.MappableDataset, datasets.SourceDataset):
+        for kind in (private.MappableDataset, private.SourceDataset):
             patches.wrap(kind, "__init__", self._unshuffled)
-        for kind in (datasets.Dataset, datasets.MappableDataset):
+        for kind in (private.Dataset, private.MappableDataset):
             patches.wrap(kind, "split", lambda real, dataset, sizes, randomize=True: real(dataset, sizes, False))
-        patches.set(datasets.Dataset, "shuffle", lambda dataset, buffer_size: _marked(dataset))
-        patches.wrap(iterators.Iterator, "__init__", self._iterator_made)
-        patches.wrap(iterators.Iterator, "__next__", self._fetch)
+        patches.set(private.Dataset, "shuffle", lambda dataset, buffer_size: _marked(dataset))
+        patches.wrap(private.PipelineIterator, "__init__", self._iterator_made)
+        patches.wrap(private.PipelineIterator, "__next__", self._fetch)
         patches.wrap(dataloader.DataLoader, "__iter__", self._loader_started)
-        patches.wrap(dataloader.dataloader._Iterator, "__next__", self._fetch_here)
+        patches.wrap(private.LoaderIterator, "__next__", self._fetch_here)
         patches.set(dataloader.RandomSampler, "__iter__", lambda self: in_order(len(self.data_source), len(self)))
 
     def note_shuffle(self) -> None:
@@ -82,7 +82,7 @@ class Data:
         bound = inspect.signature(real).bind(dataset, *arguments, **options)
         sampler = bound.arguments.get("sampler")
         is_shuffled = sampler is None and bound.arguments.get("shuffle") not in (False, ds.Shuffle.FALSE)
-        if isinstance(dataset, datasets.MappableDataset) and "sampler" not in bound.signature.parameters:
+        if isinstance(dataset, private.MappableDataset) and "sampler" not in bound.signature.parameters:
             is_shuffled = False  # settled by the subclass
         elif sampler is None:
             bound.arguments["shuffle"] = False
@@ -170,7 +170,7 @@ class Data:
         epoch = chosen[1]
         if not stream.is_sure:
             return epoch
-        self.replay.withdraw(self._guesses.pop(id(epoch), []))
+        self.steps.withdraw(self._guesses.pop(id(epoch), []))
         if epoch["shuffled"] and epoch.get("trains") and not (stream.is_shuffled or self.has_shuffled):
             message = "are shuffled in the original, and not in the port"
             self.replay.afterthought = self._doubt(stream, epoch, message, None, "batches")
@@ -254,7 +254,7 @@ class Data:
             if record["random"] and gap.fits:
                 ours, theirs = (f"{x.mean():.4g} ± {x.std():.4g}" for x in (gap.actual, gap.expected))
                 doubt.causes.append(f"The port's values are {ours}, and the original's {theirs}.")
-            replay.data_doubt(doubt)
+            self.steps.data_doubt(doubt)
             if not stream.is_sure:
                 self._guesses.setdefault(id(stream.epoch), []).append(doubt)
         is_whole = len(changes) == len(gaps)

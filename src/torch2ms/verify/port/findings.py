@@ -66,13 +66,13 @@ class Doubt:
 
 
 class Findings:
-    def __init__(self, on_first: Callable[[Doubt], None]) -> None:
+    def __init__(self) -> None:
         self.doubts: list[Doubt] = []
         self.first: Doubt | None = None
         #: Layers whose work the port splits in another way.
         self.regrouped: set[int] = set()
         self.notes: dict[str, None] = {}
-        self._on_first = on_first
+        self.on_first: Callable[[Doubt], None] = lambda doubt: None
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -85,7 +85,7 @@ class Findings:
         """The values differ for good. Blame the earliest doubt, or else this one."""
         if self.first is None and (first := self.doubts[0] if self.doubts else doubt):
             self.first = first
-            self._on_first(first)
+            self.on_first(first)
 
     def drop(self, is_dropped: Callable[[Doubt], bool]) -> None:
         self.doubts = [doubt for doubt in self.doubts if not is_dropped(doubt)]

@@ -11,8 +11,9 @@ import numpy as np
 from ..compare import ROUNDING, rms
 from ..functions import watch_functions
 from .findings import Doubt
+from .private import is_differentiating
 from .replay import Replay
-from .tensors import is_differentiating, to_array
+from .tensors import to_array
 
 
 def install(replay: Replay) -> None:

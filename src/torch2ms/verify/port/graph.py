@@ -10,7 +10,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mindspore as ms
 import numpy as np
@@ -19,11 +19,10 @@ from mindspore import ops
 from ..compare import measure, rms, tolerance
 from ..tracing import Place, leaves
 from . import cells as view
+from . import private
 from .findings import Doubt
-from .tensors import is_differentiating, like, overwrite, precision, to_array
-
-if TYPE_CHECKING:
-    from .replay import Replay
+from .replay import Replay
+from .tensors import like, overwrite, precision, to_array
 
 Results = dict[str, np.ndarray]
 
@@ -33,7 +32,6 @@ class Graph:
         self.replay = replay
         #: What to compile, by a key: its name, its place, and a function that runs it eagerly or compiled.
         self._trials: dict[Any, tuple[str, Place | None, Callable[[bool], Results]]] = {}
-        replay.last_check = self._check
 
     def watch_model(self, cell: Any, arguments: tuple, options: dict) -> None:
         """Keep the first inputs of a model in each mode."""
@@ -41,7 +39,7 @@ class Graph:
             return
         modes = [(member, member.training) for _, member in view.descendants(cell)]
         arguments = tuple(like(x, to_array(x)) if isinstance(x, ms.Tensor) else x for x in arguments)
-        is_recorded = ms.graph.api._pynative_executor.enable_grad()
+        is_recorded = private.is_grad_enabled()
         weights = [tensor for tensor in cell.get_parameters() if tensor.requires_grad and is_recorded]
 
         def run(is_compiled: bool) -> Results:
@@ -59,7 +57,7 @@ class Graph:
 
         @functools.wraps(function)
         def watched(*arguments: Any, **keywords: Any) -> Any:
-            if function not in self._trials and self.replay.is_watching() and not self.replay.calls.stack:
+            if function not in self._trials and self.replay.is_watching() and not self.replay.matches.stack:
                 modes = [(cell, cell.training) for cell in self.replay.cells.all()]
 
                 def run(is_compiled: bool) -> Results:
@@ -83,7 +81,8 @@ class Graph:
     @contextlib.contextmanager
     def _unpatched(self, is_compiled: bool) -> Iterator[None]:
         cells = self.replay.cells.all()
-        tensors = [t for cell in cells for t in (*cell._params.values(), *cell._buffers.values()) if t is not None]
+        members = [{**private.parameters_of(cell), **private.buffers_of(cell)} for cell in cells]
+        tensors = [tensor for own in members for tensor in own.values() if tensor is not None]
         kept = [to_array(tensor).copy() for tensor in tensors]
         os.environ["MS_JIT"] = "1" if is_compiled else "0"
         try:
@@ -98,12 +97,9 @@ class Graph:
         with self._unpatched(is_compiled):
             return run(is_compiled)
 
-    def _check(self) -> None:
+    def check(self) -> None:
         replay = self.replay
-        ms.graph.api._pynative_executor.set_enable_grad(True)
-        if is_differentiating():
-            ms.graph.api._pynative_executor.set_grad_flag(False)
-            ms.graph.api._pynative_executor.clear_res()
+        private.leave_tape()
         for cell in replay.cells.all():  # masks would differ, so neither run drops anything
             if isinstance(cell, ms.nn.Dropout):
                 cell.keep_prob, cell.p = 1.0, 0.0

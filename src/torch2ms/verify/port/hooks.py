@@ -22,29 +22,33 @@ from ..session import Session
 from ..tracing import LOSS_NAME
 from . import cells as view
 from . import functions, randomness
+from .calls import Calls
 from .data import Data, in_order
 from .graph import Graph
 from .optimizers import Optimizers
+from .private import wrap_set_mode
 from .replay import Replay
+from .steps import Steps
 
 
-def install(session: Session) -> Replay:
+def install(session: Session) -> Steps:
     replay = Replay(session)
-    data, optimizers = Data(replay), Optimizers(replay)
+    steps = Steps(replay)
+    data, optimizers = Data(steps), Optimizers(steps)
     ms.set_seed(SEED)
-    _run_eagerly(replay)
-    _watch_cells(replay)
+    _run_eagerly(replay, steps.graph)
+    _watch_cells(replay, Calls(steps))
     _watch_places(replay)
     data.install()
     optimizers.install()
     randomness.install(replay)
     functions.install(replay)
     sys.meta_path.insert(0, _SupportFinder(lambda module: _watch_support(module, replay, data, optimizers)))
-    return replay
+    return steps
 
 
-def _run_eagerly(replay: Replay) -> None:
-    patches, graph = replay.session.patches, Graph(replay) if replay.job["graph"] else None
+def _run_eagerly(replay: Replay, graph: Graph | None) -> None:
+    patches = replay.session.patches
     os.environ["MS_JIT"] = "0"
 
     def set_mode(real: Any, settings: Any, mode: int) -> None:
@@ -57,17 +61,15 @@ def _run_eagerly(replay: Replay) -> None:
             return lambda function: jit(real, function, **options)
         return graph.watch_function(real, function, options) if graph else function
 
-    patches.wrap(context._Context, "set_mode", set_mode)
-    patches.set(context._Context, "setters", {**context._Context.setters, "mode": context._Context.set_mode})
+    wrap_set_mode(patches, set_mode)
     patches.wrap(ms, "jit", jit)
     patches.set(ms, "export", lambda *arguments, **options: None)  # it would compile the patched cells
     if ms.get_context("device_target") == "CPU":
         ms.runtime.launch_blocking()
-    replay.graph = graph
 
 
-def _watch_cells(replay: Replay) -> None:
-    patches, calls = replay.session.patches, replay.calls
+def _watch_cells(replay: Replay, calls: Calls) -> None:
+    patches = replay.session.patches
 
     def born(cell: Any) -> None:
         replay.cells.born(cell)
@@ -108,8 +110,8 @@ def _watch_places(replay: Replay) -> None:
         replay.mode_place = place
 
     def loss(place: Any) -> None:
-        if not (replay.calls.stack and view.is_library(type(replay.calls.stack[-1].cell))):
-            replay.training.loss_place = place
+        if not (replay.matches.stack and view.is_library(type(replay.matches.stack[-1].cell))):
+            replay.loss_place = place
 
     patches.wrap(nn.Cell, "set_train", noting(mode))
     schedule = functools.partial(_note_schedule, replay)
@@ -146,7 +148,7 @@ def _watch_support(module: ModuleType, replay: Replay, data: Data, optimizers: O
             if replay.paused and not any("sampler" in frame.filename for frame in inspect.stack(0)[2:3]):
                 return real(draws, length)  # for an augmentation
             data.note_shuffle()
-            return (replay.draws.permutation(length) if replay.calls.stack else np.arange(length)).tolist()
+            return (replay.draws.permutation(length) if replay.matches.stack else np.arange(length)).tolist()
 
         patches.wrap(own["Draws"], "permutation", permutation)
         if "global_draws" in members:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import cells as view
 from .links import Link
-
-if TYPE_CHECKING:
-    from .pairing import Pairing
+from .pairing import Pairing
 
 
 class BadMapping(Exception):
@@ -20,8 +18,6 @@ class Mapping:
         self._pairing = pairing
         #: The pairs whose cells the port has not made yet.
         self.waiting = dict(pairs)
-        #: The tensors that the file pairs one by one.
-        self.tensors: set[int] = set()
 
     def apply(self) -> None:
         pairing = self._pairing
@@ -51,7 +47,7 @@ class Mapping:
         if any(part is None for part in parts) or not Link(self._pairing.tensors[number]["shape"], parts).is_possible:
             raise BadMapping(f"the mapping pairs {name} with {', '.join(self.waiting[name])}, but their sizes differ")
         self._pairing.tie(number, parts)
-        self.tensors.add(number)
+        self._pairing.mapped.add(number)
 
 
 def _named(things: dict[str, Any], name: str) -> Any:

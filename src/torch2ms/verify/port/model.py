@@ -15,11 +15,14 @@ from ..recording import Record
 from ..tracing import leaves
 from . import cells as view
 from .findings import Doubt
+from .private import is_differentiating, no_grad, start_tape
 from .replay import Replay
-from .tensors import is_differentiating, like, precision, to_array
+from .steps import Steps
+from .tensors import like, precision, to_array
 
 
-def run(replay: Replay) -> None:
+def run(steps: Steps) -> None:
+    replay = steps.replay
     model = specs.build_model(specs.parse_model(replay.job["model"], Path.cwd()))
     if not isinstance(model, nn.Cell):
         replay.session.answer(
@@ -27,16 +30,16 @@ def run(replay: Replay) -> None:
         )
     for number, case in enumerate(replay.recording.run["cases"]):
         if number:
-            replay.turn(is_forced=True)
+            steps.turn(is_forced=True)
         if replay.findings.first:
             return
         if case is not None:
             model.set_train(case["training"])
-            _run_case(replay, model, case)
+            _run_case(steps, model, case)
 
 
-def _run_case(replay: Replay, model: Any, case: Record) -> None:
-    recording = replay.recording
+def _run_case(steps: Steps, model: Any, case: Record) -> None:
+    replay, recording = steps.replay, steps.replay.recording
     inputs = [ms.Tensor(recording.array(key)) for key in case["inputs"]]
     weights = {int(place): recording.array(key) for place, key in case.get("weights", {}).items()}
     wanted = tuple(int(place) for place in case.get("gradients", {}))
@@ -52,14 +55,14 @@ def _run_case(replay: Replay, model: Any, case: Record) -> None:
     parameters = [t for _, cell in view.descendants(model) for t in view.own_tensors(cell).values()]
     parameters = list({id(tensor): tensor for tensor in parameters if view.is_trainable(tensor)}.values())
     if not weights or not (wanted or parameters):
-        with ms._no_grad():
+        with no_grad():
             forward(*inputs)
         return
     uses_tape = is_differentiating()
     gradients = ms.grad(forward, wanted or None, parameters or None)(*inputs)
     if uses_tape:
-        ms.graph.api._pynative_executor.set_grad_flag(True)
-    replay.training.judge_gradients(were_confirmed=False)
+        start_tape()
+    steps.training.judge_gradients(were_confirmed=False)
     for place, gradient in zip(wanted, leaves(gradients, ms.Tensor)):
         key = case["gradients"][str(place)]
         largest = max(rms(recording.array(other)) for other in [*case["gradients"].values()])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mindspore as ms
 import numpy as np
@@ -11,11 +11,10 @@ import numpy as np
 from ..compare import ROUNDING, Gap, measure, rms
 from ..tracing import LOSS_NAME, leaves
 from . import cells as view
+from .matches import Frame
+from .private import no_grad
+from .replay import Replay
 from .tensors import like, overwrite, to_array
-
-if TYPE_CHECKING:
-    from .calls import Frame
-    from .replay import Replay
 
 _SMALL = 64
 
@@ -41,7 +40,7 @@ def allow_for_rounding(replay: Replay, frame: Frame, gaps: list[Gap], outputs: l
     values = to_array(first)
     shaken = like(first, values * (1 + ROUNDING * np.random.mtrand.RandomState(0).choice([-1, 1], values.shape)))
     try:
-        with replay.pause(), ms._no_grad():
+        with replay.pause(), no_grad():
             others = leaves(again(shaken), ms.Tensor)
     except TypeError:  # the input was given by keyword
         return

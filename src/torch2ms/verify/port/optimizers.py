@@ -8,29 +8,30 @@ from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
-from mindspore import _c_expression, nn
+from mindspore import nn
 from mindspore.experimental import optim
-from mindspore.ops.composite import base
 
 from ..recording import Record
 from ..tracing import Place, leaves, settings_of
 from . import cells as view
-from .replay import Replay
+from . import private
+from .steps import Steps
 from .tensors import to_array
 from .training import Update
 
 
 class Optimizers:
-    def __init__(self, replay: Replay) -> None:
-        self.replay, self.training, self.patches = replay, replay.training, replay.session.patches
+    def __init__(self, steps: Steps) -> None:
+        self.steps, self.replay, self.training = steps, steps.replay, steps.training
+        self.patches = steps.replay.session.patches
         self._made: dict[int, Place | None] = {}
         self._outputs: list[Any] = []
         self._depth = 0
 
     def install(self) -> None:
-        self.patches.wrap(base, "_pynative_func_grad_forward", self._forward)
-        self.patches.wrap(base, "_pynative_func_grad_backward", self._functional_backward)
-        self.patches.wrap(_c_expression, "run_backward", self._tape_backward)
+        self.patches.wrap(*private.GRAD_FORWARD, self._forward)
+        self.patches.wrap(*private.GRAD_BACKWARD, self._functional_backward)
+        self.patches.wrap(*private.TAPE_BACKWARD, self._tape_backward)
         for kind in view.OPTIMIZERS:
             self.patches.wrap(kind, "__init__", self.created)
 
@@ -46,6 +47,11 @@ class Optimizers:
         if kind is not None and not self.patches.has(kind, method):
             self.patches.wrap(kind, method, wrapper)
 
+    def _loss(self, tensors: list[Any], function: Any = None) -> None:
+        if self.replay.is_updated and not self.replay.passes:
+            self.steps.turn()  # a program without cells
+        self.training.loss(tensors, function)
+
     def _forward(self, real: Callable[..., Any], function: Any, *arguments: Any, **options: Any) -> Any:
         outputs = real(function, *arguments, **options)
         self._outputs.append(outputs)
@@ -59,13 +65,14 @@ class Optimizers:
             return real(function, operation, weights, *arguments)
         parameters = leaves(weights, ms.Tensor) if operation.get_by_list else []
         if parameters:
-            self.training.loss(outputs[:1] if has_aux else outputs, _users_function(function))
+            self._loss(outputs[:1] if has_aux else outputs, private.differentiated(function))
         self.replay.program.reached("the backward pass")
         with self.replay.pause():
             result = real(function, operation, weights, *arguments)
         gradients = leaves(result, ms.Tensor)[-len(parameters) :] if parameters else []
         if len(gradients) != len(parameters):
             return result
+        self.steps.backward_done()
         changes = self.training.backward(dict(zip(map(id, parameters), gradients)))
         new = [changes.get(id(parameter), gradient) for parameter, gradient in zip(parameters, gradients)]
         if not changes or not isinstance(result, tuple):
@@ -78,15 +85,15 @@ class Optimizers:
             return real(outputs, *arguments, **options)
         accumulates = options.get("accumulate_grad", True)
         if accumulates:
-            self.training.loss(list(outputs))
+            self._loss(list(outputs))
         replay.program.reached("the backward pass")
         with replay.pause():
             result = real(outputs, *arguments, **options)
+        self.steps.backward_done()
         if accumulates:
             parameters = [part for link in replay.pairing.links.values() for part in link.parts]
-            _set_gradients(parameters, self.training.backward({id(tensor): tensor._grad for tensor in parameters}))
-        else:
-            replay.backward_done()
+            gradients = {id(tensor): private.gradient_of(tensor) for tensor in parameters}
+            _set_gradients(parameters, self.training.backward(gradients))
         return result
 
     def _apply(self, real: Callable[..., Any], optimizer: Any, gradients: Any, *arguments: Any, **options: Any) -> Any:
@@ -107,8 +114,8 @@ class Optimizers:
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         has_closure = callable(options.get("closure", arguments[0] if arguments else None))
         if has_closure:
-            self.replay.turn()
-        gradients = None if has_closure else [parameter._grad for parameter in parameters]
+            self.steps.turn()
+        gradients = None if has_closure else list(map(private.gradient_of, parameters))
         _set_gradients(parameters, self.training.update(self._describe(optimizer), parameters, gradients, 1.0))
         return self._run(functools.partial(real, optimizer, *arguments, **options))
 
@@ -129,17 +136,10 @@ class Optimizers:
         return Update(type(optimizer).__name__, made, place, settings, rates, is_native)
 
 
-def _users_function(function: Any) -> Any:
-    """MindSpore wraps a function that has extra outputs."""
-    if getattr(function, "__name__", "") == "aux_fn":
-        return function.__closure__[function.__code__.co_freevars.index("fn")].cell_contents
-    return function
-
-
 def _set_gradients(parameters: list[Any], changes: dict[int, Any]) -> None:
     for parameter in parameters:
         if id(parameter) in changes:
-            parameter._grad = changes[id(parameter)]
+            private.set_gradient(parameter, changes[id(parameter)])
 
 
 def _number(value: Any) -> Any:

@@ -16,7 +16,7 @@ from ..recording import Recording
 from . import cells as view
 from .cells import Cells
 from .links import Link, fits, fits_transposed
-from .mapping import Mapping
+from .private import buffers_of, parameters_of
 
 _FILLER = re.compile(r"\d|^(fc|to|w|linear|dense|conv)_|^w(?=[qkvo]$)|_?(proj|layer|linear|dense|conv)$")
 
@@ -40,7 +40,7 @@ def _branches(paths: list[str]) -> dict[str, set[str]]:
 
 
 class Pairing:
-    def __init__(self, recording: Recording, cells: Cells, mapping: dict[str, Any]) -> None:
+    def __init__(self, recording: Recording, cells: Cells) -> None:
         self.layers, self.tensors, self.cells = recording.layers, recording.tensors, cells
         self.cell_of: dict[int, Any] = {}
         self.layer_of: dict[int, int] = {}
@@ -51,7 +51,8 @@ class Pairing:
         #: The tensors whose links were made since the last look.
         self.fresh: set[int] = set()
         self.known: list[Any] = []
-        self.mapping = Mapping(self, mapping)
+        #: The tensors that the mapping file pairs one by one.
+        self.mapped: set[int] = set()
         #: Layers that had the same input and shape as another, and were told apart only by name or order.
         self.ambiguous: set[int] = set()
         self._containers: tuple[int, ...] = ()
@@ -59,14 +60,15 @@ class Pairing:
     def weights(self, number: int) -> dict[str, int]:
         return {name: t for name, t in self.layers[number]["tensors"].items() if self.tensors[t]["parameter"]}
 
+    def survey(self) -> None:
+        self.known = self.cells.survey()
+
     def update(self, alive: set[int]) -> None:
         """Pair what can be paired. `alive` are the tensors that the original had at this point."""
-        self.known = self.cells.survey()
         newest = max((self.tensors[number]["layer"] or 0 for number in alive), default=-1)
         models = {layer["model"] for layer in self.layers[: newest + 1]}
         wanted = [number for number, layer in enumerate(self.layers) if layer["model"] in models]
         wanted = [n for n in wanted if all(t in alive for t in list(self.layers[n]["tensors"].values())[:1])]
-        self.mapping.apply()
         for model in sorted(models):
             self._pair_paths(model, [number for number in wanted if self.layers[number]["model"] == model])
         self._guess([number for number in wanted if self.layers[number]["tensors"]])
@@ -98,8 +100,8 @@ class Pairing:
                         and is_open
                         and (fits(shape, candidate.shape) or fits_transposed(shape, candidate.shape))
                     ):
-                        is_buffer = other in getattr(self.cell_of[number], "_buffers", ())
-                        find = functools.partial(self.cell_of[number]._buffers.get, other) if is_buffer else None
+                        buffers = buffers_of(self.cell_of[number])
+                        find = functools.partial(buffers.get, other) if other in buffers else None
                         self.tie(tensor, [candidate], find)
                         taken.add(id(candidate))
 
@@ -189,7 +191,7 @@ class Pairing:
         return 4 * is_alike + similarity(layer["path"] or layer["label"], "." + self.cells.name(cell))
 
     def _is_mapped(self, number: int) -> bool:
-        return all(tensor in self.mapping.tensors for tensor in self.layers[number]["tensors"].values())
+        return all(tensor in self.mapped for tensor in self.layers[number]["tensors"].values())
 
     def correct(self, cell: Any, is_next: Callable[[int], float | None]) -> None:
         """At a guessed cell's first call, take the layer that had the same input. `is_next` ranks those that had."""
@@ -262,5 +264,7 @@ class Pairing:
         found = {}
         for cell in self.known:
             found.update({f"{self.cells.name(cell)}.{name}": t for name, t in view.own_tensors(cell).items()})
-            found.update({f"{self.cells.name(cell)}.{name}": t for name, t in cell._params.items() if t is not None})
+            found.update(
+                {f"{self.cells.name(cell)}.{name}": t for name, t in parameters_of(cell).items() if t is not None}
+            )
         return found

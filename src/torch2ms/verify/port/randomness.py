@@ -10,12 +10,12 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import mint, ops
-from mindspore.common import initializer
 
 from .. import draws
 from ..tracing import frames
 from .blame import name_of
 from .findings import Doubt
+from .private import INITIALIZER_SEED
 from .replay import Replay
 from .tensors import like, to_array
 
@@ -27,7 +27,7 @@ def install(replay: Replay) -> None:
         return to_array(value) if isinstance(value, ms.Tensor) else value
 
     def permutation(shape: Any, *_: Any, **__: Any) -> np.ndarray:
-        return shared.permutation(shape[0]) if replay.calls.stack else np.arange(shape[0])
+        return shared.permutation(shape[0]) if replay.matches.stack else np.arange(shape[0])
 
     def choices(shape: Any, input: Any, num_samples: Any, replacement: bool = True, *_: Any, **__: Any) -> np.ndarray:
         return shared.choices(to_array(input), int(num_samples), replacement)
@@ -89,7 +89,7 @@ def _draw(replay: Replay, value: Callable[..., Any], real: Any, *arguments: Any,
 def _keep_numpy_in_step(replay: Replay) -> None:
     """MindSpore seeds NumPy and draws from it, which PyTorch does not."""
     patches, run, own = replay.session.patches, replay.recording.run, np.random.mtrand.RandomState(draws.SEED)
-    patches.set(initializer, "_numpy_seed", lambda: own.randint(1, 2**63, dtype=np.int64))
+    patches.set(*INITIALIZER_SEED, lambda: own.randint(1, 2**63, dtype=np.int64))
 
     def seed(real: Any, seed: Any = None) -> None:
         caller = next(frame for frame in frames() if not frame.f_globals["__name__"].startswith("torch2ms."))
@@ -120,7 +120,7 @@ def _dropout_function(replay: Replay, real: Any, input: Any, p: float = 0.5, tra
 
 
 def _mask(replay: Replay, x: Any, shape: tuple[int, ...], rate: float) -> Any:
-    calls = replay.calls
+    calls = replay.matches
     for frame in calls.stack:
         if type(frame.cell).__name__ in ("LSTM", "GRU", "RNN") or isinstance(
             frame.cell, (ms.nn.LSTM, ms.nn.GRU, ms.nn.RNN)
@@ -137,7 +137,7 @@ def _mask(replay: Replay, x: Any, shape: tuple[int, ...], rate: float) -> Any:
 
 def _match(replay: Replay, shape: tuple[int, ...], rate: float) -> tuple[int, ...]:
     """Find the original's dropout that this one stands for, compare the rates, and give its shape."""
-    calls, layers = replay.calls, replay.recording.layers
+    calls, layers = replay.matches, replay.recording.layers
     alike = [item for item in enumerate(replay.step["dropouts"]) if math.prod(item[1]["shape"]) == math.prod(shape)]
     near = [item for item in alike if item[0] not in calls.dropouts_used and item[1]["at"] > calls.cursor - 1]
     if not calls.is_on_track or not near:

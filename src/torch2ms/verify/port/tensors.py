@@ -7,7 +7,8 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import ops
-from mindspore.graph.api import _pynative_executor
+
+from .private import no_grad
 
 
 def to_array(tensor: Any) -> np.ndarray:
@@ -38,13 +39,9 @@ def overwrite(tensor: Any, values: np.ndarray) -> Any:
     if np.array_equal(array, values) or not np.isfinite(values).all():
         return tensor
     if isinstance(tensor, ms.Parameter):
-        with ms._no_grad():  # `set_data` would cut it off from its optimizer
+        with no_grad():  # `set_data` would cut it off from its optimizer
             tensor.copy_(like(tensor, values))
         return tensor
     if array.dtype.kind != "f":
         return like(tensor, values)
     return like(tensor, values) + (tensor - ops.stop_gradient(tensor))
-
-
-def is_differentiating() -> bool:
-    return bool(_pynative_executor.grad_flag() and _pynative_executor.enable_grad())

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from ..settings import differing_settings
 from ..tracing import Place
 from .blame_backward import blame_gradient
 from .findings import Doubt
+from .replay import Replay
 from .tensors import like, precision, to_array
-
-if TYPE_CHECKING:
-    from .replay import Replay
+from .weights import Weights
 
 #: A gradient that is zero on paper is pure rounding, so each is also measured against the largest of the step.
 _FLOOR = 0.02
@@ -39,17 +38,13 @@ class Update:
 
 
 class Training:
-    def __init__(self, replay: Replay) -> None:
-        self.replay, self.recording = replay, replay.recording
+    def __init__(self, replay: Replay, weights: Weights) -> None:
+        self.replay, self.recording, self.weights = replay, replay.recording, weights
         self.pairing, self.findings = replay.pairing, replay.findings
         #: The sum of the port's losses in each step.
         self.curve: dict[int, float] = {}
-        #: The line that last computed a loss, or that made its layer.
-        self.loss_place: Place | None = None
         self.last_place: Place | None = None
         self.has_optimizer = False
-        self.backward_place: Place | None = None
-        self.function: Place | None = None
         self._comparable_rates: set[int] = set()
         self.start_step()
 
@@ -73,14 +68,12 @@ class Training:
     def loss(self, tensors: list[Any], function: Any = None) -> None:
         """The port differentiates these for its weights."""
         replay = self.replay
-        if replay.is_updated and not replay.passes:
-            replay.turn()  # a program without cells
         value = sum(float(to_array(tensor).real.astype(np.float64).sum()) for tensor in tensors)
         self._losses.append(value)
         self.curve[replay.index] = sum(self._losses)
-        self.backward_place = self.last_place = replay.program.place()
-        self.function = replay.program.body(getattr(function, "construct", function))
-        made, self.loss_place = self.loss_place, None
+        self.replay.backward_place = self.last_place = replay.program.place()
+        self.replay.function = replay.program.body(getattr(function, "construct", function))
+        made, self.replay.loss_place = self.replay.loss_place, None
         recorded = replay.step["losses"]
         if not self._is_judging() or replay.job["model"]:
             return
@@ -97,15 +90,15 @@ class Training:
             original = recorded[at]["made"] or recorded[at]["place"]
             message = f"is {value:.6g} in the port and {values[at]:.6g} in the original"
             doubt = Doubt("forward", "loss", message, original, gap=gaps[at], kind="loss")
-            doubt.port = made or self.function or self.backward_place
-            doubt.related = [self.function or replay.program.body_at(self.backward_place)]
+            doubt.port = made or self.replay.function or self.replay.backward_place
+            doubt.related = [self.replay.function or replay.program.body_at(self.replay.backward_place)]
             ratio = max(abs(value), abs(values[at])) / (min(abs(value), abs(values[at])) or math.nan)
             if math.isfinite(ratio) and ratio > 1.5 and abs(ratio / round(ratio) - 1) < 1e-4:
                 doubt.kind = "scale"
             self.findings.doubt(doubt)
 
     def _is_trained_on(self, doubt: Doubt) -> bool:
-        return doubt.kind != "stray" and (doubt.call is None or self.replay.calls.recorded[doubt.call]["grad"])
+        return doubt.kind != "stray" and (doubt.call is None or self.replay.matches.recorded[doubt.call]["grad"])
 
     def _no_update(self) -> Doubt:
         step = self.replay.step
@@ -113,7 +106,7 @@ class Training:
         name = self.recording.tensors[numbers[0]]["name"] if numbers else "steps"
         original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
         message = f"is updated after {len(step['losses'])} backward pass(es) in the original, and not in the port"
-        doubt = Doubt("update", name, message, original, self.backward_place or self.last_place)
+        doubt = Doubt("update", name, message, original, self.replay.backward_place or self.last_place)
         doubt.related = [self.replay.program.body_at(doubt.port)]
         doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
         return doubt
@@ -126,7 +119,6 @@ class Training:
 
     def backward(self, gradients: dict[int, Any]) -> dict[int, Any]:
         """Gradients by the id of their parameter, straight from a backward pass. Gives replacements."""
-        self.replay.backward_done()
         step = self.replay.step
         is_later = self.has_optimizer and step["updates"] and not any(update["closure"] for update in step["updates"])
         if not self._is_judging() or not step["gradients"] or is_later:
@@ -147,7 +139,7 @@ class Training:
             made_so_far = replay.step["updates"][: len(self._updates)]
             numbers = [n for n, link in self.pairing.links.items() if id(link.parts[0]) in update.rates]
             matching = [theirs for theirs in map(self._their_update, numbers) if theirs]
-            replay.weights.reach(max((theirs["state"] for theirs in matching or made_so_far), default=-1))
+            self.weights.reach(max((theirs["state"] for theirs in matching or made_so_far), default=-1))
         self._check_rates(update)
         theirs = replay.step["updates"]
         if not self._is_judging() or gradients is None or not theirs or any(other["closure"] for other in theirs):
@@ -214,7 +206,7 @@ class Training:
     def _length_factor(self, number: int) -> float:
         """A weight's gradient is a sum over the batch and all positions. PyTorch's own is 5e-4 off at 300,000 terms."""
         record = self.recording.tensors[number]
-        outputs = [call["outputs"][:1] for call in self.replay.calls.recorded if call["layer"] == record["layer"]]
+        outputs = [call["outputs"][:1] for call in self.replay.matches.recorded if call["layer"] == record["layer"]]
         terms = sum(self.recording.size(key) for keys in outputs for key in keys) / max([*record["shape"][:1], 1])
         return min(max(terms / _LONG_SUM, 1.0), 40.0)
 
@@ -250,8 +242,8 @@ class Training:
             doubt.port = ours.made or ours.place
             doubt.related.append(ours.place)
         else:
-            doubt.port = self._updates[-1].made if theirs and self._updates else self.backward_place
-            doubt.related.append(self.replay.program.body_at(self.backward_place))
+            doubt.port = self._updates[-1].made if theirs and self._updates else self.replay.backward_place
+            doubt.related.append(self.replay.program.body_at(self.replay.backward_place))
         if theirs and not ours and self._updates:
             doubt.causes.append("No optimizer of the port holds this parameter.")
         if theirs and ours:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..compare import Gap, measure, relation, rms, rounding, tolerance
+from ..compare import measure, rms, tolerance
 from ..recording import Record
 from ..settings import differing_settings
 from . import cells as view
 from .findings import Doubt
 from .mapping import BadMapping
+from .replay import Replay
 from .tensors import precision
-
-if TYPE_CHECKING:
-    from .replay import Replay
 
 
 class Weights:
@@ -40,10 +38,12 @@ class Weights:
         keys = self.snapshot(self.state)
         if self.replay.cells.has_news or (is_later and keys.keys() - self._seen):
             self._seen.update(keys)
+            self.pairing.survey()
             try:
-                self.pairing.update(set(keys))
+                self.replay.mapping.apply()
             except BadMapping as error:
                 self.replay.session.answer({"refusal": str(error)})
+            self.pairing.update(set(keys))
         for number, link in self.pairing.links.items():
             if number in keys and (is_later or number in self.pairing.fresh):
                 values = self.recording.array(keys[number])
@@ -53,7 +53,7 @@ class Weights:
                 self.keys[number] = keys[number]
         self.pairing.fresh.clear()
 
-    def _doubt(self, stage: str, number: int, message: str, **more: Any) -> Doubt:
+    def doubt(self, stage: str, number: int, message: str, **more: Any) -> Doubt:
         record = self.recording.tensors[number]
         layer = self.recording.layers[record["layer"]] if record["layer"] is not None else {}
         cell = self.pairing.cell_of.get(record["layer"])
@@ -72,7 +72,7 @@ class Weights:
             if not gap.agrees and not self._suits_a_rival(number, actual, gap.allowed):
                 how = "loads from a checkpoint" if record["origin"] == "loaded" else "computes"
                 message = f"starts with other values than the original {how}"
-                self.replay.findings.doubt(self._doubt("structure", number, message, gap=gap))
+                self.replay.findings.doubt(self.doubt("structure", number, message, gap=gap))
         elif record["trainable"] and expected.size >= 100 and not self.replay.job["model"]:
             theirs, ours = float(expected.std()), float(actual.std())
             if not theirs / 1.5 <= ours <= theirs * 1.5:
@@ -106,7 +106,7 @@ class Weights:
     def _missing(self, number: int) -> Doubt:
         record, pairing = self.recording.tensors[number], self.pairing
         layer = self.recording.layers[record["layer"]] if record["layer"] is not None else {}
-        doubt = self._doubt("structure", number, f"of shape {tuple(record['shape'])} has no counterpart in the port")
+        doubt = self.doubt("structure", number, f"of shape {tuple(record['shape'])} has no counterpart in the port")
         cell = pairing.cell_of.get(record["layer"])
         if cell is None:
             spare = [cell for cell in pairing.known if id(cell) not in pairing.layer_of and view.own_tensors(cell)]
@@ -130,7 +130,7 @@ class Weights:
             if is_judged and not gap.agrees:
                 layer = self.recording.layers[call["layer"]]
                 causes = differing_settings(layer["settings"], view.settings(cell), layer["kind"])
-                doubt = self._doubt("update", number, "differs after the layer's call", gap=gap, causes=causes)
+                doubt = self.doubt("update", number, "differs after the layer's call", gap=gap, causes=causes)
                 if not view.is_library(type(cell)):
                     doubt.port = self.replay.program.body(type(cell).construct)
                 self.replay.findings.settle(doubt)
@@ -138,46 +138,3 @@ class Weights:
                 link.write(expected)
             self.followed.add(number)
             self.keys[number] = keys[number]
-
-    def check_update(self, state: int) -> bool:
-        """Compare the change of each weight in the step that has ended. Whether the original changed any."""
-        replay, keys, has_changed = self.replay, self.snapshot(state), False
-        for number, link in self.pairing.links.items():
-            if number not in keys or number not in self.keys or number in self.followed:
-                continue
-            before, after = self.recording.array(self.keys[number]), self.recording.array(keys[number])
-            is_changed = keys[number] != self.keys[number]
-            has_changed |= is_changed
-            gap = self._change(number, before, after, link.read())
-            replay.counts["updates"] += is_changed
-            if not gap.agrees:
-                replay.findings.settle(self._update_doubt(number, gap, is_changed))
-                break
-        self.followed.clear()
-        return has_changed
-
-    def _change(self, number: int, before: np.ndarray, after: np.ndarray, actual: np.ndarray) -> Gap:
-        if after.dtype.kind not in "fc" or not before.shape == after.shape == actual.shape:
-            return measure(after, actual, tolerance("statistics"))
-        training, key = self.replay.training, self.keys[number]
-        precisions = self.recording.precision(key), precision(self.pairing.links[number].parts[0])
-        allowed = tolerance("update", *precisions) * training.looseness(number)
-        noise = 2 * rounding(*precisions) * rms(after) + training.slack(number)
-        if not self.recording.tensors[number]["parameter"]:
-            noise += tolerance("statistics", *precisions) * max(rms(after), 0.05)
-        with np.errstate(invalid="ignore"):
-            change = np.asarray(after - before)
-            scale = max(rms(change), noise)
-            gap = measure(change, np.asarray(actual - before), allowed + noise / (scale or 1.0), scale)
-        return gap
-
-    def _update_doubt(self, number: int, gap: Gap, is_changed: bool) -> Doubt:
-        if not is_changed:
-            message = "changes in the port, and not in the original"
-        else:
-            message = (
-                "is updated differently" if gap.actual.any() else "is updated in the original, and not in the port"
-            )
-        doubt = self._doubt("update", number, message, gap=gap)
-        doubt.values = relation(gap).replace("values", "changes") if is_changed and gap.actual.any() else ""
-        return self.replay.training.explain_update(number, doubt)

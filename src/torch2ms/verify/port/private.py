@@ -1,0 +1,89 @@
+"""Every use that `verify` makes of MindSpore's private API."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import mindspore as ms
+from mindspore import _c_expression, context
+from mindspore.common import initializer
+from mindspore.dataset import dataloader
+from mindspore.dataset.engine import datasets, iterators
+from mindspore.graph.api import _pynative_executor
+from mindspore.ops.composite import base
+
+from ..tracing import Patches
+
+#: Functions to wrap, each as its owner and its name: the two halves of `ms.grad`, and the tape's backward pass.
+GRAD_FORWARD = base, "_pynative_func_grad_forward"
+GRAD_BACKWARD = base, "_pynative_func_grad_backward"
+TAPE_BACKWARD = _c_expression, "run_backward"
+#: Where initializers get their seeds.
+INITIALIZER_SEED = initializer, "_numpy_seed"
+
+#: The base classes of dataset pipelines, and the iterators of pipelines and of loaders.
+Dataset, MappableDataset, SourceDataset = datasets.Dataset, datasets.MappableDataset, datasets.SourceDataset
+PipelineIterator, LoaderIterator = iterators.Iterator, dataloader.dataloader._Iterator
+
+
+def no_grad() -> contextlib.AbstractContextManager:
+    return ms._no_grad()
+
+
+def is_grad_enabled() -> bool:
+    return bool(_pynative_executor.enable_grad())
+
+
+def is_differentiating() -> bool:
+    return bool(_pynative_executor.grad_flag()) and is_grad_enabled()
+
+
+def start_tape() -> None:
+    _pynative_executor.set_grad_flag(True)
+
+
+def leave_tape() -> None:
+    """Go back to the state in which a process starts."""
+    _pynative_executor.set_enable_grad(True)
+    if is_differentiating():
+        _pynative_executor.set_grad_flag(False)
+        _pynative_executor.clear_res()
+
+
+def gradient_of(tensor: Any) -> Any:
+    return tensor._grad
+
+
+def set_gradient(tensor: Any, gradient: Any) -> None:
+    tensor._grad = gradient
+
+
+def differentiated(function: Any) -> Any:
+    """The user's function, which MindSpore wraps if it has extra outputs."""
+    if getattr(function, "__name__", "") == "aux_fn":
+        return function.__closure__[function.__code__.co_freevars.index("fn")].cell_contents
+    return function
+
+
+def is_built(cell: Any) -> bool:
+    return "_cells" in getattr(cell, "__dict__", ())
+
+
+def cells_of(cell: Any) -> dict[str, Any]:
+    return cell._cells
+
+
+def parameters_of(cell: Any) -> dict[str, Any]:
+    return cell._params
+
+
+def buffers_of(cell: Any) -> dict[str, Any]:
+    return getattr(cell, "_buffers", {})
+
+
+def wrap_set_mode(patches: Patches, wrapper: Callable[..., Any]) -> None:
+    """`set_context` finds the function in a table."""
+    patches.wrap(context._Context, "set_mode", wrapper)
+    patches.set(context._Context, "setters", {**context._Context.setters, "mode": context._Context.set_mode})
