@@ -22,6 +22,7 @@ import numpy as np
 import pytest
 import torch
 
+from torch2ms import quirks
 from torch2ms.bundle import support_package
 from torch2ms.rewrite import Source, convert_sources
 from torch2ms.support.modules.members import named_parameters
@@ -97,9 +98,18 @@ def port_of(snippet):
     return "\n".join(lines[start + 1 :]).replace("result = ", "").strip()
 
 
+def undo_mends():
+    """Give MindSpore back as it is shipped, so that no port passes on the mends of an earlier one."""
+    applied = vars(ms).get("_port_mends", {})
+    while applied:
+        (owner, name, _), before = applied.popitem()
+        delattr(owner, name) if before is None else setattr(owner, name, before)
+
+
 def load_support(names):
     """The `ms_support` that a port with these names would get, imported under a name of its own."""
     key = frozenset(names)
+    undo_mends()
     if key not in _packages:
         name = f"ms_support_{next(_numbers)}"
         for path, text in support_package(key).items():
@@ -108,6 +118,8 @@ def load_support(names):
             file.write_text(text, "utf-8")
         importlib.invalidate_caches()
         _packages[key] = importlib.import_module(name) if key else None
+    for mend in {quirk.mend for quirk in quirks.by_name().values()} & key:
+        getattr(_packages[key], mend)()
     return _packages[key]
 
 

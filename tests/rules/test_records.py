@@ -7,8 +7,8 @@ import pytest
 from rules.harness import agree, load_support
 
 from torch2ms import rules
-from torch2ms.analysis.names import is_layer
 from torch2ms.bundle import runtime_forms, support_package
+from torch2ms.rules import is_layer
 from torch2ms.rules.model import Unsupported
 
 SUPPORTED = [rule for family in rules.families().values() for rule in family if rule.form is not None]

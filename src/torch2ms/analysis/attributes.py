@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
 
-from .. import rules
+from .apis import Receiver
 from .frame import Frame, imported
-from .members import Receiver, resolve_member
-from .names import is_torch
-from .program import ClassInfo, Scope
+from .members import resolve_member
+from .program import ClassInfo, Package, Scope
 from .values import (
     BOOL,
+    DEVICE,
+    DTYPE,
     FLOAT,
     FOREIGN,
     INT,
@@ -32,15 +32,10 @@ _PLAIN_SHAPE = SHAPE._replace(api=None)
 _OF_ARRAYS = {"shape": _PLAIN_SHAPE, "ndim": INT, "size": INT, "T": NUMPY}
 #: Layers' tensors that PyTorch's code reaches for on a layer of any class.
 _WEIGHTS = ("weight", "bias", "running_mean", "running_var")
+#: Members that, on whatever object, hold what they hold on a tensor, or something that `to` takes the same way.
+_TELLING_NAMES = {"device": DEVICE, "dtype": DTYPE}
 #: `x.data` is `x` outside autograd.
 DATA = Trait.VIEW | Trait.SHARED
-
-
-@dataclass(frozen=True)
-class Package:
-    """A module or folder of the project, by its stem."""
-
-    stem: str
 
 
 def definition(target: object) -> Value:
@@ -57,11 +52,14 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
         found = _of_class(frame, owner.target, name) if isinstance(owner.target, ClassInfo) else NOTHING
         return found if found.kinds else UNKNOWN
     if name == "training":
-        if owner.project_class and owner.project_class is frame.scope.owner:
-            owner.project_class.reads_mode = True
+        if frame.scope.owner and owner.project_class is frame.scope.owner:
+            frame.scope.owner.reads_mode = True
         elif owner.may_be(Kind.MODULE | Kind.UNKNOWN):
             frame.program.reads_mode_outside = True
-    if (class_ := owner.project_class) and (found := _of_class(frame, class_, name)).kinds:
+    found = _of_class(frame, class_, name) if (class_ := owner.project_class) else NOTHING
+    if name in _TELLING_NAMES and owner.kinds and not found.kinds & ~(Kind.UNKNOWN | Kind.FOREIGN | Kind.NONE):
+        return _TELLING_NAMES[name] if owner.kinds != Kind.NUMPY else FOREIGN
+    if found.kinds:
         return found
     if owner.fields and owner.items and name in owner.fields:
         return owner.items[owner.fields.index(name)]
@@ -76,14 +74,14 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
 
 def _of_library(frame: Frame, owner: Value, name: str) -> Value:
     api = f"{owner.api}.{name}"
-    if not is_torch(api):
+    if not frame.catalogue.is_torch(api):
         if owner.api == "numpy.random":
             frame.program.apis.add(api if name == "seed" else "numpy.random.draw")
         return _CONSTANTS.get(api) or owner._replace(api=api)
     frame.program.searches_torch |= name == "__dict__"
-    if rule := rules.find(api):
+    if rule := frame.catalogue.find(api):
         frame.program.apis.add(rule.api)
-    elif (constant := rules.find(owner.api or "")) and constant.signature is None and constant.native is None:
+    elif (constant := frame.catalogue.find(owner.api or "")) and constant.signature is None and not constant.is_class:
         return STR if name == "split" else UNKNOWN
     return owner._replace(api=api)
 
@@ -122,13 +120,12 @@ def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
 
 def module_scope(frame: Frame, stem: str) -> Scope | None:
     """The analysed body of the project's module, if it is a file."""
-    assert frame.program.index is not None
     module = frame.program.modules.get(frame.program.index.files.get(stem, ""))
     if module is None:
         return None
     module.is_imported = module.is_imported or module is not frame.module
     if not module.scope.runs:
-        Frame.analyse(frame.program, module.scope, 0)
+        frame.walker.analyse(module.scope, 0)
     return module.scope
 
 
@@ -137,13 +134,13 @@ def module_member(frame: Frame, stem: str, name: str) -> Value:
     if scope and (value := frame.read(scope.variables[name])).kinds:
         return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
     inner = posixpath.join(stem, name)
-    if frame.program.index and inner in frame.program.index:
+    if inner in frame.program.index:
         module_scope(frame, inner)
         return definition(package(frame, inner))
     for star in scope.module.stars if scope else ():
-        if rules.find(f"{star}.{name}"):
+        if frame.catalogue.find(f"{star}.{name}"):
             return imported(f"{star}.{name}")
-    return NOTHING if scope and scope.frame else UNKNOWN
+    return NOTHING if scope in frame.walker.frames else UNKNOWN
 
 
 def package(frame: Frame, stem: str) -> Package:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import ast
 
-from .. import rules
-from ..rules.binding import literal
+from .apis import Receiver, Target, is_initialiser
+from .assignments import note_write, put, set_attribute
 from .attributes import read_attribute
+from .binding import literal
 from .frame import Frame, view_base
-from .members import Receiver, Target, resolve_member
-from .names import is_initialiser, is_layer, is_torch, library_result, member_of
+from .libraries import library_result, member_of
+from .members import resolve_member
 from .program import ClassInfo, Scope
 from .receivers import call_member, may_be_meant
 from .results import result_of
-from .targets import note_write, put, set_attribute
 from .values import (
     MODULE,
     NOTHING,
@@ -178,19 +178,29 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
         return frame.lookup(frame.scope.positional[0]) if frame.scope.owner and frame.scope.positional else UNKNOWN
     if api == "builtins.getattr" and len(node.args) > 1 and isinstance(name := literal(node.args[1]), str):
         return join(read_attribute(frame, frame.values[node.args[0]], name).without(Trait.IMPORTED), UNKNOWN)
-    if api in ("builtins.getattr", "builtins.vars") and node.args and is_torch(frame.values[node.args[0]].api or ""):
+    if (
+        api in ("builtins.getattr", "builtins.vars")
+        and node.args
+        and frame.catalogue.is_torch(frame.values[node.args[0]].api or "")
+    ):
         frame.program.searches_torch = True
     if api == "builtins.dict" and not node.args and node.keywords and all(word.arg for word in node.keywords):
         members = {str(word.arg): frame.share(word.value) for word in node.keywords}
         return options_of(members, join_all(members.values()))
-    if not is_torch(api):
+    if not frame.catalogue.is_torch(api):
         return library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
-    rule = rules.find(api)
+    rule = frame.catalogue.find(api)
     target = Target(api, rule, Receiver.NONE, bool(rule and rule.writes))
-    is_member = rule is None and rules.find(api.rpartition(".")[0]) is not None  # as in `nn.Module.__init__(self)`
-    if is_imported and not is_member and not (rule and rule.signature is None and rule.form):
+    is_member = (
+        rule is None and frame.catalogue.find(api.rpartition(".")[0]) is not None
+    )  # as in `nn.Module.__init__(self)`
+    if is_imported and not is_member and not (rule and rule.signature is None and rule.converts):
         frame.module.targets[node] = target
-        has_flag = node.keywords and any(keyword.arg == "inplace" for keyword in node.keywords) and not is_layer(api)
+        has_flag = (
+            node.keywords
+            and any(keyword.arg == "inplace" for keyword in node.keywords)
+            and not frame.catalogue.is_layer(api)
+        )
         if node.args and (target.writes or has_flag or is_initialiser(api)):
             note_write(frame, node.args[0])
     return result_of(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN

@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import posixpath
 
-from .. import rules
 from .attributes import definition, module_member, module_scope, package
 from .frame import Frame, imported
-from .names import is_layer, is_torch
 from .program import ClassInfo, FunctionNode, Scope
 from .values import UNKNOWN, Kind, Trait, Value
 
 
 def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> None:
     frame.module.imports[alias] = value
-    if value.kinds == Kind.NAME and value.api and is_torch(value.api):
+    if value.kinds == Kind.NAME and value.api:
+        frame.program.libraries.add(value.api.partition(".")[0])
+    if value.kinds == Kind.NAME and value.api and frame.catalogue.is_torch(value.api):
+        frame.module.imports_torch = True
         frame.rebind(name, value)
     elif value.api == name or (value.api == "numpy" and name == "np"):
         frame.rebind(name, value)  # the port's own imports may share these
@@ -24,7 +25,6 @@ def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> Non
 
 
 def import_statement(frame: Frame, node: ast.Import) -> None:
-    assert frame.program.index is not None
     for alias in node.names:
         wanted = alias.name if alias.asname else alias.name.partition(".")[0]
         stem = frame.program.index.find(frame.module.path, 0, alias.name)
@@ -39,7 +39,6 @@ def import_statement(frame: Frame, node: ast.Import) -> None:
 
 
 def import_from(frame: Frame, node: ast.ImportFrom) -> None:
-    assert frame.program.index is not None
     stem = frame.program.index.find(frame.module.path, node.level, node.module or "")
     for alias in node.names:
         if alias.name == "*":
@@ -60,8 +59,9 @@ def _import_all(frame: Frame, node: ast.ImportFrom, alias: ast.alias, stem: str 
                 (frame.bind if name in scope.module.bound else frame.rebind)(name, slot.value)
     elif node.module and not node.level:
         frame.module.imports[alias] = imported(node.module)
-        frame.module.has_other_stars |= not is_torch(node.module)
-        if is_torch(node.module) and node.module not in stars:
+        frame.module.has_other_stars |= not frame.catalogue.is_torch(node.module)
+        if frame.catalogue.is_torch(node.module) and node.module not in stars:
+            frame.module.imports_torch = True
             stars.append(node.module)
 
 
@@ -109,9 +109,9 @@ def declare_class(frame: Frame, node: ast.ClassDef) -> ClassInfo:
             class_.api = class_.api or parent.api
             class_.is_module |= parent.is_module
             class_.has_unknown_base |= parent.has_unknown_base
-        elif base.kinds == Kind.NAME and base.api and is_torch(base.api):
-            rule = rules.find(base.api)
-            class_.is_module |= is_layer(base.api)
+        elif base.kinds == Kind.NAME and base.api and frame.catalogue.is_torch(base.api):
+            rule = frame.catalogue.find(base.api)
+            class_.is_module |= frame.catalogue.is_layer(base.api)
             if (api := rule.api if rule else base.api) != "torch.nn.Module":
                 class_.api = class_.api or api
         elif base.kinds != Kind.NAME or not base.api:

@@ -6,13 +6,12 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from .. import rules
-from ..rules.binding import literal, value_of_literal
+from .assignments import assign
 from .attributes import read_attribute
+from .binding import literal, value_of_literal
 from .frame import Frame
-from .names import member_of
+from .libraries import member_of
 from .narrowing import narrow
-from .targets import assign
 from .values import (
     BOOL,
     FLOAT,
@@ -41,7 +40,7 @@ def _name(frame: Frame, node: ast.Name) -> Value:
     if value is not None and not value.kinds & Kind.NAME:
         return value
     value = frame.lookup(node.id)
-    if value.kinds == Kind.NAME and value.api and (rule := rules.find(value.api)):
+    if value.kinds == Kind.NAME and value.api and (rule := frame.catalogue.find(value.api)):
         frame.program.apis.add(rule.api)
     return value
 

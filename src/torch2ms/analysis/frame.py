@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
-from .. import rules
 from .program import Program, Scope, Slot
 from .values import NOTHING, UNKNOWN, Kind, Trait, Value, join
 
@@ -21,15 +20,24 @@ def imported(api: str) -> Value:
 _BUILTINS = {name: imported(f"builtins.{name}") for name in dir(builtins) if not name.startswith("__")}
 
 
+class Walker(Protocol):
+    """What drives the analysis of a program."""
+
+    program: Program
+    #: How each type of expression is evaluated.
+    evaluators: Mapping[type, Callable[[Frame, Any], Value]]
+    #: The walks that are under way.
+    frames: dict[Scope, Frame]
+
+    def analyse(self, scope: Scope, depth: int) -> None: ...
+
+
 class Frame:
     """Variables are followed in the order of the code; what scopes share goes through slots."""
 
-    #: How each type of expression is evaluated, and how a scope is analysed. `inference` fills these in.
-    evaluators: dict[type, Callable[[Frame, Any], Value]] = {}
-    analyse: Callable[[Program, Scope, int], None]
-
-    def __init__(self, program: Program, scope: Scope, depth: int) -> None:
-        self.program, self.scope, self.module, self.depth = program, scope, scope.module, depth
+    def __init__(self, walker: Walker, scope: Scope, depth: int) -> None:
+        self.walker, self.scope, self.module, self.depth = walker, scope, scope.module, depth
+        self.program, self.catalogue, self.evaluators = walker.program, walker.program.catalogue, walker.evaluators
         self.values = scope.module.values
         self.variables: Variables = {}
         #: Everything that each variable has held.
@@ -52,13 +60,13 @@ class Frame:
 
     def read(self, slot: Slot) -> Value:
         slot.readers[self.scope] = None
-        return slot.value
+        return widened(slot.value) if self.scope.is_widened else slot.value
 
     def run_first(self, scope: Scope) -> None:
         """Analyse `scope` now if it is new, so that its results are there to read."""
         if not scope.runs:
             if self.depth < 12:
-                Frame.analyse(self.program, scope, self.depth + 1)
+                self.walker.analyse(scope, self.depth + 1)
             else:
                 self.program.enqueue(scope)
 
@@ -76,13 +84,13 @@ class Frame:
         may_come_later = False
         while scope is not None:
             value = self.read(scope.variables[name])
-            if not value.kinds and scope.frame:  # a function called while the body around it is still being walked
-                value, may_come_later = scope.frame.variables.get(name, NOTHING), True
+            if not value.kinds and (outer := self.walker.frames.get(scope)):  # the body around is still being walked
+                value, may_come_later = outer.variables.get(name, NOTHING), True
             if value.kinds:
                 return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
             scope = scope.parent
         for package in reversed(self.module.stars):
-            if rules.find(f"{package}.{name}"):
+            if self.catalogue.find(f"{package}.{name}"):
                 return imported(f"{package}.{name}")
         if name in _BUILTINS:
             return _BUILTINS[name]
@@ -125,6 +133,13 @@ class Frame:
             self.variables[base.id] = self.variables[base.id].adding(Trait.SHARED)
             return value.adding(Trait.SHARED)
         return value
+
+
+def widened(value: Value) -> Value:
+    """The value, with nothing left that could serve as proof. Names of libraries and definitions do not grow."""
+    if value.kinds in (0, Kind.NAME, Kind.DEFINITION):
+        return value
+    return join(value._replace(item=value.item and widened(value.item), items=None), UNKNOWN)
 
 
 def viewed(node: ast.expr) -> ast.expr | None:

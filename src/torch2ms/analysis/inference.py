@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from .attributes import definition
 from .calls import evaluate_call
@@ -15,27 +17,28 @@ from .program import Program, Scope
 from .statements import returned, walk
 from .values import NOTHING, PRESUMED, UNKNOWN, Kind, Trait, Value, dict_of, join, sequence_of
 
-#: How often one body is walked at most. Values only grow, and nearly all have settled after two rounds.
-_MOST_RUNS = 6
+#: How often one body is walked before it is widened. Values only grow, and nearly all have settled after two rounds.
+_MOST_RUNS = 12
 
 
 def analyse(program: Program) -> None:
     """Fill in the values and targets of every module of the program."""
+    walker = _Walker(program)
     for module in program.modules.values():
         if not module.scope.runs:
-            _analyse_scope(program, module.scope, 0)
-    _settle(program)
+            walker.analyse(module.scope, 0)
+    walker.settle()
     while waiting := [scope for scope in program.scopes.values() if not scope.runs]:
         # Callers tend to come after what they call, and show its arguments; constructors show the attributes.
         waiting.reverse()
         for scope in sorted(waiting, key=lambda scope: (scope.name != "__init__", scope.name != "forward")):
             if not scope.runs:
-                _analyse_scope(program, scope, 0)
-    _settle(program)
+                walker.analyse(scope, 0)
+    walker.settle()
     program.is_settled = True
     for scope in list(program.waiting_for_values):
-        _analyse_scope(program, scope, 0)
-    _settle(program)
+        walker.analyse(scope, 0)
+    walker.settle()
     for node, (scope, writers) in program.writing_calls.items():
         if is_observable(scope, node.args[0], node):
             program.visible_writers |= writers
@@ -44,29 +47,41 @@ def analyse(program: Program) -> None:
             program.visible_writers |= {call for call in module.targets if call in module.value(call).writers}
 
 
-def _settle(program: Program) -> None:
-    while program.queue:
-        scope = program.queue.popleft()
-        if scope.is_queued and scope.runs < _MOST_RUNS:
-            _analyse_scope(program, scope, 0)
+class _Walker:
+    evaluators: Mapping[type, Callable[[Frame, Any], Value]] = {
+        **EVALUATORS,
+        ast.Call: evaluate_call,
+        ast.Lambda: declare_function,
+    }
 
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.frames: dict[Scope, Frame] = {}
 
-def _analyse_scope(program: Program, scope: Scope, depth: int) -> None:
-    scope.runs += 1
-    program.waiting_for_values.pop(scope, None)
-    frame, node = Frame(program, scope, depth), scope.node
-    scope.is_queued, scope.frame = False, frame
-    if not isinstance(node, ast.Module):
-        _bind_parameters(frame, node.args)
-    if isinstance(node, ast.Lambda):
-        program.grow(scope.result, returned(frame.evaluate(node.body)))
-    else:
-        walk(frame, node.body)
-        if not isinstance(node, ast.Module) and node.returns and not scope.result.value.kinds & ~Kind.UNKNOWN:
-            program.grow(scope.result, returned(instance_value(frame.values.get(node.returns, UNKNOWN))))
-    scope.frame = None
-    if scope.has_inner:
-        _publish(frame)
+    def settle(self) -> None:
+        while self.program.queue:
+            scope = self.program.queue.popleft()
+            if scope.is_queued and not scope.is_widened:
+                scope.is_widened = scope.runs >= _MOST_RUNS
+                self.analyse(scope, 0)
+
+    def analyse(self, scope: Scope, depth: int) -> None:
+        program, node = self.program, scope.node
+        scope.runs += 1
+        scope.is_queued = False
+        program.waiting_for_values.pop(scope, None)
+        frame = self.frames[scope] = Frame(self, scope, depth)
+        if not isinstance(node, ast.Module):
+            _bind_parameters(frame, node.args)
+        if isinstance(node, ast.Lambda):
+            program.grow(scope.result, returned(frame.evaluate(node.body)))
+        else:
+            walk(frame, node.body)
+            if not isinstance(node, ast.Module) and node.returns and not scope.result.value.kinds & ~Kind.UNKNOWN:
+                program.grow(scope.result, returned(instance_value(frame, frame.values.get(node.returns, UNKNOWN))))
+        del self.frames[scope]
+        if scope.has_inner:
+            _publish(frame)
 
 
 def _publish(frame: Frame) -> None:
@@ -97,8 +112,8 @@ def _bind_parameters(frame: Frame, spec: ast.arguments) -> None:
 def _parameter(frame: Frame, argument: ast.arg) -> Value:
     scope = frame.scope
     passed, default = frame.read(scope.parameters[argument.arg]), scope.defaults.get(argument.arg, NOTHING)
-    declared = instance_value(frame.values.get(argument.annotation, UNKNOWN)) if argument.annotation else UNKNOWN
-    is_class = join(passed, default).may_be(Kind.NAME | Kind.DEFINITION) or argument.arg[:1].isupper()
+    declared = instance_value(frame, frame.values.get(argument.annotation, UNKNOWN)) if argument.annotation else UNKNOWN
+    is_class = join(passed, default).may_be(Kind.NAME | Kind.DEFINITION)
     if declared.kinds == Kind.MODULE and is_class:  # `Model: nn.Module` is often written for a class
         declared = UNKNOWN
     if declared.kinds & (Kind.TENSOR | Kind.MODULE | Kind.NUMPY | Kind.FOREIGN | Kind.OBJECT):
@@ -117,7 +132,3 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
         if value.kinds & Kind.UNKNOWN
         else value
     )
-
-
-Frame.analyse = _analyse_scope
-Frame.evaluators.update({**EVALUATORS, ast.Call: evaluate_call, ast.Lambda: declare_function})

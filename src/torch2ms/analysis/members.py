@@ -2,63 +2,24 @@
 
 from __future__ import annotations
 
-import enum
-from functools import cache
-from typing import NamedTuple
-
-from .. import rules
-from ..rules.model import Rule
-from .lookalikes import SHARED_NAMES, TENSOR_ONLY_NAMES
+from .apis import Api, Receiver, Target
+from .member_names import SHARED_NAMES, TENSOR_ONLY_NAMES
 from .program import Program
 from .values import UNKNOWN, UNRELATED, Kind, Value
 
 
-class Receiver(enum.Enum):
-    NONE = "a function or class, called by its imported name"
-    KNOWN = "a tensor, module or other PyTorch object"
-    UNSURE = "something that only the run can tell"
-
-
-class Target(NamedTuple):
-    """A use of PyTorch. `rule` is None if it has none."""
-
-    api: str
-    rule: Rule | None
-    receiver: Receiver
-    #: For an in-place method such as `add_`, `rule` is the out-of-place one and gives the new value.
-    writes: bool = False
-
-
-@cache
-def tensor_member(name: str) -> tuple[Rule | None, bool]:
-    """The rule of a tensor's method or attribute, and whether it writes to the tensor."""
-    if rule := rules.find(f"Tensor.{name}"):
-        return rule, rule.writes
-    if name.endswith("_") and not name.endswith("__"):
-        rule = rules.find(f"Tensor.{name[:-1]}")
-        if rule and rule.signature is not None:
-            return rule, True
-    return None, False
-
-
-@cache
-def member_names() -> frozenset[str]:
-    """Every name that may be a method or an attribute of something of PyTorch's."""
-    return frozenset(name.rpartition(".")[2] for name in rules.by_name()) | SHARED_NAMES | TENSOR_ONLY_NAMES
-
-
-def _fits(rule: Rule | None, is_call: bool) -> bool:
-    return rule is not None and (rule.form is None or (rule.signature is not None) == is_call)
+def _fits(rule: Api | None, is_call: bool) -> bool:
+    return rule is not None and (not rule.converts or (rule.signature is not None) == is_call)
 
 
 def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
     """What `receiver.name` is; None if it is nothing of PyTorch's."""
-    if name not in member_names() and not name.endswith("_"):
+    if name not in program.catalogue.member_names and not name.endswith("_"):
         return None
     if is_call and receiver.is_a(Kind.NUMBER | Kind.NONE) and not hasattr(0.0, name):
         receiver = UNKNOWN  # the call shows that the analysis missed a write
     if receiver.acts_as_tensor:
-        rule, writes = tensor_member(name)
+        rule, writes = program.catalogue.tensor_member(name)
         if _fits(rule, is_call):
             return Target(f"Tensor.{name}", rule, Receiver.KNOWN, writes)
         if is_call and (name in TENSOR_ONLY_NAMES or (name in SHARED_NAMES and receiver.kinds == Kind.TENSOR)):
@@ -83,9 +44,9 @@ def _member_of_object(program: Program, receiver: Value, name: str, is_call: boo
     owner = receiver.project_class
     if owner and (owner.method(name) or any(known.attributes[name].value.kinds for known in owner.ancestors())):
         return None
-    rule = rules.find(f"{receiver.api}.{name}") if receiver.api else None
+    rule = program.catalogue.find(f"{receiver.api}.{name}") if receiver.api else None
     if not _fits(rule, is_call) and receiver.kinds & Kind.MODULE:
-        rule = rules.find(f"Module.{name}")
+        rule = program.catalogue.find(f"Module.{name}")
     if rule is None or not _fits(rule, is_call):
         return None
     namesakes = [method for method in program.methods.get(name, ()) if not method.switches_mode]
@@ -97,8 +58,8 @@ def _member_of_object(program: Program, receiver: Value, name: str, is_call: boo
 
 
 def _member_of_anything(program: Program, receiver: Value, name: str, is_call: bool) -> Target | None:
-    tensor_rule, writes = tensor_member(name)
-    found = [rule for rule in (tensor_rule, rules.find(f"Module.{name}")) if rule and _fits(rule, is_call)]
+    tensor_rule, writes = program.catalogue.tensor_member(name)
+    found = [rule for rule in (tensor_rule, program.catalogue.find(f"Module.{name}")) if rule and _fits(rule, is_call)]
     if not receiver.kinds & (Kind.UNKNOWN | Kind.FOREIGN) and receiver.kinds:
         found = [rule for rule in found if receiver.kinds & (Kind.TENSOR if rule is tensor_rule else Kind.MODULE)]
     is_the_projects = name in program.methods or (not is_call and name in program.other_attributes)

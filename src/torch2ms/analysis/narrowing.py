@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from .. import rules
 from .frame import Frame, merge
-from .names import is_layer
 from .values import (
     UNKNOWN,
     Kind,
@@ -49,7 +47,9 @@ def narrow(frame: Frame, test: ast.expr, holds: bool = True) -> None:
         function = frame.values[test.func].api
         if function == "builtins.isinstance" and len(test.args) == 2:
             classes = frame.values[test.args[1]]
-            _narrow_to(frame, subject.id, join_all(map(instance_value, classes.items or (classes,))), holds)
+            _narrow_to(
+                frame, subject.id, join_all(instance_value(frame, each) for each in classes.items or (classes,)), holds
+            )
         elif function == "torch.is_tensor":
             _narrow_to(frame, subject.id, Value(Kind.TENSOR), holds)
 
@@ -68,16 +68,16 @@ def _narrow_to(frame: Frame, name: str, shown: Value, holds: bool) -> None:
         frame.variables[name] = known._replace(kinds=rest, item=None if shown.kinds & Kind.SEQUENCE else known.item)
 
 
-def instance_value(class_: Value) -> Value:
+def instance_value(frame: Frame, class_: Value) -> Value:
     """An instance of the class that an annotation or an `isinstance` names."""
     if class_.kinds == Kind.DEFINITION and hasattr(class_.target, "is_module"):
         return Value(Kind.MODULE if class_.target.is_module else Kind.OBJECT, 0, class_.target.api, class_.target)
     if class_.kinds != Kind.NAME or class_.api is None:
         return UNKNOWN
-    rule = rules.find(class_.api)
+    rule = frame.catalogue.find(class_.api)
     api = rule.api if rule else class_.api
     if api.startswith("torch.") and api.endswith(("Tensor", ".Parameter", ".Variable")):
         return Value(Kind.TENSOR, Trait.SHARED)
-    if is_layer(api):
+    if frame.catalogue.is_layer(api):
         return Value(Kind.MODULE, api=None if api == "torch.nn.Module" else api)
     return Value(_INSTANCES[api]) if api in _INSTANCES else UNKNOWN

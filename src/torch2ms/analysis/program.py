@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import Any, TypeVar
 
-from .seeding import repeats_its_run
+from .apis import Catalogue, Target
+from .grouping import ModuleIndex
 from .values import NOTHING, UNKNOWN, Value, join
 
-if TYPE_CHECKING:
-    from .attributes import Package
-    from .frame import Frame
-    from .grouping import ModuleIndex
-    from .members import Target
-
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Node = TypeVar("Node", bound=ast.expr)
+
+
+@dataclass(frozen=True)
+class Package:
+    """A module or folder of the project, by its stem."""
+
+    stem: str
 
 
 class Slot:
@@ -66,8 +70,8 @@ class Scope:
     has_inner: bool = False
     is_called: bool = False
     is_queued: bool = False
-    #: The walk of this body that is under way, if any.
-    frame: Frame | None = None
+    #: The body was walked too often, so whatever it reads from other scopes counts as unknown.
+    is_widened: bool = False
     runs: int = 0
 
     @property
@@ -80,11 +84,9 @@ class Scope:
         if self.name != "train" or not isinstance(self.node, ast.FunctionDef):
             return False
         parameters = self.positional[1:]
-        return parameters == ["mode"] or (
-            len(parameters) <= 1
-            and bool(re.search(r"\.train\(|\.training\b", ast.unparse(self.node)))
-            and "backward" not in ast.unparse(self.node)
-        )
+        members = {node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+        is_switch = len(parameters) <= 1 and bool(members & {"train", "training"}) and "backward" not in members
+        return parameters == ["mode"] or is_switch
 
     @cached_property
     def positional(self) -> list[str]:
@@ -137,8 +139,8 @@ class ClassInfo:
 class ModuleInfo:
     """One file."""
 
-    def __init__(self, path: str, text: str, tree: ast.Module) -> None:
-        self.path, self.text, self.tree = path, text, tree
+    def __init__(self, path: str, tree: ast.Module) -> None:
+        self.path, self.tree = path, tree
         self.scope = Scope(tree, self, has_inner=True)
         self.values: dict[ast.AST, Value] = {}
         #: What each call of a PyTorch API refers to.
@@ -155,9 +157,18 @@ class ModuleInfo:
         self.stars: list[str] = []
         self.has_other_stars = False
         self.is_imported = False
+        self.imports_torch = False
 
     def value(self, node: ast.AST) -> Value:
         return found if (found := self.values.get(node, UNKNOWN)).kinds else UNKNOWN
+
+    @cached_property
+    def nodes(self) -> dict[type, list[Any]]:
+        """The expressions that the analysis met, by their class."""
+        found: dict[type, list[Any]] = defaultdict(list)
+        for node in self.values:
+            found[type(node)].append(node)
+        return found
 
     @cached_property
     def is_script(self) -> bool:
@@ -184,23 +195,14 @@ def _does_work(statement: ast.stmt) -> bool:
     return is_call or isinstance(statement, (ast.For, ast.While, ast.With))
 
 
-@cache
-def _alternatives(pattern: str) -> list[re.Pattern[str]]:
-    """`re` finds a pattern that starts with plain text ten times as fast as a choice between several."""
-    parts, depth = [""], 0
-    for token in re.findall(r"\\.|\[[^]]*\]|.", pattern):
-        depth += (token == "(") - (token == ")")
-        parts[-1:] = [parts[-1], ""] if token == "|" and not depth else [parts[-1] + token]
-    flags = re.compile(pattern).flags
-    return [re.compile(part, flags) for part in parts]
-
-
 class Program:
     """Files that import one another."""
 
-    def __init__(self, modules: list[ModuleInfo] | None = None, index: ModuleIndex | None = None) -> None:
-        self.modules = {module.path: module for module in modules or []}
-        self.index = index
+    def __init__(
+        self, catalogue: Catalogue, modules: Sequence[ModuleInfo] = (), index: ModuleIndex | None = None
+    ) -> None:
+        self.catalogue, self.index = catalogue, index or ModuleIndex(())
+        self.modules = {module.path: module for module in modules}
         self.scopes: dict[ast.AST, Scope] = {module.tree: module.scope for module in self.modules.values()}
         self.classes: dict[ast.AST, ClassInfo] = {}
         #: The methods of the project's classes, by name.
@@ -208,8 +210,12 @@ class Program:
         #: The names of the PyTorch rules that the program mentions.
         self.apis: set[str] = set()
         self.packages: dict[str, Package] = {}
+        #: The top packages of the libraries that the program imports.
+        self.libraries: set[str] = set()
         self.attributes_read: set[str] = set()
         self.attributes_written: set[str] = set()
+        #: Attributes whose value is assigned to another attribute.
+        self.attributes_copied: set[str] = set()
         self.attributes_written_in_place: set[str] = set()
         #: Some code reads `training` of an object other than `self`.
         self.reads_mode_outside = False
@@ -232,7 +238,10 @@ class Program:
         self.is_settled = False
         #: A backward pass may cross operations that an earlier one has crossed. The training pass finds that out.
         self.reuses_graphs = False
-        self._matches: dict[str, bool] = {}
+        #: The project is packaged, so code that is out of sight may call it.
+        self.is_library = False
+        #: The answers of `facts`.
+        self.known: dict[object, Any] = {}
         self._uses: dict[tuple[str, int], bool] = {}
 
     def uses(self, prefix: str) -> bool:
@@ -256,51 +265,14 @@ class Program:
         scopes = [scope for scope in self.methods.get(method, ()) if method != "train" or scope.switches_mode]
         return any(scope.owner and scope.owner.becomes_cell for scope in scopes)
 
-    def mentions(self, word: str) -> bool:
-        """The word stands somewhere in the text, in any case: as a name, in a string or in a comment."""
-        return word.lower() in self._lowered and word.lower() in self._words
-
-    def matches(self, pattern: str) -> bool:
-        """The text of some file matches a regular expression."""
-        if pattern not in self._matches:
-            texts = [module.text for module in self.modules.values()]
-            self._matches[pattern] = any(part.search(text) for part in _alternatives(pattern) for text in texts)
-        return self._matches[pattern]
-
     @cached_property
-    def _lowered(self) -> str:
-        return "\n".join(module.text for module in self.modules.values()).lower()
-
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", self._lowered))
-
-    def value_of(self, node: ast.AST) -> Value:
-        return next((module.value(node) for module in self.modules.values() if node in module.values), UNKNOWN)
-
-    @property
     def is_whole(self) -> bool:
-        """The files include a script, so they show every caller of their functions."""
-        return self._has_script
+        """The files include a script and are no library, so they show every caller of their functions."""
+        return not self.is_library and any(module.is_script for module in self.modules.values())
 
-    @cached_property
-    def _has_script(self) -> bool:
-        return any(module.is_script for module in self.modules.values())
-
-    @cached_property
-    def is_repeatable(self) -> bool:
-        """The program counts on the same random numbers, and so the same results, in each run."""
-        return repeats_its_run(self)
-
-    @property
-    def handles_boxes(self) -> bool:
-        """It detects objects, so an image without any gives tensors of no rows."""
-        return self.mentions("boxes") or self.mentions("bboxes")
-
-    @property
-    def shares_numpy_stream(self) -> bool:
-        """It seeds NumPy, draws from it, and builds layers, which in MindSpore draw from it too."""
-        return all(map(self.uses, ("numpy.random.seed", "numpy.random.draw", "torch.nn.")))
+    def every(self, kind: type[Node]) -> Iterator[tuple[ModuleInfo, Node]]:
+        """The expressions of this class. Comments and docstrings are none."""
+        return ((module, node) for module in self.modules.values() for node in module.nodes[kind])
 
     def release(self) -> None:
         """Let go of the trees at once. Scopes refer to one another, so they would wait for the garbage collector."""

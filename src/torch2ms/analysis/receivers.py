@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from ..rules.binding import Mismatch, NeedsRuntime, bind, parse_signature
-from ..rules.model import Rule
+from .apis import Api, Receiver, Target
+from .assignments import note_write
+from .binding import Mismatch, NeedsRuntime, bind, parse_signature
 from .frame import Frame
-from .lookalikes import SHARED_NAMES
-from .members import Receiver, Target
-from .results import bound_call, result_of
-from .targets import note_write
+from .member_names import SHARED_NAMES
+from .results import bound_arguments, result_of
 from .values import (
     NUMPY,
     UNKNOWN,
@@ -24,7 +23,7 @@ _ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "t
 _OF_MODULES_ONLY = frozenset({"train", "eval", "parameters", "modules", "children", "buffers"})
 
 
-def may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule) -> bool:
+def may_be_meant(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api) -> bool:
     """`self.backbone.relu(x)` and `plt.scatter(x, y, c=colours)` fit no tensor's signature."""
     receiver = frame.values[operand]
     if receiver.kinds == Kind.TENSOR or not rule.api.startswith("Tensor.") or rule.signature is None:
@@ -67,7 +66,7 @@ def call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target)
     return result_of(frame, node, rule, [operand, *node.args])
 
 
-def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> Value:
+def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, name: str) -> Value:
     receiver = frame.values[operand]
     if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
         return receiver._replace(
@@ -82,7 +81,7 @@ def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, 
     return join(result, Value(receiver.kinds & (Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN))
 
 
-def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Rule, name: str) -> bool:
+def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, name: str) -> bool:
     receiver = frame.values[operand]
     if name in _ALSO_OF_MODULES or name in frame.program.methods:
         return False
@@ -95,5 +94,5 @@ def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: 
         return False
     if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
         return True
-    call = bound_call(frame, node, rule, [operand, *node.args])
-    return bool(call and rule.only_tensors and rule.only_tensors(call))
+    arguments = bound_arguments(frame, node, rule, [operand, *node.args])
+    return arguments is not None and rule.needs_a_tensor(arguments, frame.program, frame.scope, node)

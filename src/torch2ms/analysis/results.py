@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from ..rules.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
-from ..rules.model import Call, Rule, Unsupported
+from .apis import Api
+from .binding import Argument, Mismatch, NeedsRuntime, bind, literal, parse_signature
 from .expressions import in_order
 from .frame import Frame
-from .names import is_class, is_layer
 from .values import (
     PRESUMED,
     TENSOR,
@@ -28,15 +27,14 @@ _RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"
 _CASTS = frozenset({"float", "double", "half", "long", "int", "bool", "byte", "type", "type_as", "to"})
 
 
-def bound_call(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Call | None:
+def bound_arguments(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> dict[str, Argument] | None:
     try:
-        arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, frame.module.value)
+        return bind(parse_signature(rule.signature or ""), args, node.keywords, frame.module.value)
     except (Mismatch, NeedsRuntime):
         return None
-    return Call(rule, arguments, frame.program, node)
 
 
-def result_of(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
+def result_of(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> Value:
     result, given = _declared(frame, node, rule, args), [frame.values[argument] for argument in args]
     if result.kinds == Kind.MODULE:
         return _layer(frame, node, rule, result, given)
@@ -58,21 +56,18 @@ def result_of(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) ->
     return result.having(traits) if traits != result.traits else result
 
 
-def _declared(frame: Frame, node: ast.Call, rule: Rule, args: list[ast.expr]) -> Value:
+def _declared(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> Value:
     """What the rule says that the call gives."""
     result = rule.returns
     if not isinstance(result, Value):
-        if call := bound_call(frame, node, rule, args):
-            try:
-                result = result(call)
-            except Unsupported:
-                return UNKNOWN
-        elif is_layer(rule.api):
+        if (arguments := bound_arguments(frame, node, rule, args)) is not None:
+            result = rule.result(arguments, frame.program, frame.scope, node)
+        elif frame.catalogue.is_layer(rule.api):
             result = TENSOR
         else:
             return PRESUMED if rule.api.startswith(_TENSOR_MAKERS) or rule.api.count(".") == 1 else UNKNOWN
-    if result is TENSOR and is_class(rule) and not rule.name.endswith(("Tensor", "Variable", "Parameter")):
-        return Value(Kind.MODULE, api=rule.api) if is_layer(rule.api) else instance_of(rule.api)
+    if result is TENSOR and rule.is_class and not rule.name.endswith(("Tensor", "Variable", "Parameter")):
+        return Value(Kind.MODULE, api=rule.api) if frame.catalogue.is_layer(rule.api) else instance_of(rule.api)
     return result
 
 
@@ -85,7 +80,7 @@ def _as_view_of(base: Value, traits: int, method: str) -> int:
     return traits & ~Trait.SHARED | base.traits & inherited | Trait.STRIDED * (method in _TRANSPOSES)
 
 
-def _layer(frame: Frame, node: ast.Call, rule: Rule, result: Value, given: list[Value]) -> Value:
+def _layer(frame: Frame, node: ast.Call, rule: Api, result: Value, given: list[Value]) -> Value:
     if rule.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
         if (
             len(given) == 1
@@ -97,7 +92,7 @@ def _layer(frame: Frame, node: ast.Call, rule: Rule, result: Value, given: list[
             item = join_all(given)
         return in_order(given, result._replace(item=item._replace(writers=frozenset())))
     if rule.signature and "inplace" in rule.signature:
-        call = bound_call(frame, node, rule, node.args)
+        call = bound_arguments(frame, node, rule, node.args)
         if call and call["inplace"].constant not in (False, None) and node in frame.module.targets:
             return result._replace(writers=frozenset({node}), traits=Trait.TRANSPARENT)
     return result.adding(Trait.TRANSPARENT) if rule.api.startswith(_TRANSPARENT_LAYERS) else result

@@ -6,17 +6,19 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from .. import rules
+from .apis import Catalogue
+from .assignments import assign, note_write, put
 from .attributes import definition
 from .declarations import declare_class, declare_function, import_from, import_statement
 from .expressions import combine
-from .frame import Frame, Variables, merge, view_base
-from .names import is_package, is_torch, member_of
+from .frame import Frame, Variables, merge, view_base, widened
+from .libraries import member_of
 from .narrowing import narrow
-from .targets import assign, note_write, put
 from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
 
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+#: Rounds of nested loops multiply, so deep ones get fewer.
+_ROUNDS_BY_DEPTH = {1: 5, 2: 4, 3: 3, 4: 3}
 
 
 def walk(frame: Frame, body: list[ast.stmt]) -> None:
@@ -64,22 +66,24 @@ def _assigned(frame: Frame, node: ast.expr, targets: list[ast.expr]) -> Value:
 
 def _assign(frame: Frame, node: ast.Assign) -> None:
     value = _assigned(frame, node.value, node.targets)
-    if (alias := package_alias(node, frame.values)) is not None:
+    if (alias := package_alias(frame.catalogue, node, frame.values)) is not None:
         frame.rebind(alias, frame.values[node.value])
         return
     for target in node.targets:
         is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, (ast.Name, ast.Attribute, ast.Subscript))
         assign(frame, target, _shared(value) if is_unpacked else value)
+        if isinstance(target, ast.Attribute) and isinstance(node.value, ast.Attribute):
+            frame.program.attributes_copied.add(node.value.attr)
         if isinstance(target, (ast.Attribute, ast.Subscript)) and isinstance(node.value, ast.Name):
             if (held := frame.variables.get(node.value.id)) and held.kinds & Kind.TENSOR:
                 frame.variables[node.value.id] = held.adding(Trait.KEPT)
 
 
-def package_alias(node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
+def package_alias(catalogue: Catalogue, node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
     """The name that a statement such as `F = torch.nn.functional` binds, as an import would."""
     value = values.get(node.value, UNKNOWN)
     if value.traits & Trait.IMPORTED and len(node.targets) == 1 and isinstance(node.targets[0], ast.Name):
-        return node.targets[0].id if value.api and is_package(value.api) else None
+        return node.targets[0].id if value.api and catalogue.is_package(value.api) else None
     return None
 
 
@@ -145,25 +149,28 @@ def _try(frame: Frame, node: ast.Try) -> None:
         if handler.name:
             midway[handler.name] = FOREIGN
         ends.append(_branch(frame, midway, handler.body, None, True))
-    succeeded = {name: value for name, value in (ends[0] or {}).items() if _is_converted_import(value)}
+    succeeded = {name: value for name, value in (ends[0] or {}).items() if _is_converted_import(frame, value)}
     _meet(frame, start, ends)
     frame.variables.update(succeeded)  # so the fallback for a missing PyTorch never runs
     walk(frame, node.finalbody)
 
 
-def _is_converted_import(value: Value) -> bool:
-    if not (value.traits & Trait.IMPORTED and value.api and is_torch(value.api)):
+def _is_converted_import(frame: Frame, value: Value) -> bool:
+    if not (value.traits & Trait.IMPORTED and value.api and frame.catalogue.is_torch(value.api)):
         return False
-    rule = rules.find(value.api)
-    return rule.form is not None if rule else is_package(value.api)
+    rule = frame.catalogue.find(value.api)
+    return rule.converts if rule else frame.catalogue.is_package(value.api)
 
 
 def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
-    """A second round is walked only if the first changed a variable that the loop started with."""
+    """Rounds are walked until the variables settle. If they do not, a last one takes them for unknown."""
     member = UNKNOWN if isinstance(node, ast.While) else _held(frame, node.iter, member_of(frame.evaluate(node.iter)))
     outer_jumps, start = frame.jumps, frame.variables
     frame.loop_depth += 1
-    for _ in range(2 if frame.loop_depth < 5 else 1):
+    for rounds_left in reversed(range(_ROUNDS_BY_DEPTH.get(frame.loop_depth, 1))):
+        if not rounds_left:
+            stored = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name) and type(inner.ctx) is ast.Store)
+            start = start | {name.id: widened(start[name.id]) for name in stored if name.id in start}
         frame.variables, frame.jumps = dict(start), []
         if isinstance(node, ast.While):
             frame.evaluate(node.test)
@@ -173,7 +180,7 @@ def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
         previous, start = start, merge(dict(start), frame.variables)
         for jump in frame.jumps:
             merge(start, jump)
-        if all(start[name] == value for name, value in previous.items()):
+        if previous.items() <= start.items():
             break
     frame.loop_depth -= 1
     frame.variables, frame.jumps = start, outer_jumps
@@ -238,7 +245,7 @@ def _class(frame: Frame, node: ast.ClassDef) -> None:
 
 
 _STATEMENTS: dict[type, Callable[[Frame, Any], object]] = {
-    ast.Expr: lambda frame, node: frame.evaluate(node.value),
+    ast.Expr: lambda frame, node: type(node.value) is ast.Constant or frame.evaluate(node.value),
     ast.Assign: _assign,
     ast.AnnAssign: _annotated,
     ast.AugAssign: _augmented,

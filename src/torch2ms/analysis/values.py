@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
-
-if TYPE_CHECKING:
-    from .program import ClassInfo
+from typing import Any, Final, NamedTuple
 
 
 class Kind:
@@ -103,7 +100,8 @@ class Value(NamedTuple):
         return bool(self.kinds & Kind.TENSOR) and not self.kinds & ~(Kind.TENSOR | allowed)
 
     @property
-    def project_class(self) -> ClassInfo | None:
+    def project_class(self) -> Any:
+        """The `ClassInfo` of an instance of one of the project's classes, or None."""
         return self.target if self.kinds & (Kind.MODULE | Kind.OBJECT) else None
 
 
@@ -129,6 +127,8 @@ FOREIGN: Final = Value(Kind.FOREIGN)
 #: Made by a library that never deals in tensors.
 UNRELATED: Final = Value(Kind.FOREIGN, api="unrelated")
 SHAPE: Final = Value(Kind.SEQUENCE, api="torch.Size", item=INT)
+DEVICE: Final = Value(Kind.OBJECT, api="torch.device")
+DTYPE: Final = Value(Kind.OBJECT, api="torch.dtype")
 
 _DEEPEST = 3
 
@@ -154,6 +154,11 @@ def options_of(members: dict[str, Value], item: Value) -> Value:
 def instance_of(api: str, item: Value | None = None) -> Value:
     """An object of a PyTorch class that is no module: an optimizer, a loader, a device."""
     return Value(Kind.OBJECT, api=api, item=item)
+
+
+def is_device(value: Value) -> bool:
+    """As an argument of `to`, the value can only name a place."""
+    return value.api == DEVICE.api or value.is_a(Kind.STR | Kind.INT | Kind.BOOL | Kind.NONE)
 
 
 def layer(api: str, item: Value | None = None) -> Value:
@@ -187,7 +192,7 @@ def join(a: Value, b: Value) -> Value:
     items = None
     if a.items and b.items and len(a.items) == len(b.items):
         items = tuple(map(join, a.items, b.items))
-    api = a.api if a.api == b.api else None
+    api = a.api if a.api == b.api else DEVICE.api if is_device(a) and is_device(b) and DEVICE in (a, b) else None
     target = a.target if a.target is b.target else None
     fields = a.fields if a.fields == b.fields else None
     writers = a.writers | b.writers if b.writers else a.writers

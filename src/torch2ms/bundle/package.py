@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from .. import quirks
 from ..rules.templates.compiling import MARKED
 from ..rules.templates.libraries import import_lines
 from ..rules.templates.wrapping import wrap_lines
@@ -161,7 +162,11 @@ def support_package(names: Iterable[str]) -> dict[str, str]:
     for name in sorted({*exported, *helpers} - set(generated)):
         selection.need(support_index()[name], name)
     listing = "".join(f'    "{name}",\n' for name in exported)
-    files = {"__init__.py": wrap_lines(f"{_PACKAGE_TEXT}\n{_from_imports(exported)}\n__all__ = [\n{listing}]\n", set())}
+    text = f"{_PACKAGE_TEXT}\n{_from_imports(exported)}\n__all__ = [\n{listing}]\n"
+    if mends := [quirk for quirk in quirks.by_name().values() if quirk.mend in exported]:
+        calls = "".join(f"{mend}()\n" for mend in dict.fromkeys(quirk.mend for quirk in mends))
+        text += f"\n# Each of these corrects a defect of MindSpore, for the whole process.\n{calls}"
+    files = {"__init__.py": wrap_lines(text, set())}
     if generated:
         files[f"{_FORMS}.py"] = wrap_lines(_forms_module(generated.values(), helpers), set())
     for module, kept in sorted(selection.kept.items()):

@@ -9,9 +9,9 @@ from functools import cache, partial
 from textwrap import wrap
 
 from .. import rules
-from ..analysis.names import is_class, is_layer
+from ..analysis.binding import NeedsRuntime, bind_anything, parse_signature
 from ..analysis.program import Program
-from ..rules.binding import NeedsRuntime, bind_anything, parse_signature
+from ..rules import is_layer
 from ..rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ..rules.templates.compiling import fill, mark, support
 from ..rules.templates.rendering import Renderer, Text, choose, default_text, unconsumed
@@ -24,7 +24,7 @@ class _AnyProgram(Program):
     def uses(self, prefix: str) -> bool:
         return True
 
-    defines = reads = writes = modules_define = mentions = uses  # type: ignore[assignment]
+    defines = reads = writes = modules_define = uses  # type: ignore[assignment]
 
 
 def _free(name: str) -> str:
@@ -38,7 +38,7 @@ def _names() -> dict[str, str]:
     taken = set(support_index())
     for rule in sorted((rule for family in rules.families().values() for rule in family), key=lambda rule: rule.api):
         parts = [part.strip("_") for part in rule.api.split(".")]
-        candidates = [rule.name.lstrip("_")] * is_class(rule) + [
+        candidates = [rule.name.lstrip("_")] * rule.is_class + [
             f"{parts[-2].lower()}_{rule.name}",
             "_".join(parts).lower(),
         ]
@@ -109,7 +109,7 @@ def _definition(api: str) -> str:
         root, _, rest = native[1].partition(".")
         return f"{name} = {mark(root)}.{rest}\n"
     signature = parse_signature(rule.signature or "")
-    call = Call(rule, bind_anything(signature), _AnyProgram())
+    call = Call(rule, bind_anything(signature), _AnyProgram(rules.CATALOGUE))
     form = choose(call) if rule.form is not None else RUNTIME
     if form == RUNTIME and rule.runtime:  # the manifest of an earlier port may list the generated name
         return f"{name} = {support(rule.runtime)}\n"
@@ -120,9 +120,9 @@ def _definition(api: str) -> str:
         code = f"{signature.positional[0]}.{rule.name}({_forwarded(rule, True)})"
     else:
         code = "None" if form == NO_EFFECT else _rendered(call, form, _forwarded(rule, is_method))
-    if is_class(rule) and (built := _as_subclass(code)):
+    if rule.is_class and (built := _as_subclass(code)):
         return _class(name, rule, *built, body)
-    if ("inplace" in signature.names and not is_class(rule)) or rule.writes:
+    if ("inplace" in signature.names and not rule.is_class) or rule.writes:
         first, flag = signature.positional[0], "True" if rule.writes else "inplace"
         code = f"{support('overwrite')}({first}, lambda {first}: {code}, {flag})"
     return "\n    ".join([f"def {name}({_parameters(rule)}):", *body, f"return {code}\n"])
@@ -189,7 +189,7 @@ def _dispatcher(method: str) -> str:
 
 def _reader(attribute: str) -> str:
     rule = rules.find(f"Tensor.{attribute}") or rules.by_name()[f"Module.{attribute}"]
-    call = Call(rule, bind_anything(parse_signature("self")), _AnyProgram())
+    call = Call(rule, bind_anything(parse_signature("self")), _AnyProgram(rules.CATALOGUE))
     form = choose(call)
     owner = f"{mark('ms')}.Tensor" if rule.api.startswith("Tensor.") else f"{mark('nn')}.Cell"
     code = f"self.{attribute}" if form == SAME else _rendered(call, form, "")

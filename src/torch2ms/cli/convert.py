@@ -76,5 +76,10 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
         "launch_command": conversion.launch_command,
         "left": len(conversion.left),
         "diagnostics": [output.diagnostic_as_json(found) for found in conversion.diagnostics],
+        "differences": [
+            {**vars(known), "places": [{"path": path, "line": line} for path, line in known.places]}
+            for known in conversion.differences
+        ],
+        "mended": conversion.mended,
         "diff": conversion.diff,
     }

@@ -92,7 +92,7 @@ def notes_name(draft: Draft) -> str:
     return f"{draft.target.lone_in_port}.notes.md" if draft.target.lone else NOTES_NAME
 
 
-def add_notes(draft: Draft, left: list[Diagnostic], has_tape: bool, command: str) -> None:
+def add_notes(draft: Draft, left: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
     name = notes_name(draft)
-    if (text := write_notes(left, has_tape, command)) and name not in draft.files:
+    if (text := write_notes(left, has_tape, command, more)) and name not in draft.files:
         draft.generate(name, text, lone=bool(draft.target.lone))

@@ -38,6 +38,7 @@ class Draft:
     scripts: list[str] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     apis: Counter[str] = field(default_factory=Counter)
+    differences: dict[str, list[Diagnostic]] = field(default_factory=dict)
     diffs: dict[str, str] = field(default_factory=dict)
     #: The files that bind `ms_support` by its bare name, and those that join a process group.
     plain_users: set[str] = field(default_factory=set)
@@ -107,6 +108,8 @@ def _take(draft: Draft, source: Source, converted: Converted) -> None:
     planned.requires = sorted(requirements.distributions(draft.layout.imports[name]))
     draft.diagnostics += map(document.place, converted.diagnostics)
     draft.apis.update(converted.apis)
+    for quirk, places in converted.differences.items():
+        draft.differences.setdefault(quirk, []).extend(map(document.place, places))
     if (converted.is_script or source.is_notebook) and posixpath.basename(name) != "setup.py":
         draft.scripts.append(name)
     if any(api in converted.apis for api in _STARTS_WORKERS):

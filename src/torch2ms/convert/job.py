@@ -10,9 +10,10 @@ from ..diagnostics import Diagnostic, Torch2msError
 from ..project import walk
 from ..project.notebook import split_path
 from ..report.outcomes.conversion import Conversion
-from . import additions
+from . import additions, differences
 from .draft import Draft, Progress, draft_port
 from .manifest import Entry
+from .notes import quirk_sections
 from .port import Port
 from .sources import read_project
 from .target import Target, data_names, outermost, settle
@@ -44,7 +45,10 @@ def convert(
     additions.add_packaging(draft, package, staying, port)
     uses_tape, command = additions.uses_tape(draft, package, staying), additions.launch_command(draft)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
-    additions.add_notes(draft, [found for found in diagnostics if not found.is_note], uses_tape, command)
+    support = frozenset(name for file in draft.files.values() for name in file.support)
+    known, mended = differences.known(draft.differences), differences.mended(support)
+    left = [found for found in diagnostics if not found.is_note]
+    additions.add_notes(draft, left, uses_tape, command, quirk_sections(known, mended))
     if port:
         planned = list(draft.files.values())
         diagnostics += port.write(planned, tree.links, tree.empty_folders, lambda name: _is_leftover(draft, port, name))
@@ -58,10 +62,12 @@ def convert(
         scripts=sorted(draft.scripts),
         diagnostics=sorted(diagnostics, key=_order),
         apis=draft.apis,
-        support=frozenset(name for file in draft.files.values() for name in file.support),
+        support=support,
         uses_tape=uses_tape,
         launch_command=command,
         diff="".join(text for _, text in sorted(draft.diffs.items())),
+        differences=known,
+        mended=mended,
     )
 
 

@@ -73,7 +73,7 @@ class Layout:
         if not (is_outside or statement.startswith("from .")):
             return text
         either = rf"try:\n    \g<0>\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}\1"
-        return re.sub(rf"^{re.escape(statement)}( as \w+)?$", either, text, count=1, flags=re.MULTILINE)
+        return re.sub(rf"^{re.escape(statement)}((?: as \w+)?(?:  #.*)?)$", either, text, count=1, flags=re.MULTILINE)
 
     def pointers(self, scripts: Iterable[str], plain_users: set[str]) -> dict[str, str]:
         """A small `ms_support.py` for each folder whose programs reach a file that has the plain import."""

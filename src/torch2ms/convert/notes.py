@@ -5,18 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from .. import quirks
 from ..diagnostics import Diagnostic
+from ..report.outcomes.conversion import KnownDifference
 
 NOTES_NAME = "PORT_NOTES.md"
 
 _MAX_LISTED = 200
+_KNOWN = (
+    "For some values, these lines of the source give another result in MindSpore, with no error. "
+    "`torch2ms verify` shows whether that matters for your data."
+)
+_MENDED = (
+    "Importing `ms_support` corrects these defects for the whole process, so keep that import. A defect of the CPU's "
+    "kernels is left alone on other devices. `torch2ms explain NAME` says more."
+)
 _TAPE = (
     "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
     "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
 )
 
 
-def write_notes(left: Sequence[Diagnostic], uses_tape: bool, launch_command: str) -> str:
+def write_notes(left: Sequence[Diagnostic], uses_tape: bool, launch_command: str, more: Sequence[str] = ()) -> str:
     """Empty if there is nothing to say."""
     sections = []
     if left:
@@ -30,7 +40,25 @@ def write_notes(left: Sequence[Diagnostic], uses_tape: bool, launch_command: str
         sections.append(f"## Several devices\n\n{lead}\n\n{_block([launch_command])}")
     if uses_tape:
         sections.append(f"## Gradients\n\n{_TAPE}")
+    sections += more
     return "\n\n".join(["# Notes on this MindSpore port", *sections]) + "\n" if sections else ""
+
+
+def quirk_sections(known: Sequence[KnownDifference], mended: Sequence[str]) -> list[str]:
+    sections = []
+    if known:
+        parts = ["## Known differences", _KNOWN]
+        for difference in known:
+            lines: dict[str, list[str]] = {}
+            for path, line in difference.places:
+                lines.setdefault(path, []).append(str(line))
+            places = [f"{path}: {', '.join(numbers)}" for path, numbers in lines.items()]
+            parts += [f"`{difference.name}`: {difference.summary} {difference.remedy}".rstrip(), _block(places)]
+        sections.append("\n\n".join(parts))
+    if mended:
+        rows = "\n".join(f"- `{name}`: {quirks.by_name()[name].summary}" for name in mended)
+        sections.append(f"## Corrections to MindSpore\n\n{_MENDED}\n\n{rows}")
+    return sections
 
 
 def _block(lines: list[str]) -> str:

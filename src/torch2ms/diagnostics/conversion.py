@@ -79,3 +79,12 @@ OPTIONAL_LIBRARY = Code(
     "try:\n    import apex\nexcept ImportError:\n    apex = None",
     is_note=True,
 )
+KNOWN_DIFFERENCE = Code(
+    "TM152",
+    "line that can meet a known difference",
+    "MindSpore differs from PyTorch here for some values, and the port does not correct it. The port's notes list the "
+    "lines, and `torch2ms explain` on the difference's name says more.",
+    "",
+    "Run `torch2ms verify` with your own data.",
+    is_note=True,
+)

@@ -33,11 +33,17 @@ class Context:
         self.apis: Counter[str] = Counter()
         #: Entries of `ms_support` that the text does not show: the members of a package that is searched by name.
         self.support: set[str] = set()
+        #: The functions of `ms_support` that must have corrected MindSpore before the file runs.
+        self.mends: set[str] = set()
+        #: The quirks that stay, by name, each with the lines that can meet it.
+        self.differences: dict[str, dict[int, Diagnostic]] = {}
+        #: The nodes that `--jit` puts in a graph.
+        self.compiled: set[ast.AST] = set()
         #: The nodes from the module down to the one being rewritten, and the function that it is in.
         self.path: list[ast.AST] = []
         self.scope: Scope = module.scope
         #: The quotation mark for new strings: the file's usual one, or the other one inside an f-string.
-        self.quote = "'" if source.text.count("'") > source.text.count('"') else '"'
+        self.quote = _usual_quote(self.editor, module)
         #: Statements to remove. `imports` does that last, when it can tell which blocks would be left empty.
         self.removed: set[ast.stmt] = set()
         #: Names that the project's strings and configuration files mention.
@@ -119,13 +125,14 @@ class Context:
                         self.editor.line_start(statement.lineno), f"{self.editor.indentation(statement)}{comment}\n"
                     )
 
-    def report(self, node: Located, code: Code, message: str, remedy: str = "") -> None:
+    def diagnostic(self, node: Located, code: Code, message: str, remedy: str = "") -> Diagnostic:
         column = self.editor.start(node) - self.editor.line_start(node.lineno) + 1
         line = self.editor.lines[node.lineno - 1]
-        found = Diagnostic(
-            code.code, self.source.path, node.lineno, column, message, remedy or code.remedy, line, code.is_note
-        )
-        self.diagnostics.append(found)
+        remedy = remedy or code.remedy
+        return Diagnostic(code.code, self.source.path, node.lineno, column, message, remedy, line, code.is_note)
+
+    def report(self, node: Located, code: Code, message: str, remedy: str = "") -> None:
+        self.diagnostics.append(self.diagnostic(node, code, message, remedy))
 
     def failure(self, node: Located, code: Code, message: str, remedy: str = "", lazy: bool = False) -> Text:
         """Report a line for a person, and give the expression that raises when reached (if `lazy`, when used)."""
@@ -134,6 +141,12 @@ class Context:
         return self.make(
             f"ms_support.{helper}({{code}}, {{why}})", code=self.string(code.code), why=self.string(message)
         )
+
+
+def _usual_quote(editor: Editor, module: ModuleInfo) -> str:
+    strings = (node for node in module.nodes[ast.Constant] if type(node.value) is str)
+    marks = Counter(editor.source[(end := editor.end(node)) - 1 : end] for node in strings)
+    return "'" if marks["'"] > marks['"'] else '"'
 
 
 def _without_strings(code: str) -> str:

@@ -14,6 +14,7 @@ from ..analysis.inference import analyse
 from ..analysis.program import ModuleInfo, Program
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
+from ..rules import CATALOGUE
 from ..rules.templates.wrapping import wrap_lines
 from .context import Context
 from .passes import graph_mode, imports, scripts, training, whole_models
@@ -55,40 +56,56 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
     results, modules = [], []
     for source in sources:
         try:
-            modules.append((source, ModuleInfo(source.path, source.text, parse(source.text))))
+            modules.append((source, ModuleInfo(source.path, parse(source.text))))
         except (SyntaxError, RecursionError) as error:
             results.append(Converted(source.path, source.text, error=error))
-    program = Program([module for _, module in modules], index)
-    contexts = [Context(source, module, program, jit) for source, module in modules]
+    program = Program(CATALOGUE, [module for _, module in modules], index)
     try:
         analyse(program)
-        plan = training.plan(program)
+        plan = training.plan(program, {source.path: source.text for source in sources if source.is_notebook})
         graphs = graph_mode.plan(program, plan.steps) if jit else graph_mode.Plan()
     except Exception as error:
         return results + [_fault(source, error) for source, _ in modules]
-    for context in contexts:
-        context.words = words
+    contexts = []
+    for source, module in modules:
         try:
-            results.append(_convert_file(context, plan, graphs))
+            context = Context(source, module, program, jit)
+            context.words = words
+            _rewrite(context, plan, graphs)
+            contexts.append(context)
+        except Exception as error:
+            results.append(_fault(source, error))
+    # A file that does not import PyTorch gets no import for a mend. Those that give it tensors bring the mend.
+    brought = {mend for context in contexts if not context.module.imports_torch for mend in context.mends}
+    for context in contexts:
+        context.mends |= brought
+        try:
+            results.append(_finish(context))
         except Exception as error:
             results.append(_fault(context.source, error))
     program.release()
     return results
 
 
-def _convert_file(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> Converted:
-    source = context.source
+def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> None:
     context.cuts.update(plan.cuts)
+    context.compiled = graphs.compiled
     Traversal(context).visit(context.module.tree)
     graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)
     whole_models.add_layers(context)
     scripts.add_tuning(context)
+
+
+def _finish(context: Context) -> Converted:
+    source = context.source
     text, support = imports.finish(context)
     if text != source.text:
         text = _wrapped(text, set(context.editor.lines))
     diagnostics = sorted(dict.fromkeys(context.diagnostics), key=lambda found: (found.line, found.column))
-    return Converted(source.path, text, diagnostics, support | context.support, context.apis, context.module.is_script)
+    differences = {name: [lines[line] for line in sorted(lines)] for name, lines in context.differences.items()}
+    support |= context.support
+    return Converted(source.path, text, diagnostics, support, context.apis, differences, context.module.is_script)
 
 
 def _wrapped(text: str, original_lines: set[str]) -> str:

@@ -29,6 +29,8 @@ class Converted:
     support: set[str] = field(default_factory=set)
     #: How often each PyTorch API was converted.
     apis: Counter[str] = field(default_factory=Counter)
+    #: The quirks that the port does not correct, by name, each with the lines that can meet it.
+    differences: dict[str, list[Diagnostic]] = field(default_factory=dict)
     #: The file is run rather than imported.
     is_script: bool = False
     #: Set, with the text unchanged, if the file is not valid Python 3 or is nested too deeply.

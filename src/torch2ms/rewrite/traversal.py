@@ -6,10 +6,11 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ..analysis.names import is_initialiser, is_torch
+from ..analysis.apis import is_initialiser
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
-from .apply import attributes, calls, libraries, names, operators, reflection, subscripts
+from ..rules import is_torch
+from .apply import attributes, calls, libraries, names, operators, quirks, reflection, subscripts
 from .context import Context
 from .passes import augmented, classes, imports, views, writes
 from .text import strings
@@ -103,6 +104,8 @@ class Traversal:
         for keyword in node.keywords:
             if type(keyword.value) is not ast.Constant:
                 self.visit(keyword)
+        if target is not None:
+            quirks.at_call(context, node, target)
         if target is not None and node.args and is_initialiser(target.api):
             context.replace(node.args[0], views.followed(context, node.args[0]))
         if target is not None and writes.has_out(context, node, target):
@@ -147,7 +150,7 @@ class Traversal:
     def _binding(self, node: ast.Assign, name: ast.Name) -> None:
         """The commonest statement: `name = value`."""
         context = self.context
-        if package_alias(node, self.values):
+        if package_alias(self.context.program.catalogue, node, self.values):
             context.removed.add(node)
             return
         self.visit_one(node.value)

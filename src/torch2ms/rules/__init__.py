@@ -6,7 +6,9 @@ import importlib
 import pkgutil
 import re
 from functools import cache
+from typing import cast
 
+from ..analysis.apis import Catalogue, Target
 from .model import Rule
 
 #: Modules of PyTorch whose classes and functions are also, and better, known by a shorter name.
@@ -62,3 +64,17 @@ def find_package(name: str) -> Rule | None:
             return rule
         name = name.rpartition(".")[0]
     return None
+
+
+CATALOGUE = Catalogue(find, by_name)
+is_torch, is_layer, is_package = CATALOGUE.is_torch, CATALOGUE.is_layer, CATALOGUE.is_package
+
+
+def of(target: Target) -> Rule | None:
+    """The whole record of a use that the analysis found."""
+    return cast(Rule | None, target.rule)
+
+
+def tensor_member(name: str) -> tuple[Rule | None, bool]:
+    """The rule of a tensor's method or attribute, and whether it writes to the tensor."""
+    return cast(tuple[Rule | None, bool], CATALOGUE.tensor_member(name))

@@ -20,7 +20,7 @@ def _fill(call: Call) -> str:
 def _store_data(call: Call) -> str:
     """A parameter that holds one of MindSpore's views can no longer be written to."""
     assert isinstance(call.parent, (ast.Assign, ast.AnnAssign, ast.AugAssign)) and call.parent.value is not None
-    value = call.program.value_of(call.parent.value)
+    value = call.value_of(call.parent.value)
     return (
         "{self}.data = ms_support.snapshot({value})"
         if value.has(Trait.STRIDED) or _is_slice(call.parent.value)

@@ -20,12 +20,12 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Final
+from typing import Final
 
-from ..analysis.values import TENSOR, Value
-
-if TYPE_CHECKING:
-    from ..analysis.program import Program
+from ..analysis.binding import Argument
+from ..analysis.program import Program, Scope
+from ..analysis.values import TENSOR, UNKNOWN, Value
+from ..quirks.model import Quirk
 
 #: A form: MindSpore's method or attribute behaves the same, so the code stays as it is.
 SAME: Final = "<same>"
@@ -34,8 +34,6 @@ RUNTIME: Final = "<runtime>"
 #: A form: the call has no effect on MindSpore. As a statement it is removed, elsewhere it is `None`.
 NO_EFFECT: Final = "<no effect>"
 
-NOT_CONSTANT: Final = object()
-
 
 class Unsupported(Exception):
     """Raised by a form for arguments that MindSpore cannot honour. The line becomes a TM103."""
@@ -43,46 +41,6 @@ class Unsupported(Exception):
     def __init__(self, message: str, remedy: str = "") -> None:
         super().__init__(message)
         self.message, self.remedy = message, remedy
-
-
-class Argument:
-    """One parameter of PyTorch's signature, as bound by a call."""
-
-    __slots__ = ("node", "given", "value", "members", "used", "_constant")
-
-    def __init__(
-        self, node: ast.expr | None, given: bool, value: Value, constant: Any, members: list[Argument] | None = None
-    ) -> None:
-        #: What the user wrote, or the default. None for `*args` and `**kwargs`.
-        self.node = node
-        self.given = given
-        self.value = value
-        #: The members of a tuple or list display or of `*args`; a starred one has an `ast.Starred` node.
-        self.members = members
-        self.used = False
-        self._constant = constant
-
-    @property
-    def is_constant(self) -> bool:
-        """The argument is a literal: a number, string, None, or a tuple or list of literals."""
-        return self._constant is not NOT_CONSTANT
-
-    @property
-    def constant(self) -> Any:
-        """The literal (lists become tuples), or NOT_CONSTANT. Reading a literal counts as consuming it."""
-        self.used = self.used or self.is_constant
-        return self._constant
-
-    def is_a(self, kinds: int) -> bool:
-        """Proof. Ask this where a wrong guess would give a wrong result."""
-        return self.value.is_a(kinds)
-
-    def may_be(self, kinds: int) -> bool:
-        """Evidence. `not may_be(...)` is enough where a wrong guess would raise."""
-        return self.value.may_be(kinds)
-
-    def has(self, traits: int) -> bool:
-        return self.value.has(traits)
 
 
 @dataclass
@@ -96,9 +54,19 @@ class Call:
     #: argument is given, and may be of any kind.
     node: ast.expr | None = None
     parent: ast.AST | None = None
+    #: The function or module that the call is in.
+    scope: Scope | None = None
 
     def __getitem__(self, name: str) -> Argument:
         return self.arguments[name]
+
+    def meets(self, quirk: Quirk) -> bool:
+        """The native form would meet this quirk here, so the rule must write another."""
+        return quirk.is_met_by(self)
+
+    def value_of(self, node: ast.AST) -> Value:
+        """What is known of an expression in or around the call."""
+        return self.scope.module.value(node) if self.scope else UNKNOWN
 
     @property
     def is_statement(self) -> bool:
@@ -157,3 +125,22 @@ class Rule:
     @cached_property
     def name(self) -> str:
         return self.api.rpartition(".")[2]
+
+    @property
+    def converts(self) -> bool:
+        return self.form is not None
+
+    @cached_property
+    def is_class(self) -> bool:
+        return (self.signature is not None and self.name.lstrip("_")[:1].isupper()) or self.native is not None
+
+    def result(self, arguments: dict[str, Argument], program: Program, scope: Scope, node: ast.Call) -> Value:
+        if isinstance(self.returns, Value):
+            return self.returns
+        try:
+            return self.returns(Call(self, arguments, program, node, scope=scope))
+        except Unsupported:
+            return UNKNOWN
+
+    def needs_a_tensor(self, arguments: dict[str, Argument], program: Program, scope: Scope, node: ast.Call) -> bool:
+        return bool(self.only_tensors and self.only_tensors(Call(self, arguments, program, node, scope=scope)))

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from ..analysis import facts
 from ..analysis.values import NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
 from .model import NO_EFFECT, RUNTIME, Call, Rule
 
@@ -15,13 +16,11 @@ _MODEL_METHODS = "eval|train|parameters|forward"
 
 def _load(call: Call) -> str:
     """Only a program that treats the result as a model gets the code that rebuilds PyTorch's layers."""
-    parent, texts = call.parent, [module.text for module in call.program.modules.values()]
+    parent = call.parent
     if isinstance(parent, ast.Attribute):
         is_model = bool(re.fullmatch(f"{_MODEL_METHODS}|to|cuda|cpu|module", parent.attr))
     elif isinstance(parent, ast.Assign):
-        name = re.escape(ast.unparse(parent.targets[0]))
-        use = rf"(?<![\w.]){name}(\[[^]]+\](\.\w+\(\w*\))*)?(\(|\.({_MODEL_METHODS})\()|\b(model|net) = {name}\["
-        is_model = any(re.search(use, text) for text in texts)
+        is_model = facts.is_used_as_a_model(call.program, parent.targets[0])
     else:
         is_model = False
     if not is_model or call["pickle_load_args"].given:

@@ -10,6 +10,17 @@ from ...diagnostics import Diagnostic
 
 
 @dataclass(frozen=True)
+class KnownDifference:
+    """A way in which MindSpore differs that the port does not correct."""
+
+    name: str
+    summary: str
+    remedy: str
+    #: The lines of the source that can meet it, as (path, line).
+    places: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
 class Conversion:
     """The outcome of one `convert`. Names of files are relative to the roots, with forward slashes."""
 
@@ -39,6 +50,10 @@ class Conversion:
     launch_command: str = ""
     #: A unified diff of the changed files, if it was asked for.
     diff: str = ""
+    #: These leave nothing to do, so they do not change the exit status.
+    differences: list[KnownDifference] = field(default_factory=list)
+    #: The defects of MindSpore that `ms_support` corrects when it is imported, by name.
+    mended: list[str] = field(default_factory=list)
 
     @property
     def left(self) -> list[Diagnostic]:

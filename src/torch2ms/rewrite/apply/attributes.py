@@ -7,13 +7,15 @@ import re
 from functools import cache
 
 from ... import rules
+from ...analysis.apis import Receiver, Target
+from ...analysis.binding import bind, parse_signature
 from ...analysis.calls import is_super
-from ...analysis.members import Receiver, Target, member_names, resolve_member, tensor_member
+from ...analysis.members import resolve_member
 from ...analysis.program import Program
 from ...analysis.values import Kind, Trait, Value
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT
-from ...rules.binding import bind, parse_signature
+from ...rules import tensor_member
 from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, choose
@@ -22,8 +24,6 @@ from ...support.layer_names import RESERVED_NAMES
 from ..context import Context
 from .calls import no_rule
 
-#: What option objects are called. They have a `momentum` and a `padding` too, and are never layers.
-_OPTIONS = re.compile(r"(^|[._])(args?|opts?|options|cfg|config|conf|params|hparams|hp|hps|flags|settings)(\.|$)", re.I)
 _LISTS_OF_MEMBERS = frozenset({"parameters", "named_parameters", "named_modules", "named_children"})
 
 
@@ -41,7 +41,7 @@ def _layer_attributes(is_store: bool) -> dict[str, list[str]]:
 
 @cache
 def special_names() -> frozenset[str]:
-    return member_names() | RESERVED_NAMES | {"forward", "train"}
+    return rules.CATALOGUE.member_names | RESERVED_NAMES | {"forward", "train"}
 
 
 def is_reserved(program: Program, name: str) -> bool:
@@ -66,7 +66,7 @@ def _may_be_a_layer(context: Context, node: ast.expr) -> bool:
     value = context.value(node)
     if value.kinds & Kind.MODULE:
         return (value.api is None and value.target is None) or value.kinds & ~Kind.NONE != Kind.MODULE
-    return bool(value.kinds & Kind.UNKNOWN) and not _OPTIONS.search(context.editor.original(node))
+    return bool(value.kinds & Kind.UNKNOWN)
 
 
 def rename(context: Context, node: ast.Attribute, name: str) -> None:
@@ -84,7 +84,7 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         context.replace(
             node, context.make("ms_support.field({whole}, {name})", whole=node.value, name=context.string(name))
         )
-    elif name == "shape" and _is_for_an_old_constructor(context, node) and is_doubtful_shape(program, node):
+    elif name == "shape" and _is_for_an_old_constructor(context, node) and is_doubtful_shape(context.value, node):
         context.replace(node, context.make("ms_support.size_or_data({owner})", owner=node.value))
     elif name == "forward":
         _forward(context, node, owner)
@@ -163,13 +163,12 @@ def _forward(context: Context, node: ast.Attribute, owner: Value) -> None:
 
 def _call_of(context: Context, node: ast.Attribute, rule: Rule) -> Call:
     arguments = bind(parse_signature("self"), [node.value], [], context.module.value)
-    return Call(
-        rule, arguments, context.program, node, context.parent if context.path[-1] is node else context.path[-1]
-    )
+    parent = context.parent if context.path[-1] is node else context.path[-1]
+    return Call(rule, arguments, context.program, node, parent, context.scope)
 
 
 def _by_rule(context: Context, node: ast.Attribute, target: Target, owner: Value) -> None:
-    rule = target.rule
+    rule = rules.of(target)
     assert rule is not None
     is_unsure = target.receiver is Receiver.UNSURE
     if rule.form == SAME or (
@@ -217,9 +216,9 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
         ):
             return by_helper
     target = resolve_member(program, owner._replace(target=None) if owner.api else owner, name, is_call=False)
-    if target and target.rule and (target.receiver is Receiver.KNOWN or owner.may_be(Kind.TENSOR)):
-        store = target.rule.store
-        store = store(_call_of(context, node, target.rule)) if callable(store) else store
+    if target and (rule := rules.of(target)) and (target.receiver is Receiver.KNOWN or owner.may_be(Kind.TENSOR)):
+        store = rule.store
+        store = store(_call_of(context, node, rule)) if callable(store) else store
         return None if store == SAME else store
     if (is_reserved(program, name) or differs_somewhere(program, name, True)) and _may_be_a_layer(context, node.value):
         return by_helper

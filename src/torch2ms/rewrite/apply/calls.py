@@ -6,13 +6,13 @@ import ast
 import re
 
 from ... import rules
+from ...analysis.apis import Receiver, Target
+from ...analysis.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
 from ...analysis.calls import is_super
-from ...analysis.members import Receiver, Target
-from ...analysis.names import is_class, is_layer
 from ...analysis.values import Kind, Trait
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT, BAD_CALL, NO_EQUAL, NO_RULE
-from ...rules.binding import Mismatch, NeedsRuntime, bind, parse_signature
+from ...rules import is_layer, is_torch
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Renderer, Text, choose, require_consumed
@@ -22,6 +22,7 @@ from ..text.editor import Located
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
+_PLACE = re.compile(r"(cpu|cuda)(:\d+)?")
 _CONTAINERS = ("torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict")
 
 
@@ -33,7 +34,7 @@ def receiver_of(node: ast.Call) -> ast.expr:
 def bind_call(context: Context, node: ast.Call, rule: Rule, is_method: bool) -> Call:
     args = [receiver_of(node), *node.args] if is_method else node.args
     arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, context.module.value)
-    return Call(rule, arguments, context.program, node, context.parent)
+    return Call(rule, arguments, context.program, node, context.parent, context.scope)
 
 
 def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subject: Text | None = None) -> Text:
@@ -45,7 +46,7 @@ def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subjec
             return subject
         if argument is first and is_method and is_super(argument):
             return context.text(argument) if form.startswith("{self}.") else Text(context.scope.positional[0])
-        return _as_number(context, argument) if is_class(rule) else context.text(argument)
+        return _as_number(context, argument) if rule.is_class else context.text(argument)
 
     form = RUNTIME
     try:
@@ -94,7 +95,7 @@ def no_rule(context: Context, node: Located, api: str, rule: Rule | None, lazy: 
 
 
 def render_or_flag(context: Context, node: ast.Call, target: Target, subject: Text | None = None) -> Text:
-    rule, is_method = target.rule, target.receiver is not Receiver.NONE
+    rule, is_method = rules.of(target), target.receiver is not Receiver.NONE
     try:
         if rule is not None and rule.form is not None:
             text = render(context, node, rule, is_method, subject)
@@ -143,8 +144,8 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
     text = render_or_flag(context, node, target)
     if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS:
         text = context.make("{container}.add_flags(training=True)", container=text)  # and not for its members
-    if node in context.program.visible_writers and target.rule and is_layer(target.rule.api):
-        flag = bind_call(context, node, target.rule, False)["inplace"]
+    if node in context.program.visible_writers and (rule := rules.of(target)) and is_layer(rule.api):
+        flag = bind_call(context, node, rule, False)["inplace"]
         template = "ms_support.in_place({layer})" if flag.is_constant else "ms_support.in_place({layer}, {flag})"
         text = context.make(template, layer=text, flag=flag.node or "True")
     put(context, node, text)
@@ -164,13 +165,14 @@ def _attempt(context: Context, node: ast.Call, rule: Rule) -> Text | None:
 
 def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
     """The receiver may be a tensor, a module or something else with a method of this name."""
-    assert target.rule is not None
+    rule = rules.of(target)
+    assert rule is not None
     name, value = target.api.rpartition(".")[2], context.value(receiver_of(node))
-    text = _attempt(context, node, target.rule)
+    text = _attempt(context, node, rule)
     module_rule = rules.find(f"Module.{name}") if target.api.startswith("Tensor.") else None
     if module_rule and module_rule.signature and (text is not UNCHANGED or value.may_be(Kind.MODULE)):
         is_alike = _attempt(context, node, module_rule) == text
-        is_tensors = name == "to" and not value.may_be(Kind.MODULE) and "\0ms\0." in arguments_text(context, node)
+        is_tensors = name == "to" and not value.may_be(Kind.MODULE) and _names_a_dtype(context, node)
         is_foreign = value.may_be(Kind.FOREIGN) and not value.may_be(Kind.MODULE | Kind.TENSOR)
         if (is_alike or is_tensors) and text and not context.program.defines(name) and not is_foreign:
             if name != "to" or is_tensors or _names_a_device(context, node):
@@ -185,12 +187,17 @@ def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
     ):
         put(context, node, render_or_flag(context, node, target))
         return
-    context.apis[target.rule.api] += 1
+    context.apis[rule.api] += 1
     receiver = Text(context.scope.positional[0]) if is_super(receiver_of(node)) else context.text(receiver_of(node))
     context.replace(node, call_text(context, node, support(runtime_forms.dispatcher_name(name)), receiver))
 
 
 def _names_a_device(context: Context, node: ast.Call) -> bool:
     """`quantity.to(unit)` looks like `tensor.to(device)`."""
-    is_device = any(context.value(argument).api == "torch.device" for argument in node.args)
-    return is_device or bool(re.search("dev|cuda|cpu|gpu|rank", arguments_text(context, node), re.I))
+    places = (context.value(part).api == "torch.device" or _PLACE.fullmatch(str(literal(part))) for part in node.args)
+    return any(places) or any(keyword.arg == "device" for keyword in node.keywords)
+
+
+def _names_a_dtype(context: Context, node: ast.Call) -> bool:
+    given = map(context.value, (*node.args, *(keyword.value for keyword in node.keywords)))
+    return any(value.has(Trait.IMPORTED) and is_torch(value.api or "") for value in given)

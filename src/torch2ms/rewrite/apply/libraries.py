@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.names import is_dataset
+from ...analysis import facts
+from ...analysis.libraries import is_dataset
 from ...analysis.values import Kind
 from ...rules.templates.compiling import support
 from ..context import Context
@@ -23,13 +24,13 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
             value = context.value(argument)
             if (value.may_be(Kind.TENSOR) or is_dataset(value)) and not isinstance(argument, ast.Starred):
                 context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
-    elif function == "numpy.random.seed" and context.program.shares_numpy_stream:
+    elif function == "numpy.random.seed" and facts.shares_numpy_stream(context.program):
         context.replace(node, call_text(context, node, support("seed_numpy")))
 
 
 def rewrite_logging(context: Context, node: ast.Call) -> None:
     """tensorboardX takes PyTorch's tensors, and arrays."""
-    if context.program.mentions("tensorboardX"):
+    if "tensorboardX" in context.program.libraries:
         for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
             value = context.value(argument)
             if (value.item or value).may_be(Kind.TENSOR) and not isinstance(argument, ast.Starred):

@@ -7,18 +7,20 @@ import re
 from functools import cache
 
 from ... import rules
-from ...analysis.names import is_class, is_layer, is_package
+from ...analysis import facts
+from ...analysis.binding import bind_anything, parse_signature
 from ...analysis.program import Program
 from ...bundle import runtime_forms
 from ...bundle.index import support_index, support_sources
 from ...diagnostics.conversion import ARGUMENT, PATCH
-from ...rules.binding import bind_anything, parse_signature
+from ...rules import is_layer, is_package
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, choose, expression
 from ...support.layer_names import CLASS_NAMES
 from ..context import Context
 from ..text.editor import Located
+from . import quirks
 from .calls import no_rule
 
 _NATIVE_NAMES = {theirs: ours for ours, theirs in CLASS_NAMES.items()}
@@ -49,7 +51,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
         text = Text("object") if role == "annotation" else no_rule(context, node, api, rule, role in _LAZY_ROLES)
     elif role == "annotation":
         text = _annotation(rule)
-    elif role == "test" and rule and is_class(rule):
+    elif role == "test" and rule and rule.is_class:
         text = (
             Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
         )
@@ -86,7 +88,7 @@ def _role(context: Context, node: ast.expr) -> str:
         if isinstance(outer, ast.ClassDef) and inner in outer.bases:
             return "base"
         if isinstance(outer, ast.arguments):
-            return "default" if context.editor.original(node).rpartition(".")[2][:1].isupper() else ""
+            return "default" if (context.value(node).api or "").rpartition(".")[2][:1].isupper() else ""
         if not isinstance(outer, (ast.Tuple, ast.List, ast.Subscript, ast.BinOp)):
             break
         inner = outer
@@ -96,9 +98,9 @@ def _role(context: Context, node: ast.expr) -> str:
 def _annotation(rule: Rule | None) -> Text:
     if rule and re.fullmatch(r"torch\.(\w*Tensor|autograd\.Variable)", rule.api):
         return expression("ms.Tensor")
-    if rule is None or (rule.form is None and not rule.native) or (rule.signature is not None and not is_class(rule)):
+    if rule is None or (rule.form is None and not rule.native) or (rule.signature is not None and not rule.is_class):
         return Text("object")
-    template = native_class(rule.api) if is_class(rule) else rule.form
+    template = native_class(rule.api) if rule.is_class else rule.form
     return expression(template) if isinstance(template, str) and re.fullmatch(r"[\w.]+", template) else Text("object")
 
 
@@ -134,7 +136,7 @@ def support_base(name: str) -> str:
 
 def _generated_base(rule: Rule) -> str:
     try:
-        form = choose(Call(rule, bind_anything(parse_signature(rule.signature or "")), Program()))
+        form = choose(Call(rule, bind_anything(parse_signature(rule.signature or "")), Program(rules.CATALOGUE)))
     except Unsupported:
         return ""
     return form.partition("(")[0]
@@ -144,9 +146,10 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
     """What stands for a class, function, constant or package that is passed around."""
     rule = rules.find(api)
     if rule is None and is_package(api):
-        return _package(context, api)
+        return _package(context, node, api)
     if rule is None or rule.form is None:
         return no_rule(context, node, api, rule, lazy)
+    quirks.at_use(context, node, rule.api)
     try:
         if rule.signature is None:
             form = choose(Call(rule, {}, context.program))
@@ -169,18 +172,19 @@ def _plain_rename(rule: Rule) -> str | None:
     return unary[1] if unary and rule.signature in ("input", "input, *, out=None") else None
 
 
-def _package(context: Context, package: str) -> Text:
+def _package(context: Context, node: Located, package: str) -> Text:
     """A package that is searched by name gets the members that the project mentions anywhere."""
     context.support.add(f"{package}:")
     for name, rule in rules.by_name().items():
         member = name.removeprefix(f"{package}.")
-        is_mentioned = member.lower() in context.words or context.program.mentions(member)
+        is_mentioned = member.lower() in context.words or member.lower() in facts.names_in_reach(context.program)
         if member != name and member.isidentifier() and rule.form is not None and is_mentioned:
             try:
                 runtime_forms.value_text(rule)
             except Unsupported:
                 continue
             context.support.add(f"{package}:{member}")
+            quirks.at_use(context, node, rule.api)
     return Text(support(runtime_forms.namespace_name(package)))
 
 

@@ -7,9 +7,10 @@ import re
 import string
 import struct
 
-from ...analysis.names import is_dataset
+from ...analysis import facts
+from ...analysis.binding import literal
+from ...analysis.libraries import is_dataset
 from ...analysis.values import UNKNOWN, Kind, Trait, Value
-from ...rules.binding import literal
 from ...rules.templates.compiling import support
 from ..context import Context
 from ..passes.augmented import SYMBOLS
@@ -50,7 +51,7 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     if not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
     is_comparison = isinstance(node, ast.Compare)
-    if symbol == "@" and context.program.mentions("create_graph"):
+    if symbol == "@" and facts.differentiates_twice(context.program).is_shown:
         context.replace(node, context.make("ms_support.plain_matmul({left}, {right})", left=node.left, right=other))
     elif symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
         context.replace(node, context.make("ms_support.multiply({left}, {right})", left=node.left, right=other))

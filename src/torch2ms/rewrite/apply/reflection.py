@@ -6,13 +6,12 @@ import ast
 import re
 
 from ... import rules
-from ...analysis.lookalikes import SHARED_NAMES
-from ...analysis.members import tensor_member
-from ...analysis.names import is_layer, is_torch
+from ...analysis.binding import literal
+from ...analysis.member_names import SHARED_NAMES
 from ...analysis.values import Kind, Trait
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import REFLECTION
-from ...rules.binding import literal
+from ...rules import is_layer, is_torch, tensor_member
 from ...rules.model import SAME
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
@@ -165,7 +164,8 @@ def _rewrite_loader(context: Context, node: ast.Call, function: str) -> None:
     """PyTorch named in a string that is imported or evaluated."""
     texts = [n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     if function == "importlib.import_module" and not texts:  # a variable, which may hold any of the file's strings
-        texts = re.findall(r"""["'](torch(?:vision)?\.[a-z_.]+)["']""", context.module.text)
+        strings = (str(node.value) for node in context.module.nodes[ast.Constant])
+        texts = [text for text in strings if re.fullmatch(r"torch(vision)?\.[a-z_.]+", text)]
         if set(texts) == {"torch.utils.tensorboard"} and len(node.args) == 1:
             writer = as_value(context, node, "torch.utils.tensorboard.SummaryWriter")
             template = "ms_support.import_unless_torch({name}, SummaryWriter={writer})"

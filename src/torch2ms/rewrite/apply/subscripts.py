@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.names import is_dataset
+from ...analysis.binding import literal
+from ...analysis.libraries import is_dataset
 from ...analysis.values import UNRELATED, Kind, Trait
-from ...rules.binding import literal
 from ..context import Context
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis.libraries import is_dataset
 from ...analysis.liveness import is_read_after
-from ...analysis.names import is_dataset, is_torch
 from ...analysis.values import Kind, Trait
+from ...rules import is_torch
 from ...rules.templates.rendering import is_pure
 from ..apply.attributes import may_be_buffer, store_template
 from ..context import Context

@@ -6,10 +6,10 @@ import ast
 import re
 
 from ... import rules
-from ...analysis.names import is_layer
 from ...analysis.program import ClassInfo
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import RENAMED
+from ...rules import is_layer
 from ...rules.templates.compiling import support
 from ..apply.attributes import is_reserved
 from ..context import Context

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from bisect import bisect_left, bisect_right
 
 from ...analysis.liveness import blocks_of
-from ...analysis.names import is_torch
 from ...analysis.values import Kind, Trait
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
+from ...rules import is_torch
 from ...rules.libraries import library_remedy
 from ...rules.templates.compiling import LIBRARIES, MARKED, mark
 from ...rules.templates.libraries import MODULES, import_lines
@@ -83,10 +84,18 @@ def _remove(context: Context, block: list[ast.stmt], lines: list[int], is_module
         editor.replace_range(editor.line_start(statement.lineno), min(line_end + 1, len(editor.source)), text)
 
 
+def _first_use(context: Context) -> int | None:
+    """Where the port first needs one of its new imports. Mends count from PyTorch's own import."""
+    if context.mends and context.module.imports_torch:
+        places = (alias for alias, value in context.module.imports.items() if is_torch(value.api or ""))
+        return min(min(map(context.editor.start, places)), context.editor.first_edit_with("\0") or sys.maxsize)
+    return context.editor.first_edit_with("\0")
+
+
 def _place(context: Context) -> ast.stmt | None:
     """The top-level statement before which the imports go: PyTorch's first import, unless a use comes earlier."""
     editor, body = context.editor, context.module.tree.body
-    first_use = editor.first_edit_with("\0")
+    first_use = _first_use(context)
     if first_use is None:
         return None
     after_imports = None
@@ -138,10 +147,12 @@ def finish(context: Context) -> tuple[str, set[str]]:
     used = set(re.findall(f"{mark('ms_support')}\\.(\\w+)", before + after))
     needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
     lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
-    if used:
-        alias = aliases["ms_support"]
-        lines.append(context.source.support_import + ("" if alias == "ms_support" else f" as {alias}"))
+    mends = context.mends if used or context.module.imports_torch else set()
+    if used or mends:
+        alias = _alias(context, "ms_support")
+        statement = context.source.support_import + ("" if alias == "ms_support" else f" as {alias}")
+        lines.append(statement if used else f"{statement}  # noqa: F401 (it corrects MindSpore; see the port's notes)")
     block = "".join(f"{line}\n" for line in lines)
     if block and not isinstance(place, (ast.Import, ast.ImportFrom)) and not after.startswith("\n"):
         block += "\n"
-    return MARKED.sub(lambda match: aliases[match[1]], before + block + after), used
+    return MARKED.sub(lambda match: aliases[match[1]], before + block + after), used | mends

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis import facts
 from ...analysis.program import is_main_guard
 from ...analysis.values import Kind
 from ..context import Context
@@ -21,8 +22,8 @@ def _has_loop_or_options(context: Context) -> bool:
     )
     return (
         runs_model
-        or "argparse" in module.text
-        or (any(call in module.callees for call in calls) and ".backward(" in module.text)
+        or "argparse" in context.program.libraries
+        or (any(call in module.callees for call in calls) and "backward" in facts.members_read(context.program))
     )
 
 

@@ -10,11 +10,12 @@ import ast
 import re
 from collections.abc import Iterator
 
+from ...analysis import facts
+from ...analysis.binding import literal
 from ...analysis.frame import view_base, viewed
 from ...analysis.liveness import end_of, is_observable, is_read_after, start_of
 from ...analysis.values import NOTHING, Kind, Trait
 from ...diagnostics.conversion import LOST_WRITE
-from ...rules.binding import literal
 from ...rules.templates.rendering import Text, is_pure
 from ..apply.subscripts import is_awkward
 from ..context import Context
@@ -176,7 +177,9 @@ def rewrite_item_store(context: Context, target: ast.Subscript) -> None:
 def _may_have_no_rows(context: Context, target: ast.Subscript) -> bool:
     """MindSpore cannot write to the columns of such a tensor."""
     is_by_column = isinstance(target.slice, ast.Tuple) and _is_all(target.slice.elts[0])
-    return is_by_column and (context.value(target.value).has(Trait.EMPTY) or context.program.handles_boxes)
+    return is_by_column and (
+        context.value(target.value).has(Trait.EMPTY) or facts.selects_rows(context.program).is_shown
+    )
 
 
 def _is_all(index: ast.expr) -> bool:

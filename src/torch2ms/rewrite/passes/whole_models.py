@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ... import rules
-from ...analysis.names import is_layer
+from ... import quirks, rules
+from ...rules import is_layer
 from ..context import Context
 
 #: For a script that never imports the model which it loads.
@@ -21,3 +21,4 @@ def add_layers(context: Context) -> None:
         names = {*_COMMON.split(), *(api.rpartition(".")[2] for api in used)} - {"Module"}
         found = {name: rules.find(f"torch.nn.{name}") for name in names}
         context.support |= {"torch.nn:", *(f"torch.nn:{name}" for name, rule in found.items() if rule and rule.form)}
+        context.mends |= {quirk.mend for name in names for quirk in quirks.of_api(f"torch.nn.{name}") if quirk.mend}

@@ -8,11 +8,12 @@ from __future__ import annotations
 import ast
 import re
 
+from ... import rules
+from ...analysis.apis import Receiver, Target
+from ...analysis.binding import Mismatch, NeedsRuntime
 from ...analysis.frame import view_base
 from ...analysis.liveness import is_observable
-from ...analysis.members import Receiver, Target
 from ...analysis.values import Kind, Trait
-from ...rules.binding import Mismatch, NeedsRuntime
 from ...rules.templates.rendering import Text, is_pure
 from ..apply.calls import bind_call, put, receiver_of, render_or_flag
 from ..context import Context
@@ -184,17 +185,18 @@ def _can_be_seen(context: Context, operand: ast.expr, point: ast.Call) -> bool:
 
 def _inplace_flag(context: Context, node: ast.Call, target: Target) -> ast.expr | None:
     """The `inplace` argument of a function, unless it is false."""
-    if target.rule is None or "inplace" not in (target.rule.signature or "") or not target.rule.name.islower():
+    rule = rules.of(target)
+    if rule is None or "inplace" not in (rule.signature or "") or not rule.name.islower():
         return None
     try:
-        flag = bind_call(context, node, target.rule, target.receiver is not Receiver.NONE)["inplace"]
+        flag = bind_call(context, node, rule, target.receiver is not Receiver.NONE)["inplace"]
     except (Mismatch, NeedsRuntime):
         return None
     return None if flag.constant in (False, None) else flag.node
 
 
 def writes(context: Context, node: ast.Call, target: Target) -> bool:
-    if target.rule is None or target.rule.form is None:
+    if target.rule is None or not target.rule.converts:
         return False
     if target.receiver is Receiver.NONE and (not node.args or isinstance(node.args[0], ast.Starred)):
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...analysis import facts
 from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import (
@@ -30,11 +31,6 @@ from .forms import (
 )
 
 _CHANNELS = "in_channels, out_channels, kernel_size, stride=1, padding=0"
-#: Any use of a weight but to draw or fill it, or to ask what does not depend on its shape.
-_USE_OF_WEIGHT = (
-    r"(?m)weight_norm|spectral_norm|parametriz|prune|^(?![ \t]*(?:\w+\.)*init\.\w+\([\w.\[\]]+[,)]).*\.weight\b"
-    r"(?!(?:\.data)?\.(?:normal_|uniform_|fill_|zero_|requires_grad|device|dtype))"
-)
 
 
 def _rank(call: Call) -> int:
@@ -72,7 +68,7 @@ def _layer(call: Call, callee: str, padding: str) -> str:
 
 def _reshapes_weights(call: Call) -> bool:
     """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
-    return call.program.matches(_USE_OF_WEIGHT)
+    return facts.looks_at_weights(call.program).is_possible
 
 
 @native_or_runtime
@@ -97,7 +93,7 @@ def _cropped_less(call: Call) -> str:
 @native_or_runtime
 def _transposed(call: Call) -> str:
     rank = _rank(call)
-    require(not call.program.matches(r"output_size\s*="))
+    require(not facts.passes(call.program, "output_size"))
     require(rank == 2 or feeds_batches(call))
     require(rank > 1 or not _reshapes_weights(call))
     # The mode "valid" would lengthen the output where the stride exceeds the kernel.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...analysis import facts
 from ...analysis.values import Kind
 from ..model import RUNTIME, Call, Rule
 from .forms import flag, function_rule, invoke, layer_rule, native_or_runtime, optional, real, require
@@ -10,7 +11,7 @@ from .forms import flag, function_rule, invoke, layer_rule, native_or_runtime, o
 @native_or_runtime
 def _layer(call: Call) -> str:
     require(call["p"].constant != 1 and not call["p"].may_be(Kind.TENSOR))
-    require(call["p"].constant == 0 or not call.program.is_repeatable)
+    require(call["p"].constant == 0 or not facts.is_repeatable(call.program))
     return "nn.Dropout(p={p}).set_train()"
 
 

@@ -11,8 +11,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from ...analysis import facts
+from ...analysis.binding import Argument
 from ...analysis.values import Kind, Trait
-from ..model import RUNTIME, Argument, Call, Rule
+from ..model import RUNTIME, Call, Rule
 
 NN = "torch.nn."
 F = "torch.nn.functional."
@@ -20,9 +22,6 @@ FACTORY = "device=None, dtype=None"
 RANKS = (1, 2, 3)
 
 BOXED = Kind.NUMPY | Kind.TENSOR
-_THIRD_AXIS = r"transpose\((?:1, ?2|2, ?1)\)|permute\(0, ?2, ?1\)|dim=2\b|size\(2\b|shape\[2\b|squeeze\(2\b"
-#: Libraries whose counts are NumPy integers: `env.action_space.n`, `frame["user"].max() + 1`.
-_GIVES_NUMPY_COUNTS = r"gym(?:nasium)?\b|pettingzoo\b|pandas\b|action_space\b|observation_space\b"
 
 
 class NotNative(Exception):
@@ -74,7 +73,7 @@ def _is_boxed(call: Call, argument: Argument) -> bool:
 
 def is_from_a_library(call: Call, name: str) -> bool:
     """The count may be a NumPy integer that a library gave."""
-    return call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and call.program.matches(_GIVES_NUMPY_COUNTS)
+    return call[name].may_be(Kind.FOREIGN | Kind.UNKNOWN) and facts.counts_with_numpy(call.program).is_shown
 
 
 def whole(call: Call, name: str) -> str:
@@ -159,12 +158,12 @@ def feeds_batches(call: Call) -> bool:
     # the native weight, where the other support classes would need `weights --model`.
     if call.rule.name != "Conv1d":
         signs.append("torch.nn.BatchNorm1d")
-    return any(map(call.program.uses, signs)) or call.program.matches(_THIRD_AXIS)
+    return any(map(call.program.uses, signs)) or facts.indexes_a_third_axis(call.program).is_shown
 
 
 def differentiates_twice(call: Call) -> bool:
-    """The program may take a second derivative, which most of MindSpore's fused kernels lack."""
-    return call.node is not None and call.program.matches(r"create_graph|hessian\(|hvp\(|vhp\(|jvp\(")
+    """The program may take a second derivative, which most of MindSpore's fused kernels lack. A miss raises."""
+    return facts.differentiates_twice(call.program).is_shown
 
 
 def squashes_samples(call: Call) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...analysis import facts
 from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import (
@@ -43,7 +44,10 @@ def _momentum(call: Call) -> str:
 def _batch_norm(call: Call) -> str:
     """The native layer always has parameters and statistics, and does not count batches."""
     require_defaults(call, affine=True, track_running_stats=True, bias=True)
-    require(not call.program.matches(r"\.(?:num_batches_tracked|track_running_stats)\b|\.momentum = None|update_bn"))
+    require(not facts.touches(call.program, "num_batches_tracked", "track_running_stats", "update_bn"))
+    require(
+        "momentum" not in call.program.attributes_written and not call.program.uses("torch.optim.swa_utils.update_bn")
+    )
     require(not call["eps"].is_constant or 0 < call["eps"].constant <= 1)
     features = as_written(call, "num_features", whole(call, "num_features"))
     options = optional(call, "eps", real), _momentum(call), dtype_argument(call)

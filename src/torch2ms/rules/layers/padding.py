@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ..model import Argument, Call, Rule
+from ...analysis.binding import Argument
+from ..model import Call, Rule
 from .forms import (
     BOXED,
     RANKS,

@@ -6,7 +6,6 @@ from ...analysis.values import Kind
 from ..model import Call, Rule
 from .forms import NN, function_rule, fused_unless_needed, is_single_precision, layer_rule, require
 
-_INFINITY = r"inf(?:inity|ty)?\b|Inf(?:inity)?\b|INF\b|\.log\(\)"
 _TRAP = (
     "Without `dim` PyTorch takes axis 1 (0 for one or three axes) and MindSpore the last. After a row that is all "
     "-inf, MindSpore's softmax on a CPU leaves the later rows unwritten."
@@ -17,16 +16,10 @@ _MASKED = "scores = x(3, 4).masked_fill(torch.tensor([[False], [True], [False]])
 def _native(call: Call) -> str:
     is_log = "log" in call.rule.name.lower()
     require(not call["dim"].may_be(Kind.NONE) and call["dim"].constant is not None)
-    require(is_log or not may_mask_whole_rows(call))
     if call.rule.name[0].isupper():
         return f"nn.{call.rule.name}(axis={{dim}})"
     require(not is_log or (is_single_precision(call["input"]) and not call["dtype"].given))
     return "ops.log_softmax({input}, axis={dim})" if is_log else "ops.softmax({input}, axis={dim}, dtype={dtype?})"
-
-
-def may_mask_whole_rows(call: Call) -> bool:
-    """The program may hand softmax a row that is all -inf."""
-    return call.program.matches(_INFINITY)
 
 
 _form = fused_unless_needed(_native)

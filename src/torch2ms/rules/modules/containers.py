@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis import facts
+from ...analysis.binding import Argument
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, Kind, Value, layer, sequence_of, tuple_of
-from ..model import RUNTIME, SAME, Argument, Call, Rule
+from ..model import RUNTIME, SAME, Call, Rule
 from .facts import callee_name, fits_a_cell, is_own_class
 
 _SEQUENTIAL, _LIST = "torch.nn.Sequential", "torch.nn.ModuleList"
@@ -22,7 +24,9 @@ def _sequential(call: Call) -> str:
         return RUNTIME
     written = [node for member in members if member.may_be(Kind.DICT) and member.node for node in ast.walk(member.node)]
     names = [node.value for node in written if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    may_hold_slash = bool(written) and call.program.matches(r"""\}/\w+["']""")  # as in f"{stage}/conv"
+    may_hold_slash = bool(written) and any(
+        text.startswith("/") for text in facts.strings(call.program)
+    )  # f"{stage}/conv"
     return "nn.SequentialCell(...)" if all(map(fits_a_cell, names)) and not may_hold_slash else RUNTIME
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import TYPE_CHECKING
 
+from ...analysis import facts
+from ...analysis.binding import Argument
+from ...analysis.program import Program
 from ...analysis.values import Kind
 from ...support.layer_names import RESERVED_NAMES
-from ..model import Argument, Call
-
-if TYPE_CHECKING:
-    from ...analysis.program import Program
+from ..model import Call
 
 
 def _layers(*names: str) -> tuple[str, ...]:
@@ -33,7 +32,6 @@ WIDER = _layers("Conv1d", "ConvTranspose1d", "LazyConv")
 #: They have children that PyTorch's have not.
 WITH_INNER_CELLS = (*RECURRENT, *_layers("BatchNorm3d"), "torchvision.models.video")
 _NAMED_BY_STRINGS = (*_layers("ModuleDict", "ParameterDict"), "Module.add_module", "Module.register_")
-_QUOTED = re.compile(rf"""["'](?:{"|".join(sorted(RESERVED_NAMES))})["']""")
 
 
 def uses_any(program: Program, prefixes: tuple[str, ...]) -> bool:
@@ -53,7 +51,7 @@ def lacks(call: Call, *groups: tuple[str, ...]) -> bool:
 def keeps_names(call: Call) -> bool:
     """No attribute of a module has been given an underscore."""
     program = call.program
-    if uses_any(program, _NAMED_BY_STRINGS) and any(_QUOTED.search(each.text) for each in program.modules.values()):
+    if uses_any(program, _NAMED_BY_STRINGS) and not RESERVED_NAMES.isdisjoint(facts.strings(program)):
         return False
     return RESERVED_NAMES.isdisjoint(program.module_attributes)
 

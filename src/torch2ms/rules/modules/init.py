@@ -21,14 +21,14 @@ _GAINS = ("linear", "conv1d", "conv2d", "conv3d", "sigmoid", "tanh", "relu", "le
 def _is_parameter(call: Call, node: ast.AST | None) -> bool:
     """`set_data` raises on any other tensor, so evidence is enough."""
     program = call.program
-    tensor = program.value_of(node) if node else UNKNOWN
+    tensor = call.value_of(node) if node else UNKNOWN
     if not isinstance(node, (ast.Name, ast.Attribute)) or tensor.has(Trait.VIEW):
         return False
     name = getattr(node, "attr", "")
     if name in program.buffers or name == "data" or uses_any(program, _COMPUTED_WEIGHTS):
         return False
     if name in ("weight", "bias") and isinstance(node, ast.Attribute):
-        owner = program.value_of(node.value)
+        owner = call.value_of(node.value)
         is_known = owner.is_a(Kind.MODULE) and bool(owner.project_class or owner.api) and owner.api not in _LOOKED_UP
         if not is_known and uses_any(program, RENAMED):  # look the weight up only once
             return False
@@ -59,7 +59,7 @@ def _set_data(values: str, *numbers: str) -> Callable[[Call], str]:
 def _uniform(call: Call) -> str:
     """MindSpore's scheme is symmetric about zero."""
     low, high = call["a"].node, call["b"].node
-    if not (low and high and ast.unparse(low) == ast.unparse(ast.UnaryOp(ast.USub(), high))):
+    if not (low and high and ast.dump(low) == ast.dump(ast.UnaryOp(ast.USub(), high))):
         return RUNTIME
     call.consume("a")
     return _set_data(_drawn("Uniform({b})"), "b")(call)

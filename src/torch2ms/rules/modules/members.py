@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-import re
 
+from ...analysis import facts
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Trait, dict_of, sequence_of, tuple_of
 from ..model import RUNTIME, SAME, Call, Rule
 from .facts import (
@@ -20,7 +20,6 @@ from .facts import (
 )
 
 _BUFFER = TENSOR.adding(Trait.SHARED)
-_KEPT_STATE = re.compile(r"(=|return) *[\w.]+\.state_dict\(\)|state_dict\(\)\.(values|items)")
 _PLAIN = "net = same(nn.Sequential(nn.Linear(2, 3), nn.ReLU(), nn.Sequential(nn.Linear(3, 1))))\n"
 _MIXED = (
     "net = same(nn.Sequential(nn.Conv1d(2, 3, 2), nn.BatchNorm1d(3), nn.BatchNorm3d(2), nn.LSTM(2, 2, 2),"
@@ -36,9 +35,7 @@ def _parameters(call: Call) -> str:
     if lacks(call, WITH_STATISTICS, RECURRENT):
         return "{self}.get_parameters(expand={recurse?})"
     if lacks(call, RECURRENT) and callee_name(call.parent) != "next":
-        return (
-            RUNTIME if call.program.matches("requires_grad|from_pretrained") else "{self}.trainable_params({recurse?})"
-        )
+        return RUNTIME if facts.freezes_parameters(call.program).is_possible else "{self}.trainable_params({recurse?})"
     return RUNTIME
 
 
@@ -83,7 +80,7 @@ def _state_dict(call: Call) -> str:
 def _load_state_dict(call: Call) -> str:
     """`Cell.load_state_dict` gives the parameters new memory, unseen by a kept state or a compiled optimizer."""
     is_kept = call.program.uses("torch.optim")
-    is_kept = is_kept or any(_KEPT_STATE.search(module.text) for module in call.program.modules.values())
+    is_kept = is_kept or facts.keeps_a_state_dict(call.program).is_possible
     return SAME if _has_native_state(call) and not is_kept and not call["assign"].given else RUNTIME
 
 

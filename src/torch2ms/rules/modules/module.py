@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of
+from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of, is_device
 from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
 from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
@@ -38,7 +38,7 @@ def _is_fresh(call: Call, node: ast.AST | None) -> bool:
         return _is_fresh(call, node.operand)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _KEEPS_FRESH:
         return _is_fresh(call, node.func.value)
-    is_number = node is not None and call.program.value_of(node).is_a(Kind.NUMBER | Kind.NUMPY | Kind.NONE)
+    is_number = node is not None and call.value_of(node).is_a(Kind.NUMBER | Kind.NUMPY | Kind.NONE)
     return is_number or isinstance(node, ast.Constant) or bool(_FRESH.fullmatch(callee_name(node)))
 
 
@@ -46,7 +46,7 @@ def _whole_parameter(call: Call, node: ast.AST | None) -> bool:
     """The node is a parameter or its `data`."""
     while isinstance(node, ast.Attribute) and node.attr == "data":
         node = node.value
-    value = call.program.value_of(node) if isinstance(node, (ast.Name, ast.Attribute)) else TENSOR
+    value = call.value_of(node) if isinstance(node, (ast.Name, ast.Attribute)) else TENSOR
     return value.is_a(Kind.TENSOR) and value.has(Trait.PARAMETER) and not value.has(Trait.VIEW)
 
 
@@ -54,7 +54,7 @@ def _ties_a_transpose(call: Call, node: ast.AST | None) -> bool:
     member = node.func if isinstance(node, ast.Call) else node
     if not isinstance(member, ast.Attribute) or member.attr not in ("t", "T", "transpose"):
         return False
-    return ast.unparse(member).startswith("self.") and _whole_parameter(call, member.value)
+    return isinstance(member.value, ast.Attribute) and _whole_parameter(call, member.value)
 
 
 def _parameter(call: Call) -> str:
@@ -96,8 +96,7 @@ def _register_parameter(call: Call) -> str:
 def _register_buffer(call: Call) -> str:
     """A Cell takes a buffer that is assigned to a second attribute for a second buffer."""
     name = getattr(call["name"].node, "value", None)
-    alias = re.compile(rf"self\.\w+ = self\.{re.escape(name)}$", re.M) if isinstance(name, str) else None
-    has_alias = alias is not None and any(alias.search(module.text) for module in call.program.modules.values())
+    has_alias = name in call.program.attributes_copied
     return SAME if _is_plain_cell(call) and is_plain_name(call["name"]) and not has_alias else RUNTIME
 
 
@@ -128,18 +127,10 @@ def _stays(call: Call) -> str:
     return "{self}"
 
 
-def _names_a_device(call: Call, node: ast.AST) -> bool:
-    value = call.program.value_of(node)
-    if value.is_a(Kind.STR | Kind.INT | Kind.NONE) or value.api == "torch.device" or isinstance(node, ast.Constant):
-        return True
-    word = getattr(node, "attr", getattr(node, "id", "")).lower()
-    return not value.may_be(Kind.TENSOR) and value.api != "torch.dtype" and word.endswith(("device", "gpu", "rank"))
-
-
 def _to(call: Call) -> str:
     if not isinstance(call.node, ast.Call):
         return RUNTIME
-    places = all(_names_a_device(call, node) for node in call.node.args)
+    places = all(is_device(call.value_of(node)) for node in call.node.args)
     return _stays(call) if places and not {"dtype", "tensor", None} & {k.arg for k in call.node.keywords} else RUNTIME
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
+from ...analysis import facts
 from ...analysis.values import INDICES, NONE, TENSOR, VIEW, Kind, instance_of, sequence_of, tuple_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Form, Rule
 from .facts import lacks
@@ -14,9 +16,13 @@ _OPTIONS = "bias=True, batch_first=False, dropout=0.0, bidirectional=False, proj
 #: What MindSpore's layers can't serve: packed input, weights that are swapped or listed, and float64.
 _NEEDS_SUPPORT = (f"{_RNN}.pack", f"{_RNN}.Packed", "torch.nn.RNNBase", "torch.nn.utils.weight_norm", "Module.double")
 _WEIGHT = re.compile(r"(weight|bias)_[ih]h_l")
-_TOUCHES_WEIGHTS = r"all_weights|_flat_weights|\._parameters|register_parameter|setattr\(|input="
-#: PyTorch takes a rate of 1, which a single layer ignores. MindSpore refuses it.
-_DROPS_ALL = r"dropout(?:=| = )1[.,)\n]"
+_LISTS_WEIGHTS = ("all_weights", "_flat_weights", "_parameters", "register_parameter")
+
+
+def _may_be_one(call: Call) -> bool:
+    literals = (node.value for _, node in call.program.every(ast.Constant))
+    is_computed = not call["dropout"].is_constant
+    return is_computed and (call["dropout"].may_be(Kind.INT) or any(type(n) is float and n == 1 for n in literals))
 
 
 def _layer(name: str) -> Form:
@@ -25,8 +31,15 @@ def _layer(name: str) -> Form:
         is_batched = call.program.uses("torch.nn.Embedding") or call.program.uses("torch.utils.data")
         is_plain = not (call["proj_size"].given or call["dtype"].given or call["bidirectional"].may_be(Kind.INT))
         is_plain = is_plain and not any(map(_WEIGHT.match, call.program.attributes_written))
-        is_plain = is_plain and not (call["dropout"].given and call.program.matches(_DROPS_ALL))
-        if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or call.program.matches(_TOUCHES_WEIGHTS):
+        # PyTorch takes a rate of 1, which a single layer ignores. MindSpore refuses it.
+        is_plain = is_plain and call["dropout"].constant != 1 and not _may_be_one(call)
+        sets_by_name = any(
+            module.value(node).api == "builtins.setattr" for module, node in call.program.every(ast.Name)
+        )
+        is_plain = is_plain and not (sets_by_name or facts.passes(call.program, "input"))
+        if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or facts.touches(
+            call.program, *_LISTS_WEIGHTS
+        ):
             return RUNTIME
         dropout = "{dropout?}" if call["dropout"].is_a(Kind.FLOAT) else "float({dropout})"
         options = (
@@ -34,10 +47,10 @@ def _layer(name: str) -> Form:
         )
         extra = ", nonlinearity={nonlinearity?}" if name == "RNN" else ""
         mode = ".set_train()" if call["dropout"].given else ""
-        maker = f"ms_support.apart_from_numpy(nn.{name})" if call.program.shares_numpy_stream else f"nn.{name}"
+        maker = f"ms_support.apart_from_numpy(nn.{name})" if facts.shares_numpy_stream(call.program) else f"nn.{name}"
         layer = f"{maker}({{input_size}}, {{hidden_size}}, num_layers={{num_layers?}}, {options}{extra}){mode}"
         drops = call["dropout"].constant != 0 and call["num_layers"].constant != 1
-        return f"ms_support.with_seeded_dropout({layer})" if drops and call.program.is_repeatable else layer
+        return f"ms_support.with_seeded_dropout({layer})" if drops and facts.is_repeatable(call.program) else layer
 
     return form
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ... import rules
-from ..binding import NeedsRuntime, literal, parse_signature
-from ..model import NO_EFFECT, NOT_CONSTANT, RUNTIME, SAME, Argument, Call, Unsupported
+from ...analysis.binding import NOT_CONSTANT, Argument, NeedsRuntime, literal, parse_signature
+from ..model import NO_EFFECT, RUNTIME, SAME, Call, Unsupported
 from .compiling import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names, placeholder_names
 from .precedence import binding_of
 

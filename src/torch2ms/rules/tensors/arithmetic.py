@@ -7,7 +7,7 @@ from typing import Any
 
 from ...analysis.values import BOOL, MASK, NONE, Kind, Trait, Value
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import WHOLE, both, input_has, is_written_as, like_input, supported, tensor_with, unless
+from .builders import WHOLE, both, input_has, is_written_as, like_input, supported, tensor_with, unless
 
 
 def _operand_traits(call: Call) -> int:

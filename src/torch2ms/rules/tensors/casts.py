@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.values import STR, VIEW, Kind, Trait, Value
-from ..model import NO_EFFECT, RUNTIME, SAME, Argument, Call, Rule
-from .dtypes import native_dtype
-from .shared import (
+from ...analysis.binding import Argument
+from ...analysis.values import STR, VIEW, Kind, Trait, Value, is_device
+from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
+from .builders import (
     DTYPE,
     DTYPES,
     WHOLE,
@@ -20,6 +20,7 @@ from .shared import (
     method,
     tensor_with,
 )
+from .dtypes import native_dtype
 
 _METHODS = {fields[1] for fields in DTYPES.values()}
 _BY_CLASS = {fields[2]: name for name, fields in DTYPES.items() if fields[2]}
@@ -30,7 +31,6 @@ _WITHOUT_GRADIENT = re.compile(
 )
 #: Calls that take an integer argument only as labels or indices.
 _TAKE_INDICES = re.compile(r"cross_entropy|nll_loss|one_hot|embedding|gather|index_select|scatter_?|masked_fill_?")
-_DEVICE_NAME = re.compile(r"(^|_)device(_?\d*|_id|s\[.*\])$", re.IGNORECASE)
 _GRADIENT_TRAP = "A cast to integers or booleans lets the gradient through in MindSpore, and stops it in PyTorch."
 
 
@@ -85,15 +85,7 @@ def _cast_rule(dtype: str) -> Rule:
 
 
 def _is_device(argument: Argument) -> bool:
-    if argument.value.api == "torch.device" or argument.is_a(Kind.STR | Kind.INT | Kind.BOOL | Kind.NONE):
-        return True
-    if is_dtype(argument) or argument.is_a(Kind.TENSOR) or argument.node is None:
-        return False
-    return bool(_DEVICE_NAME.search(ast.unparse(argument.node).rpartition(".")[2]))
-
-
-def _seems_a_dtype(argument: Argument) -> bool:
-    return is_dtype(argument) or bool(argument.node and ast.unparse(argument.node).endswith("dtype"))
+    return is_device(argument.value)
 
 
 def _targets(call: Call) -> dict[str, Argument]:
@@ -111,7 +103,7 @@ def _to(call: Call) -> str:
         return NO_EFFECT if call.is_statement else "{input}"
     ((name, target),) = targets.items()
     if (target.value.api or "").startswith("builtins.") or not (
-        name == "dtype" or _seems_a_dtype(target) or target.value.acts_as_tensor
+        name == "dtype" or is_dtype(target) or target.value.acts_as_tensor
     ):
         return RUNTIME
     source = _source(call, dtype_traits(target))
@@ -121,7 +113,7 @@ def _to(call: Call) -> str:
 
 def _to_result(call: Call) -> Value:
     targets = list(_targets(call).values())
-    if targets and (_seems_a_dtype(targets[-1]) or targets[-1].may_be(Kind.TENSOR | Kind.NAME)):
+    if targets and (is_dtype(targets[-1]) or targets[-1].may_be(Kind.TENSOR | Kind.NAME)):
         return _cast_result(call, dtype_traits(targets[-1]))
     return VIEW.adding(call["input"].value.traits & (WHOLE | Trait.CONTAGIOUS | Trait.SCALAR | Trait.PARAMETER))
 

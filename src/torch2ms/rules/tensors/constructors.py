@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
-from ...analysis.program import Program
+from ...analysis.binding import Argument
 from ...analysis.values import TENSOR, VIEW, Kind, Trait, Value
-from ..model import RUNTIME, Argument, Call, Rule
+from ..model import RUNTIME, Call, Rule
+from .builders import DTYPE, DTYPES, WHOLE, callee_name, dtype_text, dtype_traits, function, method, tensor_with
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .dtypes import native_dtype
-from .shared import DTYPE, DTYPES, WHOLE, callee_name, dtype_text, dtype_traits, function, method, tensor_with
 
 
 def _is_plain_data(data: Argument, kinds: int) -> bool:
@@ -43,16 +44,16 @@ def _data_traits(call: Call) -> int:
     return Trait.MASK if value.is_a(Kind.BOOL) else Trait.INTEGER if value.may_be(Kind.INT) else 0
 
 
-def is_doubtful_shape(program: Program, node: ast.AST | None) -> bool:
+def is_doubtful_shape(value_of: Callable[[ast.AST], Value], node: ast.AST | None) -> bool:
     """`x.shape` where `x` may be no tensor. To the old constructors, only a tensor's shape is a size."""
-    return isinstance(node, ast.Attribute) and node.attr == "shape" and not program.value_of(node.value).acts_as_tensor
+    return isinstance(node, ast.Attribute) and node.attr == "shape" and not value_of(node.value).acts_as_tensor
 
 
 def _legacy(call: Call, dtype: str) -> str:
     """The old constructors take sizes or data, and tell which by the argument's type."""
     members = call["size"].members or []
     first = members[0] if len(members) == 1 and not isinstance(members[0].node, ast.Starred) else None
-    if len(members) == 1 and (first is None or is_doubtful_shape(call.program, first.node)):
+    if len(members) == 1 and (first is None or is_doubtful_shape(call.value_of, first.node)):
         return RUNTIME
     if first is None or first.is_a(Kind.INT) or first.value.api == "torch.Size":
         size = "{size}" if members else "0"

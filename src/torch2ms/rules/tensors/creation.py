@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
+from ...analysis import facts
+from ...analysis.binding import Argument
 from ...analysis.values import Kind, Trait, Value
-from ..model import Argument, Call, Form, Rule
-from .shared import (
+from ..model import Call, Form, Rule
+from .builders import (
     DTYPE,
     callee_name,
     dtype_text,
@@ -119,9 +121,7 @@ def _linspace(call: Call) -> str:
         "type",
         "to",
     )
-    is_plain = not call["dtype"].given or ast.unparse(call["dtype"].node or ast.Name("")).endswith(
-        (".float32", ".float")
-    )
+    is_plain = not call["dtype"].given or call["dtype"].value.api in ("torch.float32", "torch.float")
     if is_cut or not is_plain or call["start"].may_be(Kind.TENSOR) or call["end"].may_be(Kind.TENSOR):
         return f"ms_support.linspace({{start}}, {{end}}, {{steps}}, dtype={dtype_text(call)})"
     call.consume("dtype")
@@ -153,9 +153,7 @@ _SIZES = (
 def _may_become_leaf(call: Call) -> bool:
     """The result may be asked for its gradient. MindSpore's own would be tied to its input, and get none."""
     is_asked = call["requires_grad"].constant is not False or callee_name(call.parent) == "Parameter"
-    return is_asked or call.program.matches(
-        r"requires_grad_\((?!False)|\.requires_grad *= *(?! |False)|Variable\(.*=True"
-    )
+    return is_asked or facts.makes_leaves(call.program).is_shown
 
 
 def _filled_like(name: str, native: str, value: int) -> list[Rule]:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import ast
-import re
-
 from ...analysis.values import BOOL, FLOAT, INT, NONE, NUMBER, NUMPY, SHAPE, STR, UNKNOWN, Kind, Value, instance_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
-from .shared import DTYPES, both, kept, method, no_equal
+from .builders import DTYPES, both, kept, method, no_equal
 
 DTYPE_VALUE = instance_of("torch.dtype")
 
@@ -18,11 +15,11 @@ def native_dtype(name: str) -> str:
 
 def _default_dtype(call: Call) -> str:
     dtype = call["d"]
-    text = ast.unparse(dtype.node) if dtype.node else ""
-    if re.search(r"(\bfloat(32)?|\bFloatTensor'?)$", text):
+    name = str(dtype.constant if dtype.is_constant else dtype.value.api).rpartition(".")[2]
+    if name in ("float", "float32", "FloatTensor"):
         call.consume("d")
         return NO_EFFECT
-    if re.search(r"(float(16|64)|double|half|(Double|Half)Tensor'?)$", text):
+    if name in ("float16", "float64", "double", "half", "DoubleTensor", "HalfTensor"):
         raise Unsupported("MindSpore's default dtype is always float32", "Pass `dtype=` where tensors are made.")
     return RUNTIME
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from ...analysis.values import MASK, TENSOR, VIEW, Kind, Trait, Value
 from ..layers.forms import differentiates_twice, squashes_samples
-from ..layers.softmax import may_mask_whole_rows
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import (
+from .builders import (
     WHOLE,
     both,
     function,
@@ -93,7 +92,7 @@ def _rounded(name: str) -> Callable[[Call], str]:
 def _softmax(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.softmax({input}, {dim}, dtype={dtype?}, fused=False)"
-    if may_mask_whole_rows(call) or call["input"].has(Trait.EMPTY):
+    if call["input"].has(Trait.EMPTY):
         return "ms_support.softmax({input}, {dim}, dtype={dtype?})"
     return SAME if is_written_as(call, "dtype") else "{input}.softmax({dim}, dtype={dtype?})"
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from ...analysis.values import TENSOR, Kind, Trait, Value, tuple_of
 from ..model import RUNTIME, SAME, Call, Unsupported
+from .builders import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, values_and_indices
 from .reductions import AXES, TIES, axis_text, reduced
-from .shared import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, values_and_indices
 
 _NO_ROWS = "x(2, 3)[torch.zeros(2, dtype=torch.bool)]"
 _NAN_TRAP = "On CPU it passes over NaN, where PyTorch gives NaN."

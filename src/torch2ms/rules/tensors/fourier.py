@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis.values import VIEW, Kind, Trait, Value
 from ..model import RUNTIME, Call, Rule
-from .shared import both, function, no_equal, tensor_with
+from .builders import both, function, no_equal, tensor_with
 
 _SPECTRUM = "torch.complex(x(2, 4, 3), x(2, 4, 3))"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...analysis.values import INDICES, Kind, Trait, Value, sequence_of
 from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, Call, Rule
-from .shared import WHOLE, both, kept, like_input, method, supported, tensor_with, unless
+from .builders import WHOLE, both, kept, like_input, method, supported, tensor_with, unless
 
 _FOUND = INDICES.adding(Trait.EMPTY)
 _COORDINATES = sequence_of(_FOUND).adding(Trait.EMPTY)

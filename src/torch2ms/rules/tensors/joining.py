@@ -6,9 +6,10 @@ import ast
 from functools import reduce
 from operator import and_, or_
 
+from ...analysis import facts
 from ...analysis.values import TENSOR, VIEW, Kind, Trait, Value, sequence_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import (
+from .builders import (
     DTYPE,
     WHOLE,
     both,
@@ -65,7 +66,7 @@ def _as_tuple(call: Call, name: str) -> str | None:
 
 def _tile(call: Call) -> str:
     name = "repeats" if "repeats" in call.arguments else "dims"
-    if call["input"].has(Trait.EMPTY) or (call.node is not None and call.program.handles_boxes):
+    if call["input"].has(Trait.EMPTY) or facts.selects_rows(call.program).is_shown:
         return f"ms_support.tile({{input}}, {{*{name}}})"
     if sizes := _as_tuple(call, name):
         return f"{{input}}.tile({sizes})"

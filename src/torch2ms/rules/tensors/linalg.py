@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis.values import INDICES, TENSOR, Value, tuple_of
 from ..model import RUNTIME, Form, Rule
-from .shared import both, kept, no_equal, supported
+from .builders import both, kept, no_equal, supported
 
 _REGULAR = "(x(2, 3, 3) + 4 * torch.eye(3))"
 _DEFINITE = "y = x(2, 3, 3)\ny = y @ y.mT + torch.eye(3)\n"

@@ -6,8 +6,8 @@ import ast
 
 from ...analysis.values import TENSOR, Kind, Trait, tuple_of
 from ..model import RUNTIME, Call, Rule
+from .builders import both, function, supported
 from .reductions import AXES, statistic
-from .shared import both, function, supported
 
 
 def _var(call: Call) -> str:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
+from ...analysis.binding import Argument, literal
 from ..layers.forms import differentiates_twice
-from ..model import RUNTIME, SAME, Argument, Call, Rule
-from .shared import both, callee_name, function, is_written_as, kept, supported
+from ..model import RUNTIME, SAME, Call, Rule
+from .builders import both, callee_name, function, is_written_as, kept, supported
 
 
 def _has_new_leading_axis(operand: Argument) -> bool:
     """`a.unsqueeze(0)` or `a[None]`: the usual way to a batch axis of length 1."""
     node = operand.node
     if isinstance(node, ast.Subscript):
-        return ast.unparse(node.slice).lstrip("(").startswith("None")
-    return callee_name(node) == "unsqueeze" and ast.unparse(node or ast.Name("")).endswith("0)")
+        return literal(getattr(node.slice, "elts", [node.slice])[0]) is None
+    if not isinstance(node, ast.Call) or callee_name(node) != "unsqueeze":
+        return False
+    return [literal(part) for part in (*node.args, *(keyword.value for keyword in node.keywords))][-1:] == [0]
 
 
 def _twice_differentiable(form: str, second: str) -> Callable[[Call], str]:

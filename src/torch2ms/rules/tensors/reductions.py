@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from ...analysis.values import INDICES, Trait, Value
 from ..model import RUNTIME, SAME, Call
-from .elementwise import floats
-from .shared import (
+from .builders import (
     WHOLE,
     both,
     dtype_traits,
@@ -20,6 +19,7 @@ from .shared import (
     tensor_with,
     unless,
 )
+from .elementwise import floats
 
 AXES = ("x(2, 3)", "x(2, 3, 4); 1", "x(2, 3, 4); (0, -1), True", "x(2, 3, 4); dim=[1, 2], keepdim=True")
 _NUMPY_STYLE = "x(2, 3); axis=-1, keepdims=True"

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis.binding import Mismatch
 from ...analysis.values import INT, NONE, UNKNOWN, Kind, Trait, instance_of
-from ..binding import Mismatch
 from ..layers.forms import is_from_a_library
 from ..model import RUNTIME, Call, Rule
-from .creation import OPTIONS, input_dtype, made, of_input, tracked
-from .shared import (
+from .builders import (
     dtype_text,
     dtype_traits,
     function,
@@ -19,6 +18,7 @@ from .shared import (
     supported,
     tensor_with,
 )
+from .creation import OPTIONS, input_dtype, made, of_input, tracked
 
 GENERATOR = instance_of("torch.Generator")
 _INDICES = tensor_with(Trait.INTEGER)

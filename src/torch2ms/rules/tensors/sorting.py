@@ -6,7 +6,7 @@ import ast
 
 from ...analysis.values import INDICES, MASK, Trait, Value, tuple_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import WHOLE, both, function, is_written_as, like_input, supported, values_and_indices
+from .builders import WHOLE, both, function, is_written_as, like_input, supported, values_and_indices
 
 _TIES = "(x(2, 4) * 0 + torch.tensor([[1.0, 1, 0, 1], [2, 0, 2, 0]]))"
 _NOTHING = "x(4)[torch.zeros(4, dtype=torch.bool)]"

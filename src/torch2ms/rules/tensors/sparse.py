@@ -6,7 +6,7 @@ import ast
 
 from ...analysis.values import VIEW
 from ..model import Call, Rule, Unsupported
-from .shared import like_input, method, no_equal
+from .builders import like_input, method, no_equal
 
 _TRAP = "MindSpore's sparse tensors lack most operations on CPU, so the port holds every zero in memory."
 _REMEDY = (

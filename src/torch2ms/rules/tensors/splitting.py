@@ -6,7 +6,7 @@ import ast
 
 from ...analysis.values import VIEW, Kind, Trait, Value, sequence_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import DTYPE, both, int_text, is_written_as, kept, may_not_be_int, method, unless
+from .builders import DTYPE, both, int_text, is_written_as, kept, may_not_be_int, method, unless
 
 
 def _views(call: Call) -> Value:

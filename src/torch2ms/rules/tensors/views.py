@@ -6,7 +6,7 @@ import ast
 
 from ...analysis.values import SHAPE, VIEW, Kind, Trait, sequence_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .shared import both, function, is_written_as, kept, method, no_equal, shape_text, supported
+from .builders import both, function, is_written_as, kept, method, no_equal, shape_text, supported
 
 _WRITE_TRAP = "A write to the result may not reach the input."
 _SHAPES = (

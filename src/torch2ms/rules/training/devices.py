@@ -21,7 +21,9 @@ def _device(call: Call) -> str:
 def _device_of(call: Call) -> str:
     """MindSpore writes "CPU", which matters only where the text is looked at."""
     parent = call.parent
-    is_text = isinstance(parent, _TAKES_TEXT) or (isinstance(parent, ast.Call) and ast.unparse(parent.func) == "str")
+    is_text = isinstance(parent, _TAKES_TEXT) or (
+        isinstance(parent, ast.Call) and call.value_of(parent.func).api == "builtins.str"
+    )
     return "ms_support.Device({self}.device)" if is_text and call["self"].is_a(Kind.TENSOR) else SAME
 
 

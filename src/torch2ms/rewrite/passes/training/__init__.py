@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
+from ....analysis.liveness import blocks_of
 from ....analysis.program import Program
 from ...context import Context
 from ..imports import remove_statements
@@ -28,14 +30,23 @@ class Plan:
     cuts: set[ast.expr] = field(default_factory=set)
 
 
-def plan(program: Program) -> Plan:
+def plan(program: Program, notebooks: Mapping[str, str]) -> Plan:
     """Called once, after the analysis and before any file is rewritten."""
     if not program.uses("Tensor.backward") or not program.uses("torch.optim."):
         return Plan()
     flow = Flow(program)
     program.reuses_graphs = reuses_a_graph(flow)
     steps = find_steps(flow)
+    if any(_crosses_cells(step, notebooks.get(step.scope.module.path, "")) for step in steps):
+        steps = []
     return Plan(steps, native_forms(flow, steps) if steps else {}, flow, find_cuts(flow))
+
+
+def _crosses_cells(step: Step, text: str) -> bool:
+    """A notebook's cells and magics are marked by lines that cannot move into a function."""
+    first = min(step.clear.lineno, step.forward[0].lineno)
+    lines = text.split("\n")[first - 1 : max(step.clear.lineno, step.update.lineno)]
+    return any("# torch2ms-" in line or "_torch2ms_magic_" in line for line in lines)
 
 
 def rewrite(context: Context, plan: Plan) -> None:
@@ -63,7 +74,7 @@ def _make_native(context: Context, call: ast.Call, template: str, given: dict[st
 
 
 def _fresh(context: Context, name: str, taken: set[str]) -> str:
-    words = set(re.findall(r"\w+", context.source.text)) | taken
+    words = {node.id for node in context.module.nodes[ast.Name]} | context.module.bound | taken
     taken.add(fresh := next(each for n in count(1) if (each := f"{name}_{n}".removesuffix("_1")) not in words))
     return fresh
 
@@ -117,8 +128,10 @@ def _after_first_argument(arguments: str) -> str:
 
 
 def _one_level(context: Context) -> str:
-    match = re.search(r"(?m)^\S.*:\s*\n([ \t]+)[^\s#]", context.source.text)
-    return match[1] if match else "    "
+    blocks = (block for statement in context.module.tree.body for block in blocks_of(statement))
+    return next(
+        (context.editor.indentation(block[0]) for block in blocks if context.editor.starts_line(block[0])), "    "
+    )
 
 
 def _first_line(context: Context, statement: ast.stmt) -> int:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import re
 
+from ....analysis.binding import literal
 from ....analysis.values import Kind
-from ....rules.binding import literal
 from .flow import Flow, last_name
 from .steps import Step
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
+from ....analysis.binding import literal
 from ....analysis.liveness import blocks_of, is_read_after
 from ....analysis.program import ClassInfo, Scope
 from ....analysis.values import Kind, Trait
-from ....rules.binding import literal
 from .coverage import Coverage
 from .flow import Flow, Place, last_name
 from .forward import assigned_names, code_of, free_names, is_self_contained
@@ -188,8 +188,6 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
                 flow.scope_of[backward], forward, [], [loss.id], clear, backward, block[end], optimizer, clips,
                 _anchor(flow, forward[0], optimizer), makers[0], code,
             )  # fmt: skip
-            if _crosses_cells(step):
-                return None
             is_equal = _ignores_zeros(flow, makers[0]) or coverage.reaches_all_of(network, forward, loss.id)
             return step if is_equal and _connect(flow, step) else None
     return None
@@ -213,13 +211,6 @@ def _is_laid_out_plainly(flow: Flow, block: list[ast.stmt]) -> bool:
     holder = flow.parents[block[0]]
     on_own_lines = all(a.end_lineno != b.lineno for a, b in zip(block, block[1:]))
     return on_own_lines and not any(isinstance(node, ast.ClassDef) for node in (holder, *flow.ancestors(block[0])))
-
-
-def _crosses_cells(step: Step) -> bool:
-    """A notebook's cells and magics are marked by lines that cannot move into a function."""
-    first = min(step.clear.lineno, step.forward[0].lineno)
-    lines = step.scope.module.text.split("\n")[first - 1 : max(step.clear.lineno, step.update.lineno)]
-    return any("# torch2ms-" in line or "_torch2ms_magic_" in line for line in lines)
 
 
 def _is_plain_clip(flow: Flow, clip: ast.Call, network: Place) -> bool:

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Final
 
-from ..analysis.values import BOOL, FLOAT, INT, NONE, STR, UNKNOWN, Kind, Trait, Value, tuple_of
-from .model import NOT_CONSTANT, Argument
+from .values import BOOL, FLOAT, INT, NONE, STR, UNKNOWN, Kind, Trait, Value, tuple_of
 
+NOT_CONSTANT: Final = object()
 #: NumPy's keywords, which PyTorch accepts too.
 _SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}
 _LITERALS = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
@@ -28,6 +28,46 @@ class Mismatch(Exception):
 
 class NeedsRuntime(Exception):
     """Only the run can tell which parameters get the arguments."""
+
+
+class Argument:
+    """One parameter of PyTorch's signature, as bound by a call."""
+
+    __slots__ = ("node", "given", "value", "members", "used", "_constant")
+
+    def __init__(
+        self, node: ast.expr | None, given: bool, value: Value, constant: Any, members: list[Argument] | None = None
+    ) -> None:
+        #: What the user wrote, or the default. None for `*args` and `**kwargs`.
+        self.node = node
+        self.given = given
+        self.value = value
+        #: The members of a tuple or list display or of `*args`; a starred one has an `ast.Starred` node.
+        self.members = members
+        self.used = False
+        self._constant = constant
+
+    @property
+    def is_constant(self) -> bool:
+        """The argument is a literal: a number, string, None, or a tuple or list of literals."""
+        return self._constant is not NOT_CONSTANT
+
+    @property
+    def constant(self) -> Any:
+        """The literal (lists become tuples), or NOT_CONSTANT. Reading a literal counts as consuming it."""
+        self.used = self.used or self.is_constant
+        return self._constant
+
+    def is_a(self, kinds: int) -> bool:
+        """Proof. Ask this where a wrong guess would give a wrong result."""
+        return self.value.is_a(kinds)
+
+    def may_be(self, kinds: int) -> bool:
+        """Evidence. `not may_be(...)` is enough where a wrong guess would raise."""
+        return self.value.may_be(kinds)
+
+    def has(self, traits: int) -> bool:
+        return self.value.has(traits)
 
 
 @dataclass(frozen=True)

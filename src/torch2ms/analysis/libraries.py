@@ -1,11 +1,7 @@
-"""Dotted names of libraries: which are PyTorch's, and what Python's and NumPy's functions give."""
+"""What the functions of Python, NumPy and other libraries give."""
 
 from __future__ import annotations
 
-from functools import cache
-
-from .. import rules
-from ..rules.model import Rule
 from .values import (
     BOOL,
     FLOAT,
@@ -25,58 +21,7 @@ from .values import (
     tuple_of,
 )
 
-_TORCH_PACKAGES = ("torch.", "torchvision.", "safetensors.torch.", "safetensors.safe_open.", "einops.")
 NUMPY_SCALAR = Value(Kind.NUMPY, Trait.SCALAR)
-
-
-@cache
-def is_torch(api: str) -> bool:
-    """The name belongs to PyTorch, or to a library that the rules cover."""
-    dotted = f"{api}."
-    if not dotted.startswith(_TORCH_PACKAGES):
-        return False
-    return dotted.startswith(("torch.", "torchvision.")) or any(f"{name}.".startswith(dotted) for name in _roots())
-
-
-@cache
-def _roots() -> frozenset[str]:
-    names = [name for name in rules.by_name() if not name.startswith(("torch.", "torchvision.", "Tensor.", "Module."))]
-    return frozenset(names)
-
-
-@cache
-def is_package(api: str) -> bool:
-    """Some rule lies below the name, and the name itself has none."""
-    return api in _packages() and rules.find(api) is None
-
-
-@cache
-def _packages() -> frozenset[str]:
-    return frozenset(name.rsplit(".", depth)[0] for name in rules.by_name() for depth in range(1, name.count(".") + 1))
-
-
-@cache
-def is_initialiser(api: str) -> bool:
-    """The function fills its first argument."""
-    return api.startswith("torch.nn.init.") and "calculate" not in api
-
-
-def is_class(rule: Rule) -> bool:
-    return (rule.signature is not None and rule.name.lstrip("_")[:1].isupper()) or rule.native is not None
-
-
-@cache
-def is_layer(api: str) -> bool:
-    """The name is a subclass of `torch.nn.Module`."""
-    rule = rules.find(api)
-    name = rule.api if rule else api
-    if rule and isinstance(rule.returns, Value) and rule.returns.kinds == Kind.MODULE:
-        return is_class(rule)
-    package, _, last = name.rpartition(".")
-    if not last.lstrip("_")[:1].isupper() or last.endswith(("Parameter", "Buffer", "_Weights", "_Reduction")):
-        return False
-    in_layers = package == "torch.nn" or package.startswith(("torch.nn.modules", "torchvision.models"))
-    return in_layers or name == "torch.jit.ScriptModule"
 
 
 def is_dataset(value: Value) -> bool:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
+from ...analysis import facts
 from ...analysis.values import Kind
 from ..model import RUNTIME, Call, Rule
 from .activation import AT_ZERO, WIDE
 from .forms import (
     BOXED,
     FACTORY,
-    NN,
     F,
     as_written,
     differentiates_twice,
@@ -26,38 +26,17 @@ from .forms import (
     whole,
 )
 
-_ZERO_PARAMETERS = (NN + "init.constant", NN + "init.zeros", NN + "init.eye", NN + "init.dirac", "torch.zeros")
-
-
-def _may_meet_zero(call: Call) -> bool:
-    """A parameter's gradient may pass through an input of exactly 0.
-
-    That takes a parameter that is set to 0, or a new norm layer behind a layer with no bias, which gives 0 wherever
-    it sees only padding or the zeros of a ReLU.
-    """
-    if any(map(call.program.uses, _ZERO_PARAMETERS)) or call.program.matches(r"\.(?:zero_|fill_|data \*=)"):
-        return True
-    return call.program.matches(r"Norm\dd|LayerNorm|GroupNorm") and call.program.matches(
-        r"bias(?!=True)|, False(?<=\d, False)"
-    )
-
 
 @native_or_runtime
 def _leaky_relu(call: Call) -> str:
-    slope = call["negative_slope"]
-    require(not slope.may_be(BOXED | Kind.BOOL))
-    if call.rule.name == "LeakyReLU":
-        require(not _may_meet_zero(call))
-        return "nn.LeakyReLU({negative_slope})"
-    if _may_meet_zero(call):
-        require(isinstance(call["input"].node, ast.Name))
-        return "ops.where({input} > 0, {input}, {input} * {negative_slope})"
-    return "ops.leaky_relu({input}, {negative_slope})"
+    """No code shows that an input is never exactly 0, where the gradient of MindSpore's own differs."""
+    require(isinstance(call["input"].node, ast.Name) and not call["negative_slope"].may_be(BOXED | Kind.BOOL))
+    return "ops.where({input} > 0, {input}, {input} * {negative_slope})"
 
 
 def _prelu_layer(call: Call) -> str:
     require_defaults(call, dtype=None)
-    if call.program.is_repeatable:  # the fused kernel sums the slope's gradient in an order that varies
+    if facts.is_repeatable(call.program):  # the fused kernel sums the slope's gradient in an order that varies
         return "ms_support.PReLU(...).unfused()"
     count = call["num_parameters"].given and as_written(
         call, "num_parameters", whole(call, "num_parameters"), "channel"
@@ -69,7 +48,7 @@ RULES = [
     layer_rule(
         "LeakyReLU",
         "negative_slope=0.01, inplace=False",
-        _leaky_relu,
+        RUNTIME,
         "LeakyReLU",
         trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
         samples=(f"nn.LeakyReLU()({WIDE})", AT_ZERO + "nn.LeakyReLU(0.2, True)(zero)", "nn.LeakyReLU(True)(x(4))"),
@@ -101,7 +80,9 @@ RULES = [
         F + "prelu",
         "input, weight",
         lambda call: (
-            RUNTIME if call.program.is_repeatable or differentiates_twice(call) else "ops.prelu({input}, {weight})"
+            RUNTIME
+            if facts.is_repeatable(call.program) or differentiates_twice(call)
+            else "ops.prelu({input}, {weight})"
         ),
         runtime="prelu",
         aliases=("torch.prelu",),

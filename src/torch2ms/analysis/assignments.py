@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from .frame import Frame, view_base
-from .names import member_of
+from .libraries import member_of
 from .program import ClassInfo
 from .values import NOTHING, Kind, Trait, Value, join, sequence_of
 

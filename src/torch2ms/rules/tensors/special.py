@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...analysis.values import BOOL, MASK, NONE, VIEW, sequence_of
 from ..model import RUNTIME, Rule
 from . import elementwise
-from .shared import both, function, like_input, method, no_equal
+from .builders import both, function, like_input, method, no_equal
 
 _WRITING = "ceil clamp clamp_max clamp_min cos erf exp floor log log1p neg reciprocal rsqrt sin sqrt square"
 

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from ...analysis.binding import Argument
 from ...analysis.values import INDICES, TENSOR, Kind, Trait, Value, tuple_of
-from ..model import RUNTIME, SAME, Argument, Call, Form, Rule
+from ..model import RUNTIME, SAME, Call, Form, Rule
 
 #: Traits of a tensor that holds no floating-point numbers.
 WHOLE = Trait.MASK | Trait.INTEGER

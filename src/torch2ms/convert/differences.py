@@ -1,0 +1,24 @@
+"""What a port's owner is told about MindSpore's quirks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from .. import quirks
+from ..diagnostics import Diagnostic
+from ..report.outcomes.conversion import KnownDifference
+
+
+def known(found: Mapping[str, list[Diagnostic]]) -> list[KnownDifference]:
+    differences = []
+    for name, quirk in quirks.by_name().items():
+        if name in found:
+            summary = quirk.summary + " The port corrects this, but not in compiled code." * bool(quirk.mend)
+            places = sorted((place.path, place.line) for place in found[name])
+            differences.append(KnownDifference(name, summary, quirk.remedy, places))
+    return differences
+
+
+def mended(support: Iterable[str]) -> list[str]:
+    names = set(support)
+    return [name for name, quirk in quirks.by_name().items() if quirk.mend in names]

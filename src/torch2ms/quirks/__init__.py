@@ -1,0 +1,41 @@
+"""The register of MindSpore's quirks. Each `Quirk` that a module below holds by name is in it."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from fnmatch import fnmatchcase
+from functools import cache
+
+from .model import Quirk
+
+
+@cache
+def families() -> dict[str, list[Quirk]]:
+    """The records of each module, by its title."""
+    modules = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
+    found = {
+        (module.__doc__ or "").partition("\n")[0].rstrip("."): [
+            q for q in vars(module).values() if isinstance(q, Quirk)
+        ]
+        for module in modules
+    }
+    return {title: quirks for title, quirks in found.items() if quirks}
+
+
+@cache
+def by_name() -> dict[str, Quirk]:
+    return {quirk.name: quirk for quirks in families().values() for quirk in quirks}
+
+
+@cache
+def of_api(api: str) -> tuple[Quirk, ...]:
+    """The quirks that the port of a PyTorch API can meet, by the name of its rule: `torch.nn.ReLU`, `Tensor.max`."""
+    return tuple(quirk for quirk in by_name().values() if any(fnmatchcase(api, pattern) for pattern in quirk.apis))
+
+
+@cache
+def of_native(name: str) -> tuple[Quirk, ...]:
+    """The quirks of a name of MindSpore's: `ops.relu`, `mindspore.nn.ReLU`, `Tensor.max`."""
+    short = name.removeprefix("mindspore.").removeprefix("ms.")
+    return tuple(quirk for quirk in by_name().values() if short in quirk.natives)

@@ -1,0 +1,71 @@
+"""The record of one defect of MindSpore, or of one way in which it differs from PyTorch."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Final, Protocol
+
+from ..analysis.binding import Argument
+from ..analysis.facts import Fact
+from ..analysis.program import Program
+from ..analysis.values import UNKNOWN, Value
+
+#: The defect is in a kernel for the CPU, or in code that only the CPU takes.
+CPU: Final = ("CPU",)
+#: The cause is in code that all devices share. It was measured on CPU only.
+EVERY_DEVICE: Final = ("CPU", "GPU", "Ascend")
+
+
+class Use(Protocol):
+    """A place where a program uses an API. A class or function that is passed around has no arguments."""
+
+    @property
+    def program(self) -> Program: ...
+    @property
+    def arguments(self) -> Mapping[str, Argument]: ...
+    @property
+    def parent(self) -> ast.AST | None: ...
+
+
+def argument(use: Use, name: str) -> Value:
+    return use.arguments[name].value if name in use.arguments else UNKNOWN
+
+
+def _unknown(use: Use) -> Fact:
+    return Fact.UNKNOWN
+
+
+@dataclass(frozen=True)
+class Quirk:
+    """A port deals with a quirk in one of three ways: `mend`, `form`, or neither, and then its owner is told."""
+
+    name: str
+    #: What goes wrong, in a sentence or two.
+    summary: str
+    #: Code over `ms`, `nn`, `ops`, `mint`, `np` and `t`, which makes a tensor as `ms.Tensor` does. Its last line is
+    #: true where MindSpore is right. With the quirk, that line is false if the quirk is silent, and else raises.
+    reproducer: str = field(repr=False)
+    #: The PyTorch APIs whose ports can meet it. `*` matches any text; an operator is `Tensor.__add__` and so on.
+    apis: tuple[str, ...]
+    #: MindSpore's names that have it, as a port writes them: `ops.relu`, `nn.ReLU`, `Tensor.max`.
+    natives: tuple[str, ...] = ()
+    is_silent: bool = True
+    devices: tuple[str, ...] = CPU
+    #: The releases on which the reproducer was run.
+    versions: tuple[str, ...] = ("2.10",)
+    #: Whether a use meets the quirk, and in words, what makes that a no.
+    condition: Callable[[Use], Fact] = field(default=_unknown, repr=False)
+    excluded_by: str = ""
+    #: The function of `ms_support` that corrects MindSpore itself when the port starts. Compiled code bypasses it.
+    mend: str = ""
+    #: In words, what the rules write in place of the native form. They ask `Call.meets`, or always write it.
+    form: str = ""
+    #: What to do in code that is written by hand.
+    remedy: str = ""
+
+    def is_met_by(self, use: Use) -> bool:
+        """The one chooser: a silent quirk must be excluded by proof, and a loud one may rest on a lack of signs."""
+        fact = self.condition(use)
+        return fact.is_possible if self.is_silent else fact.is_shown

@@ -1,0 +1,65 @@
+"""Note which of MindSpore's quirks a file meets: those that `ms_support` mends, and those that its owner is told."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ... import quirks
+from ...analysis.apis import Receiver, Target
+from ...analysis.binding import Argument, Mismatch, NeedsRuntime, bind, parse_signature
+from ...analysis.program import Program
+from ...diagnostics.conversion import KNOWN_DIFFERENCE
+from ...quirks.model import Quirk
+from ..context import Context
+from ..text.editor import Located
+
+
+@dataclass
+class _Use:
+    program: Program
+    arguments: Mapping[str, Argument]
+    parent: ast.AST | None
+
+
+def at_call(context: Context, node: ast.Call, target: Target) -> None:
+    if target.rule is not None and target.rule.converts:
+        receiver = (
+            [node.func.value] if target.receiver is not Receiver.NONE and type(node.func) is ast.Attribute else []
+        )
+        for api in dict.fromkeys((target.rule.api, target.api)):
+            at_use(context, node, api, target.rule.signature or "", [*receiver, *node.args], node.keywords)
+
+
+def at_use(
+    context: Context,
+    node: Located,
+    api: str,
+    signature: str = "",
+    args: list[ast.expr] | None = None,
+    keywords: list[ast.keyword] | None = None,
+) -> None:
+    """A call, an operator with its operands, or a name that is passed around."""
+    is_compiled = node in context.compiled
+    open_ = [
+        quirk for quirk in quirks.of_api(api) if not quirk.form and (is_compiled or quirk.mend not in context.mends)
+    ]
+    if not open_:
+        return
+    try:
+        arguments = bind(parse_signature(signature), args or [], keywords or [], context.value)
+    except (Mismatch, NeedsRuntime):
+        arguments = {}
+    use = _Use(context.program, arguments, context.parent if len(context.path) > 1 else None)
+    for quirk in open_:
+        if quirk.is_met_by(use):
+            meet(context, node, quirk)
+
+
+def meet(context: Context, node: Located, quirk: Quirk) -> None:
+    if quirk.mend:
+        context.mends.add(quirk.mend)
+    if quirk.is_silent and (not quirk.mend or node in context.compiled):
+        found = context.diagnostic(node, KNOWN_DIFFERENCE, quirk.summary, quirk.remedy)
+        context.differences.setdefault(quirk.name, {})[found.line] = found
