@@ -256,8 +256,8 @@ advantages[0, 0] = np.int64(2)
 advantages[1, 0] = x(2).sum(0, keepdim=True)
 advantages""",
     """\
-action_space = opaque(type("Discrete", (), {"n": np.int64(1)}))
-torch.randint(0, action_space.n, (2,))""",
+env = opaque(type("Env", (), {"action_space": type("Discrete", (), {"n": np.int64(1)})}))
+torch.randint(0, env.action_space.n, (2,))""",
     """\
 class Twice(torch.autograd.Function):
     @staticmethod

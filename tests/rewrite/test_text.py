@@ -78,6 +78,7 @@ def test_comments_and_line_breaks_stay():
     assert converted.text == dedent(
         """\
         from mindspore import nn
+        import ms_support  # noqa: F401 (it corrects MindSpore; see the port's notes)
         import os  # the framework
 
         # 卷积层

@@ -68,7 +68,7 @@ def _layer(call: Call, callee: str, padding: str) -> str:
 
 def _reshapes_weights(call: Call) -> bool:
     """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
-    return facts.looks_at_weights(call.program).is_possible
+    return facts.looks_at_weights(call.program).is_shown
 
 
 @native_or_runtime

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analysis import facts
 from ...analysis.binding import Argument
@@ -11,6 +12,8 @@ from ..model import RUNTIME, SAME, Call, Rule
 from .facts import callee_name, fits_a_cell, is_own_class
 
 _SEQUENTIAL, _LIST = "torch.nn.Sequential", "torch.nn.ModuleList"
+#: The end of a computed name such as f"{stage}/conv".
+_SLASHED = re.compile(r"(^|\}|%[sd])/\w+$")
 _SEQ = "net = same(nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 2)))\n"
 _LAYERS = "net = same(nn.ModuleList([nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 2)]))\n"
 _RUN_SEQ = "\nnet(x(3, 2)), list(net.state_dict())"
@@ -24,9 +27,7 @@ def _sequential(call: Call) -> str:
         return RUNTIME
     written = [node for member in members if member.may_be(Kind.DICT) and member.node for node in ast.walk(member.node)]
     names = [node.value for node in written if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    may_hold_slash = bool(written) and any(
-        text.startswith("/") for text in facts.strings(call.program)
-    )  # f"{stage}/conv"
+    may_hold_slash = bool(written) and any(map(_SLASHED.search, facts.strings(call.program)))
     return "nn.SequentialCell(...)" if all(map(fits_a_cell, names)) and not may_hold_slash else RUNTIME
 
 

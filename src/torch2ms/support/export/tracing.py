@@ -116,7 +116,7 @@ def _place(frames: Sequence[tuple[FrameType, int]], paths: dict[int, str]) -> st
 
 def _owner(frame: FrameType) -> str:
     module = frame.f_globals.get("__name__", "")
-    if module.startswith("mindspore.") or module == __name__:
+    if module.startswith("mindspore.") or module == __name__ or "support" in module.rpartition(".mends.")[0]:
         return "framework"
     return "support" if "ms_support" in module or module.startswith("torch2ms.") else "project"
 
