@@ -3,7 +3,9 @@
 import argparse
 import collections
 import dataclasses
+import datetime
 import enum
+import fractions
 import functools
 import io
 import os
@@ -78,6 +80,7 @@ def test_plain_values_keep_their_types(path, is_zip, protocol):
         argparse.Namespace(lr=0.1, out=pathlib.Path("runs/a")), {1, 2}, b"\xff\x00", 1j, None, range(3), 2**70,
         collections.Counter("aab"), collections.defaultdict(list, a=[1]), collections.deque([1], 3), np.float32(0.5),
         np.int64(3), np.str_("é"), np.bool_(True), Config(0.1, (2, 3)), Stage.TRAIN, Pair(1, "b"), np.dtype("<i2"),
+        fractions.Fraction(1, 3), datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc), frozenset({(1, "a")}),
     ]  # fmt: skip
     arrays = [
         np.arange(6.0).reshape(2, 3).T,
@@ -86,9 +89,9 @@ def test_plain_values_keep_their_types(path, is_zip, protocol):
         np.zeros((0, 2), ">i4"),
     ]
     torch.save([values, arrays], path, pickle_protocol=protocol, _use_new_zipfile_serialization=is_zip)
-    loaded = load(path)
+    loaded = load(path, weights_only=False)
     save(loaded, path)
-    for got_values, got_arrays in (loaded, load(path), torch.load(path, weights_only=False)):
+    for got_values, got_arrays in (loaded, load(path, weights_only=False), torch.load(path, weights_only=False)):
         assert [(type(value), value) for value in got_values] == [(type(value), value) for value in values]
         assert [(got.shape, got.tolist()) for got in got_arrays] == [(want.shape, want.tolist()) for want in arrays]
 
@@ -159,8 +162,8 @@ def test_nothing_in_a_pickle_runs(path, tmp_path, is_zip):
         with pytest.raises(CheckpointError, match="^TM310"):
             use()
     torch.save(Bomb(tmp_path / "ran"), path)
-    with pytest.raises(CheckpointError, match="^TM310"):
-        load(path)
+    with pytest.raises(CheckpointError, match="^TM310 .*模型.pt"):
+        load(path, weights_only=False)
     assert not (tmp_path / "ran").exists()
 
 
@@ -185,7 +188,7 @@ def test_a_whole_model_comes_back_and_pytorch_sees_its_state_dict(path):
     model, ids = Net(), ms.Tensor([[1, 2, 3, 4, 5]])
     wanted = model(ids)
     save({"model": model, "epoch": 3}, path)
-    loaded = load(path)["model"]
+    loaded = load(path, weights_only=False)["model"]
     assert type(loaded) is Net and bits(loaded(ids)) == bits(wanted)
     assert loaded.head.weight is loaded.embed.embedding_table
     assert [p.name for p in loaded.trainable_params()] == [p.name for p in model.trainable_params()]
@@ -202,13 +205,13 @@ def test_a_model_is_loaded_by_a_script_that_never_imports_its_class(path, tmp_pa
     monkeypatch.syspath_prepend(tmp_path)
     save(__import__("only_model").Small(2, 3), path)
     del sys.modules["only_model"]
-    assert load(path)(ops.ones((1, 2))).shape == (1, 3)
+    assert load(path, weights_only=False)(ops.ones((1, 2))).shape == (1, 3)
 
 
 @both_formats
 def test_a_whole_pytorch_model_gives_its_state_dict(path, is_zip):
     torch.save(plain_model(), path, _use_new_zipfile_serialization=is_zip)
-    assert all_bits(load(path).state_dict()) == all_bits(plain_model().state_dict())
+    assert all_bits(load(path, weights_only=False).state_dict()) == all_bits(plain_model().state_dict())
 
 
 @both_formats

@@ -5,7 +5,7 @@ import re
 
 from ..analysis import facts
 from ..analysis.values import NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
-from .model import NO_EFFECT, RUNTIME, Call, Rule
+from .model import RUNTIME, Call, Rule
 
 _BUFFER = "import io\nf = io.BytesIO()\n"
 _FOLDER = "import tempfile, pathlib\nfolder = tempfile.TemporaryDirectory()\npath = folder.name + '/w.pt'\n"
@@ -25,8 +25,10 @@ def _load(call: Call) -> str:
         is_model = False
     if not is_model or call["pickle_load_args"].given:
         return RUNTIME
-    call.consume("map_location", "pickle_module", "weights_only", "mmap")
-    return "ms_support.load_model({f}, ms_support.torch_nn_by_name)"
+    call.consume("map_location", "pickle_module", "mmap")
+    if call["pickle_module"].given and not call["weights_only"].given:  # it turns PyTorch's default off
+        return "ms_support.load_model({f}, ms_support.torch_nn_by_name, weights_only={pickle_module} is None)"
+    return "ms_support.load_model({f}, ms_support.torch_nn_by_name, weights_only={weights_only})"
 
 
 RULES = [
@@ -59,18 +61,24 @@ RULES = [
     Rule(
         "torch.serialization.add_safe_globals",
         "safe_globals",
-        NO_EFFECT,
+        RUNTIME,
+        runtime="add_safe_globals",
         returns=NONE,
-        ignores=("safe_globals",),
-        samples=("torch.serialization.add_safe_globals([range])\nx(2)",),
+        samples=(
+            _BUFFER
+            + "torch.serialization.add_safe_globals([slice])\ntorch.save(slice(3), f)\nf.seek(0)\ntorch.load(f)",
+        ),
     ),
     Rule(
         "torch.serialization.safe_globals",
         "safe_globals",
-        "ms_support.safe_globals()",
+        RUNTIME,
+        runtime="safe_globals",
         returns=UNKNOWN,
-        ignores=("safe_globals",),
-        samples=("with torch.serialization.safe_globals([range]):\n    y = x(2)\ny",),
+        samples=(
+            _BUFFER + "import argparse\ntorch.save(argparse.Namespace(rate=2), f)\nf.seek(0)\n"
+            "with torch.serialization.safe_globals([argparse.Namespace]):\n    saved = torch.load(f)\nsaved.rate",
+        ),
     ),
     Rule(
         "safetensors.torch.load_file",
@@ -184,6 +192,7 @@ RULES = [
     ),
     Rule("torch.hub.*", remedy="Copy the model's source into the project, and convert again."),
     Rule(
-        "torch.serialization.*", remedy="`torch.load` and `torch.save` convert, and need no registration or settings."
+        "torch.serialization.*",
+        remedy="`torch.load`, `torch.save` and `add_safe_globals` convert, and need no settings.",
     ),
 ]

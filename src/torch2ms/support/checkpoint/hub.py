@@ -69,5 +69,5 @@ def load_state_dict_from_url(
         with zipfile.ZipFile(path) as archive:
             if len(archive.infolist()) == 1:  # a checkpoint that somebody zipped
                 with archive.open(archive.infolist()[0]) as file:
-                    return load(file)
-    return load(path)
+                    return load(file, weights_only=weights_only)
+    return load(path, weights_only=weights_only)

@@ -16,6 +16,8 @@ _FRAMEWORK = tuple(
     f"mindspore.{part}" for part in ("nn", "ops", "mint", "numpy", "experimental.optim", "common.init", "common.param")
 )
 _RUN_CODE = ("Custom", "PyFunc", "PyExecute")  # operators that take code as an argument
+#: What the program has declared safe, by its dotted name in a file.
+_declared: dict[str, Any] = {}
 
 
 def is_support_code(module: str) -> bool:
@@ -24,11 +26,13 @@ def is_support_code(module: str) -> bool:
 
 def find_definition(module: str, name: str) -> Any:
     """The class or function that a checkpoint names, or None if there is none that it may use."""
-    if module not in sys.modules and _project_defines(module, name):
-        importlib.import_module(module)
-    found: Any = sys.modules.get(module)
-    for part in name.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
+    found: Any = _declared.get(f"{module}.{name}")
+    if found is None:
+        if module not in sys.modules and _project_defines(module, name):
+            importlib.import_module(module)
+        found = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, "__dict__", {}).get(part)
     if not isinstance(found, (type, types.FunctionType)):
         return None
     home = found.__module__ or ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+import re
 import struct
 import tarfile
 import zipfile
@@ -21,7 +22,7 @@ from .stored import STORED_TYPES, CheckpointError, StoredBytes, stored_view
 #: A zip member that PyTorch ignores: the saved object as the port sees it. The name carries the format's version.
 PORT_PICKLE = "ms_support_v1.pkl"
 
-_LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
+_LEGACY_MAGIC, _LEGACY_VERSION = 0x1950A86A20F9469CFC6C, 1001
 
 
 @dataclass(eq=False)
@@ -42,9 +43,11 @@ def checkpoint_errors(name: object) -> Iterator[None]:
         raise CheckpointError(f"{name}: {error}") from None
     except RecursionError:
         raise CheckpointError(f"{name}: the contents are nested too deeply") from None
+    except MemoryError:
+        raise CheckpointError(f"{name}: the file is damaged, or a tensor in it does not fit in memory") from None
     except (
         pickle.UnpicklingError, zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error, EOFError,
-        LookupError, ValueError, TypeError, AttributeError, OverflowError,
+        LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError, SyntaxError,
     ) as error:  # fmt: skip
         raise CheckpointError(f"{name}: the file is truncated or damaged ({error})") from error
 
@@ -84,10 +87,14 @@ def read_torch_file(file: IO[bytes], encoding: str = "utf-8", as_port: bool = Fa
     raise CheckpointError("the file is truncated, or was not written by torch.save")
 
 
-def _storage_dtype(storage_class: Any) -> str:
+def _storage_dtype(storage_class: Any, kind: str = "storage") -> str:
+    if kind != "storage":
+        raise CheckpointError(f"the file is damaged, or refers to a {kind} outside it")
     for dtype, names in STORED_TYPES.items():
         if names.storage == storage_class.name:
             return dtype
+    if not re.fullmatch(r"(?:_?Untyped|QU?Int[\dx]+)Storage", storage_class.name):
+        raise CheckpointError(f"the file is damaged: {storage_class.name} is no type of storage")
     return "uint8"  # untyped, or quantized: the tensor says what it holds
 
 
@@ -104,8 +111,12 @@ def _read_zip(file: IO[bytes], encoding: str, as_port: bool) -> Any:
 
     def locate(name: str) -> StoredBytes:
         entry = members[name]
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise CheckpointError("the file is damaged, or was packed in a way that PyTorch does not read")
+        if not 0 <= entry.header_offset <= archive.start_dir - entry.compress_size:
+            raise CheckpointError("the file is damaged: a part lies outside it")
         if entry.compress_type != zipfile.ZIP_STORED:
-            return StoredBytes(archive.open(entry), 0, entry.file_size)
+            return StoredBytes(archive.open(entry), 0, entry.file_size, entry.CRC)
         file.seek(entry.header_offset + 26)
         start = entry.header_offset + 30 + sum(struct.unpack("<HH", file.read(4)))
         return StoredBytes(file, start, entry.file_size, entry.CRC)
@@ -117,18 +128,21 @@ def _read_zip(file: IO[bytes], encoding: str, as_port: bool) -> Any:
     storages: dict[str, StoredBytes] = {}
 
     def storage(saved: tuple[Any, ...]) -> PickledStorage:
-        _, storage_class, key, *_ = saved
+        kind, storage_class, key, _, count = saved
         if key not in storages:
             storages[key] = locate(f"data/{key}")
             storages[key].big_endian = big_endian
-        return PickledStorage(storages[key], _storage_dtype(storage_class))
+        dtype = _storage_dtype(storage_class, kind)
+        if storages[key].size != count * np.dtype(STORED_TYPES[dtype].numpy).itemsize and storage_class.name[0] != "Q":
+            raise CheckpointError("the file is damaged: a storage has the wrong size")
+        return PickledStorage(storages[key], dtype)
 
     name = PORT_PICKLE if as_port and PORT_PICKLE in members else "data.pkl"
     return read_pickle(io.BytesIO(content(name)), storage, encoding)
 
 
-def _skip_storage(file: IO[bytes], storage: PickledStorage) -> None:
-    """Note where the storage at the file's position lies, and move past it."""
+def _skip_storage(file: IO[bytes], storage: PickledStorage) -> int:
+    """Note where the storage at the file's position lies, and move past it. Gives the number of its elements."""
     (count,) = struct.unpack("<q", file.read(8))
     storage.data.start = file.tell()
     storage.data.size = count * np.dtype(STORED_TYPES[storage.dtype].numpy).itemsize
@@ -136,23 +150,28 @@ def _skip_storage(file: IO[bytes], storage: PickledStorage) -> None:
     if not 0 <= storage.data.size <= file.tell() - storage.data.start:
         raise CheckpointError("the file is truncated")
     file.seek(storage.data.start + storage.data.size)
+    return count
 
 
 def _read_legacy(file: IO[bytes], encoding: str) -> Any:
     storages: dict[str, PickledStorage] = {}
+    counts: dict[str, int] = {}
 
     def storage(saved: tuple[Any, ...]) -> Any:
         if saved[0] == "module":
             return saved[1]
-        _, storage_class, key, _, _, view = saved
-        whole = storages.setdefault(key, PickledStorage(StoredBytes(file, 0, 0), _storage_dtype(storage_class)))
+        kind, storage_class, key, _, count, view = saved
+        counts[key] = count
+        whole = storages.setdefault(key, PickledStorage(StoredBytes(file, 0, 0), _storage_dtype(storage_class, kind)))
         return PickledStorage(whole.data, whole.dtype, view[1]) if view else whole
 
-    for _ in range(3):  # the magic number, the protocol, and facts about the machine
-        read_pickle(file)
+    if (read_pickle(file), read_pickle(file)) != (_LEGACY_MAGIC, _LEGACY_VERSION):
+        raise CheckpointError("the file is damaged: its first bytes are wrong")
+    read_pickle(file)  # facts about the machine
     root = read_pickle(file, storage, encoding)
     for key in read_pickle(file):
-        _skip_storage(file, storages[key])
+        if _skip_storage(file, storages[key]) != counts[key]:
+            raise CheckpointError("the file is damaged: a storage has the wrong size")
     return root
 
 

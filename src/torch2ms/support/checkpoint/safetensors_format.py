@@ -30,15 +30,22 @@ def read_safetensors_file(file: IO[bytes]) -> tuple[dict[str, StoredTensor], dic
     file.seek(0, io.SEEK_END)
     metadata = header.pop("__metadata__", None) or {}
     dtypes = {names.safetensors: dtype for dtype, names in STORED_TYPES.items()}
-    tensors = {}
+    if not all(isinstance(value, str) for value in metadata.values()):
+        raise CheckpointError("the file is damaged: its metadata is not text")
+    tensors, size = {}, file.tell() - start
     for name, entry in header.items():
         first, last = entry["data_offsets"]
-        if start + last > file.tell():
+        if last > size:
             raise CheckpointError("the file is truncated")
         if entry["dtype"] not in dtypes:
             raise CheckpointError(f"{name} is of type {entry['dtype']}, which cannot be read; save it as float32")
         data = StoredBytes(file, start + first, last - first)
         tensors[name] = stored_view(data, dtypes[entry["dtype"]], tuple(entry["shape"]))
+        if tensors[name].nbytes != data.size:
+            raise CheckpointError(f"the file is damaged: the size of {name} does not fit its shape")
+    spans = sorted(entry["data_offsets"] for entry in header.values())
+    if [0, *(last for _, last in spans)] != [*(first for first, _ in spans), size]:
+        raise CheckpointError("the file is damaged: its tensors overlap or leave gaps")
     return tensors, metadata
 
 

@@ -47,8 +47,10 @@ class _TorchPickler(CheckpointPickler):
 
     def reduce_object(self, obj: Any) -> Any:
         is_ours = type(obj).__module__.startswith((_SUPPORT, "mindspore."))
-        if is_ours and isinstance(obj, str):  # a device
+        if is_ours and isinstance(obj, str):
             self.is_whole = False
+            if type(obj).__name__ == "ReleaseNumber":
+                return PickledName("torch.torch_version", "TorchVersion"), (str(obj),)
             return PickledName("torch", "device"), (obj.lower(),)
         if isinstance(obj, nn.Cell) or (is_ours and hasattr(obj, "state_dict")):
             self.is_whole = False

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 import numpy as np
 
 _BLOCK = 32 << 20  # bytes read at a time for a strided tensor
+_MOST_AXES = 32
+_MOST_REPEATED = 1 << 30  # bytes by which an expanded tensor may exceed its storage
 
 
 class CheckpointError(RuntimeError):
@@ -55,23 +57,35 @@ class StoredBytes:
     file: IO[bytes]
     start: int
     size: int
-    crc: int = 0  # checked when the whole run is read, unless it is 0
+    crc: int = 0  # checked at the first read, and 0 if there is none to check
     big_endian: bool = False
 
     def read(self, offset: int, size: int) -> np.ndarray:
         if offset < 0 or offset + size > self.size:
             raise CheckpointError("the file is damaged: a tensor lies outside its storage")
         data = np.empty(size, np.uint8)
+        for done, block in zip(range(0, size, _BLOCK), self._blocks(offset, size)):
+            data[done : done + len(block)] = np.frombuffer(block, np.uint8)
+        if self.crc:
+            self.check(self.crc, data.data if size == self.size else None)
+            self.crc = 0
+        return data
+
+    def check(self, crc: int, content: memoryview | None = None) -> None:
+        """Refuse a run whose CRC-32 is not `crc`. It is read for that, unless the caller has its `content`."""
+        found = 0
+        for block in self._blocks(0, self.size) if content is None else [content]:
+            found = zlib.crc32(block, found)
+        if found != crc:
+            raise CheckpointError("the file is damaged: a checksum does not match")
+
+    def _blocks(self, offset: int, size: int) -> Iterator[bytes | memoryview]:
         self.file.seek(self.start + offset)
         for done in range(0, size, _BLOCK):
             wanted = min(_BLOCK, size - done)
-            block = self.file.read(wanted)
-            if len(block) < wanted:
+            if len(block := self.file.read(wanted)) < wanted:
                 raise CheckpointError("the file is truncated")
-            data[done : done + wanted] = np.frombuffer(block, np.uint8)
-        if self.crc and size == self.size and zlib.crc32(data.data) != self.crc:
-            raise CheckpointError("the file is damaged: a checksum does not match")
-        return data
+            yield block
 
 
 @dataclass(eq=False)
@@ -102,13 +116,16 @@ def stored_view(
     source: StoredBytes, dtype: str, shape: tuple[int, ...], offset: int = 0, strides: tuple[int, ...] | None = None
 ) -> StoredTensor:
     """The tensor that starts `offset` elements into `source`."""
-    steps = contiguous_strides(shape) if strides is None else strides
-    if len(steps) != len(shape) or not all(isinstance(n, int) and n >= 0 for n in (offset, *shape, *steps)):
+    are_counts = all(type(n) is int and 0 <= n < 2**63 for n in (offset, *shape, *(strides or ())))
+    if not are_counts or len(shape) > _MOST_AXES or (strides is not None and len(strides) != len(shape)):
         raise CheckpointError("the file is damaged: a tensor has an impossible shape")
+    steps = contiguous_strides(shape) if strides is None else strides
     element = np.dtype(STORED_TYPES[dtype].numpy)
     last = offset + sum((size - 1) * step for size, step in zip(shape, steps))
     if 0 not in shape and (last + 1) * element.itemsize > source.size:
         raise CheckpointError("the file is damaged: a tensor lies outside its storage")
+    if math.prod(shape) * element.itemsize > source.size + _MOST_REPEATED:
+        raise CheckpointError(f"a tensor of shape {shape} is expanded by more than 1 GB; save it before `expand`")
 
     def read() -> np.ndarray:
         if 0 in shape:

@@ -1,4 +1,8 @@
-"""Build values from the inert records of a pickle. Only the types named here are ever made."""
+"""Build values from the inert records of a pickle. Only the types named here are ever made.
+
+A built value may hold a function, so it is only ever stored. What is unpacked, iterated or handed to a constructor is
+either still inert or has passed `is_data`: `dict(value)` alone would call an attribute named `keys`.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +19,18 @@ from typing import Any
 
 import numpy as np
 
-from .inert import Pickled, is_pickled_name
+from .inert import Pickled, _parts, _small, is_pickled_name
 from .stored import STORED_TYPES, CheckpointError, StoredTensor, stored_view
 
 _MAPPINGS = {
     "builtins.dict": dict,
     "collections.OrderedDict": collections.OrderedDict,
     "collections.Counter": collections.Counter,
-    "collections.defaultdict": collections.defaultdict,
 }
+_SETS = {"builtins.set": set, "builtins.frozenset": frozenset}
+_SEQUENCES = {"builtins.list": list, "torch.Size": tuple}
+_TENSOR_MODULES = ("torch._utils", "torch._tensor", "torch.tensor", "torch.nn.parameter", "torch.autograd.variable")
+_SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray, datetime.timedelta, datetime.timezone)
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, list, tuple, dict, set, frozenset, object)}
 
 
@@ -34,8 +41,14 @@ def _as_bytes(text: str | bytes = b"", encoding: str = "latin1") -> bytes:
     return bytes(memoryview(text))
 
 
+def _fraction(*parts: int | str) -> fractions.Fraction:
+    """From whole numbers only: `Fraction("1e999999999")` would be computed."""
+    return fractions.Fraction(*map(int, "/".join(map(str, parts)).split("/")))
+
+
+#: Those that take only data.
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
-    **{f"builtins.{kind.__name__}": kind for kind in (set, frozenset, complex, range, slice, list)},
+    **{f"builtins.{kind.__name__}": kind for kind in (complex, range, slice)},
     **{f"datetime.{name}": getattr(datetime, name) for name in ("date", "time", "datetime", "timedelta", "timezone")},
     **{f"pathlib{sub}.{name}Path": pathlib.Path for name in ("", "Posix", "Windows") for sub in ("", "._local")},
     "_codecs.encode": _as_bytes,
@@ -44,10 +57,8 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "builtins.xrange": range,
     "argparse.Namespace": argparse.Namespace,
     "types.SimpleNamespace": types.SimpleNamespace,
-    "collections.deque": collections.deque,
     "decimal.Decimal": decimal.Decimal,
-    "fractions.Fraction": fractions.Fraction,
-    "torch.Size": tuple,
+    "fractions.Fraction": _fraction,
     "torch.torch_version.TorchVersion": str,
 }
 
@@ -94,23 +105,35 @@ class PickledValues:
 
     def fill(self, mapping: Any, items: Any) -> Any:
         for key, value in items:
-            mapping[self.build(key)] = self.build(value)
+            mapping[_small(self.build(key))] = self.build(value)
         return mapping
 
+    def is_data(self, value: Any) -> bool:
+        """A built value holds only numbers and text, in plain containers."""
+        return all(type(part) in _SCALARS or issubclass(type(part), np.generic) for part in _parts(value))
+
     def _call(self, record: Pickled) -> Any:
-        name = f"{record.module}.{record.name}"
+        name, (first, *rest) = f"{record.module}.{record.name}", record.args or [()]
         if record.module.partition(".")[0] == "numpy":
             return self._numpy(record)
         if name == "collections.defaultdict":
-            factory = self.build(record.args[0]) if record.args else None
-            value: Any = collections.defaultdict(factory if factory is None or callable(factory) else None)
-        elif name in _MAPPINGS or name in _CONSTRUCTORS:
-            value = (_MAPPINGS.get(name) or _CONSTRUCTORS[name])(*self.build(record.args))
+            factory = self.build(first)
+            value: Any = collections.defaultdict(factory if callable(factory) else None)
+        elif name in _MAPPINGS:
+            value = self.fill(_MAPPINGS[name](), first.items() if isinstance(first, dict) else first)
+        elif name in _SETS:
+            value = _SETS[name](_small(self.build(member)) for member in first)
+        elif name in _SEQUENCES:
+            value = _SEQUENCES[name](map(self.build, first))
+        elif name == "collections.deque":
+            value = collections.deque(map(self.build, first), *rest)
+        elif name in _CONSTRUCTORS and self.is_data(arguments := self.build(record.args)):
+            value = _CONSTRUCTORS[name](*arguments)
         else:
             return self.other(record)
         self.fill(self.keep(record, value), record.items)
         for member in record.appended:
-            value.append(self.build(member))
+            type(value).append(value, self.build(member))
         if isinstance(record.state, dict) and hasattr(value, "__dict__"):
             self.fill(vars(value), record.state.items())
         return value
@@ -121,17 +144,19 @@ class PickledValues:
             _, order, _, fields, *_ = record.state
             if fields or record.args[0][0] in "VMm":
                 return self.other(record)
-            return np.dtype(str(record.args[0])).newbyteorder(order)
+            return np.dtype(str(_small(record.args[0]))).newbyteorder(order)
         if record.name == "scalar":
             (dtype, data), shape, order = self.build(record.args), (), "C"
         elif record.name == "_frombuffer":
             data, dtype, shape, order = self.build(record.args[:4])
         elif record.name == "_reconstruct" and record.args[0].name == "ndarray":
-            shape, dtype, is_fortran, data = self.build(record.state[-4:])
-            order = "F" if is_fortran else "C"
+            shape, dtype, is_fortran, data = map(self.build, record.state[-4:])
+            order = "F" if is_fortran is True else "C"
         else:
             return self.other(record)
-        if not isinstance(dtype, np.dtype):
+        if not (isinstance(dtype, np.dtype) and self.is_data((shape, order))):
+            return self.other(record)
+        if type(data) not in ((list,) if dtype.hasobject else (str, bytes, bytearray)):
             return self.other(record)
         if dtype.hasobject:
             array = np.empty(len(data), object)
@@ -146,7 +171,7 @@ class PickledValues:
 
 def _stored_tensor(source: Any) -> StoredTensor | None:
     """The dense tensor that a record describes, if it describes one."""
-    if not isinstance(source, Pickled) or source.module.partition(".")[0] != "torch":
+    if not isinstance(source, Pickled) or source.module not in _TENSOR_MODULES:
         return source if isinstance(source, StoredTensor) else None
     name, args = source.name, source.args
     if name in ("_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_tensor_v3"):
@@ -157,7 +182,10 @@ def _stored_tensor(source: Any) -> StoredTensor | None:
         shape = tuple(shape.args[0] if isinstance(shape, Pickled) else shape)
         stored = stored_view(storage.data, dtype, shape, storage.offset + offset, tuple(strides))
         stored.requires_grad = bool(rest and rest[0])
-        return _resolved(stored, rest[-1]) if rest and isinstance(rest[-1], dict) else stored
+        if stored.requires_grad and ("int" in dtype or dtype == "bool"):
+            raise CheckpointError(f"the file is damaged: a tensor of type {dtype} requires a gradient")
+        (flags,) = rest[3 if name.endswith("v3") else 2 :] or [None]
+        return stored if flags is None else _resolved(stored, {**flags})
     if name == "_rebuild_from_type_v2":  # a subclass, or a tensor with attributes
         return _stored_tensor(args[0](*args[2]))
     if name in ("_rebuild_parameter", "_rebuild_parameter_with_state", "Parameter", "Variable"):

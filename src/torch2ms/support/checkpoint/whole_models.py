@@ -6,15 +6,17 @@ import inspect
 from collections import OrderedDict
 from typing import Any
 
+import mindspore as ms
 from mindspore import nn, ops
 
 from ..modules.attributes import set_attribute
 from ..modules.members import cell_name, own_parameters
 from ..modules.state import load_state_dict
+from .allowed import _is_weights_only
 from .inert import Pickled
 from .loading import PortValues, load_with
 from .lookup import find_definition, is_support_code
-from .torch_modules import pickled_members, pickled_state_dict
+from .torch_modules import _hidden_buffers, is_pickled_module, pickled_members, pickled_state_dict
 
 _NO_SETTINGS = ("self", "device", "dtype", "_weight", "_freeze", "init", "inplace")
 _BOOKKEEPING = ("training", "_parameters", "_buffers", "_modules", "_non_persistent_buffers_set", "_backend")
@@ -36,8 +38,8 @@ def _setting_names(kind: Any) -> list[str]:
 class _ModelValues(PortValues):
     """Builds PyTorch's layers anew from their settings, and the project's modules from their attributes."""
 
-    def __init__(self, encoding: str, layers: Any) -> None:
-        super().__init__(encoding)
+    def __init__(self, encoding: str, weights_only: bool, layers: Any) -> None:
+        super().__init__(encoding, weights_only)
         self.layers, self.depth = layers, 0
         self.parameters: dict[int, Any] = {}
 
@@ -60,8 +62,9 @@ class _ModelValues(PortValues):
         return cell
 
     def _cell(self, record: Pickled) -> nn.Cell:
-        if any(key.endswith("_hooks") and self.build(hooks) for key, hooks in record.state.items() if "forward" in key):
+        if any(key.endswith("_hooks") and pickled_members(record, key) for key in record.state if "forward" in key):
             raise _NoEqual(f"hook on {record.name}")
+        self._check_members(record)
         is_layer = record.module.startswith("torch.nn.")
         name = "Linear" if record.name == "NonDynamicallyQuantizableLinear" else record.name
         kind = self._layer(name) if is_layer else find_definition(record.module, name)
@@ -87,7 +90,7 @@ class _ModelValues(PortValues):
         if not is_layer or base.__name__.startswith("Transformer"):
             for key, value in record.state.items():
                 if key not in _BOOKKEEPING and "_hook" not in key and cell_name(key) not in vars(cell):
-                    setattr(cell, cell_name(key), self.build(value))
+                    vars(cell)[cell_name(key)] = self.build(value)
         modes = [
             (child, child.training)
             for inner in children.values()
@@ -97,6 +100,19 @@ class _ModelValues(PortValues):
         for part, mode in [(cell, bool(record.state.get("training"))), *modes]:
             nn.Cell.set_train(part, mode)
         return cell
+
+    def _check_members(self, record: Pickled) -> None:
+        """MindSpore calls the methods of a Cell and of its members, so the file may not put anything in their place."""
+        tensors = [*pickled_members(record, "_parameters"), *pickled_members(record, "_buffers")]
+        for key, source in tensors:
+            if source is not None and not isinstance(self.build(source), ms.Tensor):
+                raise _NoEqual(key)
+        for key, source in pickled_members(record, "_modules"):
+            if source is not None and not is_pickled_module(source):
+                raise _NoEqual(key)
+        for key, source in record.state.items():
+            if callable(getattr(nn.Cell, cell_name(key), None)) and callable(self.build(source)):
+                raise _NoEqual(key)
 
     def _layer(self, name: str) -> Any:
         try:
@@ -114,7 +130,10 @@ class _ModelValues(PortValues):
             names = _setting_names(kind)
         if not all(name in record.state or name in implied for name in names):
             raise _NoEqual(record.name)
-        return {name: self.build(record.state[name]) if name in record.state else implied[name] for name in names}
+        settings = {name: self.build(record.state[name]) if name in record.state else implied[name] for name in names}
+        if not self.is_data(settings):
+            raise _NoEqual(record.name)
+        return settings
 
     def _fill_layer(self, cell: nn.Cell, record: Pickled) -> None:
         try:
@@ -130,7 +149,7 @@ class _ModelValues(PortValues):
                     set_attribute(cell, key, self.parameters[id(saved)])
 
     def _adopt(self, cell: nn.Cell, record: Pickled, children: dict[str, Any]) -> None:
-        hidden = self.build(record.state.get("_non_persistent_buffers_set", ()))
+        hidden = _hidden_buffers(record)
         for key, source in pickled_members(record, "_parameters"):
             saved = self.build(source)
             setattr(cell, cell_name(key), self.parameters.setdefault(id(saved), saved))
@@ -140,6 +159,6 @@ class _ModelValues(PortValues):
             setattr(cell, cell_name(key), child)
 
 
-def load_model(f: Any, layers: Any, *, encoding: str = "utf-8") -> Any:
+def load_model(f: Any, layers: Any, *, weights_only: bool | None = False, encoding: str = "utf-8") -> Any:
     """`load`, which also rebuilds PyTorch's modules. `layers` has the port's classes under PyTorch's names."""
-    return load_with(f, _ModelValues(encoding, layers))
+    return load_with(f, _ModelValues(encoding, _is_weights_only(weights_only), layers))
