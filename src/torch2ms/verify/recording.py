@@ -16,6 +16,7 @@ import json
 import math
 import struct
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,30 @@ from ..diagnostics import Torch2msError
 
 FORMAT, VERSION = "torch2ms-recording", 1
 _INDEX = "recording.json"
-_MEMBERS = ("layers", "tensors", "states", "steps", "epochs", "arrays", "sources", "run")
+_TEXT_OR_NONE = (str, type(None))
+#: What every version's index has. A list stands for any number of its member, and `str` as a key for any key.
+_OUTLINE: dict[str, Any] = {
+    "layers": [{"path": str, "label": str, "model": int, "kind": str, "tensors": {str: int}}],
+    "tensors": [{"name": str, "shape": [int]}],
+    "states": [{str: str}],
+    "steps": [{"detailed": bool, "calls": [dict], "losses": [dict], "updates": [dict], "gradients": dict}],
+    "epochs": [{"batches": dict}],
+    "arrays": {str: {"dtype": str, "shape": [int], "precision": str}},
+    "sources": {str: str},
+    "run": {"script": [str], "cwd": str, "model": _TEXT_OR_NONE, "notes": [str]},
+}
+#: What `zipfile`, `json` and NumPy raise for damaged input. A seek to before the file's start is an OSError.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    KeyError,
+    TypeError,
+    ValueError,
+    SyntaxError,
+)
 _LARGEST_INDEX = 2**29
 _ZIP_HEADER = struct.Struct("<26xHH")
 
@@ -45,6 +69,16 @@ def key_of(array: np.ndarray) -> str:
 
 def _bytes_of(array: np.ndarray) -> memoryview:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+def _fits(value: Any, outline: Any) -> bool:
+    if isinstance(outline, list):
+        return isinstance(value, list) and all(_fits(member, outline[0]) for member in value)
+    if not isinstance(outline, dict):
+        return isinstance(value, outline)
+    if isinstance(value, dict) and str in outline:
+        return all(_fits(member, outline[str]) for member in value.values())
+    return isinstance(value, dict) and all(key in value and _fits(value[key], outline[key]) for key in outline)
 
 
 class Writer:
@@ -76,19 +110,24 @@ class Recording:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if archive.getinfo(_INDEX).file_size > _LARGEST_INDEX:
-                    raise ValueError("the index is too large")
-                index = json.loads(archive.read(_INDEX))
-                self._members = {member.filename: member for member in archive.infolist()}
-            if index["format"] != FORMAT:
-                raise ValueError("another format")
-            if index["version"] != VERSION:
-                raise Torch2msError(f"{path}: a recording of version {index['version']} needs a newer torch2ms")
-            self.index: Record = {name: index[name] for name in _MEMBERS}
-        except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RecursionError) as error:
-            raise Torch2msError(f"{path}: not a recording made by `torch2ms record`, or a truncated one") from error
+        with open(path, "rb") as file:
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    entry = archive.getinfo(_INDEX)
+                    if entry.file_size > _LARGEST_INDEX or entry.compress_type > zipfile.ZIP_DEFLATED:
+                        raise ValueError("the index may unpack to too much")
+                    with archive.open(entry) as member:
+                        index = json.loads(member.read(entry.file_size))
+                    self._members = {member.filename: member for member in archive.infolist()}
+                if index["format"] != FORMAT:
+                    raise ValueError("another format")
+                if index["version"] != VERSION:
+                    raise Torch2msError(f"{path}: a recording of version {index['version']} needs a newer torch2ms")
+            except _DAMAGE as error:
+                raise Torch2msError(f"{path}: not a recording made by `torch2ms record`, or a truncated one") from error
+        if faults := [name for name, outline in _OUTLINE.items() if not _fits(index.get(name), outline)]:
+            raise Torch2msError(f"{path}: the recording is damaged in its `{faults[0]}`")
+        self.index: Record = {name: index[name] for name in _OUTLINE}
         self.layers: list[Record] = index["layers"]
         self.tensors: list[Record] = index["tensors"]
         self.states: list[dict[str, str]] = index["states"]
@@ -98,18 +137,24 @@ class Recording:
 
     def check(self) -> None:
         """Read everything once, to refuse a file that was damaged on its way."""
+        arrays = self.index["arrays"]
         try:
             with zipfile.ZipFile(self.path) as archive:
-                is_whole = archive.testzip() is None and all(map(self._is_plain, self.index["arrays"]))
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
+                is_whole = all(self._is_whole(archive, key) for key in arrays)
+        except _DAMAGE:
             is_whole = False
-        if not is_whole:
+        if not (is_whole and all(key in arrays for state in self.states for key in state.values())):
             raise Torch2msError(f"{self.path}: the recording is damaged, or was packed again by another tool")
 
-    def _is_plain(self, key: str) -> bool:
+    def _is_whole(self, archive: zipfile.ZipFile, key: str) -> bool:
+        """The member holds plain numbers, as many as its shape asks for, and they have their checksum."""
         member, dtype = self._members[f"arrays/{key}"], self.dtype(key)
-        is_stored = member.compress_type == zipfile.ZIP_STORED
-        return is_stored and dtype.kind in "biufc" and member.file_size == dtype.itemsize * self.size(key)
+        if member.compress_type != zipfile.ZIP_STORED or dtype.kind not in "biufc":
+            return False
+        np.broadcast_to(0, self.shape(key))  # refuses an impossible shape
+        with archive.open(member) as file:
+            size = sum(map(len, iter(lambda: file.read(2**20), b"")))
+        return size == dtype.itemsize * self.size(key)
 
     def shape(self, key: str) -> tuple[int, ...]:
         return tuple(self.index["arrays"][key]["shape"])

@@ -8,16 +8,18 @@ covers compiled code and child processes.
 from __future__ import annotations
 
 import builtins
-import bz2
+import contextlib
 import ctypes
 import functools
+import importlib
 import io
 import os
 import pathlib
+import re
 import shutil
 import struct
 import sys
-import tarfile
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -25,7 +27,10 @@ from typing import Any
 
 from .tracing import Patches
 
-_DEVICES = ("/dev/", "/proc/", "/sys/")
+#: Where no files of the user's lie. Shared memory and huge pages are file systems like any other.
+_DEVICES = re.compile(r"/(?:proc|sys|dev(?!/(?:shm|hugepages)/))/")
+#: Names for a file that is open already, which may have no other.
+_DESCRIPTORS = re.compile(r"/dev/std(?:in|out|err)|/(?:dev|proc/[\w-]+)/fd/\d+")
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 #: How much of a project is copied before the run. The rest is copied when it is written to.
 _MOST_ENTRIES, _LARGEST_COPY, _MOST_BYTES = 5000, 2**24, 2**27
@@ -61,7 +66,7 @@ class Shadow:
         return self.root + project
 
     def _is_own(self, path: str) -> bool:
-        return (path + os.sep).startswith((self._scratch, *_DEVICES))
+        return (path + os.sep).startswith(self._scratch) or bool(_DEVICES.match(path + os.sep))
 
     def _open_folder(self, folder: str) -> None:
         """Make the shadow of a real folder a folder itself, with a link for each entry."""
@@ -99,7 +104,7 @@ class Shadow:
 
     def for_writing(self, path: str, keep: bool = True, follow: bool = True) -> str:
         real = self._resolve(path, follow)
-        return path if self._is_own(real) or path.startswith(_DEVICES) else self._own(real, keep)
+        return path if self._is_own(real) or _DESCRIPTORS.fullmatch(path) else self._own(real, keep)
 
     def for_removing(self, path: str, keep: bool = False) -> str:
         real = self._resolve(path, follow=False)
@@ -108,7 +113,7 @@ class Shadow:
         return shadow
 
     def for_reading(self, path: str, follow: bool = True) -> str:
-        if not path or path.startswith(_DEVICES):
+        if not path or _DESCRIPTORS.fullmatch(path):
             return path
         real = self._resolve(path, follow)
         if self._is_own(real):
@@ -157,15 +162,29 @@ class Shadow:
             dst = self.redirect(entry, dst, options.get("dst_dir_fd", options.get("dir_fd")))
             return real(src, dst, *arguments, **options)
 
-        # These two modules keep their own name for the built-in function.
-        for owner, name in ((builtins, "open"), (io, "open"), (tarfile, "bltn_open"), (bz2, "_builtin_open")):
-            patches.wrap(owner, name, open_file)
+        def connect(real: Any, database: Any, *arguments: Any, **options: Any) -> Any:
+            is_file = database not in ("", ":memory:") and not options.get("uri")
+            return real(self.redirect(self.for_writing, database) if is_file else database, *arguments, **options)
+
+        def temporary(real: Any, *arguments: Any, **options: Any) -> Any:
+            """It keeps the real `unlink`, so the file's name must be its true one."""
+            if "dir" in options:
+                options["dir"] = self.redirect(self.for_writing, options["dir"])
+            return real(*arguments, **options)
+
+        originals = {id(value): (owner, name) for owner in (os, io) for name, value in vars(owner).items()}
+        for owner in (builtins, io):
+            patches.wrap(owner, "open", open_file)
+        patches.wrap(tempfile, "NamedTemporaryFile", temporary)
+        with contextlib.suppress(ImportError):  # Python may be built without it
+            for name in ("sqlite3", "sqlite3.dbapi2"):
+                patches.wrap(importlib.import_module(name), "connect", connect)
         patches.wrap(os, "open", open_descriptor)
         for names, wrapper in (
             ("stat access listdir scandir chdir", partial(one_path, self.for_reading)),
             ("lstat readlink", partial(one_path, partial(self.for_reading, follow=False))),
-            ("chmod utime truncate setxattr", partial(one_path, self.for_writing)),
-            ("mkdir", partial(one_path, entry)),
+            ("chmod chown utime truncate setxattr", partial(one_path, self.for_writing)),
+            ("mkdir mkfifo", partial(one_path, entry)),
             ("remove unlink rmdir", partial(one_path, self.for_removing)),
             ("rename replace", partial(two_paths, partial(self.for_removing, keep=True))),
             ("link", partial(two_paths, self.for_writing)),
@@ -176,9 +195,21 @@ class Shadow:
                 patches.wrap(os, name, wrapper)
                 for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                     able.update([getattr(os, name)] if real in able else [])
-        if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps the functions in a class
-            for name in [name for name in vars(accessor) if patches.has(os, name)]:
-                patches.set(accessor, name, staticmethod(getattr(io if name == "open" else os, name)))
+        _patch_copies(patches, originals)
+
+
+def _patch_copies(patches: Patches, originals: dict[int, tuple[Any, str]]) -> None:
+    """What was imported before the patches may keep the real functions under names of its own."""
+    for holder in [module for name, module in sys.modules.items() if name not in ("_io", os.name)]:
+        for name, value in list(getattr(holder, "__dict__", {}).items()):
+            if id(value) in originals and patches.has(*originals[id(value)]):
+                patches.set(holder, name, getattr(*originals[id(value)]))
+    if source := sys.modules.get("numpy.lib._datasource"):  # behind `savetxt` and `loadtxt`
+        openers = source._file_openers
+        patches.set(openers, "_file_openers", {**openers._file_openers, None: builtins.open})
+    if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps the functions in a class
+        for name in [name for name in vars(accessor) if patches.has(os, name)]:
+            patches.set(accessor, name, staticmethod(getattr(io if name == "open" else os, name)))
 
 
 def confine(scratch: str) -> bool:
@@ -193,7 +224,7 @@ def confine(scratch: str) -> bool:
     # Writing, removing and making entries; from version 2 also moving them, and from version 3 truncating.
     writes = 0x1FF2 | (0x2000 if version >= 2 else 0) | (0x4000 if version >= 3 else 0)
     rules = libc.syscall(create, struct.pack("Q", writes), size(8), 0)
-    for folder in (scratch, "/dev", "/proc"):
+    for folder in (scratch, "/dev", "/proc"):  # /dev/shm too: the locks and queues between processes live there
         descriptor = os.open(folder, os.O_PATH)
         libc.syscall(add_rule, rules, 1, struct.pack("=Qi", writes, descriptor), 0)
         os.close(descriptor)
