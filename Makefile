@@ -27,6 +27,10 @@ test: lint
 test-slow: .venv/.ready
 	$(BIN)/pytest -n 2 -m slow
 
+.PHONY: fuzz
+fuzz: .venv/.ready
+	$(BIN)/python tests/weights/fuzzing.py 20000
+
 test-install: .venv/.ready
 	$(BIN)/python tools/try_install.py
 

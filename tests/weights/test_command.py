@@ -14,6 +14,8 @@ from weights.checkpoints import NATIVE, Bomb, all_bits, ambiguous_model, bits, o
 
 from torch2ms.cli import main
 from torch2ms.diagnostics import Torch2msError
+from torch2ms.support.checkpoint.safetensors_io import save_safetensors
+from torch2ms.support.checkpoint.saving import save
 from torch2ms.weights import ckpt, convert, convert_weights, is_checkpoint
 from torch2ms.weights.layout import build_cell, slots_of
 
@@ -78,7 +80,11 @@ def test_each_kind_of_file_loads_natively_and_comes_back(saver):
     assert_holds(load_natively("plain"), model)
     assert ms.load_param_into_net(build_cell("native.py:plain"), ms.load_checkpoint("out.ckpt")) == ([], [])
     assert weights("out.ckpt", "back.pt") == weights("out.ckpt", "back.safetensors") == 0
-    assert all_bits(torch.load("back.pt", weights_only=True)) == all_bits(model.state_dict())
+    back, wrapper = (
+        torch.load("back.pt", weights_only=True),
+        {"whole legacy": "net", "wrapped": "state_dict"}.get(saver),
+    )
+    assert all_bits(back[wrapper] if wrapper else back) == all_bits(model.state_dict())
     assert all_bits(safetensors.torch.load_file("back.safetensors")) == all_bits(model.state_dict())
 
 
@@ -90,7 +96,7 @@ def test_a_wrappers_prefix_goes_and_comes_back(capsys):
     assert "left out: optimizer, epoch" in capsys.readouterr().out
     assert_holds(load_natively("plain"), plain_model())
     weights("out.ckpt", "back.bin")
-    assert list(all_bits(torch.load("back.bin")).items()) == list(all_bits(state).items())
+    assert list(all_bits(torch.load("back.bin")["anything"]).items()) == list(all_bits(state).items())
 
 
 def test_every_dtype_and_layout_bit_for_bit(monkeypatch):
@@ -151,6 +157,74 @@ def test_a_checkpoint_that_mindspore_saved(without_worker, capsys):
     assert all_bits(torch.load("guessed.pth")) == all_bits({**wanted, "line.weight": wanted["line.weight"][:, :, None]})
     assert weights("trained.ckpt", "back.pth", "--model", "native.py:plain()") == 0
     assert list(all_bits(torch.load("back.pth")).items()) == list(all_bits(wanted).items())
+
+
+@pytest.mark.parametrize("name", ["trained.ckpt", "trained.safetensors"])
+def test_mindspores_checksum_is_checked(name):
+    ms.save_checkpoint({"fc.bias": ms.Parameter(ms.ops.ones(9))}, name, crc_check=True, format=name.partition(".")[2])
+    assert weights(name, "good.pth") == 0
+    whole = Path(name).read_bytes()
+    for old, new in ((b"\x80\x3f", b"\x81\x3f"), (b"fc.bias", b"gc.bias")):
+        Path(name).write_bytes(whole.replace(old, new, 1))
+        with pytest.raises(Torch2msError, match=f"{name}: .*checksum"):
+            convert_weights(name, "bad.pth")
+
+
+@pytest.mark.parametrize("kind", ["marked", "without metadata", "shards"])
+def test_a_safetensors_file_that_mindspore_saved(kind, without_worker, capsys):
+    model, source = plain_model(), "trained.safetensors"
+    torch.save(model.state_dict(), "in.pth")
+    weights("in.pth", "out.ckpt")
+    ms.save_checkpoint(load_natively("plain"), source, format="safetensors")
+    if kind == "without metadata":
+        safetensors.torch.save_file(safetensors.torch.load_file(source), source)
+    elif kind == "shards":
+        source = save_sharded(safetensors.torch.load_file(source), ".safetensors", safetensors.torch.save_file)
+    assert weights(source, "guessed.pth") == 1 and "TM361" in capsys.readouterr().out
+    assert torch.load("guessed.pth").keys() == model.state_dict().keys()
+    assert weights(source, "back.pth", "--model", "native.py:plain()") == 0
+    wanted = {key: value * 0 if "batches" in key else value for key, value in model.state_dict().items()}
+    assert all_bits(torch.load("back.pth")) == all_bits(wanted)
+    assert weights(source, "native.ckpt") == 0
+    assert_holds(load_natively("plain", "native.ckpt"), model)
+
+
+def test_a_round_trip_keeps_the_training_checkpoint_and_restores_its_wrapper(capsys):
+    state = plain_model().state_dict()
+    torch.save({"state_dict": state, "optimizer": {"state": {}, "param_groups": []}, "epoch": 3}, "best.pth")
+    original = Path("best.pth").read_bytes()
+    Path("best.pth.bak").write_text("an older one")
+    assert weights("best.pth", "best.ckpt") == weights("best.ckpt", "best.pth") == 0
+    assert (
+        "TM360 torch2ms did not write the earlier best.pth, so it is kept as best.pth.bak2" in capsys.readouterr().out
+    )
+    assert Path("best.pth.bak2").read_bytes() == original and Path("best.pth.bak").read_text() == "an older one"
+    back = torch.load("best.pth")
+    assert list(back) == ["state_dict"] and all_bits(back["state_dict"]) == all_bits(state)
+
+
+@pytest.mark.parametrize("name", ["out.pth", "out.safetensors", "out.ckpt"])
+def test_only_what_weights_wrote_is_overwritten(name):
+    for number in (1, 2):
+        torch.save(torch.nn.Linear(1, number).state_dict(), f"{number}.pt")
+    foreign = {"w": ms.Parameter(ms.ops.ones(2))}
+    {"out.pth": save, "out.safetensors": save_safetensors, "out.ckpt": ms.save_checkpoint}[name](foreign, name)
+    original = Path(name).read_bytes()
+    Path("cut.pt").write_bytes(Path("1.pt").read_bytes()[:-9])
+    assert weights("cut.pt", name) == 2 and Path(name).read_bytes() == original
+    assert convert_weights("1.pt", name).kept.read_bytes() == original
+    assert convert_weights("2.pt", name).kept is None
+    assert sorted(path.name for path in Path().glob("out*")) == [name, f"{name}.bak"]
+
+
+def test_nested_wrappers_and_several_models_come_back():
+    first, second = torch.nn.Linear(1, 2).state_dict(), torch.nn.Linear(2, 1).state_dict()
+    torch.save({"G": {"ema": first}, "D": second}, "in.pth")
+    assert weights("in.pth", "out.ckpt") == weights("out.ckpt", "back.pth") == 0
+    back = torch.load("back.pth")
+    assert (all_bits(back["G"]["ema"]), all_bits(back["D"])) == (all_bits(first), all_bits(second))
+    assert weights("in.pth", "out.ckpt", "--key", "D") == weights("out.ckpt", "back.pth") == 0
+    assert all_bits(torch.load("back.pth")) == all_bits(second)
 
 
 def test_a_tie_that_mindspore_saved_once_gets_both_keys(without_worker):
@@ -250,9 +324,10 @@ def test_no_framework_is_imported_and_no_pickle_runs():
     assert Path("back.pth").exists() and not Path("ran").exists()
 
 
-def test_metadata_of_version_1_is_still_read_and_a_later_one_is_refused():
-    assert weights(str(FORMATS / "weights-v1.ckpt"), "back.pth") == 0
-    back = torch.load("back.pth")
+@pytest.mark.parametrize("version", [1, 2])
+def test_metadata_of_each_version_is_still_read_and_a_later_one_is_refused(version):
+    assert weights(str(FORMATS / f"weights-v{version}.ckpt"), "back.pth") == 0
+    back = torch.load("back.pth") if version == 1 else torch.load("back.pth")["state_dict"]
     assert back["module.1.num_batches_tracked"] == 7
     np.testing.assert_array_equal(back["module.0.weight"], np.arange(4.0).reshape(2, 1, 2))
     Path("later.ckpt").write_bytes((FORMATS / "weights-v1.ckpt").read_bytes().replace(b'"version": 1', b'"version": 9'))

@@ -35,8 +35,9 @@ NOT_LOADABLE = Code(
 NOT_REBUILT = Code(
     "TM310",
     "object in a checkpoint that a port cannot rebuild",
-    "A port runs no code from a checkpoint. An object that needs such code is loaded as a stand-in, which raises when "
-    "it is used; the rest of the checkpoint loads.",
+    "A port runs no code from a checkpoint. Unless `weights_only=False` is passed, it refuses a file that holds more "
+    "than PyTorch allows. With it, an object that needs code is loaded as a stand-in, which raises when it is used; "
+    "the rest of the checkpoint loads.",
     "torch.load('run.ckpt')['hyper_parameters']",
     "Save the object as plain data: dicts, lists, numbers, strings, arrays and tensors.",
 )
@@ -54,6 +55,23 @@ HAS_BUFFERS = Code(
     "The checkpoint holds the model's buffers, and `ms.load_param_into_net` fills only parameters.",
     "self.register_buffer('mean', mean)",
     "Load with `net.load_state_dict(ms.load_checkpoint(file), strict=False)`.",
+    is_note=True,
+)
+OUTPUT_KEPT = Code(
+    "TM360",
+    "earlier output kept under another name",
+    "The output was there already, and `weights` had not written it. It may hold more than weights, such as an "
+    "optimizer's state, so it is renamed to NAME.bak and not overwritten.",
+    "",
+    "Delete the kept file if you do not need it.",
+    is_note=True,
+)
+MINDSPORE_SAFETENSORS = Code(
+    "TM361",
+    "safetensors file that MindSpore saved",
+    "Both frameworks write safetensors. This file's metadata or names show that it is MindSpore's.",
+    "ms.save_checkpoint(net, 'net.safetensors', format='safetensors')",
+    "A .ckpt output keeps the names; any other gets PyTorch's.",
     is_note=True,
 )
 STAYS_EAGER = Code(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import filecmp
+import itertools
 import os
 import stat
 from collections.abc import Iterator
@@ -39,6 +41,13 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a file to NAME.bak, or to NAME.bak2 and so on where that holds something else."""
+    places = (path.with_name(f"{path.name}.bak{number if number > 1 else ''}") for number in itertools.count(1))
+    place = next(p for p in places if not os.path.lexists(p) or (p.is_file() and filecmp.cmp(p, path, shallow=False)))
+    return path.replace(place)
 
 
 def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+import filecmp
 import json
+import zipfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from ..diagnostics import Diagnostic, Torch2msError
-from ..diagnostics.weights import LEFT_OUT, NOT_LOADABLE
-from ..project.atomic import replacing
+from ..diagnostics.weights import LEFT_OUT, MINDSPORE_SAFETENSORS, NOT_LOADABLE, OUTPUT_KEPT
+from ..project.atomic import replacing, set_aside
 from ..specs import parse_model
 from ..support.checkpoint.reading import checkpoint_errors, checkpoint_format
-from ..support.checkpoint.safetensors_format import write_safetensors_file
+from ..support.checkpoint.safetensors_format import read_safetensors_file, write_safetensors_file
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from ..support.checkpoint.writing import CheckpointPickler, write_torch_file
 from . import matching, metadata, naming
-from .ckpt import Ckpt, is_ckpt, is_loadable, read_ckpt, write_ckpt
+from .ckpt import Ckpt, is_ckpt, is_loadable, is_our_ckpt, read_ckpt, write_ckpt
 from .records import COUNTER, Finding, Slot, StateDict
 from .sources import read_state_dict
 from .worker import run_worker
 
 _TORCH_SUFFIXES = (".pth", ".pt", ".bin", ".safetensors")
+#: What marks our PyTorch files: an empty member of the zip archive, or a key of the safetensors metadata.
+_MARK = "torch2ms"
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,20 @@ class WeightsResult:
     tensors: int
     renamed: int
     diagnostics: list[Diagnostic]
+    #: Where the file that was at `output` is now, if `weights` had not written it.
+    kept: Path | None = None
 
     @property
     def ok(self) -> bool:
         """Nothing is left for a person."""
         return all(found.is_note for found in self.diagnostics)
+
+
+class _Plan(NamedTuple):
+    write: Callable[[IO[bytes]], None]
+    tensors: int
+    renamed: int
+    findings: list[Finding]
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -73,19 +88,43 @@ def convert_weights(source: Path, output: Path, *, model: str | None = None, key
             if output.exists() and any(output.samefile(path) for path in _shards_of(source)):
                 raise Torch2msError(f"{output}: the output would overwrite a shard of the source")
             with checkpoint_errors(source):
-                job = _write_ckpt if suffix == ".ckpt" else _write_torch
-                tensors, renamed, findings = job(content, output, model)
+                plan = _plan_ckpt(content, model) if suffix == ".ckpt" else _plan_torch(content, suffix, model)
+                kept = _write(output, plan)
     except CheckpointError as error:
         raise Torch2msError(str(error)) from error
     except OSError as error:
         raise Torch2msError(f"{error.filename or source}: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise Torch2msError(f"{source}: the file is damaged, or a tensor in it does not fit in memory") from error
+    findings = plan.findings
+    if isinstance(content, Ckpt) and content.is_safetensors:
+        findings.insert(0, Finding(MINDSPORE_SAFETENSORS, "MindSpore saved this file, so its names are MindSpore's"))
+    if kept:
+        findings.append(Finding(OUTPUT_KEPT, f"torch2ms did not write the earlier {output}, so it is kept as {kept}"))
     diagnostics = [
         Diagnostic(code.code, str(source), 0, 0, message, remedy or code.remedy, is_note=code.is_note)
         for code, message, remedy in findings
     ]
-    return WeightsResult(source, output, tensors, renamed, diagnostics)
+    return WeightsResult(source, output, plan.tensors, plan.renamed, diagnostics, kept)
+
+
+def _write(output: Path, plan: _Plan) -> Path | None:
+    """Another's file may hold more than weights, so it is set aside, once the new one is whole. Gives its place."""
+    with replacing(output, output.stat().st_mode if output.exists() else None) as draft:
+        with draft.open("wb") as file:
+            plan.write(file)
+        if output.is_file() and output.stat().st_size and not _is_ours(output):
+            return None if filecmp.cmp(output, draft, shallow=False) else set_aside(output)
+    return None
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        with path.open("rb") as file, checkpoint_errors(path):
+            kind = checkpoint_format(file)
+            if kind == "zip":
+                return f"archive/{_MARK}" in zipfile.ZipFile(file).namelist()
+            return _MARK in read_safetensors_file(file)[1] if kind == "safetensors" else not kind and is_our_ckpt(file)
+    except (CheckpointError, OSError):
+        return False
 
 
 def source_file(source: Path) -> Path:
@@ -117,7 +156,8 @@ def read_checkpoint(source: Path, files: ExitStack, key: str | None = None) -> S
             if not ckpt.tensors and not ckpt.metadata:
                 raise CheckpointError("the file holds no tensors")
             return ckpt
-    return read_state_dict(source, files, key)
+    state = read_state_dict(source, files, key)
+    return Ckpt(state.tensors, is_safetensors=True) if state.is_mindspore else state
 
 
 def _slots(model: str) -> list[Slot]:
@@ -125,38 +165,43 @@ def _slots(model: str) -> list[Slot]:
     return [Slot(*(tuple(cell) if isinstance(cell, list) else cell for cell in row)) for row in rows]  # type: ignore
 
 
-def _write_ckpt(state: StateDict | Ckpt, output: Path, model: str | None) -> tuple[int, int, list[Finding]]:
+def _plan_ckpt(state: StateDict | Ckpt, model: str | None) -> _Plan:
     if isinstance(state, Ckpt):
-        raise CheckpointError(f"this is already MindSpore's format; end the output in {', '.join(_TORCH_SUFFIXES)}")
+        if not state.is_safetensors:
+            raise CheckpointError(f"this is already MindSpore's format; end the output in {', '.join(_TORCH_SUFFIXES)}")
+        return _Plan(lambda file: write_ckpt(file, state), len(state.tensors), 0, [])
     targets, findings = matching.to_mindspore(state.tensors, _slots(model)) if model else naming.to_mindspore(state)
     for key, tensor in state.tensors.items():
         if not is_loadable(tensor) and tensor.nbytes:
             findings.append(Finding(NOT_LOADABLE, f"{key} is {tensor.dtype}, so it is kept only for the way back"))
-    ckpt = metadata.pack(state.tensors, targets)
-    with replacing(output) as draft, draft.open("wb") as file:
-        write_ckpt(file, ckpt)
-    return len(ckpt.tensors), len(ckpt.tensors.keys() - state.tensors.keys()), state.findings + findings
+    ckpt = metadata.pack(state, targets)
+    renamed = ckpt.tensors.keys() - state.tensors.keys()
+    return _Plan(lambda file: write_ckpt(file, ckpt), len(ckpt.tensors), len(renamed), state.findings + findings)
 
 
-def _write_torch(content: StateDict | Ckpt, output: Path, model: str | None) -> tuple[int, int, list[Finding]]:
+def _plan_torch(content: StateDict | Ckpt, suffix: str, model: str | None) -> _Plan:
+    """Only the way back restores wrappers: from one PyTorch file to another, the job is to take the model out."""
     if isinstance(content, StateDict):
         state = content
     else:
         state = state_dict_of(content, _slots(model) if model and not content.metadata else None)
-    with replacing(output) as draft, draft.open("wb") as file:
-        if output.suffix.lower() == ".safetensors":
-            write_safetensors_file(file, state.tensors, {"format": "pt"})
+
+    def write(file: IO[bytes]) -> None:
+        if suffix == ".safetensors":
+            write_safetensors_file(file, state.tensors, {"format": "pt", _MARK: "weights"})
         else:
             storages: dict[object, tuple[str, StoredTensor]] = {}
-            write_torch_file(file, {"data.pkl": CheckpointPickler(storages).dumps(state.tensors)}, storages)
+            pickle = CheckpointPickler(storages).dumps(state.tensors if state is content else state.wrapped())
+            write_torch_file(file, {"data.pkl": pickle, _MARK: b""}, storages)
+
     renamed = [name for name in state.tensors.keys() - content.tensors.keys() if not name.endswith(COUNTER)]
-    return len(state.tensors), len(renamed), state.findings
+    return _Plan(write, len(state.tensors), len(renamed), state.findings)
 
 
 def state_dict_of(ckpt: Ckpt, slots: list[Slot] | None) -> StateDict:
     """PyTorch's view of a `.ckpt`: by its metadata if we wrote it, or else by the model, or else by its names."""
     if ckpt.metadata:
-        return StateDict(metadata.unpack(ckpt))
+        return metadata.unpack(ckpt)
     state = StateDict({})
     if slots is None:
         targets, state.findings = naming.to_torch(ckpt.tensors)

@@ -1,4 +1,7 @@
-"""What a `.ckpt` of ours keeps for the way back: PyTorch's names, order, shapes and ties, and BatchNorm's counters."""
+"""What a `.ckpt` of ours keeps for the way back: PyTorch's names, order, shapes and ties, and BatchNorm's counters.
+
+Version 2 adds the wrappers, and the file must end in a checksum.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +11,14 @@ import math
 
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from .ckpt import Ckpt, is_loadable
-from .records import Target
+from .records import StateDict, Target
 
-VERSION = 1
+VERSION = 2
 
 
-def pack(tensors: dict[str, StoredTensor], targets: dict[str, Target]) -> Ckpt:
+def pack(state: StateDict, targets: dict[str, Target]) -> Ckpt:
     """Lay PyTorch's tensors out under their targets. One with no target is hidden from MindSpore."""
-    ckpt, entries = Ckpt(), []
+    ckpt, entries, tensors = Ckpt(), [], state.tensors
     owners = {target.name: key for key, target in targets.items()}  # as in PyTorch, the last of a tie wins
     firsts: dict[object, str] = {}
     for key, tensor in tensors.items():
@@ -28,15 +31,18 @@ def pack(tensors: dict[str, StoredTensor], targets: dict[str, Target]) -> Ckpt:
         else:
             ckpt.hidden[key] = tensor
         entries.append(entry if first == key else {**entry, "tied_to": first})
-    ckpt.metadata = json.dumps({"format": "torch2ms", "version": VERSION, "tensors": entries}).encode()
+    metadata = {"format": "torch2ms", "version": VERSION, "tensors": entries, "wrappers": state.wrappers}
+    ckpt.metadata = json.dumps(metadata).encode()
     return ckpt
 
 
-def unpack(ckpt: Ckpt) -> dict[str, StoredTensor]:
-    """The tensors that `pack` was given."""
+def unpack(ckpt: Ckpt) -> StateDict:
+    """What `pack` was given."""
     metadata = json.loads(ckpt.metadata or b"")
-    if metadata["version"] != VERSION:
+    if metadata["version"] not in (1, VERSION):
         raise CheckpointError(f"its metadata is of version {metadata['version']}; upgrade torch2ms to read it")
+    if metadata["version"] > 1 and not ckpt.is_sealed:
+        raise CheckpointError("the file is truncated")
     tensors: dict[str, StoredTensor] = {}
     for entry in metadata["tensors"]:
         name = entry["name"]
@@ -44,7 +50,7 @@ def unpack(ckpt: Ckpt) -> dict[str, StoredTensor]:
         if tensor is None:
             raise CheckpointError(f"the file is truncated: {name} is missing")
         tensors[name] = tensors[entry["tied_to"]] if "tied_to" in entry else reshaped(tensor, tuple(entry["shape"]))
-    return tensors
+    return StateDict(tensors, wrappers=dict(metadata.get("wrappers", {})))
 
 
 def reshaped(tensor: StoredTensor, shape: tuple[int, ...]) -> StoredTensor:

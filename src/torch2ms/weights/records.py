@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..diagnostics import Code
 from ..support.checkpoint.stored import StoredTensor
@@ -45,3 +45,18 @@ class StateDict:
     #: The tensors are in the order of the model's layers.
     is_ordered: bool = True
     findings: list[Finding] = field(default_factory=list)
+    #: The keys under which the file had each model, by the prefix that its tensors have here. Empty for a bare one.
+    wrappers: dict[str, list[str]] = field(default_factory=dict)
+    #: The tensors are from a safetensors file that MindSpore saved, and have its names.
+    is_mindspore: bool = False
+
+    def wrapped(self) -> dict[str, object]:
+        """The tensors, inside the dictionaries that they came in."""
+        root: dict[str, Any] = {}
+        prefixes = sorted(self.wrappers, key=len, reverse=True)
+        for name, tensor in self.tensors.items():
+            prefix, entry = next((prefix for prefix in prefixes if name.startswith(prefix)), ""), root
+            for key in self.wrappers.get(prefix, ()):
+                entry = entry.setdefault(key, {})
+            entry[name[len(prefix) :]] = tensor
+        return root

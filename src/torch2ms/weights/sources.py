@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,6 +26,10 @@ _MODEL_KEYS = (
     "state_dict", "model_state_dict", "model_state", "model", "net", "network", "module", "params", "weights",
 )  # fmt: skip
 _LARGEST_INDEX = 100_000_000
+#: How many entries are searched for a model. A small file can name the same dictionary over and over.
+_MOST_ENTRIES = 5_000_000
+#: Names that give away a file of MindSpore's, whose early releases wrote no metadata.
+_MINDSPORE_NAMES = ("moving_variance", "embedding_table")
 
 #: Attributes that give away the base class of a user's subclass, which a pickle does not name.
 _TELLTALES = {
@@ -47,18 +53,33 @@ def read_state_dict(path: Path, files: ExitStack, key: str | None = None) -> Sta
     with checkpoint_errors(path):
         kind = checkpoint_format(file)
         if kind == "safetensors":
-            return _with_prefix(StateDict(read_safetensors_file(file)[0], is_ordered=False), key)
+            return _with_prefix(_safetensors(*read_safetensors_file(file)), key)
         if kind or path.suffix.lower() != ".json":
             return _choose(_Values().build(read_torch_file(file)), key)
         shards = _shards(path, file.read(_LARGEST_INDEX))
-    state = StateDict({}, is_ordered=False)
-    parts = {name: read_state_dict(path.parent / name, files).tensors for name in dict.fromkeys(shards.values())}
+    parts = {name: read_state_dict(path.parent / name, files) for name in dict.fromkeys(shards.values())}
+    state = StateDict({}, is_ordered=False, is_mindspore=any(part.is_mindspore for part in parts.values()))
     for name, shard in shards.items():
-        if name not in parts[shard]:
+        if name not in parts[shard].tensors:
             raise CheckpointError(f"{path.parent / shard}: the index lists {name}, which this shard lacks")
-        state.tensors[name] = parts[shard][name]
+        state.tensors[name] = parts[shard].tensors[name]
     with checkpoint_errors(path):
         return _with_prefix(state, key)
+
+
+def _safetensors(tensors: dict[str, StoredTensor], metadata: dict[str, str]) -> StateDict:
+    """Either framework's. MindSpore marks its own, and with `crc_check` adds a checksum of names and values."""
+    if packed := [name for name in tensors if metadata.get(name) == "Int4"]:
+        raise CheckpointError(f"{packed[0]} is of type Int4, which PyTorch lacks")
+    if "crc_num" in metadata:
+        crc = 0
+        for name in sorted(tensors):
+            crc = zlib.crc32(tensors[name].raw(), zlib.crc32(name.encode(), crc))
+        if str(crc) != metadata["crc_num"]:
+            raise CheckpointError("the file is damaged: a checksum does not match")
+    has_names = any(name.rpartition(".")[2] in _MINDSPORE_NAMES for name in tensors)
+    is_mindspore = metadata.get("format") == "ms" or (has_names and metadata.get("format") != "pt")
+    return StateDict(tensors, is_ordered=False, is_mindspore=is_mindspore)
 
 
 def _shards(index: Path, text: bytes) -> dict[str, str]:
@@ -85,7 +106,7 @@ def _with_prefix(state: StateDict, key: str | None) -> StateDict:
 
 def _choose(root: Any, key: str | None) -> StateDict:
     """The model's entry. Several models, with no sign of which is the main one, are kept under their keys."""
-    found = dict(_candidates(root, ()))
+    found = dict(_candidates(root, (), itertools.count()))
     names = {".".join(path): path for path in found}
     if key is not None and key not in names:
         if set(found) == {()}:
@@ -108,12 +129,20 @@ def _choose(root: Any, key: str | None) -> StateDict:
             f"the file holds several models, and each name starts with its entry: {_some(list(filter(None, names)))}"
         )
         state.findings.append(Finding(LEFT_OUT, message, "Take one alone with --key."))
+    if key is None and all(_is_keyed(root, path) for path in paths):
+        prefixes = ["".join(f"{name}." for name in path) for path in paths] if len(paths) > 1 else [""]
+        state.wrappers = {prefix: list(path) for prefix, path in zip(prefixes, paths) if path}
     taken = {path[0] for path in paths if path}
     entries = root.items() if isinstance(root, dict) else ()
     left = [str(name) for name, value in entries if str(name) not in taken and not (() in paths and _is_tensor(value))]
     if left:
         state.findings.append(Finding(LEFT_OUT, f"left out: {_some(left)}"))
     return state
+
+
+def _is_keyed(value: Any, path: tuple[str, ...]) -> bool:
+    """The path leads through dictionaries whose keys are strings."""
+    return not path or (isinstance(value, dict) and path[0] in value and _is_keyed(value[path[0]], path[1:]))
 
 
 def _some(names: list[str]) -> str:
@@ -124,16 +153,18 @@ def _is_tensor(value: Any) -> bool:
     return isinstance(value, StoredTensor)
 
 
-def _candidates(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _candidates(value: Any, path: tuple[str, ...], seen: Iterator[int]) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Each model or state dict in a checkpoint, with the keys that lead to it."""
+    if next(seen) > _MOST_ENTRIES:
+        raise CheckpointError(f"the file has more than {_MOST_ENTRIES:,} entries")
     if is_pickled_module(value):
         yield path, value
     elif len(path) < 4 and isinstance(value, list | tuple) and len(value) < 16:
         for index, member in enumerate(value):
-            yield from _candidates(member, (*path, str(index)))
+            yield from _candidates(member, (*path, str(index)), seen)
     elif len(path) < 4 and isinstance(value, dict) and "param_groups" not in value:
         tensors = [name for name, member in value.items() if isinstance(name, str) and _is_tensor(member)]
-        inner = [found for name, member in value.items() for found in _candidates(member, (*path, str(name)))]
+        inner = [found for name, member in value.items() for found in _candidates(member, (*path, str(name)), seen)]
         if any("." in name for name in tensors) or (tensors and not inner):
             yield path, value
         yield from (found for found in inner if not any(part.endswith("_extra_state") for part in found[0]))
