@@ -170,7 +170,7 @@ RULES = [
     Rule(
         "torch.jit.load",
         "f, map_location=None, _extra_files=None",
-        "ms_support.load({f})",
+        "ms_support.load({f}, weights_only=False)",
         returns=Value(Kind.MODULE),
         ignores=("map_location",),
         trap="A port loads what it saved itself, and refuses a TorchScript archive, which holds PyTorch code.",
