@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from ..diagnostics import Code, Diagnostic
-from . import mindspore_api
-from .modules import Module
+from . import mindspore_api, target
+from .modules import Module, Node
 from .program import Program, Value, last_name, plain_arguments
 
 #: A line, and a column in UTF-8 bytes, as `ast` counts them.
@@ -36,6 +36,8 @@ class Finding:
     message: str
     #: A repair that is safe to make unasked.
     fix: Edit | None = None
+    #: In place of the code's own.
+    remedy: str = ""
 
 
 def start(node: Any) -> Place:
@@ -89,6 +91,22 @@ class Context:
         if _imports(self.module, "mindspore"):
             return True
         return not _imports(self.module, "torch") and any(_imports(found, "mindspore") for found in self.module.imports)
+
+    @cached_property
+    def modules(self) -> set[Module]:
+        """The files of every program that this one is a part of."""
+        return self.program.modules.programs_with(self.module)
+
+    def program_nodes(self, kind: type[Node]) -> list[Node]:
+        return [node for module in self.modules for node in module.nodes(kind)]
+
+    @cached_property
+    def devices(self) -> set[str]:
+        return target.devices(self.program, self.modules)
+
+    @cached_property
+    def mends(self) -> set[str]:
+        return target.mends(self.modules)
 
     @cached_property
     def uses(self) -> list[Use]:

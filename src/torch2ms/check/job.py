@@ -6,7 +6,7 @@ import ast
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..diagnostics import Diagnostic, Torch2msError
@@ -131,7 +131,8 @@ def _diagnostic(context: Context, path: str, finding: Finding) -> Diagnostic:
     line, offset = _place(finding)
     text = context.lines[line - 1]
     column = len(text.encode()[:offset].decode(errors="ignore")) + 1
-    return context.module.document.place(report(finding.code, path, finding.message, line, column, text))
+    found = report(finding.code, path, finding.message, line, column, text)
+    return context.module.document.place(replace(found, remedy=finding.remedy or found.remedy))
 
 
 def _repair(context: Context, findings: list[Finding]) -> int:

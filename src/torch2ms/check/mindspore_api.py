@@ -19,6 +19,8 @@ _SHORT_NAMES = [
         (r"mindspore\.(?:(?:train|common|context|graph|amp)(?:\.[a-z_]+)*\.)?(\w+)", r"ms.\1"),
     )
 ]
+GRADIENTS = ("ms.value_and_grad", "ms.grad", "ops.value_and_grad", "ops.grad")
+_SUPPORT_OPTIMIZER = re.compile(r":ms_support\.(?:A?SGD|[NR]?Adam\w*|RMSprop|Adagrad|Adadelta|Rprop|LBFGS)")
 
 
 @cache
@@ -50,7 +52,8 @@ def is_layer(api: str) -> bool:
 
 
 def is_optimizer(api: str) -> bool:
-    return api.startswith(("optim.", "mint.optim.")) or (is_layer(api) and positional(api)[:1] == ["params"])
+    is_native = api.startswith(("optim.", "mint.optim.")) or (is_layer(api) and positional(api)[:1] == ["params"])
+    return is_native or bool(_SUPPORT_OPTIMIZER.fullmatch(api))
 
 
 def is_training_wrapper(api: str) -> bool:

@@ -29,7 +29,7 @@ class Program:
         self._stores: dict[tuple[ast.AST | None, str], list[ast.AST]] = defaultdict(list)
         #: The names of all the project's methods.
         self.methods: set[str] = set()
-        #: What a lint has worked out for all the files at once, by its code.
+        #: What a lint has worked out for all the files at once.
         self.answers: dict[str, Any] = {}
         for module in modules.by_path.values():
             self._index(module)
@@ -100,6 +100,25 @@ class Program:
         statements = self.modules.module_of(function).nodes(ast.Return)
         inside = [found for found in statements if function.lineno <= found.lineno <= (function.end_lineno or 0)]
         return [found.value for found in inside if found.value and self.scopes.scope_of(found) is function]
+
+    def origins(self, node: ast.expr) -> list[ast.expr]:
+        """`node`, and each expression that a variable in it is computed from, directly or not."""
+        found = [node]
+        for expression in found:
+            for name in (part for part in ast.walk(expression) if isinstance(part, ast.Name)):
+                statements = [self.modules.enclosing(stored, ast.stmt) for stored in self.scopes.reaching(name)]
+                found += [each.value for each in statements if isinstance(each, ast.Assign) and each.value not in found]
+        return found
+
+    def sources(self, node: ast.expr) -> list[ast.Call]:
+        """The calls whose results go into `node`."""
+        return [part for origin in self.origins(node) for part in ast.walk(origin) if isinstance(part, ast.Call)]
+
+    def appends_to(self, made: ast.expr) -> list[ast.Call]:
+        """The calls of `append` on the list that `made` makes, in the order of the code."""
+        calls = (call for call in self._calls["append"] if isinstance(call.func, ast.Attribute) and call.args)
+        found = [call for call in calls if made in self.values(call.func.value)]  # type: ignore[attr-defined]
+        return sorted(found, key=lambda call: call.lineno)
 
     def _classes_of_value(self, value: Value) -> list[ast.ClassDef]:
         if isinstance(value, ast.Call):

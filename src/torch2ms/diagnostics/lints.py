@@ -141,3 +141,47 @@ OTHER_DEFAULTS = Code(
     "nn.LayerNorm((64,))",
     "Spell the argument out.",
 )
+GRADIENT_ORDER = Code(
+    "TM520",
+    "gradients in another order than the optimizer's parameters",
+    "An optimizer pairs gradients with its parameters by position, and groups put those in a new order. Where the "
+    "shapes happen to fit, each parameter silently gets another's gradient.",
+    'decayed = [p for p in net.trainable_params() if "bias" not in p.name]\n'
+    'optimizer = nn.SGD([{"params": decayed, "weight_decay": 0.1}, {"params": others}])\n'
+    "net.set_train()\n"
+    "optimizer(ms.grad(forward, None, net.trainable_params())(x))",
+    "Take the gradients for `optimizer.parameters`.",
+)
+FORWARD_OUTSIDE = Code(
+    "TM521",
+    "forward pass outside the differentiated function",
+    "`value_and_grad` sees only what its function computes. A result that is passed in is a constant, so the weights "
+    "get gradients of zero and nothing is learnt.",
+    "logits = net(x)\nms.value_and_grad(loss_fn, None, net.trainable_params())(logits, y)",
+    "Call the network inside the function.",
+)
+CLASHING_NAMES = Code(
+    "TM522",
+    "cell lists whose parameter names clash",
+    "A list that is assigned while empty gives no prefix to the layers appended later, so two such lists both hold a "
+    "`0.weight`. Optimizers then raise, and `save_checkpoint` silently keeps one of the two.",
+    "class Net(nn.Cell):\n    def __init__(self):\n        super().__init__()\n"
+    "        self.a = nn.CellList()\n        self.b = nn.CellList()\n"
+    "        self.a.append(nn.Dense(2, 2))\n        self.b.append(nn.Dense(2, 2))",
+    "Fill each list before you assign it, or end `__init__` with `self.update_parameters_name()`.",
+)
+COMPILED_SET_DATA = Code(
+    "TM523",
+    "set_data in compiled code",
+    "Graph mode and `ms.jit` refuse `Parameter.set_data`.",
+    "@ms.jit\ndef step(x):\n    average.set_data(x)",
+    "Write `ops.assign(parameter, value)`.",
+)
+FAILING_CALL = Code(
+    "TM524",
+    "call that fails on the target",
+    "MindSpore has this name, but on the program's device the call raises, or is wrong for any values. The device is "
+    "the CPU unless the program sets another.",
+    "ops.einsum('ab,bc->ac', x, y)",
+    "Each finding names what to write in its place.",
+)

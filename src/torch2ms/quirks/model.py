@@ -37,6 +37,10 @@ def _unknown(use: Use) -> Fact:
     return Fact.UNKNOWN
 
 
+def always(call: ast.Call, is_statement: bool) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Quirk:
     """A port deals with a quirk in one of three ways: `mend`, `form`, or neither, and then its owner is told."""
@@ -64,6 +68,9 @@ class Quirk:
     form: str = ""
     #: What to do in code that is written by hand.
     remedy: str = ""
+    #: Whether a call of one of `natives` raises or is wrong for any values, given the call and whether its result is
+    #: thrown away. `check` reports those.
+    fails: Callable[[ast.Call, bool], bool] | None = field(default=None, repr=False)
 
     def is_met_by(self, use: Use) -> bool:
         """The one chooser: a silent quirk must be excluded by proof, and a loud one may rest on a lack of signs."""

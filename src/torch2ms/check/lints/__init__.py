@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ..context import Context, Finding
-from . import arguments, callbacks, cells, compiled, imports, logits, mode, tensors
+from . import arguments, callbacks, cells, compiled, failing, gradients, imports, logits, mode, names, pooling, tensors
 
 LINTS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
     arguments.keep_rate,
     arguments.momentum,
     arguments.convolution_defaults,
     arguments.pad_mode,
-    arguments.pooling_stride,
+    pooling.pooling_stride,
     arguments.other_defaults,
     arguments.keywords,
     cells.forward,
@@ -24,7 +24,12 @@ LINTS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
     tensors.method_keywords,
     tensors.in_place_methods,
     tensors.rebound_parameters,
+    failing.failing_calls,
     compiled.delete,
+    compiled.set_data,
+    gradients.gradient_order,
+    gradients.forward_outside,
+    names.clashing_names,
     mode.training_mode,
     callbacks.no_optimizer,
     callbacks.unused_checkpoint,

@@ -14,8 +14,7 @@ from ..program import last_name
 
 _BATCH_NORM = re.compile(r"nn\.(?:Sync)?BatchNorm(?:[123]d)?")
 _CONVOLUTION = re.compile(r"nn\.Conv[123]d(?:Transpose)?")
-_POOLING_LAYER = re.compile(r"nn\.(?:Max|Avg)Pool[123]d")
-_POOLING = re.compile(rf"{_POOLING_LAYER.pattern}|ops\.(?:avg_pool[123]d|(?:Max|Avg)Pool(?:3D)?)")
+POOLING_LAYER = re.compile(r"nn\.(?:Max|Avg)Pool[123]d")
 #: They take `**kwargs`, so their signatures do not show `has_bias`.
 _RECURRENT = ("nn.LSTM", "nn.GRU", "nn.RNN")
 _DROP_RATE = re.compile(r"(?!.*keep)(?:p|.*drop.*)", re.IGNORECASE)
@@ -58,7 +57,7 @@ def _is_keep_rate(context: Context, rate: ast.expr) -> bool:
     """It is called one, or is 1 minus something."""
     values = context.program.values(rate)
     is_complement = any(
-        isinstance(value, ast.BinOp) and isinstance(value.op, ast.Sub) and _literal(value.left) == 1 for value in values
+        isinstance(value, ast.BinOp) and isinstance(value.op, ast.Sub) and literal(value.left) == 1 for value in values
     )
     return is_complement or "keep" in ast.unparse(rate).lower()
 
@@ -83,7 +82,7 @@ def convolution_defaults(context: Context) -> Iterator[Finding]:
     for use in context.uses:
         if _CONVOLUTION.fullmatch(use.api) and not use.is_open:
             implicit = []
-            if use["pad_mode"] is None and not (_is_all(use["kernel_size"], 1) and "Transpose" not in use.api):
+            if use["pad_mode"] is None and not (is_all(use["kernel_size"], 1) and "Transpose" not in use.api):
                 implicit.append('pads to "same"')
             if use["has_bias"] is None:
                 implicit.append("has no bias")
@@ -95,34 +94,20 @@ def convolution_defaults(context: Context) -> Iterator[Finding]:
 
 def pad_mode(context: Context) -> Iterator[Finding]:
     for use in context.uses:
-        if use.is_one_of_several or not (_CONVOLUTION.fullmatch(use.api) or _POOLING_LAYER.fullmatch(use.api)):
+        if use.is_one_of_several or not (_CONVOLUTION.fullmatch(use.api) or POOLING_LAYER.fullmatch(use.api)):
             continue
         padding, mode = use["padding"], use["pad_mode"]
-        if mode is not None and isinstance(_literal(mode), int | tuple):
+        if mode is not None and isinstance(literal(mode), int | tuple):
             yield Finding(lints.PAD_MODE, mode, f"{use.api} takes pad_mode where PyTorch takes padding")
-        elif padding is None or _is_all(padding, 0):
+        elif padding is None or is_all(padding, 0):
             continue
-        elif isinstance(_literal(padding), str):
+        elif isinstance(literal(padding), str):
             yield Finding(lints.PAD_MODE, padding, f"padding takes numbers; {context.source(padding)} is a pad_mode")
         elif mode is None and not use.is_open:
-            fix = use.with_keyword('pad_mode="pad"') if _literal(padding) is not None else None
+            fix = use.with_keyword('pad_mode="pad"') if literal(padding) is not None else None
             yield Finding(lints.PAD_MODE, padding, f'{use.api} has padding, and no pad_mode="pad"', fix)
-        elif mode is not None and str(_literal(mode)).lower() in ("same", "valid") and _literal(padding) is not None:
+        elif mode is not None and str(literal(mode)).lower() in ("same", "valid") and literal(padding) is not None:
             yield Finding(lints.PAD_MODE, mode, f"{use.api} has padding, and pad_mode={context.source(mode)}")
-
-
-def pooling_stride(context: Context) -> Iterator[Finding]:
-    for use in context.uses:
-        kernel = use["kernel_size"] if _POOLING.fullmatch(use.api) and not use.is_open else None
-        if kernel is not None and (use["stride"] or use["strides"]) is None and not _is_meant(kernel, use["pad_mode"]):
-            message = f"{use.api} moves by 1 here; PyTorch would move by {context.source(kernel)}"
-            yield Finding(lints.POOLING_STRIDE, use.call, message)
-
-
-def _is_meant(kernel: ast.expr, mode: ast.expr | None) -> bool:
-    """A stride of 1 is right for a kernel of 1, one as large as the input, or an odd one that keeps the size."""
-    keeps_size = _literal(mode) == "same" and isinstance(_literal(kernel), int) and _literal(kernel) % 2 == 1
-    return _is_all(kernel, 1) or keeps_size or any(last_name(node) == "shape" for node in ast.walk(kernel))
 
 
 def other_defaults(context: Context) -> Iterator[Finding]:
@@ -154,7 +139,7 @@ def renamed_keyword(keyword: ast.keyword, name: str) -> Edit:
     return Edit((line, column), (line, column + len(keyword.arg or "")), name)
 
 
-def _literal(node: ast.expr | None) -> Any:
+def literal(node: ast.expr | None) -> Any:
     try:
         return ast.literal_eval(node) if node else None
     except (ValueError, TypeError):
@@ -165,6 +150,6 @@ def _number(node: ast.Constant) -> Any:
     return node.value
 
 
-def _is_all(node: ast.expr | None, number: int) -> bool:
-    value = _literal(node)
+def is_all(node: ast.expr | None, number: int) -> bool:
+    value = literal(node)
     return all(member == number for member in (value if isinstance(value, tuple | list) else [value]))

@@ -38,7 +38,7 @@ def _may_update(context: Context, network: ast.expr, has_loss: bool) -> bool:
 
 def _trainings(context: Context, *, everywhere: bool) -> Iterator[tuple[ast.Call, ast.expr]]:
     """Each call of `train` or `fit`, and its receiver."""
-    for module in context.program.modules.programs_with(context.module) if everywhere else [context.module]:
+    for module in context.modules if everywhere else [context.module]:
         for call in module.nodes(ast.Call):
             if isinstance(call.func, ast.Attribute) and call.func.attr in ("train", "fit"):
                 yield call, call.func.value
@@ -76,7 +76,7 @@ def _is_passed_on(context: Context, node: ast.AST, seen: set[ast.AST]) -> bool:
 
 
 def _reads(context: Context, name: str) -> Iterator[ast.AST]:
-    for module in context.program.modules.programs_with(context.module):
+    for module in context.modules:
         for node in (*module.nodes(ast.Name), *module.nodes(ast.Attribute)):
             if last_name(node) == name and isinstance(getattr(node, "ctx", None), ast.Load):
                 yield node

@@ -15,6 +15,7 @@ from ..program import last_name
 
 _NORM_NAMES = {**PARAMETER_NAMES, "SyncBatchNorm": PARAMETER_NAMES["BatchNorm2d"]}
 _NORM_NAMES |= {f"InstanceNorm{rank}d": PARAMETER_NAMES["BatchNorm2d"] for rank in (1, 2, 3)}
+_TORCH_NAMES = {theirs for names in PARAMETER_NAMES.values() for theirs in names.values()}
 #: Parameters of a layer's constructor that may be tensors, or the results of other layers.
 _TAKES_TENSOR = re.compile(r".*(?:weight|init|table|rate|scale|sens|param|network|cell|loss).*|w|blank|backbone")
 _NN_NAMES = {theirs: f"nn.{ours}" for ours, theirs in CLASS_NAMES.items()} | {
@@ -33,6 +34,7 @@ _CELL_METHODS = {
     "forward": "the Cell itself as the function",
     "zero_grad": "nothing: gradients do not pile up",
 }
+TENSOR_METHODS = {"backward": "ms.value_and_grad", "detach": "ops.stop_gradient", "log_softmax": "ops.log_softmax"}
 _OPTIMIZER_METHODS = {"step": "optimizer(gradients)", "zero_grad": "nothing: gradients do not pile up"}
 
 
@@ -56,15 +58,14 @@ def _forward_readers(context: Context) -> list[ast.ClassDef | None]:
     modules = context.program.modules
     return [
         modules.enclosing(node, ast.ClassDef) if last_name(node.value) == "self" else None
-        for module in modules.programs_with(context.module)
-        for node in module.nodes(ast.Attribute)
+        for node in context.program_nodes(ast.Attribute)
         if node.attr == "forward"
     ]
 
 
 def parameter_names(context: Context) -> Iterator[Finding]:
     for node in context.module.nodes(ast.Attribute):
-        if node.attr not in ("weight", "bias", "running_mean", "running_var"):
+        if node.attr not in _TORCH_NAMES:
             continue
         narrowed = _narrowed(context, node)
         layers = narrowed or _layers(context, node.value)
@@ -173,13 +174,14 @@ def torch_methods(context: Context) -> Iterator[Finding]:
         may_be_a_subclass = last_name(method.value) == "self" or method.attr != "forward"
         if not makers or (may_be_a_subclass and method.attr in program.methods):
             continue
-        if all(map(is_optimizer, makers)) and method.attr in _OPTIMIZER_METHODS:
+        if all(is_optimizer(api) and api[0] != ":" for api in makers) and method.attr in _OPTIMIZER_METHODS:
             message = f"an optimizer has no method `{method.attr}`; write {_OPTIMIZER_METHODS[method.attr]}"
             yield Finding(lints.TORCH_NAME, method, message)
         elif all(map(is_layer, makers)) and method.attr in _CELL_METHODS:
             yield Finding(
                 lints.TORCH_NAME, method, f"a Cell has no method `{method.attr}`; write {_CELL_METHODS[method.attr]}"
             )
-    for _, method in context.method_calls("backward"):
-        if "backward" not in program.methods and context.is_tensor(method.value):
-            yield Finding(lints.TORCH_NAME, method, "a tensor has no method `backward`; use ms.value_and_grad")
+    for _, method in context.method_calls(*TENSOR_METHODS):
+        if method.attr not in program.methods and context.is_mindspore and context.is_tensor(method.value):
+            message = f"a tensor has no method `{method.attr}`; use {TENSOR_METHODS[method.attr]}"
+            yield Finding(lints.TORCH_NAME, method, message)

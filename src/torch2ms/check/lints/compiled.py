@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from ...diagnostics import lints
 from ..context import Context, Edit, Finding
+from ..mindspore_api import GRADIENTS
 from ..modules import Module
 from ..program import Program
 
 _COMPILERS = ("ms.jit", "ms.ms_function")
-_GRADIENTS = ("ms.value_and_grad", "ms.grad", "ops.value_and_grad", "ops.grad")
 
 
 def delete(context: Context) -> Iterator[Finding]:
@@ -27,6 +27,14 @@ def delete(context: Context) -> Iterator[Finding]:
             )
 
 
+def set_data(context: Context) -> Iterator[Finding]:
+    methods = [method for _, method in context.method_calls("set_data")]
+    compiled = _compiled_functions(context) if methods else set()
+    for method in methods:
+        if (function := context.program.modules.enclosing(method, ast.FunctionDef)) and function in compiled:
+            yield Finding(lints.COMPILED_SET_DATA, method, f"{function.name} is compiled, and cannot use `set_data`")
+
+
 def _removal(context: Context, statement: ast.Delete) -> Edit | None:
     """Dropping the `del` of a plain name changes no result."""
     if not all(isinstance(target, ast.Name) for target in statement.targets):
@@ -35,15 +43,17 @@ def _removal(context: Context, statement: ast.Delete) -> Edit | None:
 
 
 def _compiled_functions(context: Context) -> set[ast.AST]:
-    program = context.program
-    modules = program.modules.programs_with(context.module)
+    program, modules = context.program, context.modules
+    known = program.answers.setdefault("compiled", {})
+    if (key := frozenset(modules)) in known:
+        return known[key]
     pending = [found for module in modules for found in _given_to_jit(program, module)]
     if _is_in_graph_mode(program, modules):
         owners = [owner for module in modules for owner in module.nodes(ast.ClassDef) if context.is_cell(owner)]
         pending += [
             found for owner in owners for found in program.member(owner, "construct") if isinstance(found, ast.AST)
         ]
-    compiled: set[ast.AST] = set()
+    compiled = known[key] = set()
     while pending:
         if (function := pending.pop()) not in compiled:
             compiled.add(function)
@@ -66,7 +76,7 @@ def _functions(program: Program, callee: ast.expr) -> list[ast.AST]:
     """What a call of `callee` runs, also through a gradient transform."""
     callees = [callee]
     for value in program.values(callee):
-        if isinstance(value, ast.Call) and value.args and set(program.apis(value.func)) & set(_GRADIENTS):
+        if isinstance(value, ast.Call) and value.args and set(program.apis(value.func)) & set(GRADIENTS):
             callees.append(value.args[0])
     return [found for one in callees for found in program.callees(one)]
 

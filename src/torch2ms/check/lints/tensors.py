@@ -60,6 +60,8 @@ def method_keywords(context: Context) -> Iterator[Finding]:
 
 def in_place_methods(context: Context) -> Iterator[Finding]:
     for call, method in context.method_calls(*SILENT_IN_PLACE, *MISSING_IN_PLACE, *RAISING_IN_PLACE):
+        if "mend_writes" in context.mends:
+            return
         if not context.is_mindspore or method.attr in context.program.methods or _is_torch(context, method.value):
             continue
         if method.attr in MISSING_IN_PLACE:
@@ -105,4 +107,5 @@ def _runs_over_parameters(context: Context, loop: ast.For, name: str) -> bool:
         for found in sources
         if isinstance(found, ast.AST)
     ]
-    return context.is_mindspore and any(found in _PARAMETER_LISTS for found in names)
+    is_listed = any(found in _PARAMETER_LISTS for found in names)
+    return is_listed and context.is_mindspore and "mend_writes" not in context.mends
