@@ -39,7 +39,9 @@ def results_of(folder, *command):
 
 @pytest.fixture(scope="module")
 def wanted(tmp_path_factory):
-    return results_of(tmp_path_factory.mktemp("gloo"), sys.executable, "-B", PROGRAM, free_port(), "-1")
+    """PyTorch's workers skip Python's teardown, in which a thread of gloo that still holds a tensor can abort them."""
+    command = "env", "SKIP_TEARDOWN=1", sys.executable, "-B", PROGRAM, free_port(), "-1"
+    return results_of(tmp_path_factory.mktemp("gloo"), *command)
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,10 @@ def work(rank, dies_at):
     results = {**train(rank, dies_at), **collectives(dist.get_rank())}
     with open(f"rank{rank}.json", "w") as file:
         json.dump(results, file)
+    dist.barrier()
     dist.destroy_process_group()
+    if os.environ.get("SKIP_TEARDOWN"):
+        os._exit(0)
 
 
 if __name__ == "__main__":
