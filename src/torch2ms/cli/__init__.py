@@ -12,9 +12,13 @@ import importlib
 import io
 import os
 import shlex
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from types import ModuleType
+from typing import Any
 
 from .. import __version__
 from ..diagnostics import Torch2msError
@@ -30,8 +34,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = _run(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
+        with _ending_cleanly():
+            status = _run(list(sys.argv[1:] if argv is None else argv))
+            sys.stdout.flush()
+    except _Ended as ended:
+        with suppress(OSError):  # the terminal may be gone
+            print(f"torch2ms: ended by {signal.Signals(ended.args[0]).name}", file=sys.stderr)
+        return 128 + ended.args[0]
     except KeyboardInterrupt:
         print("torch2ms: interrupted", file=sys.stderr)
         return _INTERRUPTED
@@ -40,6 +49,32 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     return status
+
+
+class _Ended(BaseException):
+    """The signal `args[0]` asks the process to end."""
+
+
+@contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Turn SIGTERM and SIGHUP into an exception, so that drafts, scratch folders and workers go as after Ctrl-C."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_with(handler: Any) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def end(number: int, frame: object) -> None:
+        handle_with(signal.SIG_IGN)  # a second signal must not cut the cleaning short
+        raise _Ended(number)
+
+    handle_with(end)
+    try:
+        yield
+    finally:
+        handle_with(signal.SIG_DFL)
 
 
 def _run(words: list[str]) -> int:

@@ -32,6 +32,7 @@ def run_worker(module: str, **request: Any) -> Any:
             **os.environ,
             "PYTHONDONTWRITEBYTECODE": "1",
             "MS_OM_PATH": folder,
+            "TMPDIR": folder,  # so that a worker that is killed leaves nothing
         }
         run = subprocess.run(
             [sys.executable, "-m", module, exchange], stdin=subprocess.DEVNULL, capture_output=True, env=environment
