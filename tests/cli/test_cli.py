@@ -66,13 +66,32 @@ def test_json_is_one_value(tmp_path, capsys):
     assert answer["port"] is None and [found["code"] for found in answer["diagnostics"]] == ["TM101"]
 
 
-def test_a_diff_writes_nothing_and_applies(tmp_path, capsys):
-    files = {"my net.py": MODEL.replace("\n", "\r\n"), "sub/b.py": "import torch.nn as nn\nnn.ReLU()"}
+def test_the_summary_names_what_is_replaced_and_removed(tmp_path, capsys):
+    words = ["convert", str(make(tmp_path / "src", {"a.py": MODEL, "b.py": MODEL})), "-o", str(tmp_path / "port")]
+    main(words)
+    make(tmp_path / "port", {"a.py": "# mine"})
+    (tmp_path / "src/b.py").unlink()
+    assert main([*words, "--force"]) == 0
+    assert "Replaced in the port: a.py\nRemoved in the port: b.py\n" in capsys.readouterr().out
+
+
+def test_a_diff_writes_nothing_and_applies(tmp_path, capsysbinary):
+    cell = {"cell_type": "code", "source": ["import torch.nn as nn\n", "nn.ReLU()"]}
+    files = {
+        "my net.py": MODEL.replace("\n", "\r\n"),
+        "sub/b.py": "import torch.nn as nn\nnn.ReLU()",
+        "模型.py": ("# coding: gbk\n" + MODEL).encode("gbk"),
+        "mixed.py": b"# coding: utf-8\n# \xd7\xf7\n" + MODEL.encode(),
+        "marked.py": MODEL.encode("utf-8-sig"),
+        "wide.py": MODEL.encode("utf-16"),
+        "old mac.py": MODEL.replace("\n", "\r"),
+        "a.ipynb": json.dumps({"cells": [cell]}, indent=1),
+    }
     source = make(tmp_path / "src", files)
     before = contents(tmp_path)
     assert main(["convert", str(source), "--diff"]) == 0 and contents(tmp_path) == before
     api.convert(source, tmp_path / "port")
-    subprocess.run(["git", "apply"], input=capsys.readouterr().out.encode(), cwd=source, check=True)
+    subprocess.run(["git", "apply"], input=capsysbinary.readouterr().out, cwd=source, check=True)
     assert contents(source) == {name: (tmp_path / "port" / name).read_bytes() for name in files}
 
 

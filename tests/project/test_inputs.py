@@ -1,6 +1,8 @@
 """Files as people have them."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,9 @@ from torch2ms.project import documents, walk
         ("utf-16", "\r\n", ""),
         ("gbk", "\r\n", "#!/usr/bin/env python\n# -*- coding: gbk -*-\n"),
         ("gbk", "\n", ""),
+        ("utf-8", "\n", "# coding: utf-8-unix\n"),
+        ("utf-8-sig", "\n", "# -*- coding: UTF-8-dos -*-\n"),
+        ("gbk", "\n", "# 作者\n# coding=gbk\n"),
     ],
 )
 def test_a_file_converts_like_the_clean_one_and_keeps_its_form(run, port, encoding, line_end, head):
@@ -28,6 +33,45 @@ def test_a_file_converts_like_the_clean_one_and_keeps_its_form(run, port, encodi
     assert "\tdef construct(self, 输入):  # 前向传播\n" in clean
     assert (port / "saved.py").read_bytes() == (head + clean).replace("\n", line_end).encode(encoding)
     assert codes(conversion) == ([("saved.py", "TM252")] if encoding in ("gbk", "utf-16") and not head else [])
+
+
+@pytest.mark.parametrize("head", [b"# coding: utf-8\n", b"# \xd7\xf7\n# coding: utf-8\n", b"\xef\xbb\xbf"])
+def test_a_comment_in_another_encoding_stays_byte_for_byte(run, port, head):
+    code, comment = MODEL + "act = nn.Module(), '模', nn.Module()", "  # 模型 誠\n".encode("gbk")
+    assert codes(run({"clean.py": code, "mixed.py": head + code.encode() + comment})) == []
+    assert (port / "mixed.py").read_bytes() == head + (port / "clean.py").read_bytes() + comment
+
+
+@pytest.mark.parametrize("encoding, text", [("gbk", "誠"), ("latin-1", "é ")])
+def test_a_file_that_declares_nothing_is_read_as_what_it_is(run, port, encoding, text):
+    line = f"torch.no_such_thing('{text}')"
+    conversion = run({"a.py": f"import torch\n{line}\n".encode(encoding), "__init__.py": b"\xff\xfe", "b.py": ""})
+    assert [found.source_line for found in conversion.left] == [line]
+    assert f"'{text}'".encode(encoding) in (port / "a.py").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "line, cause, known_from",
+    [
+        ("y = x.cuda(async=True)", "non_blocking", None),
+        ("def f(x, async = False): pass", "keyword since Python 3.7", None),
+        ("raise ValueError, 'no'", "Python 2", None),
+        ("x = 10L", "Python 2", None),
+        ("x = = 1", "not valid Python 3.", None),
+        ("type Pair = tuple[int, int]", "needs Python 3.12", (3, 12)),
+        ("def first[T](items: list[T]): pass", "needs Python 3.12", (3, 12)),
+        ('print(f"{row["name"]} {x}")', "needs Python 3.12", (3, 12)),
+        ("print(f'{\"\\n\".join(rows)}')", "needs Python 3.12", (3, 12)),
+        ('page = t"{x}"', "needs Python 3.14", (3, 14)),
+    ],
+)
+def test_a_syntax_error_has_its_line_and_its_cause(run, source, line, cause, known_from):
+    if known_from and sys.version_info >= known_from:
+        pytest.skip("this Python knows the syntax")
+    (found,) = run({"a.py": f"import torch\n\n{line}\n", "b.py": MODEL}).left
+    assert (found.code, found.line, found.source_line) == ("TM201", 3, line) and cause in found.message
+    with pytest.raises(Torch2msError, match=re.escape(line)):
+        convert(source / "a.py", None)
 
 
 def test_untouched_lines_keep_their_own_ends(run, port):
@@ -42,11 +86,10 @@ def test_untouched_lines_keep_their_own_ends(run, port):
         ('import torch\nprint "x"\n', "TM201", "Python 2"),
         ("x = " + "[" * 300 + "]" * 300, "TM202", "nested"),
         ("import torch\nx = " + "1 + " * 100_000 + "1", "TM202", "nested"),
-        (b"# coding: utf-8\n# \xff\n", "TM203", "encoding"),
         (b"# coding: nonsense\n", "TM203", "encoding"),
         (b"\0\1\2", "TM203", "not text"),
     ],
-    ids=["python 2", "brackets", "long sum", "wrong coding", "unknown coding", "binary"],
+    ids=["python 2", "brackets", "long sum", "unknown coding", "binary"],
 )
 def test_a_bad_file_is_named_and_copied_and_the_rest_convert(run, source, port, content, code, words):
     conversion = run({"bad.py": content, "good.py": MODEL})

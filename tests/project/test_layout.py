@@ -1,8 +1,12 @@
 """Wherever `ms_support` lies, a port finds it when it is started as the original was."""
 
+import shutil
+
+import pytest
 from project.projects import EINSUM, LOAD, MAIN, contents, make, printed_by
 
 from torch2ms.convert.job import convert
+from torch2ms.diagnostics import Torch2msError
 
 PROGRAM = {
     "__init__.py": "",
@@ -76,6 +80,73 @@ def test_every_kind_of_port_starts(tmp_path):
     assert "from one_port import ms_support\n" in (ports / "circle/two/net.py").read_text()
     assert not (ports / "program/plain/ms_support.py").exists()
     assert '"lib", "lib.ms_support",' in (ports / "library/setup.py").read_text()
+
+
+SETUP = "from setuptools import setup\nsetup()\n"
+ONE = {"setup.py": SETUP, "lib/__init__.py": "", "lib/net.py": EINSUM + MAIN}
+#: A source, its file that is edited in the port, what the source gains, and the modules that must then start.
+GROWING = {
+    "earlier": (ONE, "lib/net.py", {"aaa/__init__.py": "", "aaa/net.py": EINSUM + MAIN}, ["aaa.net"]),
+    "imported": (
+        ONE,
+        "lib/net.py",
+        {
+            "lib/__init__.py": "from core import f\n",
+            "core/__init__.py": "from .net import f\n",
+            "core/net.py": EINSUM + MAIN,
+        },
+        ["core.net"],
+    ),
+    "packaged": ({"lib/__init__.py": "", "lib/net.py": EINSUM + MAIN}, "lib/net.py", {"setup.py": SETUP}, []),
+    "untangled": (CIRCLE, "one/net.py", {"two/net.py": EINSUM + MAIN}, ["two.net"]),
+}
+
+
+def test_support_stays_in_its_place_as_the_source_grows(tmp_path):
+    ports, starts = tmp_path / "ports", []
+    for name, (files, edited, gained, modules) in GROWING.items():
+        convert(make(tmp_path / name, files), ports / name)
+        homes = list((ports / name).rglob("ms_support/__init__.py"))
+        with (ports / name / edited).open("a") as file:
+            file.write("# mine\n")
+        notes = [found.code for found in convert(make(tmp_path / name, gained), ports / name).diagnostics]
+        assert [code for code in notes if code != "TM250"] == [*["TM256"] * (name == "packaged")]
+        assert list((ports / name).rglob("ms_support/__init__.py")) == homes
+        starts += [(name, "module", module) for module in (edited[:-3].replace("/", "."), *modules)]
+    starts.append(("imported", "script", "core/net.py"))
+    assert printed_by(ports, starts) == ["2.0"] * len(starts)
+
+
+def test_support_leaves_a_package_that_is_gone_unless_edits_need_it(run, source, port, tmp_path):
+    run({**ONE, "use.py": "import lib\n" + EINSUM})
+    edited = shutil.copytree(port, tmp_path / "edited")
+    make(edited, {"use.py": "from lib import ms_support\n"})
+    (source / "lib").rename(source / "new")
+    run()
+    convert(source, edited)
+    assert not (port / "lib").exists() and (edited / "lib/ms_support/__init__.py").exists()
+
+
+@pytest.mark.parametrize(
+    "files, own",
+    [
+        ({}, "ms_support.py"),
+        ({}, "ms_support/own.py"),
+        (ONE, "lib/ms_support.py"),
+        ({}, "tools/ms_support/__init__.py"),
+    ],
+)
+def test_a_projects_own_ms_support_is_not_hidden(run, port, files, own):
+    with pytest.raises(Torch2msError, match=f"{own}: .*rename"):
+        run({**files, "tools/train.py": EINSUM + MAIN, own: "VALUE = 1\n"})
+    assert not port.exists()
+
+
+def test_a_lone_files_own_ms_support_is_not_hidden(source, port):
+    make(source, {"a.py": "import ms_support\n" + EINSUM, "b.py": EINSUM, "ms_support.py": ""})
+    for name, output in (("a.py", port), ("b.py", source / "b_ms.py")):
+        with pytest.raises(Torch2msError, match="ms_support.py: .*rename"):
+            convert(source / name, output)
 
 
 def test_a_src_layout_has_support_inside_its_package(run, port):

@@ -39,6 +39,44 @@ def test_cells_convert_together_and_magics_stay(run, port):
     assert code_of(port / "a.ipynb") == [old if new is None else new for old, new in cells]
 
 
+@pytest.mark.parametrize("magic", ["%%timeit", "\n%%timeit -n 10 -r3 -o", "%%prun -s cumtime -q"])
+def test_the_statement_on_a_cell_magics_line_converts(run, port, magic):
+    conversion = run({"a.ipynb": notebook("from torch import nn", f"{magic} y = nn.Module()\nz = y, nn.Module()")})
+    assert codes(conversion) == [] and code_of(port / "a.ipynb")[1] == f"{magic} y = nn.Cell()\nz = y, nn.Cell()"
+
+
+def test_a_cell_magics_line_stays_one_line_at_the_top(run, port):
+    long = ", ".join(["nn.Module()"] * 12)
+    run({"a.ipynb": notebook(f"%%timeit from torch import nn; y = [{long}]\nnn.Module()")})
+    header, body = code_of(port / "a.ipynb")[0].split("\n")
+    namespace = {}
+    exec(header.removeprefix("%%timeit "), namespace)
+    assert len(namespace["y"]) == 12 and body == "nn.Cell()"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["%memit F.relu(x)", "t = %timeit -o F.relu(x)", "%%memit\nF.relu(x)", "!echo {F.relu}", "%%time F.relu(\n1"],
+)
+def test_a_magic_that_needs_a_dropped_import_is_reported(run, cell):
+    conversion = run({"a.ipynb": notebook("import torch.nn.functional as F", cell, "!ls F.txt")})
+    assert codes(conversion) == [("a.ipynb:cell 3", "TM209")]
+
+
+@pytest.mark.parametrize(
+    "metadata, code, is_python",
+    [
+        ({"language_info": {"name": "plaintext"}}, "print 1", True),
+        ({"language_info": {"name": "R"}, "kernelspec": {"name": "python3", "display_name": ""}}, "print 1", True),
+        ({"language_info": {"name": "julia"}}, "import torch\nprint 1", True),
+        ({"language_info": {"name": "R"}}, "x <- c(1) %*% 2", False),
+    ],
+)
+def test_a_notebook_is_python_unless_all_says_otherwise(run, metadata, code, is_python):
+    text = json.dumps({**json.loads(notebook(code)), "metadata": metadata})
+    assert codes(run({"a.ipynb": text})) == [("a.ipynb:cell 2", "TM201")] * is_python
+
+
 @pytest.mark.parametrize(
     "saved",
     [
@@ -82,7 +120,15 @@ def test_a_damaged_notebook_is_refused(source, port, text):
 
 
 @pytest.mark.parametrize(
-    "cell", ["!a\n", 's = """\n!a\n"""\n!b', "\n%%time\n%cd a\n\n", "a = %b c\nif a:\n\t?a", "%timeit -n 3 f()"]
+    "cell",
+    [
+        "!a\n",
+        's = """\n!a\n"""\n!b',
+        "\n%%time\n%cd a\n\n",
+        "a = %b c\nif a:\n\t?a",
+        "%timeit -n 3 f()",
+        "%%timeit a = 1\na",
+    ],
 )
 def test_masking_can_be_undone(cell):
     masked = mask(cell)

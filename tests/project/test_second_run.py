@@ -84,6 +84,69 @@ def test_leftovers_go_unless_edited(run, source, port):
     assert sorted(path.name for path in port.iterdir()) == [".torch2ms.json", "a.py", "c.py", "requirements.txt"]
 
 
+@pytest.mark.parametrize(
+    "given, output, lost",
+    [
+        (".", ".", ""),
+        (".", ".", ".torch2ms.json"),
+        ("tools", "tools", ""),
+        ("a.py", "a.py", ""),
+        ("a.py", "../new", ""),
+    ],
+)
+def test_a_port_given_as_the_source_is_refused(run, source, port, given, output, lost):
+    run({"a.py": EINSUM, "tools/b.py": MODEL, "old.py": "import torch\nprint 1\n"})
+    if lost:
+        (port / lost).unlink()
+    before = contents(source.parent)
+    for force in (False, True):
+        with pytest.raises(Torch2msError, match="is a MindSpore port.*swapped") as refusal:
+            convert(port / given, source / output, force=force)
+        assert "--force" not in str(refusal.value)
+    assert contents(source.parent) == before
+
+
+def test_a_source_is_no_port_for_holding_one_files_port(run, source):
+    make(source, {"a.py": MODEL})
+    convert(source / "a.py", source / "a_ms.py")
+    assert "a.py" in run().changed
+
+
+@pytest.mark.parametrize("name", ["runs/best.pth", "epoch.3"])
+def test_force_keeps_a_retrained_checkpoint_and_names_what_it_replaces(run, port, name):
+    run({"a.py": MODEL, "b.py": MODEL, "a.yaml": "rate: 1", name: b"\0first"})
+    make(port, {"a.py": "# mine", "a.yaml": "rate: 2", name: b"\0retrained"})
+    conversion = run({"b.py": MODEL + "# new\n"}, force=True)
+    assert (codes(conversion), conversion.replaced) == ([(name, "TM255")], ["a.py", "a.yaml"])
+    make(port, {manifest.MANIFEST_NAME: "{"})
+    assert not run({name: b"\0second"}, force=True).left and not run().left
+    assert (port / name).read_bytes() == b"\0retrained"
+
+
+def test_a_checkpoint_that_the_source_has_changed_is_named_when_replaced(run, port):
+    run({"a.py": MODEL, "best.pth": "first"})
+    assert run({"best.pth": "second"}).replaced == ["best.pth"] and (port / "best.pth").read_text() == "second"
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_data_that_left_the_source_is_kept_and_what_goes_is_named(run, source, port, force):
+    images = {f"old/{number}.png": b"\0" for number in range(30)}
+    run({"a.py": MODEL, "old/b.py": EINSUM, "best.pth": "weights", **images})
+    shutil.rmtree(source / "old")
+    (source / "best.pth").unlink()
+    conversion = run(force=force)
+    assert (codes(conversion), conversion.removed) == ([("best.pth", "TM255"), ("old/0.png", "TM255")], ["old/b.py"])
+    assert {"best.pth", *images} <= contents(port).keys() and not (port / "old/b.py").exists()
+
+
+def test_a_linked_folder_does_not_take_a_last_copy_with_it(run, source, port):
+    run({"a.py": MODEL, "runs/best.pth": "weights", "runs/notes.txt": ""})
+    (source / "runs/best.pth").unlink()
+    with pytest.raises(Torch2msError, match="cannot become a link"):
+        run(data=[Path("runs")], force=True)
+    assert (port / "runs/best.pth").exists()
+
+
 def test_foreign_files_stop_the_run_before_it_writes(run, port):
     make(port, {"b.py": "# not a port"})
     with pytest.raises(Torch2msError, match="b.py.*--force"):

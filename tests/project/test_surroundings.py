@@ -51,13 +51,13 @@ def test_a_project_without_pytorch_gets_no_files_of_ours(run, port):
             "pyproject.toml",
             '[project]\ndependencies = [\n  "torch[a]>=2",\n  "torchvision",\n  "six",\n]\n'
             '[project.optional-dependencies]\ngpu = ["torch"]\n[tool.x]\nknown = ["torch"]\n',
-            f'[project]\ndependencies = [\n  {PINS},\n  "six",\n]\n'
+            '[project]\ndependencies = [\n  "mindspore==2.10.0",\n  "numpy<2",\n  "six",\n]\n'
             f'[project.optional-dependencies]\ngpu = [{PINS}]\n[tool.x]\nknown = ["torch"]\n',
         ),
         (
             "pyproject.toml",
             '[tool.poetry.dependencies]\npython = "^3.9"\ntorch = { version = "^2" }\nnumpy = "^2"\n',
-            '[tool.poetry.dependencies]\npython = "^3.9"\nmindspore = "==2.10.0"\nnumpy = "<2"\n',
+            '[tool.poetry.dependencies]\npython = "^3.9"\nnumpy = "<2"\nmindspore = "==2.10.0"\n',
         ),
         (
             "setup.cfg",

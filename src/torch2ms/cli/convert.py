@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_options(parser: argparse.ArgumentParser) -> None:
     """The options that `migrate` has too."""
     parser.add_argument("--jit", action="store_true", help="compile self-contained steps and models with ms.jit")
-    parser.add_argument("--force", action="store_true", help="overwrite edits made to the port")
+    parser.add_argument("--force", action="store_true", help="overwrite edits to the port, but not its data")
     parser.add_argument(
         "--data",
         metavar="FOLDER",
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         output.print_json(as_json(conversion))
     else:
-        terminal.print_diff(conversion.diff)
+        terminal.print_diff(conversion)
         terminal.print_conversion(conversion, sys.stderr if arguments.diff else None)
     return 1 if conversion.left else 0
 
@@ -71,6 +71,8 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
         "copied": conversion.copied,
         "linked": conversion.linked,
         "generated": conversion.generated,
+        "replaced": conversion.replaced,
+        "removed": conversion.removed,
         "apis": dict(sorted(conversion.apis.items())),
         "uses_tape": conversion.uses_tape,
         "launch_command": conversion.launch_command,

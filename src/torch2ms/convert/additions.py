@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from pathlib import Path
 
 from ..bundle import support_package
-from ..diagnostics import Diagnostic
+from ..diagnostics import Diagnostic, Torch2msError
+from ..diagnostics.files import SUPPORT_OUTSIDE
+from ..project.problems import report
 from . import metadata, requirements
 from .draft import Draft
 from .imports import imported_names
 from .manifest import Entry
 from .notes import NOTES_NAME, write_notes
-from .other_files import msrun
+from .pins import Revision
 from .port import Port
 
 _REQUIREMENTS, _SPARE_REQUIREMENTS = "requirements.txt", "requirements-mindspore.txt"
@@ -21,19 +24,42 @@ _TAPE_CALL = "run_backward("
 _HOLDER = '"""Holds ms_support for the packages beside this one, which import each other."""\n'
 
 
-def add_support(draft: Draft, staying: list[Entry]) -> dict[str, str]:
+def add_support(draft: Draft, staying: list[Entry], port: Port | None) -> dict[str, str]:
     """Plan the package that this run's files, and those `staying` in the port from earlier runs, need."""
     names = {name for planned in draft.files.values() for name in planned.support}
     names.update(name for entry in staying for name in entry.support)
     package = support_package(names) if names else {}
+    users = {name for name, planned in draft.files.items() if planned.support}
+    pointers = draft.layout.pointers(draft.scripts.names, draft.plain_users, users) if package else {}
+    if package:
+        _refuse_namesakes(draft, {draft.layout.home, *(name.removesuffix("ms_support.py") for name in pointers)}, port)
     for name, text in package.items():
         draft.generate(f"{draft.layout.home}ms_support/{name}", text)
+    if package and draft.layout.is_unshipped:
+        draft.diagnostics.append(
+            report(SUPPORT_OUTSIDE, "ms_support", "stays in the port's root, outside its packages")
+        )
     if package and draft.layout.beside:
         draft.generate(f"{draft.layout.home}__init__.py", _HOLDER)
-    if package:
-        for name, text in draft.layout.pointers(draft.scripts, draft.plain_users).items():
-            draft.generate(name, text)
+    for name, text in pointers.items():
+        draft.generate(name, text)
     return package
+
+
+def _refuse_namesakes(draft: Draft, folders: set[str], port: Port | None) -> None:
+    """A module of the project's named `ms_support` would hide the port's, or be hidden by it."""
+    own = {name: draft.project.root / name for name in draft.files}
+    if port and port.is_foreign(name := f"{draft.layout.home}ms_support.py"):
+        own[name] = port.root / name
+    if (
+        "ms_support" in draft.layout.imports.get(draft.target.lone, ())
+        and (draft.project.root / "ms_support.py").exists()
+    ):
+        own["ms_support.py"] = draft.project.root / "ms_support.py"
+    for name, path in own.items():
+        match = re.fullmatch(r"(.*/|)ms_support(?:\.(?:py[cdw]?|(?:.*\.)?so)|/.*\.py)", name, re.DOTALL)
+        if match and match[1] in folders:
+            raise Torch2msError(f"{path}: the port needs the name ms_support for its helpers; rename this module")
 
 
 def uses_tape(draft: Draft, package: dict[str, str], staying: list[Entry]) -> bool:
@@ -49,13 +75,15 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
     needed = requirements.distributions(name for text in package.values() for name in imported_names(text))
     folders = sorted({posixpath.dirname(f"ms_support/{name}") for name in package})
     for name, (document, text) in draft.packaging.items():
-        file_name = Path(name).name
-        if file_name not in metadata.NAMES:
-            text = requirements.rewrite(text, needed if name == _REQUIREMENTS and is_port else None)
-        else:
-            text = metadata.rewrite(file_name, text)
-            if package and draft.layout.package and name == file_name:
-                text = metadata.ship_support(file_name, text, draft.layout.package, folders, draft.layout.beside)
+        file_name, revision = Path(name).name, Revision()
+        if is_port or "torch" in text.lower():
+            if file_name not in metadata.NAMES:
+                text = requirements.rewrite(text, needed if name == _REQUIREMENTS and is_port else None, revision)
+            else:
+                text = metadata.rewrite(file_name, text, revision)
+            draft.diagnostics += revision.diagnostics(name, document.text)
+        if package and draft.layout.package and name in metadata.NAMES:
+            text = metadata.ship_support(file_name, text, draft.layout.package, folders, draft.layout.beside)
         earlier = draft.files.get(draft.target.port_name(name))
         planned = draft.add(name, document, text)
         planned.support = earlier.support if earlier else []
@@ -76,23 +104,11 @@ def _requirements_name(draft: Draft, port: Port | None) -> str:
     return _SPARE_REQUIREMENTS if is_taken else _REQUIREMENTS
 
 
-def launch_command(draft: Draft) -> str:
-    """Empty unless the port joins a process group."""
-    if not draft.distributed:
-        return ""
-    scripts = [name for name in draft.scripts if not name.endswith(".ipynb")]
-    reaching = draft.layout.importers_of(draft.distributed)
-    ranked = sorted(
-        scripts, key=lambda name: (name not in reaching, name not in draft.distributed, "train" not in name)
-    )
-    return msrun(draft.target.port_name(ranked[0]) if ranked else "SCRIPT")
-
-
 def notes_name(draft: Draft) -> str:
     return f"{draft.target.lone_in_port}.notes.md" if draft.target.lone else NOTES_NAME
 
 
-def add_notes(draft: Draft, left: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
+def add_notes(draft: Draft, diagnostics: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
     name = notes_name(draft)
-    if (text := write_notes(left, has_tape, command, more)) and name not in draft.files:
+    if (text := write_notes(diagnostics, has_tape, command, more)) and name not in draft.files:
         draft.generate(name, text, lone=bool(draft.target.lone))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,14 +14,13 @@ from ..project.problems import BadFile, unparsable
 from ..project.script import Script
 from ..rewrite import convert_sources
 from ..rewrite.records import Converted, Source
-from . import layout, metadata, requirements
+from . import layout, metadata, remarks, requirements
+from .launching import Scripts
 from .port import Planned
 from .sources import Project
 from .target import Target
 
 Progress = Callable[[int, int], None]
-
-_STARTS_WORKERS = ("torch.distributed.init_process_group", "torch.nn.DistributedDataParallel")
 
 
 @dataclass
@@ -35,14 +33,14 @@ class Draft:
     files: dict[str, Planned] = field(default_factory=dict)
     changed: dict[str, str] = field(default_factory=dict)
     generated: list[str] = field(default_factory=list)
-    scripts: list[str] = field(default_factory=list)
+    scripts: Scripts = field(default_factory=Scripts)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     apis: Counter[str] = field(default_factory=Counter)
     differences: dict[str, list[Diagnostic]] = field(default_factory=dict)
-    diffs: dict[str, str] = field(default_factory=dict)
-    #: The files that bind `ms_support` by its bare name, and those that join a process group.
+    #: For each changed file: a diff to read, and one to apply.
+    diffs: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    #: The files that bind `ms_support` by its bare name.
     plain_users: set[str] = field(default_factory=set)
-    distributed: set[str] = field(default_factory=set)
     #: Packaging files, which wait until it is known what the port needs.
     packaging: dict[str, tuple[Script, str]] = field(default_factory=dict)
 
@@ -54,7 +52,10 @@ class Draft:
             planned.data = document.encode(text)
             self.changed[name] = port_name
             if self.wants_diff:
-                self.diffs[name] = document.diff(text, name, port_name)
+                self.diffs[name] = (
+                    document.diff(text, name, port_name),
+                    document.file.patch(planned.data, name, port_name),
+                )
         self.files[port_name] = planned
         return planned
 
@@ -67,9 +68,19 @@ class Draft:
         self.generated.append(name)
 
 
-def draft_port(project: Project, target: Target, *, jit: bool, diff: bool, progress: Progress | None) -> Draft:
+def draft_port(
+    project: Project,
+    target: Target,
+    earlier: layout.Earlier | None,
+    *,
+    jit: bool,
+    diff: bool,
+    progress: Progress | None,
+) -> Draft:
     texts = {name: document.text for name, document in project.documents.items()}
-    plan = layout.plan(texts, project.root.name, project.is_packaged) if not target.lone else layout.lone(texts)
+    plan = (
+        layout.plan(texts, project.root.name, project.is_packaged, earlier) if not target.lone else layout.lone(texts)
+    )
     draft = Draft(project, target, plan, diff, diagnostics=list(project.diagnostics))
     sources = {
         name: Source(name, document.text, plan.support_import(name, document.text), isinstance(document, Notebook))
@@ -96,7 +107,7 @@ def _take(draft: Draft, source: Source, converted: Converted) -> None:
             draft.plain_users.add(name)
     try:
         if converted.error:
-            raise unparsable(converted.error)
+            raise unparsable(converted.error, source.text)
         planned = draft.add(name, document, text)
     except BadFile as problem:
         draft.diagnostics.append(document.place(problem.diagnostic(name)))
@@ -106,11 +117,8 @@ def _take(draft: Draft, source: Source, converted: Converted) -> None:
         draft.packaging[name] = (document, text)
     planned.support = sorted(converted.support)
     planned.requires = sorted(requirements.distributions(draft.layout.imports[name]))
-    draft.diagnostics += map(document.place, converted.diagnostics)
+    draft.diagnostics += map(document.place, remarks.completed(source, converted))
     draft.apis.update(converted.apis)
     for quirk, places in converted.differences.items():
         draft.differences.setdefault(quirk, []).extend(map(document.place, places))
-    if (converted.is_script or source.is_notebook) and posixpath.basename(name) != "setup.py":
-        draft.scripts.append(name)
-    if any(api in converted.apis for api in _STARTS_WORKERS):
-        draft.distributed.add(name)
+    draft.scripts.add(source, converted)

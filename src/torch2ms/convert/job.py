@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..diagnostics import Diagnostic, Torch2msError
+from ..diagnostics.files import NEEDS_PYTORCH
 from ..project import walk
+from ..project.documents import read_sources
 from ..project.notebook import split_path
 from ..report.outcomes.conversion import Conversion
-from . import additions, differences
+from ..report.terminal import described
+from . import additions, differences, swapped
 from .draft import Draft, Progress, draft_port
+from .layout import Earlier
 from .manifest import Entry
 from .notes import quirk_sections
 from .port import Port
@@ -31,27 +36,29 @@ def convert(
 ) -> Conversion:
     """Convert a folder, a file or a notebook. With no `output`, nothing is written."""
     target = settle(source, output)
-    port = Port(target.port_root, force=force) if target.port_root else None
+    swapped.refuse_port_folder(source, target)
+    port = Port(target.port_root, target.source_root, force=force) if target.port_root else None
     tree = _list_source(target, data_names(target, data), port)
-    draft = draft_port(read_project(target.source_root, tree.files), target, jit=jit, diff=diff, progress=progress)
+    project = read_project(target.source_root, tree.files)
+    swapped.refuse_port_files(source, target, project)
+    edited = set(filter(port.is_edited, filter(_is_code, port.manifest.files))) if port and not force else set()
+    home = port.manifest.support_home if port else None
+    earlier = None if home is None else Earlier(home, bool(edited))
+    draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress)
     _refuse_if_no_code(source, draft)
-    edited = (
-        {name for name in port.manifest.files if _is_code(name) and port.is_edited(name)}
-        if port and not force
-        else set()
-    )
     staying = _staying(draft, port, edited)
-    package = additions.add_support(draft, staying)
+    package = additions.add_support(draft, staying, port)
     additions.add_packaging(draft, package, staying, port)
-    uses_tape, command = additions.uses_tape(draft, package, staying), additions.launch_command(draft)
+    uses_tape = additions.uses_tape(draft, package, staying)
+    command = draft.scripts.launch_command(draft.layout, target)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
     support = frozenset(name for file in draft.files.values() for name in file.support)
     known, mended = differences.known(draft.differences), differences.mended(support)
-    left = [found for found in diagnostics if not found.is_note]
-    additions.add_notes(draft, left, uses_tape, command, quirk_sections(known, mended))
+    additions.add_notes(draft, diagnostics, uses_tape, command, quirk_sections(known, mended))
     if port:
         planned = list(draft.files.values())
         diagnostics += port.write(planned, tree.links, tree.empty_folders, lambda name: _is_leftover(draft, port, name))
+    diffs = [diff for _, diff in sorted(draft.diffs.items())]
     return Conversion(
         source_root=target.source_root,
         port_root=target.port_root,
@@ -59,13 +66,16 @@ def convert(
         copied=sorted(name for name, file in draft.files.items() if file.data is None),
         linked=sorted(tree.links),
         generated=sorted(draft.generated),
-        scripts=sorted(draft.scripts),
+        scripts=draft.scripts.ranked(),
         diagnostics=sorted(diagnostics, key=_order),
         apis=draft.apis,
         support=support,
         uses_tape=uses_tape,
         launch_command=command,
-        diff="".join(text for _, text in sorted(draft.diffs.items())),
+        diff="".join(text for text, _ in diffs),
+        patch=b"".join(data for _, data in diffs),
+        replaced=sorted(port.replaced) if port else [],
+        removed=sorted(port.removed) if port else [],
         differences=known,
         mended=mended,
     )
@@ -89,7 +99,7 @@ def _refuse_if_no_code(source: Path, draft: Draft) -> None:
     bad = [found for found in draft.diagnostics if found.code in ("TM201", "TM202", "TM203")]
     whole = [found for found in bad if split_path(found.path)[1] is None]
     if draft.target.lone and whole:
-        raise Torch2msError(f"{source}:{whole[0].line}:{whole[0].column}: {whole[0].code} {whole[0].message}")
+        raise Torch2msError("\n".join(described(replace(whole[0], path=str(source), remedy=""))))
     if not draft.project.documents and not bad:
         raise Torch2msError(f"{source}: holds no Python file or notebook")
 
@@ -114,10 +124,12 @@ def _is_leftover(draft: Draft, port: Port, name: str) -> bool:
 
 
 def _still_open(draft: Draft, port: Port | None, edited: set[str]) -> list[Diagnostic]:
-    """In a file that has been edited, a line is left only while its mark is there."""
+    """In a file that has been edited, a line is left only while its mark, or the requirement, is there."""
     texts = {name: (port.root / name).read_bytes() for name in edited} if port else {}
 
     def is_open(found: Diagnostic) -> bool:
+        if found.code == NEEDS_PYTORCH.code and port and not port.force and port.is_edited(found.path):
+            return found.source_line in read_sources(port.root, [found.path]).get(found.path, found.source_line)
         text = texts.get(draft.target.port_name(split_path(found.path)[0]))
         return text is None or not found.code.startswith(("TM1", "TM6")) or found.code.encode() in text
 

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .imports import RELATIVE, imported_names
 
@@ -24,7 +25,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
-if __name__ == "ms_support":
+if __name__ {test}:
     path = Path(__file__).resolve().parent / {path}
     spec = importlib.util.spec_from_file_location(__name__, path)
     package = sys.modules[__name__] = importlib.util.module_from_spec(spec)
@@ -35,6 +36,13 @@ _LOAD_ONCE = """    # The library knows the package by a longer name. It holds s
     if sys.modules[__name__] is package:
         spec.loader.exec_module(package)
 """
+
+
+class Earlier(NamedTuple):
+    """The folder in which an earlier run put `ms_support`, and whether the port's code has been edited since."""
+
+    home: str
+    is_edited: bool
 
 
 @dataclass(frozen=True)
@@ -49,23 +57,29 @@ class Layout:
     is_loose: bool = False
     #: If the top package is the port's own, made to hold `ms_support`: the library's package that it is shipped with.
     beside: str | None = None
+    #: The folders of the packages that the top package imports. Each has a pointer, since to import it would go round.
+    guests: tuple[str, ...] = ()
+    #: The project has become a library, and `ms_support` stays outside its packages.
+    is_unshipped: bool = False
 
     def support_import(self, name: str, text: str) -> str:
         """The statement that binds `ms_support` in a file."""
         if self.package is None or name.lower().endswith(".ipynb"):
             return PLAIN_IMPORT
+        if name.startswith(self.guests):
+            return _relative_import(name, _package_of(name, self.imports))
         # A file that edits sys.path may not reach the package yet where the import goes.
         can_name_it = "sys.path" not in text
         names_it = can_name_it and re.search(rf"^(?:from|import) {re.escape(self.package)}\b", text, re.MULTILINE)
         if name.startswith(self.home) and (RELATIVE in self.imports[name] or not names_it):
-            return f"from {'.' * (name[len(self.home) :].count('/') + 1)} import ms_support"
+            return _relative_import(name, self.home)
         is_shipped = _package_of(name, self.imports)
         return f"from {self.package} import ms_support" if names_it or (is_shipped and can_name_it) else PLAIN_IMPORT
 
     def also_on_its_own(self, name: str, text: str, statement: str, is_script: bool) -> str:
         """Let a package's file find `ms_support` also when it is run, or imported, outside the package."""
         needs_package = RELATIVE in self.imports[name] and not self.is_loose
-        is_outside = not name.startswith(self.home)
+        is_outside = not name.startswith((self.home, *self.guests))
         if is_outside:
             needs_package |= bool({self.package, self.beside} & self.imports[name])
         if statement == PLAIN_IMPORT or needs_package or not (is_script or self.is_loose):
@@ -75,8 +89,8 @@ class Layout:
         either = rf"try:\n    \g<0>\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}\1"
         return re.sub(rf"^{re.escape(statement)}((?: as \w+)?(?:  #.*)?)$", either, text, count=1, flags=re.MULTILINE)
 
-    def pointers(self, scripts: Iterable[str], plain_users: set[str]) -> dict[str, str]:
-        """A small `ms_support.py` for each folder whose programs reach a file that has the plain import."""
+    def pointers(self, scripts: Iterable[str], plain_users: set[str], users: set[str]) -> dict[str, str]:
+        """A small `ms_support.py` for each folder whose programs reach a plain import, and for guests among `users`."""
         started = {*scripts, *filter(_TEST_FILE.fullmatch, self.imports)}
         folders = {_folder(name) for name in started & self.importers_of(plain_users)}
         folders |= set(map(self._above_packages, folders))
@@ -84,8 +98,15 @@ class Layout:
             folders.add("")
         load = _LOAD_ONCE.format(name=_quoted(f"{self.package}.ms_support")) if self.package else _LOAD
         package = f"/{self.home}ms_support/__init__.py"
-        paths = {folder: posixpath.relpath(package, f"/{folder}") for folder in sorted(folders - {self.home})}
-        return {f"{folder}ms_support.py": _POINTER.format(path=_quoted(path)) + load for folder, path in paths.items()}
+        tests = dict.fromkeys(folders - {self.home}, '== "ms_support"')
+        for guest in self.guests:
+            if any(name.startswith(guest) for name in users):
+                tests[guest] = f'in ("ms_support", {_quoted(_package_name(guest) + ".ms_support")})'
+        return {
+            f"{folder}ms_support.py": _POINTER.format(test=test, path=_quoted(posixpath.relpath(package, f"/{folder}")))
+            + load
+            for folder, test in sorted(tests.items())
+        }
 
     def importers_of(self, names: set[str]) -> set[str]:
         """These files, and all that may import them, directly or not."""
@@ -109,9 +130,30 @@ def lone(texts: Mapping[str, str]) -> Layout:
     return Layout({name: imported_names(text) for name, text in texts.items()})
 
 
-def plan(texts: Mapping[str, str], root_name: str, is_packaged: bool) -> Layout:
-    """Tell a library from a program. `is_packaged` says that the root holds packaging metadata."""
+def plan(texts: Mapping[str, str], root_name: str, is_packaged: bool, earlier: Earlier | None = None) -> Layout:
+    """`is_packaged` says that the root holds packaging metadata.
+
+    `ms_support` stays where it was, since edited files name it. It moves only out of a package that has left the
+    source, and only if nothing is edited.
+    """
     imports = {name: imported_names(text) for name, text in texts.items()}
+    fresh = _choose(imports, root_name, is_packaged)
+    if earlier is None or earlier.home == fresh.home:
+        return fresh
+    home, package = earlier.home, _package_name(earlier.home)
+    if not home:
+        return Layout(imports, is_unshipped=True)
+    if f"{home}__init__.py" in imports:
+        return Layout(imports, home, package, _is_loose(imports, home, package), guests=_imported_by(imports, home))
+    if f"{home.removesuffix(f'{_HOLDER}/')}/__init__.py" in imports:
+        return Layout(imports, home, package, beside=package.removesuffix(_HOLDER))
+    return (
+        Layout(imports, home, package, beside=fresh.beside or fresh.package or package) if earlier.is_edited else fresh
+    )
+
+
+def _choose(imports: Mapping[str, frozenset[str]], root_name: str, is_packaged: bool) -> Layout:
+    """Tell a library from a program."""
     if "__init__.py" in imports and not is_packaged:
         at_root = frozenset().union(*(names for name, names in imports.items() if "/" not in name))
         is_used_as_package = RELATIVE in at_root or any(root_name in names for names in imports.values())
@@ -128,20 +170,41 @@ def _library(imports: Mapping[str, frozenset[str]]) -> Layout:
 
     If they all import each other, one more import among them could go round, so `ms_support` gets a package of its own.
     """
+    needs = _needs(imports)
+    homes = sorted(home for home in needs if needs[home] & {"torch", "torchvision"})
+    packages = set(map(_package_name, homes))
+    for home in homes:
+        if not needs[home] & packages:
+            return Layout(imports, home, _package_name(home), _is_loose(imports, home, _package_name(home)))
+    if not homes:
+        return Layout(imports)
+    first = _package_name(homes[0])
+    return Layout(imports, f"{homes[0][:-1]}{_HOLDER}/", first + _HOLDER, beside=first)
+
+
+def _needs(imports: Mapping[str, frozenset[str]]) -> dict[str, set[str]]:
+    """What each top package imports, by its folder."""
     needs: dict[str, set[str]] = defaultdict(set)
     for name, names in imports.items():
         if home := _package_of(name, imports):
-            needs[home] |= names - {posixpath.basename(home[:-1])}
-    homes = sorted(home for home in needs if needs[home] & {"torch", "torchvision"})
-    packages = {posixpath.basename(home[:-1]) for home in homes}
-    for home in homes:
-        if not needs[home] & packages:
-            package = posixpath.basename(home[:-1])
-            return Layout(imports, home, package, _is_loose(imports, home, package))
-    if not homes:
-        return Layout(imports)
-    first = posixpath.basename(homes[0][:-1])
-    return Layout(imports, f"{homes[0][:-1]}{_HOLDER}/", first + _HOLDER, beside=first)
+            needs[home] |= names - {_package_name(home)}
+    return needs
+
+
+def _imported_by(imports: Mapping[str, frozenset[str]], home: str) -> tuple[str, ...]:
+    """The folders of the other top packages that this one imports, directly or not."""
+    needs, reached = _needs(imports), [home]
+    for folder in reached:
+        reached += [other for other in list(needs) if other not in reached and _package_name(other) in needs[folder]]
+    return tuple(reached[1:])
+
+
+def _package_name(folder: str) -> str:
+    return posixpath.basename(folder[:-1])
+
+
+def _relative_import(name: str, home: str) -> str:
+    return f"from {'.' * (name[len(home) :].count('/') + 1)} import ms_support"
 
 
 def _package_of(name: str, files: Container[str]) -> str:

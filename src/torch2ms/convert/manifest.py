@@ -12,6 +12,7 @@ from ..project import atomic
 from ..project.walk import MANIFEST_NAME
 
 _FORMAT, _VERSION = "torch2ms port", 1
+_SUPPORT = "ms_support/__init__.py"
 
 
 @dataclass
@@ -29,6 +30,12 @@ class Manifest:
     files: dict[str, Entry] = field(default_factory=dict)
     #: Each link, and what it points to: an absolute path for `--data`, else a path within the port.
     links: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def support_home(self) -> str | None:
+        """The folder that holds `ms_support`, as a prefix of names."""
+        homes = [name.removesuffix(_SUPPORT) for name in self.files if f"/{name}".endswith(f"/{_SUPPORT}")]
+        return min(homes, key=len, default=None)
 
     def save(self, root: Path) -> None:
         files = {name: {k: v for k, v in asdict(self.files[name]).items() if v} for name in sorted(self.files)}

@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from .requirements import MINDSPORE, NUMPY, is_pytorch, needs_numpy_2
+from . import toml_metadata
+from .pins import Revision
 
 NAMES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile")
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*|[][(){{}}]")
+_ITEM_END = re.compile(r"[ \t]*,[ \t]*|(?=(?:\s|#[^\n]*)*[])])")
 _REQUIREMENT_LIST = re.compile(
     r"(?:requi|depend|deps|reqs|extras)[\w-]{0,30}[\"']?\s*(?::[^=\n]{1,30})?[=:]\s*(?=[\[({])", re.IGNORECASE
 )
-_LIST_TABLE = re.compile(r"^\[(?:project\.optional-dependencies|dependency-groups)\]\s*?\n(?:(?!\[).*\n?)*", re.M)
-_KEY_TABLE = re.compile(r"^\[(?:tool\.poetry\.[\w.-]*dependencies|(?:dev-)?packages)\]\s*?\n(?:(?!\[).*\n?)*", re.M)
+_PYTHON_VERSIONS = re.compile(r"(\bpython_requires\s*=\s*[\"']?)([<>=~!][\w.*,<>=~! ]*\w(?:\.\*)?)")
 _INI_OPTION = re.compile(
-    r"^(?:\w*_requires?\s*=.*\n?(?:[ \t]+.*\n?)*|\[options\.extras_require\]\n(?:(?!\[).*\n?)*)", re.M
+    r"^(?:(?!python_)\w*_requires?\s*=.*\n?(?:[ \t]+.*\n?)*|\[options\.extras_require\]\n(?:(?!\[).*\n?)*)", re.M
 )
 
 
@@ -31,34 +32,26 @@ def declares_package(name: str, text: str) -> bool:
     return name in signs and re.search(signs[name], text, re.MULTILINE) is not None
 
 
-def rewrite(file_name: str, text: str) -> str:
+def rewrite(file_name: str, text: str, revision: Revision | None = None) -> str:
+    revision = revision or Revision()
+    if not file_name.startswith("setup."):
+        return toml_metadata.rewrite(text, revision)
+    text = _PYTHON_VERSIONS.sub(lambda m: m[1] + (revision.relaxed("python", [m[2]], m[2]) or m[2]), text)
     if file_name == "setup.cfg":
-        return _INI_OPTION.sub(lambda option: _rewrite_ini(option[0]), text)
-    if file_name != "setup.py":
-        text = _KEY_TABLE.sub(lambda table: _rewrite_keys(table[0]), text)
-        text = _LIST_TABLE.sub(lambda table: _in_lists(table[0], re.compile(r"=\s*(?=\[)"), _rewrite_items), text)
-    return _in_lists(text, _REQUIREMENT_LIST, _rewrite_items)
+        return _INI_OPTION.sub(lambda option: _rewrite_ini(option[0], revision), text)
+    return _in_lists(text, _REQUIREMENT_LIST, lambda items: _rewrite_items(items, revision))
 
 
 def ship_support(file_name: str, text: str, package: str, folders: Iterable[str], beside: str | None = None) -> str:
     """Add the support packages where a build tool is given each by name. A new `package` joins `beside`."""
     names = [f"{package}.{folder.replace('/', '.')}" for folder in folders]
-    if beside and file_name == "pyproject.toml" and "[tool.setuptools" not in text:
-        # Poetry and Hatch list top packages only: `{ include = "lib", from = "src" }`, `"src/lib"`.
-        word = rf"(?<=[\"'/]){re.escape(beside)}(?=[\"'])"
-        item = re.compile(rf"\{{[^{{}}]*{word}[^{{}}]*\}}|[\"'][\w/]*{word}[\"']")
-        return _in_lists(
-            text,
-            re.compile(r"\b(?:packages|includes)\s*=\s*(?=\[)"),
-            lambda items: item.sub(lambda found: f"{found[0]}, {re.sub(word, package, found[0])}", items, count=1),
-        )
+    if not file_name.startswith("setup."):
+        return toml_metadata.ship_support(text, package, names, beside)
     if beside:
         package, names = beside, [package, *names]
     if file_name == "setup.cfg":
         listed = re.compile(rf"^packages\s*=(?:[\s\w.,]*?[\s,])?{re.escape(package)}(?=\s*,|[ \t]*$)", re.MULTILINE)
         return listed.sub(lambda match: match[0] + _ini_separator(match[0]).join(["", *names]), text, count=1)
-    if file_name == "pyproject.toml" and "[tool.setuptools" not in text:
-        return text
 
     def add(items: str) -> str:
         own = re.compile(rf"([\"']){re.escape(package)}\1")
@@ -90,54 +83,44 @@ def _brackets(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int]]:
                 break
 
 
-def _rewrite_items(text: str) -> str:
-    """In each list, the first item that is PyTorch becomes MindSpore and the others go."""
-    pieces, at, replaced = [], 0, False
+def _rewrite_items(text: str, revision: Revision) -> str:
+    """Revise each list of strings within a bracket of Python."""
+    lists: list[list[tuple[re.Match[str], int]]] = []
     for token in _TOKEN.finditer(text):
-        replaced = replaced and token[0] not in "[("
-        after = re.compile(r"[ \t]*,[ \t]*|(?=(?:\s|#[^\n]*)*[])])").match(text, token.end())
-        if token[0][0] not in "\"'" or not after:
-            continue
-        quote, requirement, before = token[0][0], token[0][1:-1], text[at : token.start()]
-        if is_pytorch(requirement) and replaced:
-            is_alone = re.search(r"\n[ \t]*\Z", before) and text.startswith("\n", after.end())
-            pieces.append(before[: before.rfind("\n")] if is_alone else before)
-            at = after.end()
-        elif is_pytorch(requirement):
-            pieces += [before, f"{quote}{MINDSPORE}{quote}, {quote}{NUMPY}{quote}"]
-            at, replaced = token.end(), True
-        elif needs_numpy_2(requirement) and re.search(r"[\"']torch", text):
-            pieces += [before, f"{quote}numpy{quote}"]
-            at = token.end()
+        if token[0] in "[({":
+            lists.append([])
+        elif token[0][0] in "\"'" and (after := _ITEM_END.match(text, token.end())):
+            lists[-1].append((token, after.end()))
+    pieces, at = [], 0
+    for items in lists:
+        for (token, end), revised in zip(items, revision.listed([token[0][1:-1] for token, _ in items])):
+            quote, before = token[0][0], text[at : token.start()]
+            if revised:
+                pieces += [before, ", ".join(f"{quote}{item}{quote}" for item in revised)]
+                at = token.end()
+            else:
+                is_alone = re.search(r"\n[ \t]*\Z", before) and text.startswith("\n", end)
+                pieces.append(before[: before.rfind("\n")] if is_alone else before)
+                at = end
     return "".join(pieces) + text[at:]
 
 
-def _rewrite_keys(table: str) -> str:
-    """A table of `name = "version"`, as Poetry and Pipenv have them."""
-    entries = re.findall(r"[^\n]*=[ \t]*\[[^\n]*\n(?:[ \t]+[^\n]*\n)+\][^\n]*\n?|[^\n]*\n|[^\n]+", table)
-    keys = [entry.partition("=")[0].strip(" \t\"'") if "=" in entry else "" for entry in entries]
-    first = next((index for index, key in enumerate(keys) if is_pytorch(key)), None)
-    if first is None:
-        return table
-    entries[first] = "".join(re.sub(r"\w+", r'\g<0> = "', pin, count=1) + '"\n' for pin in (MINDSPORE, NUMPY))
-    keys[first] = ""
-    return "".join(entry for entry, key in zip(entries, keys) if key != "numpy" and not is_pytorch(key))
+def _rewrite_ini(options: str, revision: Revision) -> str:
+    """An option's list is on its own line, with semicolons, or on the indented lines below."""
 
+    def revise(option: re.Match[str]) -> str:
+        first = [item.strip() for item in option["first"].split(";") if item.strip()]
+        rest = option["rest"].splitlines()[1:]
+        items = [*first, *(line.strip() for line in rest)]
+        revised = revision.listed(items)
+        if revised == [[item] for item in items]:
+            return option[0]
+        indent = next((line[: len(line) - len(line.lstrip())] for line in rest if line.strip()), "    ")
+        lines = [item for group in revised for item in group]
+        head = option["key"] + lines.pop(0) if first and lines else option["key"].rstrip()
+        return "".join([head, *(f"\n{indent}{line}".rstrip(" \t") for line in lines)])
 
-def _rewrite_ini(options: str) -> str:
-    lines, replaced = [], False
-    for line in options.splitlines(keepends=True):
-        key = re.match(r"\w[\w-]*\s*=[ \t]*", line)
-        start = key.end() if key else len(line) - len(line.lstrip(" \t"))
-        lead, replaced = line[:start], replaced and not key
-        items = [item.strip() for item in line[start:].split(";")] if key else [line[start:].strip()]
-        if not any(map(is_pytorch, items)):
-            lines.append(line)
-            continue
-        items = [*(() if replaced else (MINDSPORE, NUMPY)), *(item for item in items if not is_pytorch(item))]
-        lines += [lead + f"\n{'    ' if key else lead}".join(items) + "\n"] if items else []
-        replaced = True
-    return "".join(lines)
+    return re.sub(r"^(?P<key>\w[\w-]*\s*=[ \t]*)(?P<first>.*)(?P<rest>(?:\n[ \t]+.*)*)", revise, options, flags=re.M)
 
 
 def _ini_separator(option: str) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from .. import quirks
 from ..diagnostics import Diagnostic
+from ..diagnostics.conversion import OPTIONAL_LIBRARY
+from ..diagnostics.files import RELAXED_PIN
 from ..report.outcomes.conversion import KnownDifference
 
 NOTES_NAME = "PORT_NOTES.md"
@@ -24,19 +26,31 @@ _TAPE = (
     "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
     "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
 )
+#: The notes that are repeated here: a heading and a lead for each code.
+_REPEATED = {
+    OPTIONAL_LIBRARY.code: (
+        "Optional libraries",
+        "The port runs as if these were not installed. A function that cannot do without one fails when called.",
+    ),
+    RELAXED_PIN.code: ("Requirements", "These were changed, so that the port installs beside MindSpore."),
+}
 
 
-def write_notes(left: Sequence[Diagnostic], uses_tape: bool, launch_command: str, more: Sequence[str] = ()) -> str:
+def write_notes(
+    diagnostics: Sequence[Diagnostic], uses_tape: bool, launch_command: str, more: Sequence[str] = ()
+) -> str:
     """Empty if there is nothing to say."""
     sections = []
-    if left:
-        lines = [line for found in left[:_MAX_LISTED] for line in (str(found), f"    {found.remedy}") if line.strip()]
-        if len(left) > _MAX_LISTED:
-            lines.append(f"... and {len(left) - _MAX_LISTED} more, which `torch2ms convert` lists")
+    if left := [found for found in diagnostics if not found.is_note]:
         lead = "Lines are counted in the source. `torch2ms explain CODE` says more about a code."
-        sections.append(f"## Left to do\n\n{lead}\n\n{_block(lines)}")
+        sections.append(f"## Left to do\n\n{lead}\n\n{_listing(left)}")
+    for code, (heading, lead) in _REPEATED.items():
+        if notes := [found for found in diagnostics if found.code == code]:
+            sections.append(f"## {heading}\n\n{lead}\n\n{_listing(notes)}")
     if launch_command:
         lead = "Start the workers with `msrun`, which ships with MindSpore. Set both counts to your number of devices."
+        if not launch_command.startswith("msrun"):
+            lead = "The script starts its own workers, so start it as you did the original."
         sections.append(f"## Several devices\n\n{lead}\n\n{_block([launch_command])}")
     if uses_tape:
         sections.append(f"## Gradients\n\n{_TAPE}")
@@ -59,6 +73,15 @@ def quirk_sections(known: Sequence[KnownDifference], mended: Sequence[str]) -> l
         rows = "\n".join(f"- `{name}`: {quirks.by_name()[name].summary}" for name in mended)
         sections.append(f"## Corrections to MindSpore\n\n{_MENDED}\n\n{rows}")
     return sections
+
+
+def _listing(diagnostics: Sequence[Diagnostic]) -> str:
+    lines = [
+        line for found in diagnostics[:_MAX_LISTED] for line in (str(found), f"    {found.remedy}") if line.strip()
+    ]
+    if len(diagnostics) > _MAX_LISTED:
+        lines.append(f"... and {len(diagnostics) - _MAX_LISTED} more, which `torch2ms convert` lists")
+    return _block(lines)
 
 
 def _block(lines: list[str]) -> str:

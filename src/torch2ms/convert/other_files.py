@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from ..diagnostics import Diagnostic, files
 from ..project.documents import shebang
-from ..project.problems import report
+from ..project.problems import BadFile, parse, report
+from ..rules import is_torch
 
 #: A larger file is taken for data, and is not searched.
 MAX_BYTES = 2**20
@@ -29,6 +31,9 @@ _PACKAGE = re.compile(r"(?<![^\s\"'])(?:pytorch::)?(?:(?:py)?torch|torchvision|t
 _CONDA_ITEM = re.compile(r"\s*-\s*(?:pytorch::)?(?:torch|torchvision|torchaudio|pytorch(?=\s*[=<>]))\s*(?:[=<>~]|$)")
 _IMAGE = re.compile(r"\s*(?:FROM|image:)\s+\S*\bpytorch[/:]")
 _EMBEDDED = re.compile(r"\b(?:import|from)[ \t]+torch(?:vision)?\b|(?<=[ \t])torch\.\w+[\w.]*\(")
+_OTHER_LANGUAGE = re.compile(
+    r"\s*%%(?:bash|sh|script|cmd|writefile|file|html|markdown|latex|javascript|js|svg|sql|R)\b"
+)
 _WORKERS = re.compile(r"--nproc[-_]per[-_]node[= \t]+[\"']?(\d+|\$\{?\w+\}?)")
 
 
@@ -89,13 +94,43 @@ def in_commands(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Diagnos
         is_installing = (bool(installer) or is_installing) and command.endswith("\\")
 
 
+def in_magics(name: str, lines: dict[int, str], torch_names: set[str]) -> Iterator[Diagnostic]:
+    """`in_commands`, and magics that use `torch_names`: the notebook's imports of PyTorch, which the port drops."""
+    reported = {found.line: found for found in in_commands(name, lines.items())}
+    yield from reported.values()
+    if not torch_names or _OTHER_LANGUAGE.match("\n".join(lines.values())):
+        return
+    use = re.compile(rf"(?<![\w./-])({'|'.join(sorted(torch_names))})(?:\.\w|\()")
+    for number, line in lines.items():
+        is_shell = re.match(r"(?:[^%!]*=)?\s*!", line)
+        spans = [part.span() for part in re.finditer(r"\{[^}]*|\$[\w.]+", line)] if is_shell else [(0, len(line))]
+        match = next(filter(None, (use.search(line, *span) for span in spans)), None)
+        if match and number not in reported and not line.rstrip().endswith("?") and not line.lstrip().startswith("?"):
+            message = f"this use of {match[1]} is not converted, and the port does not import it"
+            yield report(files.EMBEDDED_CODE, name, message, number, match.start() + 1, line)
+
+
+def torch_names(text: str) -> set[str]:
+    """What the imports of PyTorch in some code bind."""
+    try:
+        nodes = [node for node in ast.walk(parse(text)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    except BadFile:
+        return set()
+    aliases = [alias for node in nodes for alias in node.names if is_torch(getattr(node, "module", "") or alias.name)]
+    return {alias.asname or alias.name.partition(".")[0] for alias in aliases} - {"*"}
+
+
 def msrun(script: str, workers: str = "2") -> str:
     """The command that starts a distributed port on one machine."""
-    path = shlex.quote(f"./{script}" if script.startswith("-") else script)
     return (
         f"msrun --worker_num={workers} --local_worker_num={workers} "
-        f"--master_addr=127.0.0.1 --master_port=8118 --join=True {path}"
+        f"--master_addr=127.0.0.1 --master_port=8118 --join=True {as_word(script)}"
     )
+
+
+def as_word(path: str) -> str:
+    """A file's name as one word of a shell command, which no program takes for an option."""
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def _without_comment(line: str) -> str:

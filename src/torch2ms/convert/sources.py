@@ -12,7 +12,7 @@ from ..project.notebook import Notebook, cell_path
 from ..project.problems import BadFile, report
 from ..project.text import TextFile, decode
 from . import metadata, other_files
-from .requirements import is_requirements_file
+from .requirements import included_files, is_requirements_file
 
 _LFS_START = b"version https://git-lfs"
 _LFS_SIZES = range(100, 200)
@@ -51,6 +51,12 @@ def read_project(root: Path, names: list[str]) -> Project:
                 project.others.append(name)
         except OSError as error:
             project.diagnostics.append(report(files.UNREADABLE, name, f"cannot be read: {error.strerror}"))
+    pending = list(project.packaging)
+    while pending:  # a requirements file may include one of any name
+        name = pending.pop()
+        for included in set(included_files(name, project.packaging[name].text)).intersection(project.others):
+            _read_other(project, included, is_included=True)
+            pending += [included] * (included in project.packaging)
     return project
 
 
@@ -58,17 +64,20 @@ def _read_code(project: Project, name: str) -> None:
     document = project.documents[name] = read_document(project.root / name)
     if isinstance(document, Notebook):
         project.diagnostics += document.problems(name)
+        torch_names = other_files.torch_names(document.text)
         for cell in document.cells:
-            project.diagnostics += other_files.in_commands(cell_path(name, cell.number), cell.masked.foreign.items())
+            project.diagnostics += other_files.in_magics(cell_path(name, cell.number), cell.masked.foreign, torch_names)
             project.words |= other_files.words("\n".join(cell.masked.foreign.values()))
     elif document.file.is_undeclared:
         message = f"read as {document.file.encoding}, and saved the same way; Python expects UTF-8 or a coding line"
         project.diagnostics.append(report(files.UNDECLARED_ENCODING, name, message))
 
 
-def _read_other(project: Project, name: str) -> None:
+def _read_other(project: Project, name: str, is_included: bool = False) -> None:
     path = project.root / name
-    is_packaging = is_requirements_file(name) or path.name in metadata.NAMES
+    if is_included:
+        project.others.remove(name)
+    is_packaging = is_included or is_requirements_file(name) or path.name in metadata.NAMES
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         is_searched = size <= other_files.MAX_BYTES and (is_packaging or other_files.is_searched(path))

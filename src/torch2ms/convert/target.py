@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,7 @@ def _settle_folder(source: Path, output: Path | None) -> Target:
     port = _folder(output)
     if _is_within(port, root) or _is_within(root, port):
         relation = "is" if port == root else "lies inside" if _is_within(port, root) else "holds"
-        beside = os.path.relpath(root.parent / f"{root.name}-mindspore")
+        beside = shlex.quote(os.path.relpath(root.parent / f"{root.name}-mindspore"))
         raise Torch2msError(
             f"{output}: {relation} the source, which is never written to; name a folder such as {beside}"
         )

@@ -65,10 +65,18 @@ EMBEDDED_CODE = Code(
     'python -c "import torch"',
     "Move the code to a .py file or a plain cell, and convert again.",
 )
+NEEDS_PYTORCH = Code(
+    "TM210",
+    "requirement that needs PyTorch",
+    "The package is built on PyTorch, so installing the port's requirements would bring PyTorch back.",
+    "accelerate>=0.20",
+    "Remove it from the port's requirements, once no code of the port imports it.",
+)
 EDIT_KEPT = Code(
     "TM250",
     "edited file kept",
-    "The port's file was edited since it was written, and is left as it is. --force writes it again.",
+    "The port's file was edited since it was written, and is left as it is. --force writes it again, unless it is "
+    "a checkpoint or other data.",
     is_note=True,
 )
 NOT_COPIED = Code(
@@ -87,5 +95,29 @@ LFS_POINTER = Code(
     "TM253",
     "Git LFS pointer",
     "The file only points to its content. Run `git lfs pull` in the source, and convert again.",
+    is_note=True,
+)
+RELAXED_PIN = Code(
+    "TM254",
+    "requirement relaxed",
+    "No version that the source allows installs beside MindSpore, so the port asks for one that does.",
+    "numpy==1.23.5",
+    is_note=True,
+)
+DATA_KEPT = Code(
+    "TM255",
+    "checkpoint or other data kept",
+    "The port's file may be the only copy: the port has trained it, or it has left the source. Not even --force "
+    "overwrites or removes it.",
+    "",
+    "If you do not need it, delete it from the port and convert again.",
+    is_note=True,
+)
+SUPPORT_OUTSIDE = Code(
+    "TM256",
+    "ms_support outside the library's packages",
+    "The project has become a library since its port was made. `ms_support` never moves, since edited files name it.",
+    "",
+    "Ship it as a package of its own, or convert into a new folder, where it goes inside the library.",
     is_note=True,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 from pathlib import Path
 
@@ -14,6 +15,13 @@ from .text import decode
 MAX_SCRIPT_BYTES = 10 * 2**20
 MAX_NOTEBOOK_BYTES = 100 * 2**20
 
+_DATA_SUFFIXES = frozenset(
+    {
+        ".pth", ".pt", ".ckpt", ".bin", ".safetensors", ".tar", ".pkl", ".pickle", ".npy", ".npz", ".h5", ".onnx",
+        ".mindir", ".model", ".weights", ".csv", ".tsv", ".jsonl", ".log",
+    }
+)  # fmt: skip
+
 Document = Script | Notebook
 
 
@@ -22,6 +30,16 @@ def is_code(path: Path) -> bool:
     if path.suffix:
         return path.suffix.lower() in (".py", ".pyw", ".ipynb")
     return b"python" in shebang(path)
+
+
+def is_data(path: Path) -> bool:
+    """Weights, results or other data, as against code and settings: by the suffix, the size or a null byte."""
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        return True
+    with path.open("rb") as file:
+        head = file.read(8192)
+    is_binary = b"\0" in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (is_binary or path.stat().st_size > 2**20) and not is_code(path)
 
 
 def shebang(path: Path) -> bytes:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import textwrap
 from dataclasses import dataclass, field
 
+from ..diagnostics import conversion
 from .problems import BadFile, parse
 
 #: Cell magics whose body runs as Python in the notebook's own namespace.
 _PYTHON_BODY = re.compile(r"%%(?:time|timeit|capture|prun|debug)\b")
-_TIMED = re.compile(r"%(?:time|timeit|prun)[ \t]+(?:-[nrp][ \t]*\d+[ \t]+|-[a-z][ \t]+)*(?=\S)")
+#: A magic and its options, before a statement. On the line of a cell magic, that is run before the body.
+_OPTIONS = r"[ \t]+(?:-[a-z]*[nrpvlsTDb][ \t]*[^\s-]\S*[ \t]+|--?[a-z][a-z-]*[ \t]+)*(?=[^\s-])"
+_TIMED = re.compile(rf"%(?:time|timeit|prun){_OPTIONS}")
+_SETUP = re.compile(rf"\s*%%(?:time|timeit|prun|debug){_OPTIONS}")
+_SETUP_MARK = "# torch2ms-setup\n"
 _MAGIC = re.compile(
     r"[%!?]|[\w.*\[\]]+\?\??\s*$"
     r"|(?:pip3?|conda|mamba|cd|ls|cat|cp|mv|rm|mkdir|env|run|matplotlib|load_ext)[ \t]+(?:[\w/~$\"']|\.[./]|-+\w)"
@@ -30,7 +36,7 @@ class MaskedCell:
     """A cell as Python. `text` has the cell's lines at their own numbers."""
 
     text: str = ""
-    #: The lines of a cell magic, which must stay at the top.
+    #: The lines of a cell magic, which must stay at the top, without any statement that follows its options.
     header: str = ""
     hidden: list[str] = field(default_factory=list)
     #: The lines that are not Python, by number.
@@ -42,23 +48,40 @@ class MaskedCell:
         text = _TIMER_MARK.sub(lambda match: match[1] + self.hidden[int(match[3])] + match[2], text)
         text = text.replace("\n# torch2ms-continued", "")
         text = re.sub(r"_torch2ms_magic_(\d+)_", lambda match: self.hidden[int(match[1])], text)
-        return self.header + text.replace("# torch2ms-header\n", "")
+        setup, has_setup, body = text.replace("# torch2ms-header\n", "").rpartition(_SETUP_MARK)
+        return self.header + (_on_one_line(setup) + "\n" if has_setup else "") + body
 
     def hide(self, text: str) -> int:
         self.hidden.append(text)
         return len(self.hidden) - 1
 
 
+def _on_one_line(statements: str) -> str:
+    """A rewrite may have added statements, or broken one."""
+    if "\n" not in statements.strip():
+        return statements.strip()
+    line = "; ".join(map(ast.unparse, parse(statements).body))
+    if "\n" in line:
+        raise BadFile(conversion.CONVERTER_FAULT, "a magic's statement takes several lines, so the notebook is copied")
+    return line
+
+
 def mask(source: str) -> MaskedCell:
     """A cell that is not Python, or cannot be parsed, gives no text."""
-    cell = MaskedCell()
+    cell, setup = MaskedCell(), ""
     if magic := re.match(r"\s*(%%[^\n]*)\n?", source):
         if not _PYTHON_BODY.match(magic[1]):
             return MaskedCell(foreign=dict(enumerate(source.split("\n"), 1)))
         cell.header, source = magic[0], source[magic.end() :]
+        options = _SETUP.match(cell.header)
+        statement = cell.header[options.end() :] if options else ""
+        if options and statement.endswith("\n") and not syntax_fault(statement):
+            cell.header, setup = options[0], f"{statement[:-1]}  {_SETUP_MARK}"
+        else:
+            cell.foreign[magic[0].rstrip().count("\n") + 1] = magic[1]
     if source.lstrip("\n").startswith((" ", "\t")):
         source = textwrap.dedent(source)
-    cell.text = "# torch2ms-header\n" * cell.header.count("\n") + source
+    cell.text = "# torch2ms-header\n" * cell.header.count("\n") + setup + source
     if syntax_fault(cell.text):
         cell.text = _mask_lines(cell.text, cell)
         cell.problem = syntax_fault(cell.text)

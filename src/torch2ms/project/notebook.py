@@ -15,6 +15,9 @@ from .problems import BadFile
 from .text import TextFile, unified_diff
 
 _MARKER = re.compile(r"^[ \t]*# torch2ms-cell-(\d+)\n", re.MULTILINE)
+_IMPORTS_TORCH = re.compile(r"^[ \t]*(?:import|from)[ \t]+torch", re.MULTILINE)
+#: What editors write when they lose track of the kernel.
+_NO_LANGUAGE = {"", "plaintext", "plain", "text", "txt", "raw", "markdown", "unknown", "none"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Cell:
     source: str
     masked: MaskedCell
     line_end: str
+
+    def line(self, number: int) -> str:
+        return "".join(self.source.split("\n")[number - 1 : number])
 
 
 class Notebook:
@@ -42,7 +48,11 @@ class Notebook:
     def problems(self, name: str) -> list[Diagnostic]:
         """The cells that cannot be parsed."""
         found = [(cell, cell.masked.problem) for cell in self.cells]
-        return [problem.diagnostic(cell_path(name, cell.number)) for cell, problem in found if problem]
+        return [
+            replace(problem.diagnostic(cell_path(name, cell.number)), source_line=cell.line(problem.line))
+            for cell, problem in found
+            if problem
+        ]
 
     def place(self, diagnostic: Diagnostic) -> Diagnostic:
         """Turn a place in `text` into a cell and its line."""
@@ -104,12 +114,14 @@ def _code_cells(text: str) -> list[Cell]:
     except ValueError as error:
         raise BadFile(files.UNREADABLE, f"is not a notebook: its JSON is damaged or cut short: {error}") from None
     try:
-        if not _language(notebook).lower().startswith(("python", "ipython")):
-            return []
+        languages = _languages(notebook)
         numbered = enumerate(notebook["cells"], 1)
         sources = {number: "".join(cell["source"]) for number, cell in numbered if cell["cell_type"] == "code"}
     except (AttributeError, KeyError, TypeError):
         raise BadFile(files.UNREADABLE, "is not a notebook of format 4; open it in Jupyter and save it") from None
+    is_python = not languages or any("python" in language for language in languages)
+    if not (is_python or any(map(_IMPORTS_TORCH.search, sources.values()))):
+        return []
     cells = []
     for number, source in sources.items():
         plain = source.replace("\r\n", "\n").replace("\r", "\n")
@@ -117,10 +129,11 @@ def _code_cells(text: str) -> list[Cell]:
     return cells
 
 
-def _language(notebook: Any) -> Any:
+def _languages(notebook: Any) -> set[str]:
     metadata = notebook.get("metadata") or {}
     kernel, information = metadata.get("kernelspec") or {}, metadata.get("language_info") or {}
-    return information.get("name") or kernel.get("language") or "python"
+    named = {(name or "").lower() for name in (information.get("name"), kernel.get("language"))} - _NO_LANGUAGE
+    return named | ({"python"} if "python" in str(kernel.get("name")) else set())
 
 
 def _dump(source: str, old: str, escapes: bool) -> str:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import codecs
 import difflib
+import os
 import re
+import tokenize
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -16,7 +19,10 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_CODING_LINE = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+#: What a file that declares nothing may be in. GB18030 includes GBK, and any bytes are Latin-1.
+_UNDECLARED = ["utf-8", "gb18030", "latin-1"]
+#: Python skips stray bytes in a comment, but `ast` takes only true text. So each stands in the text as a hieroglyph.
+_STRAY_BYTES = {0xDC00 + byte: 0x13000 + byte for byte in range(0x80, 0x100)}
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -31,10 +37,21 @@ class TextFile:
     mixed_ends: tuple[str, ...] = ()
     #: The file is not UTF-8, and no coding line says so.
     is_undeclared: bool = False
+    has_stray_bytes: bool = False
 
     def encode(self, text: str) -> bytes:
         """New text for this file, saved the way that it was."""
-        return self.mark + self.with_line_ends(text).encode(self.encoding, "backslashreplace")
+        text = self.with_line_ends(text)
+        if self.has_stray_bytes:
+            text = text.translate({letter: byte for byte, letter in _STRAY_BYTES.items()})
+        return self.mark + text.encode(self.encoding, "surrogateescape" if self.has_stray_bytes else "backslashreplace")
+
+    def patch(self, data: bytes, old_name: str, new_name: str) -> bytes:
+        """A diff to `data` in the file's own bytes, which `patch` and `git apply` need."""
+        old, new = (content.decode("latin-1") for content in (self.encode(self.text), data))
+        return unified_diff(old, new, *(os.fsencode(name).decode("latin-1") for name in (old_name, new_name))).encode(
+            "latin-1"
+        )
 
     def with_line_ends(self, text: str) -> str:
         if not self.mixed_ends:
@@ -46,38 +63,34 @@ class TextFile:
         return "".join(line + end for line, end in zip(lines, ends)) + rest
 
 
-def read_python(path: Path) -> TextFile:
-    return decode(path.read_bytes(), is_python=True)
-
-
 def decode(data: bytes, *, is_python: bool = False) -> TextFile:
-    """Raises UnicodeError if the bytes are not what a byte-order mark or a coding line says."""
+    """Raises UnicodeError if a byte-order mark or a coding line names an encoding that cannot be applied."""
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    declared = _CODING_LINE.match(data) if is_python else None
-    if mark:
-        encoding = _MARKS[mark]
-    elif declared:
-        encoding = declared[1].decode()
-    else:
-        encoding = next(guess for guess in ("utf-8", "gb18030", "latin-1") if _survives(data, guess))
     try:
-        text = data[len(mark) :].decode(encoding)
-    except LookupError:
-        raise UnicodeError(f"unknown encoding {encoding}") from None
-    is_undeclared = encoding != "utf-8" and not declared
-    if "\r" not in text:
-        return TextFile(text, encoding, mark, is_undeclared=is_undeclared)
-    ends = _LINE_END.findall(text)
+        declared = _declared_encoding(data[len(mark) :]) if is_python else None
+        encoding = _MARKS.get(mark) or declared or str(UnicodeDammit(data + b"\n", _UNDECLARED).original_encoding)
+        escaped = data[len(mark) :].decode(encoding, "surrogateescape")
+    except (SyntaxError, LookupError) as error:
+        raise UnicodeError(str(error)) from None
+    text = escaped if escaped.isascii() else escaped.translate(_STRAY_BYTES)
+    ends = _LINE_END.findall(text) if "\r" in text else ["\n"]
     counts = Counter(ends)
-    mixed = tuple(ends) if len(counts) > 1 else ()
-    return TextFile(_LINE_END.sub("\n", text), encoding, mark, counts.most_common(1)[0][0], mixed, is_undeclared)
+    return TextFile(
+        _LINE_END.sub("\n", text) if "\r" in text else text,
+        encoding,
+        mark,
+        line_end=counts.most_common(1)[0][0],
+        mixed_ends=tuple(ends) if len(counts) > 1 else (),
+        is_undeclared=encoding != "utf-8" and not declared,
+        has_stray_bytes=text != escaped,
+    )
 
 
-def _survives(data: bytes, encoding: str) -> bool:
-    try:
-        return data.decode(encoding).encode(encoding) == data
-    except UnicodeError:
-        return False
+def _declared_encoding(data: bytes) -> str | None:
+    """What the coding line says, by Python's own reading of it, which knows `utf-8-unix`."""
+    head = data[:4096].decode("ascii", "ignore").encode().splitlines(keepends=True)
+    encoding, lines = tokenize.detect_encoding(iter(head).__next__)
+    return encoding if lines and re.match(rb"\s*#.*coding[:=]", lines[-1]) else None
 
 
 def unified_diff(old: str, new: str, old_name: str, new_name: str) -> str:

@@ -19,6 +19,7 @@ from .outcomes.conversion import Conversion
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH = 160
+_MOST_NAMED = 50
 _QUIET_SECONDS = 3.0
 
 
@@ -38,10 +39,12 @@ def shown(path: Path) -> str:
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic], file: TextIO | None = None) -> None:
     for found in diagnostics:
-        lines = [printable(str(found)), *_excerpt(found)]
-        if found.remedy:
-            lines.append(f"    {printable(found.remedy)}")
-        print("\n".join(lines), file=file)
+        print("\n".join(described(found)), file=file)
+
+
+def described(found: Diagnostic) -> list[str]:
+    """The lines that show a diagnostic."""
+    return [printable(str(found)), *_excerpt(found), *([f"    {printable(found.remedy)}"] if found.remedy else [])]
 
 
 def _excerpt(found: Diagnostic) -> list[str]:
@@ -55,11 +58,13 @@ def _excerpt(found: Diagnostic) -> list[str]:
     return [f"    | {printable(line[start : start + _WIDTH])}", f"    | {' ' * offset}^"]
 
 
-def print_diff(diff: str) -> None:
-    """Exactly as it is into a pipe or a file, so that it applies."""
-    if sys.stdout.isatty():
-        diff = "\n".join(printable(line.removesuffix("\r")) for line in diff.split("\n"))
-    sys.stdout.write(diff)
+def print_diff(conversion: Conversion) -> None:
+    """As text on a terminal. Into a pipe or a file it goes byte for byte, so that it applies."""
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write("\n".join(printable(line.removesuffix("\r")) for line in conversion.diff.split("\n")))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(conversion.patch)
 
 
 def print_conversion(conversion: Conversion, file: TextIO | None = None) -> None:
@@ -90,6 +95,10 @@ def _summary(conversion: Conversion) -> Iterator[str]:
         if not conversion.copied and len(conversion.changed) == 1:
             place = shown(conversion.port_root / next(iter(conversion.changed.values())))
         yield f"Converted {done} into {place}" + (f"; {', '.join(rest)}." if rest else ".")
+    for verb, names in (("Replaced", conversion.replaced), ("Removed", conversion.removed)):
+        if names:
+            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+            yield f"{verb} in the port: {', '.join(names[:_MOST_NAMED])}{more}"
     if not (conversion.changed or conversion.diagnostics):
         yield "No code that uses PyTorch was found."
     if conversion.uses_tape:

@@ -36,7 +36,7 @@ class Conversion:
     linked: list[str] = field(default_factory=list)
     #: Files that only the port has: `ms_support`, its requirements, its notes.
     generated: list[str] = field(default_factory=list)
-    #: The files that are run rather than imported.
+    #: The files that are run rather than imported, the likeliest to be the main script first.
     scripts: list[str] = field(default_factory=list)
     #: In order of file and line, notes included.
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -50,6 +50,11 @@ class Conversion:
     launch_command: str = ""
     #: A unified diff of the changed files, if it was asked for.
     diff: str = ""
+    #: The same in the files' own bytes, so that it applies.
+    patch: bytes = b""
+    #: Files of the port whose edits or data were overwritten, and those that went because they left the source.
+    replaced: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
     #: These leave nothing to do, so they do not change the exit status.
     differences: list[KnownDifference] = field(default_factory=list)
     #: The defects of MindSpore that `ms_support` corrects when it is imported, by name.
