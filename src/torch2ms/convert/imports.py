@@ -1,8 +1,12 @@
-"""A quick look at what a file imports, for choices that are made before the file is parsed."""
+"""A quick look at what a file imports, for choices that are made without the analysis."""
 
 from __future__ import annotations
 
+import ast
 import re
+from collections.abc import Iterable
+
+from ..rules import is_torch
 
 RELATIVE = "."
 
@@ -17,3 +21,14 @@ def imported_names(text: str) -> frozenset[str]:
             [origin] if origin else [part.split()[0].split(".")[0] for part in listed.split(",") if part.strip()]
         )
     return frozenset(names)
+
+
+def torch_imports(nodes: Iterable[ast.AST]) -> dict[str, str]:
+    """The names that imports of PyTorch bind, each with its dotted name."""
+    bound = {}
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            name = alias.asname or alias.name.partition(".")[0]
+            origin = "." * node.level + f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            bound[name] = origin + (alias.name if alias.asname else name)
+    return {name: api for name, api in bound.items() if is_torch(api) and name != "*"}

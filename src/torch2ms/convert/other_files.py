@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,7 @@ from pathlib import Path
 
 from ..diagnostics import Diagnostic, files
 from ..project.documents import shebang
-from ..project.problems import BadFile, parse, report
-from ..rules import is_torch
+from ..project.problems import report
 
 #: A larger file is taken for data, and is not searched.
 MAX_BYTES = 2**20
@@ -108,16 +106,6 @@ def in_magics(name: str, lines: dict[int, str], torch_names: set[str]) -> Iterat
         if match and number not in reported and not line.rstrip().endswith("?") and not line.lstrip().startswith("?"):
             message = f"this use of {match[1]} is not converted, and the port does not import it"
             yield report(files.EMBEDDED_CODE, name, message, number, match.start() + 1, line)
-
-
-def torch_names(text: str) -> set[str]:
-    """What the imports of PyTorch in some code bind."""
-    try:
-        nodes = [node for node in ast.walk(parse(text)) if isinstance(node, ast.Import | ast.ImportFrom)]
-    except BadFile:
-        return set()
-    aliases = [alias for node in nodes for alias in node.names if is_torch(getattr(node, "module", "") or alias.name)]
-    return {alias.asname or alias.name.partition(".")[0] for alias in aliases} - {"*"}
 
 
 def msrun(script: str, workers: str = "2") -> str:

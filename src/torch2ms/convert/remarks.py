@@ -3,25 +3,56 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
+from .. import rules
 from ..diagnostics import Diagnostic
-from ..diagnostics.conversion import OPTIONAL_LIBRARY
-from ..project.problems import parse
+from ..diagnostics.conversion import DROPPED_CALL, OPTIONAL_LIBRARY
+from ..project.problems import parse, report
 from ..rewrite.records import Converted, Source
+from ..rules.data.logging import WRITER
+from ..rules.incidental import DROPPED
+from .imports import torch_imports
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def completed(source: Source, converted: Converted) -> list[Diagnostic]:
     """The file's diagnostics, with those notes."""
-    if not any(found.code == OPTIONAL_LIBRARY.code for found in converted.diagnostics):
+    dropped = DROPPED & converted.apis.keys()
+    if not (dropped or any(found.code == OPTIONAL_LIBRARY.code for found in converted.diagnostics)):
         return converted.diagnostics
     nodes = list(_with_owners(parse(source.text)))
     return [
-        _with_users(found, nodes) if found.code == OPTIONAL_LIBRARY.code else found for found in converted.diagnostics
+        *(
+            _with_users(found, nodes) if found.code == OPTIONAL_LIBRARY.code else found
+            for found in converted.diagnostics
+        ),
+        *_dropped_uses(source, [node for node, _ in nodes], dropped),
     ]
+
+
+def _dropped_uses(source: Source, nodes: list[ast.AST], dropped: Set[str]) -> Iterator[Diagnostic]:
+    """The lines of the APIs that the rewriter has dropped."""
+    imported, lines = torch_imports(nodes), source.text.split("\n")
+    methods = {api.rpartition(".")[2]: api for api in dropped if api.startswith(WRITER)}
+    uses = [node.func for node in nodes if isinstance(node, ast.Call)]
+    uses += [node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)]
+    for use in uses:
+        path: list[str] = []
+        first = use
+        while isinstance(first, ast.Attribute):
+            path, first = [first.attr, *path], first.value
+        if isinstance(first, ast.Name) and first.id in imported:
+            name = ".".join([imported[first.id], *path])
+            rule = rules.find(name) or rules.find_package(name)
+            api = rule.api if rule and (rule.form or isinstance(getattr(use, "ctx", None), ast.Store)) else ""
+        else:
+            name = api = methods.get("".join(path[-1:]), "")
+        if api in dropped:
+            message = f"{name} changes no result, and the port goes without it"
+            yield report(DROPPED_CALL, source.path, message, use.lineno, use.col_offset + 1, lines[use.lineno - 1])
 
 
 def _with_owners(tree: ast.AST) -> Iterator[tuple[ast.AST, str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 from ..diagnostics import Diagnostic, files
 from ..project.documents import Document, is_code, read_document
 from ..project.notebook import Notebook, cell_path
-from ..project.problems import BadFile, report
+from ..project.problems import BadFile, parse, report
 from ..project.text import TextFile, decode
 from . import metadata, other_files
+from .imports import torch_imports
 from .requirements import included_files, is_requirements_file
 
 _LFS_START = b"version https://git-lfs"
@@ -64,7 +66,8 @@ def _read_code(project: Project, name: str) -> None:
     document = project.documents[name] = read_document(project.root / name)
     if isinstance(document, Notebook):
         project.diagnostics += document.problems(name)
-        torch_names = other_files.torch_names(document.text)
+        trees = (parse(cell.masked.text) for cell in document.cells if "torch" in cell.masked.text)
+        torch_names = {name for tree in trees for name in torch_imports(ast.walk(tree))}
         for cell in document.cells:
             project.diagnostics += other_files.in_magics(cell_path(name, cell.number), cell.masked.foreign, torch_names)
             project.words |= other_files.words("\n".join(cell.masked.foreign.values()))

@@ -88,3 +88,10 @@ KNOWN_DIFFERENCE = Code(
     "Run `torch2ms verify` with your own data.",
     is_note=True,
 )
+DROPPED_CALL = Code(
+    "TM160",
+    "call or setting dropped",
+    "It only tunes PyTorch, or says what to print or log, so the port computes the same without it.",
+    "torch.set_printoptions(precision=2)",
+    is_note=True,
+)

@@ -46,6 +46,16 @@ RULES = [
         f"torch.compile({_LINEAR}, disable=True)(x(2, 3))",
         "@torch.compile(disable=True)\ndef double(x):\n    return x * 2\ndouble(x(2))",
     ),
+    Rule(
+        "Module.compile",
+        "self, *args, **kwargs",
+        NO_EFFECT,
+        returns=NONE,
+        ignores=("self", "args", "kwargs"),
+        samples=(
+            "import re\nnet = nn.ReLU()\nnet.compile(disable=True)\nnet(x(2)), opaque(re).compile('a').pattern",
+        ),
+    ),
     _unchanged(
         "torch.jit.script", "obj", "optimize=None, example_inputs=None", f"torch.jit.script({_LINEAR})(x(2, 3))"
     ),

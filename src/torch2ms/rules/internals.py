@@ -12,5 +12,4 @@ RULES = [
     Rule("torch._C.*", remedy="This is PyTorch's private core. Use the public API that the code falls back on."),
     Rule("torch.nn._functions.*", remedy="Current PyTorch lacks this too. Use the layer of `torch.nn` instead."),
     Rule("torch.nn.quantized.*", aliases=("torch.quantization.*", "torch.ao.*"), remedy=_QUANTIZATION),
-    Rule("torch.Stream", remedy="Remove it: on CPU there are no streams. On Ascend, see `mindspore.runtime.Stream`."),
 ]

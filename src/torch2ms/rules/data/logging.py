@@ -1,13 +1,30 @@
 """TensorBoard."""
 
-from ...analysis.values import instance_of
-from ..model import RUNTIME, Rule
+from ...analysis.values import NONE, instance_of
+from ..model import NO_EFFECT, RUNTIME, Rule
 
 WRITER = "torch.utils.tensorboard.SummaryWriter"
-_ELSEWHERE = (
-    "audio", "custom_scalars", "embedding", "histogram_raw", "image_with_boxes", "mesh", "pr_curve", "pr_curve_raw",
-    "video",
+_IMPORTS = "import tempfile\nfrom torch.utils.tensorboard import SummaryWriter\n"
+_KINDS = (
+    "custom_scalars", "custom_scalars_marginchart", "custom_scalars_multilinechart", "histogram_raw",
+    "image_with_boxes", "mesh", "onnx_graph", "pr_curve_raw", "tensor",
 )  # fmt: skip
+
+#: What a port's writer does not log.
+UNLOGGED = [
+    Rule(
+        f"{WRITER}.add_{kind}",
+        "self, *args, **kwargs",
+        NO_EFFECT,
+        returns=NONE,
+        ignores=("self", "args", "kwargs"),
+        samples=(
+            f"{_IMPORTS}with tempfile.TemporaryDirectory() as folder:\n    writer = SummaryWriter(folder)\n"
+            f"    if opaque(False):\n        writer.add_{kind}('tag')\n    writer.close()\nx(2)",
+        ),
+    )
+    for kind in _KINDS
+]
 
 RULES = [
     Rule(
@@ -19,9 +36,7 @@ RULES = [
         runtime="SummaryWriter",
         trap="MindSpore's `SummaryRecord` writes files that TensorBoard cannot read.",
         samples=(
-            "import tempfile\n"
-            "from torch.utils.tensorboard import SummaryWriter\n"
-            "from tensorboard.backend.event_processing.event_accumulator import EventAccumulator\n"
+            f"{_IMPORTS}from tensorboard.backend.event_processing.event_accumulator import EventAccumulator\n"
             "with tempfile.TemporaryDirectory() as folder:\n"
             "    with SummaryWriter(folder) as writer:\n"
             "        writer.add_scalar('loss', x(3).sum(), 7)\n"
@@ -29,9 +44,6 @@ RULES = [
             "logged",
         ),
     ),
-    *(
-        Rule(f"{WRITER}.add_{kind}", remedy=f"Call `add_{kind}` on a `tensorboardX.SummaryWriter`, with NumPy arrays.")
-        for kind in _ELSEWHERE
-    ),
+    *UNLOGGED,
     Rule("torch.utils.tensorboard.*", remedy="Use the same name from `tensorboardX`, with NumPy arrays."),
 ]

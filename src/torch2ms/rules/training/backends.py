@@ -75,9 +75,6 @@ RULES = [
     _absent("torch.backends.mps.is_built"),
     _absent("torch.mps.is_available"),
     _absent("torch.xpu.is_available"),
-    Rule(
-        "torch.backends.*", remedy="MindSpore has no such switch; remove the line. Its own are in `ms.device_context`."
-    ),
     Rule("torch.mps.*", remedy="MindSpore does not run on this device; remove the branch."),
     Rule("torch.xpu.*", remedy="MindSpore does not run on this device; remove the branch."),
     Rule(
@@ -140,7 +137,7 @@ RULES = [
         "torch.version.cuda",
         form="None",
         returns=NONE,
-        aliases=("torch.version.hip",),
+        aliases=("torch.version.hip", "torch.version.xpu", "torch.version.rocm"),
         samples=("torch.version.hip is None",),
     ),
 ]

@@ -40,13 +40,19 @@ def _both(name: str) -> dict:
     return {"api": f"torch.cuda.{name}", "aliases": (f"torch.accelerator.{name}",)}
 
 
+def _memory_aliases(name: str) -> tuple[str, ...]:
+    return f"torch.cuda.memory.{name}", f"torch.accelerator.{name}"
+
+
 def _context(api: str, sample: tuple[str]) -> Rule:
     return Rule(api, "*args, **kwargs", RUNTIME, runtime="unchanged_context", returns=FOREIGN, samples=sample)
 
 
 def _memory(name: str, native: str = "") -> Rule:
     form = f"ms.runtime.{native or name}()"
-    return Rule(f"torch.cuda.{name}", "device=None", form, returns=INT, samples=(f"torch.cuda.{name}()",))
+    return Rule(
+        f"torch.cuda.{name}", "device=None", form, INT, _memory_aliases(name), samples=(f"torch.cuda.{name}()",)
+    )
 
 
 RULES = [
@@ -175,7 +181,8 @@ RULES = [
         samples=on_a_gpu("torch.cuda.synchronize()"),
     ),
     Rule(
-        **_both("empty_cache"),
+        "torch.cuda.empty_cache",
+        aliases=_memory_aliases("empty_cache"),
         signature="",
         form=RUNTIME,
         runtime="release_cached_memory",
@@ -184,19 +191,31 @@ RULES = [
     ),
     *map(_memory, ("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved")),
     _memory("memory_cached", "memory_reserved"),
+    _memory("max_memory_cached", "max_memory_reserved"),
+    Rule(
+        "torch.cuda.mem_get_info",
+        "device=None",
+        "(ms_support.device_properties().total_memory - ms.runtime.memory_reserved(), "
+        "ms_support.device_properties().total_memory)",
+        returns=FOREIGN,
+        aliases=("torch.cuda.memory.mem_get_info", "torch.accelerator.get_memory_info"),
+        samples=on_a_gpu("torch.cuda.mem_get_info()"),
+    ),
     Rule(
         "torch.cuda.reset_peak_memory_stats",
         "device=None",
         "ms.runtime.reset_peak_memory_stats()",
         returns=NONE,
-        aliases=("torch.cuda.reset_max_memory_allocated",),
+        aliases=("torch.cuda.reset_max_memory_allocated", *_memory_aliases("reset_peak_memory_stats")),
         samples=on_a_gpu("torch.cuda.reset_peak_memory_stats()"),
     ),
     Rule(
         "torch.cuda.memory_summary",
-        "device=None",
+        "device=None, abbreviated=False",
         "ms.runtime.memory_summary()",
         returns=STR,
+        aliases=("torch.cuda.memory.memory_summary",),
+        ignores=("abbreviated",),
         samples=on_a_gpu("torch.cuda.memory_summary()"),
     ),
     Rule(
@@ -241,7 +260,12 @@ RULES = [
         "device=None, priority=0",
         RUNTIME,
         runtime="DeviceStream",
-        aliases=("torch.cuda.current_stream", "torch.cuda.default_stream"),
+        aliases=(
+            "torch.cuda.current_stream",
+            "torch.cuda.default_stream",
+            "torch.accelerator.current_stream",
+            "torch.Stream",
+        ),
         samples=on_a_gpu("torch.cuda.current_stream().wait_stream(torch.cuda.Stream())"),
     ),
     _context("torch.cuda.stream", ("with torch.cuda.stream(None):\n    a = x(2)\na",)),

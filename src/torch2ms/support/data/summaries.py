@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import io
+import math
 import os
+import re
 import socket
 import time
 import warnings
+import wave
+from pathlib import Path
 from typing import Any
 
 import mindspore as ms
 import numpy as np
 
-from ..errors import unsupported
 from ..vision.files import make_grid
 
 
@@ -43,7 +46,8 @@ def _histogram(values: np.ndarray, bins: Any, max_bins: int | None) -> dict[str,
     }
 
 
-def _png(pixels: np.ndarray, dataformats: str) -> dict[str, Any]:
+def _grid(pixels: np.ndarray, dataformats: str, columns: int = 8) -> Any:
+    """The images, side by side in one of Pillow's."""
     from PIL import Image
 
     axes = dataformats.upper()
@@ -52,10 +56,22 @@ def _png(pixels: np.ndarray, dataformats: str) -> dict[str, Any]:
     pixels = (pixels.astype(np.float32) * (1 if pixels.dtype == np.uint8 else 255)).clip(0, 255).astype(np.uint8)
     absent = "".join(axis for axis in "NCHW" if axis not in axes)
     batch = pixels.reshape((1,) * len(absent) + pixels.shape).transpose([(absent + axes).index(a) for a in "NCHW"])
-    grid, file = make_grid(batch, padding=0).asnumpy(), io.BytesIO()
-    Image.fromarray(grid.transpose(1, 2, 0)).save(file, "PNG")
-    channels, height, width = grid.shape
-    return {"height": height, "width": width, "colorspace": channels, "encoded_image_string": file.getvalue()}
+    return Image.fromarray(make_grid(batch, columns, padding=0).asnumpy().transpose(1, 2, 0))
+
+
+def _encoded(image: Any, kind: str = "PNG", **options: Any) -> dict[str, Any]:
+    file, channels = io.BytesIO(), len(image.getbands())
+    image.save(file, kind, **options)
+    return {
+        "height": image.height,
+        "width": image.width,
+        "colorspace": channels,
+        "encoded_image_string": file.getvalue(),
+    }
+
+
+def _write_rows(path: Path, rows: Any) -> None:
+    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows), "utf-8")
 
 
 class SummaryWriter:
@@ -75,6 +91,7 @@ class SummaryWriter:
         )
         self._options = max_queue, flush_secs, filename_suffix
         self._files: dict[str, Any] = {}
+        self._embeddings: list[dict[str, Any]] = []
         self._file(self.log_dir)
         if purge_step is not None:
             self._event(self.log_dir, purge_step, None, file_version="brain.Event:2")
@@ -141,7 +158,7 @@ class SummaryWriter:
         walltime: float | None = None,
         dataformats: str = "CHW",
     ) -> None:
-        self._add(tag, global_step, walltime, image=_png(_numbers(img_tensor), dataformats))
+        self._add(tag, global_step, walltime, image=_encoded(_grid(_numbers(img_tensor), dataformats)))
 
     def add_images(
         self,
@@ -194,13 +211,86 @@ class SummaryWriter:
             self._add(name, global_step, None, folder, simple_value=float(_numbers(value).item()))
         self._files.pop(folder).close()
 
+    def add_audio(
+        self,
+        tag: str,
+        snd_tensor: Any,
+        global_step: Any = None,
+        sample_rate: int = 44100,
+        walltime: float | None = None,
+    ) -> None:
+        (count,) = (samples := _numbers(snd_tensor).squeeze()).shape
+        with wave.open(file := io.BytesIO(), "wb") as sound:
+            sound.setparams((1, 2, sample_rate, count, "NONE", ""))
+            sound.writeframes((samples.clip(-1, 1) * 32767).astype(np.int16).tobytes())
+        audio = {"sample_rate": sample_rate, "num_channels": 1, "length_frames": count, "content_type": "audio/wav"}
+        self._add(tag, global_step, walltime, audio={**audio, "encoded_audio_string": file.getvalue()})
+
+    def add_video(
+        self, tag: str, vid_tensor: Any, global_step: Any = None, fps: float = 4, walltime: float | None = None
+    ) -> None:
+        first, *rest = (_grid(frames, "NCHW") for frames in _numbers(vid_tensor).swapaxes(0, 1))
+        image = _encoded(first, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+        self._add(tag, global_step, walltime, image=image)
+
+    def add_pr_curve(
+        self,
+        tag: str,
+        labels: Any,
+        predictions: Any,
+        global_step: Any = None,
+        num_thresholds: int = 127,
+        weights: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        from tensorboard.plugins.pr_curve.plugin_data_pb2 import PrCurvePluginData
+
+        count, truth = min(num_thresholds, 127), _numbers(labels).astype(float)
+        levels = np.floor(_numbers(predictions) * (count - 1))
+        shares = np.stack([truth, 1 - truth]) * (1 if weights is None else _numbers(weights))
+        reached = np.stack([shares[:, (level <= levels) & (levels < count)].sum(1) for level in range(count)], 1)
+        (hits, alarms), (misses, rejections) = reached, reached[:, :1] - reached
+        rates = [hits / np.maximum(hits + others, 1e-7) for others in (alarms, misses)]
+        values, shape = np.concatenate([hits, alarms, rejections, misses, *rates]), [{"size": 6}, {"size": count}]
+        plugin = {"plugin_name": "pr_curves", "content": PrCurvePluginData(num_thresholds=count).SerializeToString()}
+        tensor = {"dtype": "DT_FLOAT", "float_val": values.tolist(), "tensor_shape": {"dim": shape}}
+        self._add(tag, global_step, walltime, tensor=tensor, metadata={"plugin_data": plugin})
+
+    def add_embedding(
+        self,
+        mat: Any,
+        metadata: Any = None,
+        label_img: Any = None,
+        global_step: Any = None,
+        tag: str = "default",
+        metadata_header: Any = None,
+    ) -> None:
+        from tensorboard.plugins import projector
+
+        step = f"{int(global_step or 0):05}"
+        folder = step + "/" + re.sub(r"[%/\\]", lambda match: f"%{ord(match[0]):x}", tag)
+        Path(self.log_dir, folder).mkdir(parents=True, exist_ok=True)
+        entry: dict[str, Any] = {"tensor_name": f"{tag}:{step}", "tensor_path": f"{folder}/tensors.tsv"}
+        _write_rows(Path(self.log_dir, entry["tensor_path"]), _numbers(mat).tolist())
+        if metadata is not None:
+            entry["metadata_path"] = f"{folder}/metadata.tsv"
+            rows = [metadata_header, *metadata] if metadata_header else [[label] for label in metadata]
+            _write_rows(Path(self.log_dir, entry["metadata_path"]), rows)
+        if label_img is not None:
+            count, _, height, width = label_img.shape
+            entry["sprite"] = {"image_path": f"{folder}/sprite.png", "single_image_dim": [width, height]}
+            sheet = _grid(_numbers(label_img), "NCHW", math.ceil(math.sqrt(count)))
+            sheet.crop((0, 0, sheet.width, sheet.width)).save(Path(self.log_dir, folder, "sprite.png"))
+        self._embeddings.append(entry)
+        projector.visualize_embeddings(str(self.log_dir), projector.ProjectorConfig(embeddings=self._embeddings))
+
     def add_graph(self, model: Any, input_to_model: Any = None, verbose: bool = False, **options: Any) -> None:
         warnings.warn("TM608 the network's graph is not logged; see `torch2ms explain TM608`", stacklevel=2)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("add_"):
-            unsupported("TM102", f"SummaryWriter.{name} has no equal here. Use tensorboardX, with NumPy arrays.")
-        raise AttributeError(name)
+        if not name.startswith("add_"):
+            raise AttributeError(name)
+        return lambda *args, **kwargs: warnings.warn(f"TM160 SummaryWriter.{name} logs nothing here", stacklevel=2)
 
     def flush(self) -> None:
         for file in self._files.values():
