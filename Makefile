@@ -65,7 +65,7 @@ $(VISION)/.ready: pyproject.toml
 
 .PHONY: test-vision
 test-vision: $(VISION)/.ready
-	$(VISION)/bin/python -c 'import torchvision'
+	PYTHONPATH=tests $(VISION)/bin/python tests/vision/stored.py
 	$(VISION)/bin/pytest -n 2 tests/vision tests/rules/test_samples.py -k vision
 
 .PHONY: bench-verify bench-faults

@@ -1,6 +1,7 @@
 """Every rule's samples, on both frameworks."""
 
 from collections import Counter
+from importlib.util import find_spec
 
 import pytest
 from rules.harness import agree
@@ -13,6 +14,7 @@ SAMPLES = [
     pytest.param(sample, id=f"{family}-{rule.api}-{number}")
     for family, rule in RULES
     for number, sample in enumerate(rule.samples)
+    if "torchvision" not in sample or find_spec("torchvision")  # else vision/test_stored.py has it
 ]
 
 

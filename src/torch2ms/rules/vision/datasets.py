@@ -170,7 +170,7 @@ RULES = [
         "save_image",
         "import io\nfile = io.BytesIO()\n"
         "torchvision.utils.save_image(x(5, 3, 6, 7), file, 'png', nrow=3, normalize=True)\n"
-        "file.getvalue().hex()",
+        "from PIL import Image\nnp.array(Image.open(file))",
         returns=NONE,
     ),
     helper(
