@@ -31,6 +31,10 @@ test-slow: .venv/.ready
 fuzz: .venv/.ready
 	$(BIN)/python tests/weights/fuzzing.py 20000
 
+.PHONY: test-aliases
+test-aliases: .venv/.ready
+	$(BIN)/pytest -q -s -m slow tests/rewrite/test_aliasing.py
+
 test-install: .venv/.ready
 	$(BIN)/python tools/try_install.py
 

@@ -106,7 +106,7 @@ def test_the_outermost_model_is_compiled_and_del_goes():
         ("x = x * random.random()", "run only once"),
         ("print(x)", "run only once"),
         ("x = x / x.max().item()", "reads a tensor's value"),
-        ("x.mul_(2)", "writes to an argument"),
+        ("x.mul_(2)", "can be seen elsewhere"),
         ("if torch.sum(x) > 0: z = x * 2\n        else: z = None", "different types"),
     ],
 )

@@ -34,7 +34,7 @@ def last_line(snippet):
         ("nn.MaxPool2d(2)", "nn.MaxPool2d(2, stride=2)"),
         ("nn.MaxPool2d(3, 2, 1)", 'nn.MaxPool2d(3, stride=2, pad_mode="pad", padding=1)'),
         ("nn.Dropout(p)", "nn.Dropout(p=p).set_train()"),
-        ("nn.ReLU(inplace=True)", "nn.ReLU()"),
+        ("nn.ReLU(inplace=True)(torch.ones(a))", "nn.ReLU()(ops.ones(a))"),
         ("F.interpolate(a, scale_factor=2)", "ops.interpolate(a, scale_factor=2.0, recompute_scale_factor=True)"),
         ("F.pad(a, (1, 1))", "ops.pad(a, (1, 1))"),
         ("F.softmax(a, dim=1)", "ops.softmax(a, axis=1)"),

@@ -21,7 +21,7 @@ def tensor(values, dtype=None):
 
 def outcome(reproducer):
     *setup, last = ast.parse(reproducer).body
-    names = {"ms": ms, "nn": nn, "ops": ops, "mint": mint, "np": np, "t": tensor}
+    names = {"__name__": "reproducer", "ms": ms, "nn": nn, "ops": ops, "mint": mint, "np": np, "t": tensor}
     tape.start_tape()
     try:
         exec(compile(ast.Module(setup, []), "reproducer", "exec"), names)

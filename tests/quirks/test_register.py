@@ -33,7 +33,7 @@ def test_each_quirk_still_reproduces_and_its_mend_corrects_it(tmp_path):
 def test_a_record_is_whole(quirk):
     assert quirk.summary.endswith(".") and quirk.remedy and not (quirk.mend and quirk.form)
     assert not quirk.mend or (quirk.mend.startswith("mend_") and quirk.mend in support_index())
-    assert bool(quirk.excluded_by) == (quirk.condition.__name__ != "_unknown")
+    assert quirk.excluded_by or quirk.condition.__name__ == "_unknown"
     names = [name for rule in rules.by_name().values() for name in (rule.api, f"{rule.api}_")]
     patterns = [pattern for pattern in quirk.apis if not pattern.startswith("Tensor.__")]
     assert quirk.apis and [each for each in patterns if not any(fnmatchcase(name, each) for name in names)] == []

@@ -1,6 +1,10 @@
 """Writes reach every name of a tensor, its views and its base, with PyTorch's gradients."""
 
+import os
+from collections import Counter
+
 import pytest
+from rewrite import aliases
 from rules.harness import agree, convert, port_of
 
 WRITES = [
@@ -83,10 +87,31 @@ def test_a_write_that_nothing_can_see_needs_no_helper(snippet, line):
     assert "ms_support" not in port
 
 
-def test_a_kept_view_that_is_written_to_is_flagged():
-    snippet = (
+def test_a_kept_view_follows_its_base():
+    agree(
         "class Grid(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
         "        self.grid = torch.zeros(2, 2)\n        self.flat = self.grid.view(-1)\n"
         "    def forward(self):\n        self.flat[0] = 1\n        return self.grid\nGrid()()"
     )
-    assert [found.code for found in convert(snippet).diagnostics] == ["TM106"]
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_a_write_reaches_every_name(seed):
+    agree(aliases.generate(seed))
+
+
+@pytest.mark.slow
+def test_two_thousand_alias_programs():
+    """None is wrong, and at most 2% are flagged or raise. `make test-aliases SEED=N` starts at another seed."""
+    first, verdicts = int(os.environ.get("SEED", 10_000)), Counter()
+    for seed in range(first, first + 2000):
+        snippet = aliases.generate(seed)
+        try:
+            agree(snippet)
+            verdicts["match"] += 1
+        except AssertionError:
+            verdicts["wrong" if all(found.is_note for found in convert(snippet).diagnostics) else "flagged"] += 1
+        except Exception:
+            verdicts["raises"] += 1
+    print(dict(verdicts))
+    assert verdicts["wrong"] == 0 and verdicts["match"] >= 1960

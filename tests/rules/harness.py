@@ -102,8 +102,7 @@ def undo_mends():
     """Give MindSpore back as it is shipped, so that no port passes on the mends of an earlier one."""
     applied = vars(ms).get("_port_mends", {})
     while applied:
-        (owner, name, _), before = applied.popitem()
-        delattr(owner, name) if before is None else setattr(owner, name, before)
+        applied.popitem()[1]()
 
 
 def load_support(names):
@@ -118,8 +117,10 @@ def load_support(names):
             file.write_text(text, "utf-8")
         importlib.invalidate_caches()
         _packages[key] = importlib.import_module(name) if key else None
-    for mend in {quirk.mend for quirk in quirks.by_name().values()} & key:
-        getattr(_packages[key], mend)()
+    prefix = f"{getattr(_packages[key], '__name__', None)}.mends."
+    for module in [module for name, module in sys.modules.items() if name.startswith(prefix)]:
+        for mend in sorted({quirk.mend for quirk in quirks.by_name().values()} & vars(module).keys()):
+            getattr(module, mend)()
     return _packages[key]
 
 
@@ -267,3 +268,23 @@ def _agree(snippet, converted):
     for (path, want), (_, got) in zip(wanted, gotten):
         _compare(path, want, got)
     _compare_gradients([(want, got) for (_, want), (_, got) in zip(wanted, gotten)], theirs, ours)
+
+
+def _addresses(inputs, text, support=None):
+    """For each tensor of the result: whether an input shares its memory."""
+    made, make = [], inputs.from_numpy
+    inputs.from_numpy = lambda array: made.append(make(array)) or made[-1]
+    results = [value for _, value in _flatten(inputs.run(text, lambda module: module, support))]
+    tensors = [value for value in results if isinstance(value, (torch.Tensor, ms.Tensor)) and value.numel()]
+    addresses = [tensor.untyped_storage().data_ptr() for tensor in made]
+    return [tensor.untyped_storage().data_ptr() in addresses for tensor in tensors]
+
+
+def sharing_in_pytorch(snippet):
+    return _addresses(_Inputs(torch.from_numpy, torch.Tensor.requires_grad_), _program(snippet))
+
+
+def sharing_in_a_port_that_writes(snippet):
+    converted = convert(snippet)
+    support = load_support(converted.support | {"mend_writes"})
+    return _addresses(_Inputs(ms.Tensor, tape.requires_grad_), converted.text, support)

@@ -32,7 +32,7 @@ def compiles_alike(expression, folder):
     names = [f"input{number}" for number in range(len(sources))]
     remaining = iter(names)
     body = _INPUT.sub(lambda _: next(remaining), expression)
-    converted = convert(f"def run({', '.join(names)}):\n    return {body}\nrun({', '.join(sources)})")
+    converted = convert(f"def _run({', '.join(names)}):\n    return {body}\n_run({', '.join(sources)})")
     tree = ast.parse(converted.text.replace("from sample_inputs import", "#"))
     tree.body = [node for node in tree.body if isinstance(node, (ast.Import, ast.ImportFrom, ast.FunctionDef))]
     path = folder / f"port_{abs(hash(expression))}.py"
@@ -43,7 +43,7 @@ def compiles_alike(expression, folder):
         patch.setitem(sys.modules, "ms_support", load_support(converted.support))
         spec.loader.exec_module(module)
         inputs = [ms.Tensor(np.asarray(eval(source, dict(_INPUTS)))) for source in sources]
-        eager, compiled = _arrays(module.run(*inputs)), _arrays(ms.jit(module.run)(*inputs))
+        eager, compiled = _arrays(module._run(*inputs)), _arrays(ms.jit(module._run)(*inputs))
     assert [(array.shape, array.dtype) for array in compiled] == [(array.shape, array.dtype) for array in eager]
     for got, want in zip(compiled, eager):
         np.testing.assert_allclose(got, want, 1e-4, 1e-5)

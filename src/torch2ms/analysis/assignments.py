@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from .frame import Frame, view_base
+from .frame import Frame
 from .libraries import member_of
 from .program import ClassInfo
+from .sequences import followed_by
 from .values import NOTHING, Kind, Trait, Value, join, sequence_of
 
 
@@ -19,15 +20,14 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Attribute):
         frame.values[target] = value
         set_attribute(frame, frame.evaluate(target.value), target.attr, value)
-        if target.attr == "requires_grad":
-            frame.share(target.value)
     elif isinstance(target, ast.Subscript):
         whole = frame.evaluate(target.value)
-        frame.evaluate(target.slice)
+        if not frame.evaluate(target.slice).is_a(Kind.STR):
+            frame.module.written.add(target.value)
         if whole.kinds & (Kind.SEQUENCE | Kind.DICT | Kind.MODULE):
             put(frame, target.value, value)
         else:
-            note_write(frame, target.value)
+            frame.escape(value)
 
 
 def _unpack(frame: Frame, targets: list[ast.expr], value: Value) -> None:
@@ -48,36 +48,42 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
     class_ = owner.target if isinstance(owner.target, ClassInfo) else None
     if class_:
         (program.module_attributes if class_.becomes_cell else program.other_attributes).add(name)
-        program.grow(class_.attributes[name], value.without(Trait.ARGUMENT))
+        program.grow(class_.attributes[name], value)
+    else:
+        frame.escape(value)
 
 
-def put(frame: Frame, container: ast.expr, item: Value, in_turn: bool = False) -> None:
-    """Add `item` to a list, dict or container of layers; `in_turn` if it goes after all that is there."""
+def put(frame: Frame, container: ast.expr, item: Value, last: Value | None = None) -> None:
+    """Add `item` to a list, dict or container of layers. `last` is what goes at its end, if that is the place."""
     whole = frame.values[container]
     grown = whole._replace(item=sequence_of(join(whole.item or NOTHING, item)).item, items=None)
     if whole.kinds & Kind.MODULE and not isinstance(container, ast.Name):
         frame.scope.fills_containers = True
-    if in_turn and whole.traits & Trait.TRANSPARENT:
-        grown = grown._replace(writers=whole.writers | item.writers)
-        grown = grown if item.traits & Trait.TRANSPARENT else grown.without(Trait.TRANSPARENT)
-    if isinstance(container, ast.Name) and whole.target is None:
+    if item.writers or item.makers or item.kinds & Kind.MODULE or whole.makers:
+        if last is None:  # it may come anywhere
+            frame.escape(item)
+        grown = followed_by(frame, grown, last or item.adding(Trait.TRANSPARENT))
+    if whole.target is not None:
+        if whole.api != "torch.nn.Sequential":
+            frame.escape(item)
+        fill_self(frame, container, grown._replace(item=whole.item))
+    elif isinstance(container, ast.Name):
+        if container.id in frame.scope.parameters:
+            frame.escape(item)
         if container.id not in frame.variables:
             frame.outer.add(container.id)
         frame.rebind(container.id, grown)
     elif isinstance(container, ast.Attribute):
-        set_attribute(frame, frame.values[container.value], container.attr, grown._replace(writers=whole.writers))
+        set_attribute(frame, frame.values[container.value], container.attr, grown)
     elif isinstance(container, ast.Subscript) and frame.values[container.value].is_a(Kind.SEQUENCE | Kind.DICT):
         put(frame, container.value, grown)
+    else:
+        frame.escape(item)
 
 
-def note_write(frame: Frame, node: ast.expr) -> None:
-    """The tensor that `node` gives is written to. If that is a parameter, callers need to know."""
-    base = view_base(node, frame.values)
-    while isinstance(base, ast.Subscript):
-        base = base.value
-    if isinstance(base, ast.Attribute):
-        frame.program.attributes_written_in_place.add(base.attr)
-    elif isinstance(base, ast.Name):
-        frame.scope.writes[node] = base
-        if base.id in frame.scope.parameters:
-            frame.scope.written.add(base.id)
+def fill_self(frame: Frame, container: ast.expr, whole: Value) -> None:
+    """A module of the project adds layers to itself. Only a Sequential is known to call them in turn."""
+    if isinstance(container, ast.Name) and whole.api == "torch.nn.Sequential" and whole.project_class:
+        frame.variables[container.id] = whole
+        whole.project_class.makers |= whole.all_makers | ({""} if whole.writers else set())
+    frame.escape(whole)

@@ -34,8 +34,6 @@ _OF_ARRAYS = {"shape": _PLAIN_SHAPE, "ndim": INT, "size": INT, "T": NUMPY}
 _WEIGHTS = ("weight", "bias", "running_mean", "running_var")
 #: Members that, on whatever object, hold what they hold on a tensor, or something that `to` takes the same way.
 _TELLING_NAMES = {"device": DEVICE, "dtype": DTYPE}
-#: `x.data` is `x` outside autograd.
-DATA = Trait.VIEW | Trait.SHARED
 
 
 def definition(target: object) -> Value:
@@ -61,6 +59,8 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
         return _TELLING_NAMES[name] if owner.kinds != Kind.NUMPY else FOREIGN
     if found.kinds:
         return found
+    if owner.kinds & (Kind.UNKNOWN | Kind.MODULE | Kind.FOREIGN):
+        frame.program.attributes_read_blindly.add(name)
     if owner.fields and owner.items and name in owner.fields:
         return owner.items[owner.fields.index(name)]
     if owner.kinds == Kind.NUMPY:
@@ -88,7 +88,7 @@ def _of_library(frame: Frame, owner: Value, name: str) -> Value:
 
 def _of_torch(frame: Frame, owner: Value, name: str) -> Value:
     if name == "data" and owner.kinds & (Kind.TENSOR | Kind.UNKNOWN):
-        return owner._replace(traits=owner.traits & ~Trait.PARAMETER | DATA) if owner.acts_as_tensor else UNKNOWN
+        return owner._replace(traits=owner.traits & ~Trait.PARAMETER | Trait.VIEW) if owner.acts_as_tensor else UNKNOWN
     if name == "shape":
         return SHAPE
     if name == "training":
@@ -115,7 +115,7 @@ def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
         if constructor := relative.methods.get("__init__"):
             frame.run_first(constructor)
         value = join(value, frame.read(relative.attributes[name]))
-    return value.adding(Trait.SHARED | Trait.KEPT) if value.kinds & Kind.TENSOR else value
+    return value
 
 
 def module_scope(frame: Frame, stem: str) -> Scope | None:
@@ -132,7 +132,7 @@ def module_scope(frame: Frame, stem: str) -> Scope | None:
 def module_member(frame: Frame, stem: str, name: str) -> Value:
     scope = module_scope(frame, stem)
     if scope and (value := frame.read(scope.variables[name])).kinds:
-        return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+        return value
     inner = posixpath.join(stem, name)
     if inner in frame.program.index:
         module_scope(frame, inner)

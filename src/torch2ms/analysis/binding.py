@@ -17,7 +17,7 @@ _LITERALS = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 #: An argument of a run-time form: it may be anything.
 ANYTHING = Value(
     Kind.UNKNOWN | Kind.TENSOR | Kind.MODULE | Kind.NUMBER | Kind.STR | Kind.NONE | Kind.SEQUENCE | Kind.NUMPY,
-    Trait.SHARED | Trait.MASK | Trait.INTEGER | Trait.CONTAGIOUS,
+    Trait.MASK | Trait.INTEGER | Trait.CONTAGIOUS,
     item=UNKNOWN,
 )
 

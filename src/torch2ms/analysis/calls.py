@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import ast
 
-from .apis import Receiver, Target, is_initialiser
-from .assignments import note_write, put, set_attribute
+from .apis import Receiver, Target
+from .assignments import fill_self, put, set_attribute
 from .attributes import read_attribute
 from .binding import literal
-from .frame import Frame, view_base
+from .frame import Frame
 from .libraries import library_result, member_of
 from .members import resolve_member
 from .program import ClassInfo, Scope
 from .receivers import call_member, may_be_meant
-from .results import result_of
+from .results import as_writer, result_of
+from .sequences import as_written, in_order
 from .values import (
     MODULE,
+    NONE,
     NOTHING,
     NUMPY,
     PRESUMED,
@@ -34,7 +36,13 @@ from .values import (
 )
 
 _SEQUENCE_LAYERS = ("torch.nn.LSTM", "torch.nn.GRU", "torch.nn.RNN", "torch.nn.MultiheadAttention")
+_APPENDS = frozenset({"append", "extend", "add_module"})
 _ADDS_ONE = frozenset({"append", "insert", "add", "add_module", "appendleft"})
+#: Functions whose results show what they were given, or that do not keep it.
+_KEEP_SIGHT = frozenset(
+    {"collections.OrderedDict", "copy.deepcopy"}
+    | {f"builtins.{name}" for name in ("list", "tuple", "enumerate", "zip", "reversed", "len", "isinstance", "print")}
+)
 #: How many of the project's methods a call on a receiver of unknown class is taken to reach.
 _MOST_NAMESAKES = 4
 
@@ -42,7 +50,7 @@ _MOST_NAMESAKES = 4
 def evaluate_call(frame: Frame, node: ast.Call) -> Value:
     function = node.func
     if type(function) is ast.Attribute:
-        receiver = frame.evaluate(function.value)
+        receiver = frame.evaluate(function.value, is_held=False)
         _evaluate_arguments(frame, node)
         if function.attr in ("sum", "mean"):
             _note_selection(frame, node.args[0] if receiver.kinds == Kind.NAME and node.args else function.value)
@@ -50,7 +58,7 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
             return _call_method(frame, node, function, receiver)
         callee = frame.values[function] = read_attribute(frame, receiver, function.attr)
     else:
-        callee = frame.evaluate(function)
+        callee = frame.evaluate(function, is_held=False)
         _evaluate_arguments(frame, node)
     return _call_value(frame, node, callee)
 
@@ -68,15 +76,9 @@ def _note_selection(frame: Frame, node: ast.expr) -> None:
 
 def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
     frame.module.targets.pop(node, None)
+    is_about_a_class = getattr(node.func, "id", "") in ("super", "isinstance", "issubclass")
     for argument in node.args + [keyword.value for keyword in node.keywords] if node.keywords else node.args:
-        value = frame.evaluate(argument)
-        if value.kinds == Kind.DEFINITION and isinstance(value.target, Scope):
-            _call_from_anywhere(frame, value.target)
-
-
-def _call_from_anywhere(frame: Frame, function: Scope) -> None:
-    for name in function.positional[bool(function.binds) :]:
-        frame.program.grow(function.parameters[name], UNKNOWN)
+        frame.evaluate(argument, is_held=not is_about_a_class)
 
 
 def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool = False) -> Value:
@@ -89,33 +91,55 @@ def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool =
     if callee.kinds == Kind.DEFINITION and isinstance(class_ := callee.target, ClassInfo):
         if constructor := class_.method("__init__"):
             _call_function(frame, node, constructor, 1)
-            for argument in node.args:
-                frame.share(argument)  # the object may keep it
+        elif class_.api == "torch.nn.Sequential":
+            contents = in_order(frame, as_written(frame, node.args), MODULE)
+            class_.makers |= contents.all_makers | ({""} if contents.has(Trait.TRANSPARENT) else set())
+            frame.escape(contents)
+        else:
+            _lose_sight_of_arguments(frame, node)
         return Value(Kind.MODULE if class_.is_module else Kind.OBJECT, 0, class_.api, class_)
+    if callee.kinds & (Kind.MODULE | Kind.UNKNOWN | Kind.FOREIGN) and (node.args or node.keywords):
+        frame.program.layer_calls[node] = frame.scope
     owner = callee.project_class
     if owner and (method := owner.method("__call__") or (owner.is_module and owner.method("forward"))):
         return _call_overridable(frame, node, owner, method)
+    _lose_sight_of_arguments(frame, node)
     if callee.kinds == Kind.FOREIGN or not callee.kinds:
         return callee
+    if not callee.kinds & Kind.MODULE and _passes_inplace(frame, node):
+        return as_writer(frame, node, UNKNOWN)
     return _call_layer(frame, node, callee)
+
+
+def _lose_sight_of_arguments(frame: Frame, node: ast.Call) -> None:
+    for argument in (*node.args, *(keyword.value for keyword in node.keywords)) if frame.program.writers else ():
+        frame.escape(frame.values[argument])
+
+
+def _passes_inplace(frame: Frame, node: ast.Call) -> bool:
+    """As `activation(inplace=True)` does, which builds a layer of a class that only the run knows."""
+    if node.args and not frame.values[node.args[0]].is_a(Kind.NUMBER | Kind.NAME):
+        return False
+    for keyword in node.keywords:
+        given = {keyword.arg} if keyword.arg else {name for name, _ in frame.values[keyword.value].options}
+        if "inplace" in given and literal(keyword.value) is not False:
+            return True
+    return False
 
 
 def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
     """A call of one of PyTorch's layers, or of something unknown that is used like one."""
     given = frame.values[node.args[0]] if node.args else NOTHING
-    if callee.writers and node.args:
-        frame.program.writing_calls[node] = frame.scope, callee.writers
     if not callee.kinds & Kind.MODULE:
         if given.kinds & Kind.TENSOR:
-            return PRESUMED.without(Trait.SHARED)
+            return PRESUMED
         return join(MODULE, UNKNOWN) if _may_build_a_module(frame, node, callee) else UNKNOWN
     api = callee.api or "torch.nn.Sequential"
     if api.startswith(_SEQUENCE_LAYERS):
-        return PRESUMED.without(Trait.SHARED)
+        return PRESUMED
     if api != "torch.nn.Sequential" and node.args:
         frame.learn_tensor(node.args[0])
-    may_be_input = callee.has(Trait.TRANSPARENT) and node.args and frame.share(node.args[0]).has(Trait.SHARED)
-    return TENSOR.adding(given.traits & (Trait.CONTAGIOUS | Trait.SHARED * bool(may_be_input)))
+    return TENSOR.adding(given.traits & Trait.CONTAGIOUS)
 
 
 def _may_build_a_module(frame: Frame, node: ast.Call, callee: Value) -> bool:
@@ -142,11 +166,12 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
     for index, argument in enumerate(node.args):
         if type(argument) is ast.Starred:
             is_open = True
+            _lose_sight_of_arguments(frame, node)
             break
         if index < len(names):
             program.grow(function.parameters[names[index]], _passed(frame, argument))
-            if view_base(argument, frame.values) is not argument:
-                function.given_views.add(names[index])
+        else:
+            frame.escape(frame.values[argument])
     for keyword in node.keywords:
         if keyword.arg is None:
             is_open = True
@@ -154,23 +179,18 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
                 program.grow(function.parameters[name], value.without(Trait.IMPORTED | Trait.VIEW))
         else:
             program.grow(function.parameters[keyword.arg], _passed(frame, keyword.value))
+            if spec.kwarg:
+                frame.escape(frame.values[keyword.value])
     if is_open:
         for name in (*names[max(len(node.args) - 1, 0) :], *(argument.arg for argument in spec.kwonlyargs)):
             program.grow(function.parameters[name], UNKNOWN)
     function.is_called = True
     frame.run_first(function)
-    result = frame.read(function.result)
-    if result.traits & Trait.ARGUMENT:  # the function may hand back what it was given
-        given = [frame.share(argument) for argument in node.args if frame.values[argument].kinds & Kind.TENSOR]
-        return result.without(Trait.ARGUMENT).adding(join_all(given).traits & (Trait.SHARED | Trait.ARGUMENT))
-    return result
+    return frame.read(function.result)
 
 
 def _passed(frame: Frame, argument: ast.expr) -> Value:
-    value = frame.values[argument].without(Trait.IMPORTED | Trait.ARGUMENT)
-    if value.kinds & Kind.TENSOR and isinstance(view_base(argument, frame.values), ast.Name):
-        return value.without(Trait.VIEW).adding(Trait.SHARED)
-    return value.without(Trait.VIEW)
+    return frame.values[argument].without(Trait.IMPORTED | Trait.VIEW)
 
 
 def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> Value:
@@ -178,6 +198,8 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
         return frame.lookup(frame.scope.positional[0]) if frame.scope.owner and frame.scope.positional else UNKNOWN
     if api == "builtins.getattr" and len(node.args) > 1 and isinstance(name := literal(node.args[1]), str):
         return join(read_attribute(frame, frame.values[node.args[0]], name).without(Trait.IMPORTED), UNKNOWN)
+    if api in ("builtins.getattr", "builtins.vars"):
+        frame.program.attributes_read_blindly.add("*")
     if (
         api in ("builtins.getattr", "builtins.vars")
         and node.args
@@ -185,10 +207,15 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     ):
         frame.program.searches_torch = True
     if api == "builtins.dict" and not node.args and node.keywords and all(word.arg for word in node.keywords):
-        members = {str(word.arg): frame.share(word.value) for word in node.keywords}
+        members = {str(word.arg): frame.held(word.value) for word in node.keywords}
         return options_of(members, join_all(members.values()))
     if not frame.catalogue.is_torch(api):
-        return library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
+        result = library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
+        if api not in _KEEP_SIGHT:
+            _lose_sight_of_arguments(frame, node)
+        if api == "functools.partial" and _passes_inplace(frame, node):
+            frame.escape(as_writer(frame, node, result))
+        return result
     rule = frame.catalogue.find(api)
     target = Target(api, rule, Receiver.NONE, bool(rule and rule.writes))
     is_member = (
@@ -196,13 +223,6 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     )  # as in `nn.Module.__init__(self)`
     if is_imported and not is_member and not (rule and rule.signature is None and rule.converts):
         frame.module.targets[node] = target
-        has_flag = (
-            node.keywords
-            and any(keyword.arg == "inplace" for keyword in node.keywords)
-            and not frame.catalogue.is_layer(api)
-        )
-        if node.args and (target.writes or has_flag or is_initialiser(api)):
-            note_write(frame, node.args[0])
     return result_of(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
 
 
@@ -215,6 +235,11 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
             return _call_function(frame, node, method, 1)
         if name == "forward":
             return _call_layer(frame, node, receiver)
+        if name == "__init__" and owner.api == "torch.nn.Sequential":
+            this = ast.Name(frame.scope.positional[0])
+            fill_self(frame, this, in_order(frame, as_written(frame, node.args), receiver))
+            return NONE
+        _lose_sight_of_arguments(frame, node)
         receiver = receiver._replace(target=None, api=owner.api or "")
     elif owner and (method := owner.method(name)) and not method.is_property:
         frame.values[function] = UNKNOWN
@@ -257,10 +282,10 @@ def _note_container(frame: Frame, node: ast.Call, function: ast.Attribute, recei
     if not node.args:
         return
     if receiver.kinds & (Kind.SEQUENCE | Kind.MODULE) and (name in _ADDS_ONE or name == "extend"):
-        item = frame.share(node.args[-1])
-        if name == "extend":
-            item = member_of(item)._replace(writers=item.writers)
-        put(frame, function.value, item, in_turn=name != "insert")
+        added = frame.held(node.args[-1])
+        put(frame, function.value, member_of(added) if name == "extend" else added, added if name in _APPENDS else None)
+    elif receiver.kinds & (Kind.SEQUENCE | Kind.DICT | Kind.MODULE) and not receiver.target:
+        _lose_sight_of_arguments(frame, node)
     if name in ("register_buffer", "register_parameter", "add_module") and isinstance(
         key := literal(node.args[0]), str
     ):

@@ -79,6 +79,7 @@ def declare_function(frame: Frame, node: FunctionNode, owner: ClassInfo | None =
         frame.scope.has_inner = True
         if owner and "staticmethod" not in decorators and scope.positional:
             scope.binds = "class" if "classmethod" in decorators else "instance"
+        scope.is_decorated = bool(decorators - {"staticmethod", "classmethod"})
         scope.is_property = bool(decorators & {"property", "cached_property"})
         if owner and "setter" not in decorators:
             owner.methods[scope.name] = scope
@@ -89,7 +90,7 @@ def declare_function(frame: Frame, node: FunctionNode, owner: ClassInfo | None =
         scope.defaults[name] = frame.evaluate(default).without(Trait.IMPORTED)
     for argument in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg):
         if argument and argument.annotation:
-            frame.evaluate(argument.annotation)
+            frame.evaluate(argument.annotation, is_held=False)
     if not isinstance(node, ast.Lambda):
         for part in (*node.decorator_list, *([node.returns] if node.returns else [])):
             frame.evaluate(part)
@@ -101,7 +102,7 @@ def declare_class(frame: Frame, node: ast.ClassDef) -> ClassInfo:
     class_.has_unknown_base = False
     for part in (*node.decorator_list, *(keyword.value for keyword in node.keywords)):
         frame.evaluate(part)
-    for base in map(frame.evaluate, node.bases):
+    for base in [frame.evaluate(part, is_held=False) for part in node.bases]:
         if isinstance(parent := base.target, ClassInfo) and base.kinds == Kind.DEFINITION:
             if parent not in class_.bases and class_ not in parent.ancestors():
                 class_.bases.append(parent)

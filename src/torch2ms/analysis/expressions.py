@@ -12,6 +12,7 @@ from .binding import literal, value_of_literal
 from .frame import Frame
 from .libraries import member_of
 from .narrowing import narrow
+from .sequences import as_written, in_order
 from .values import (
     BOOL,
     FLOAT,
@@ -20,10 +21,12 @@ from .values import (
     NOTHING,
     STR,
     UNKNOWN,
+    UNRELATED,
     Kind,
     Trait,
     Value,
     dict_of,
+    held_writers,
     join,
     join_all,
     options_of,
@@ -31,7 +34,11 @@ from .values import (
     tuple_of,
 )
 
-_CONSTANTS = {type(constant): value_of_literal(constant) for constant in (True, 0, 0.0, "", None)} | {type(...): INT}
+_CONSTANTS = (
+    {bytes: UNRELATED}
+    | {type(constant): value_of_literal(constant) for constant in (True, 0, 0.0, "", None)}
+    | {type(...): INT}
+)
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
@@ -46,7 +53,7 @@ def _name(frame: Frame, node: ast.Name) -> Value:
 
 
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
-    return read_attribute(frame, frame.evaluate(node.value), node.attr)
+    return read_attribute(frame, frame.evaluate(node.value, is_held=False), node.attr)
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
@@ -60,11 +67,9 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
             return whole.items[position]
     if whole.item is not None and not whole.kinds & Kind.TENSOR:
         if is_slice:
-            return whole._replace(items=None, fields=None)
-        is_kept = isinstance(node.value, ast.Attribute) or getattr(node.value, "id", "") not in frame.variables
-        held = Trait.SHARED | Trait.KEPT * is_kept
-        item = whole.item.adding(held) if whole.item.kinds & Kind.TENSOR else whole.item
-        return join(item, UNKNOWN) if whole.kinds & Kind.UNKNOWN else item
+            writers = held_writers(whole) if getattr(node.slice, "lower", None) else whole.writers
+            return whole._replace(items=None, fields=None, writers=writers, makers=frozenset())
+        return join(whole.item, UNKNOWN) if whole.kinds & Kind.UNKNOWN else whole.item
     parts = index.items if index.items is not None and type(node.slice) is ast.Tuple else (index,)
     picks = join_all(parts)
     if (whole.kinds & Kind.TENSOR and not picks.kinds & Kind.STR) or (
@@ -81,9 +86,8 @@ def _indexed(whole: Value, picks: Value) -> Value:
     kinds = whole.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN
     traits = whole.traits & ~(Trait.PARAMETER | Trait.SCALAR)
     if not picks.kinds & (Kind.TENSOR | Kind.SEQUENCE | Kind.NUMPY):
-        is_doubtful = picks.kinds & (Kind.UNKNOWN | Kind.NONE)
-        return Value(kinds, traits | Trait.VIEW | Trait.SHARED | Trait.PICKED * bool(is_doubtful))
-    traits = traits & ~(Trait.VIEW | Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT) | Trait.PICKED
+        return Value(kinds, traits | Trait.VIEW)
+    traits &= ~(Trait.VIEW | Trait.STRIDED)
     may_select_nothing = picks.has(Trait.MASK | Trait.EMPTY) or (
         picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
     )
@@ -118,7 +122,7 @@ def combine(left: Value, right: Value, operator: ast.AST) -> Value:
         if sequence.kinds == Kind.SEQUENCE and isinstance(operator, (ast.Add, ast.Mult)) and not kinds & Kind.NUMPY:
             item = sequence.item or UNKNOWN
             item = join(item, member_of(other)) if isinstance(operator, ast.Add) else item
-            return in_order([left, right], sequence_of(item))
+            return sequence_of(item)
     if kinds & Kind.NUMPY and not kinds & Kind.TENSOR:
         is_scalar = all(v.has(Trait.SCALAR) or not v.may_be(Kind.NUMPY | Kind.SEQUENCE) for v in (left, right))
         is_count = not isinstance(operator, ast.Div) and not kinds & Kind.FLOAT
@@ -133,18 +137,13 @@ def combine(left: Value, right: Value, operator: ast.AST) -> Value:
     return Value(kinds or Kind.UNKNOWN, kept)
 
 
-def in_order(members: list[Value], whole: Value) -> Value:
-    """`whole` holds these layers and calls them in turn: note which of them get to write to its input."""
-    writers: frozenset[Any] = frozenset()
-    for member in members:
-        writers |= member.writers
-        if not member.traits & Trait.TRANSPARENT:
-            return whole._replace(writers=writers) if writers else whole
-    return whole._replace(writers=writers, traits=whole.traits | Trait.TRANSPARENT)
-
-
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
-    return combine(frame.evaluate(node.left), frame.evaluate(node.right), node.op)
+    left, right = frame.evaluate(node.left), frame.evaluate(node.right)
+    result = combine(left, right, node.op)
+    if result.kinds != Kind.SEQUENCE:
+        return result
+    repeated = [left if left.kinds == Kind.SEQUENCE else right] * 2
+    return in_order(frame, [left, right] if type(node.op) is ast.Add else repeated, result)
 
 
 def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
@@ -152,7 +151,7 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return BOOL
     is_mask = isinstance(node.op, ast.Invert) and value.kinds & Kind.TENSOR and not value.has(Trait.INTEGER)
-    value = value.without(Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT)
+    value = value.without(Trait.VIEW | Trait.PARAMETER)
     return UNKNOWN if value.kinds == Kind.NAME else value.adding(Trait.MASK) if is_mask else value
 
 
@@ -168,14 +167,12 @@ def _compare(frame: Frame, node: ast.Compare) -> Value:
 
 
 def _display(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> Value:
-    for member in node.elts:
-        frame.evaluate(member)
-    members = [frame.share(member) for member in node.elts]
+    members = [frame.evaluate(member).without(Trait.IMPORTED) for member in node.elts]
     if type(node) is ast.Tuple and not any(type(member) is ast.Starred for member in node.elts):
         whole = tuple_of(*members)
         is_named_layer = len(members) == 2 and members[0].kinds == Kind.STR
-        return in_order(members[is_named_layer:], whole)
-    return in_order(members, sequence_of(join_all(members)))
+        return in_order(frame, members[is_named_layer:], whole)
+    return in_order(frame, as_written(frame, node.elts), sequence_of(join_all(members)))
 
 
 def _dict(frame: Frame, node: ast.Dict) -> Value:
@@ -184,11 +181,12 @@ def _dict(frame: Frame, node: ast.Dict) -> Value:
         if key is not None:
             frame.evaluate(key)
         value = frame.evaluate(member)
-        item = join(item, frame.share(member) if key is not None else value.item or UNKNOWN)
+        item = join(item, frame.held(member) if key is not None else value.item or UNKNOWN)
     keys = [literal(key) if key else None for key in node.keys]
     if keys and all(isinstance(key, str) for key in keys):
-        return options_of({str(key): frame.values[member] for key, member in zip(keys, node.values)}, item)
-    return dict_of(item)
+        whole = options_of({str(key): frame.values[member] for key, member in zip(keys, node.values)}, item)
+        return in_order(frame, [frame.values[member] for member in node.values], whole)
+    return dict_of(item)._replace(writers=item.writers)
 
 
 def _comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
@@ -202,7 +200,8 @@ def _comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.Generato
         frame.evaluate(node.key)
         result = dict_of(frame.evaluate(node.value))
     else:
-        result = sequence_of(frame.evaluate(node.elt))
+        member = frame.evaluate(node.elt).without(Trait.IMPORTED)
+        result = in_order(frame, [member.adding(Trait.TRANSPARENT)] * 2, sequence_of(member))
     frame.variables = outside
     return result
 
@@ -214,7 +213,7 @@ def _choice(frame: Frame, node: ast.IfExp) -> Value:
         frame.variables = dict(before)
         narrow(frame, node.test, holds)
         frame.evaluate(branch)
-        result = join(result, frame.share(branch))
+        result = join(result, frame.held(branch))
     frame.variables = before
     return result
 
@@ -232,7 +231,7 @@ def _boolean(frame: Frame, node: ast.BoolOp) -> Value:
 
 def _named(frame: Frame, node: ast.NamedExpr) -> Value:
     frame.evaluate(node.value)
-    assign(frame, node.target, value := frame.share(node.value))
+    assign(frame, node.target, value := frame.held(node.value))
     return value
 
 
@@ -242,13 +241,6 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
         item = member_of(value) if isinstance(node, ast.YieldFrom) else value
         frame.program.grow(frame.scope.result, sequence_of(item))
     return UNKNOWN
-
-
-def _starred(frame: Frame, node: ast.Starred) -> Value:
-    whole = frame.evaluate(node.value)
-    member = member_of(whole)
-    traits = member.traits & ~Trait.TRANSPARENT | whole.traits & Trait.TRANSPARENT
-    return member._replace(writers=whole.writers, traits=traits, kinds=member.kinds or Kind.UNKNOWN)
 
 
 def _giving(result: Value) -> Callable[[Frame, ast.expr], Value]:
@@ -274,7 +266,7 @@ EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.BoolOp: _boolean,
     ast.IfExp: _choice,
     ast.NamedExpr: _named,
-    ast.Starred: _starred,
+    ast.Starred: lambda frame, node: member_of(frame.evaluate(node.value)),
     ast.Dict: _dict,
     ast.JoinedStr: _giving(STR),
     **dict.fromkeys((ast.Tuple, ast.List, ast.Set), _display),

@@ -12,7 +12,7 @@ from typing import NoReturn, TypeVar
 from .binding import literal
 from .program import ModuleInfo, Program
 from .seeding import repeats_its_run
-from .values import Kind, Trait
+from .values import Kind, Trait, may_be_a_tensor
 
 Answer = TypeVar("Answer")
 
@@ -175,6 +175,18 @@ def keeps_a_state_dict(program: Program) -> bool:
 def selects_rows(program: Program) -> bool:
     """Some tensor is picked by a mask or by indices from one, so it may have no rows."""
     return any(value.traits & Trait.EMPTY for module in program.modules.values() for value in module.values.values())
+
+
+@fact
+def writes_in_place(program: Program) -> bool:
+    """It may write to a tensor or an array."""
+    for module in program.modules.values():
+        if any(target.writes for target in module.targets.values()):
+            return True
+        written = (module.value(node) for node in module.written)
+        if any(may_be_a_tensor(value) or value.may_be(Kind.NUMPY) for value in written):
+            return True
+    return passes(program, "out")
 
 
 def _root(node: ast.expr) -> str:

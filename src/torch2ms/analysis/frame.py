@@ -7,8 +7,8 @@ import builtins
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from .program import Program, Scope, Slot
-from .values import NOTHING, UNKNOWN, Kind, Trait, Value, join
+from .program import ClassInfo, Program, Scope, Slot
+from .values import NOTHING, UNKNOWN, Kind, Trait, Value, held_writers, join
 
 Variables = dict[str, Value]
 
@@ -48,8 +48,11 @@ class Frame:
         self.jumps: list[Variables] = []
         self.loop_depth = 0
 
-    def evaluate(self, node: ast.expr) -> Value:
+    def evaluate(self, node: ast.expr, is_held: bool = True) -> Value:
+        """Unless `is_held` is false, a function that the expression gives may be called from anywhere."""
         value = self.evaluators[type(node)](self, node)
+        if value.kinds == Kind.DEFINITION and is_held:
+            self._call_from_anywhere(value.target)
         if not value.kinds:
             if self.program.is_settled:
                 value = UNKNOWN
@@ -57,6 +60,13 @@ class Frame:
                 self.program.waiting_for_values[self.scope] = None
         self.values[node] = value
         return value
+
+    def _call_from_anywhere(self, target: object) -> None:
+        function = target.method("__init__") if isinstance(target, ClassInfo) else target
+        if isinstance(function, Scope) and not isinstance(function.node, ast.Module):
+            keywords = (argument.arg for argument in function.node.args.kwonlyargs)
+            for name in (*function.positional[bool(function.binds) :], *keywords):
+                self.program.grow(function.parameters[name], UNKNOWN)
 
     def read(self, slot: Slot) -> Value:
         slot.readers[self.scope] = None
@@ -87,7 +97,7 @@ class Frame:
             if not value.kinds and (outer := self.walker.frames.get(scope)):  # the body around is still being walked
                 value, may_come_later = outer.variables.get(name, NOTHING), True
             if value.kinds:
-                return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
+                return value
             scope = scope.parent
         for package in reversed(self.module.stars):
             if self.catalogue.find(f"{package}.{name}"):
@@ -123,16 +133,14 @@ class Frame:
             if value is not None and value.kinds & Kind.UNKNOWN and value.is_a(Kind.UNKNOWN | Kind.TENSOR | Kind.NONE):
                 self.variables[node.id] = Value(Kind.TENSOR, value.traits & ~Trait.PRESUMED)
 
-    def share(self, node: ast.expr) -> Value:
-        """The value of `node` gets a second name. If it is, or is a view of, a variable, then so does that."""
-        value = self.values[node]
-        if not value.kinds & (Kind.TENSOR | Kind.UNKNOWN):
-            return value.without(Trait.IMPORTED)
-        base = view_base(node, self.values)
-        if type(base) is ast.Name and base.id in self.variables:
-            self.variables[base.id] = self.variables[base.id].adding(Trait.SHARED)
-            return value.adding(Trait.SHARED)
-        return value
+    def escape(self, value: Value) -> None:
+        """The value goes where the analysis cannot follow."""
+        if self.program.writers:
+            self.program.escaped_writers |= value.writers if value.kinds == Kind.MODULE else held_writers(value)
+
+    def held(self, node: ast.expr) -> Value:
+        """The value of `node`, once a variable or a container holds it."""
+        return self.values[node].without(Trait.IMPORTED)
 
 
 def widened(value: Value) -> Value:
@@ -140,31 +148,6 @@ def widened(value: Value) -> Value:
     if value.kinds in (0, Kind.NAME, Kind.DEFINITION):
         return value
     return join(value._replace(item=value.item and widened(value.item), items=None), UNKNOWN)
-
-
-def viewed(node: ast.expr) -> ast.expr | None:
-    """The operand that a view is taken of."""
-    if isinstance(node, (ast.Subscript, ast.Attribute)):
-        return node.value
-    if isinstance(node, ast.Call):
-        return node.func.value if isinstance(node.func, ast.Attribute) else None
-    return None
-
-
-def view_base(node: ast.expr, values: dict[ast.AST, Value]) -> ast.expr:
-    """The expression that `node` is a view of, through any number of steps; `node` itself if it is no view."""
-    while ((value := values.get(node, NOTHING)).item or value).traits & Trait.VIEW:
-        operand = viewed(node)
-        if isinstance(node, ast.Call) and node.args and not (operand and _is_tensor(values.get(operand, NOTHING))):
-            operand = node.args[0]
-        if operand is None or not _is_tensor(values.get(operand, NOTHING)) or values[operand].kinds == Kind.DICT:
-            break
-        node = operand
-    return node
-
-
-def _is_tensor(value: Value) -> bool:
-    return bool((value.item or value).kinds & (Kind.TENSOR | Kind.UNKNOWN))
 
 
 def merge(a: Variables, b: Variables) -> Variables:

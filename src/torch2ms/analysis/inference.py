@@ -11,11 +11,10 @@ from .calls import evaluate_call
 from .declarations import declare_function
 from .expressions import EVALUATORS
 from .frame import Frame
-from .liveness import is_observable
 from .narrowing import instance_value
 from .program import Program, Scope
 from .statements import returned, walk
-from .values import NOTHING, PRESUMED, UNKNOWN, Kind, Trait, Value, dict_of, join, sequence_of
+from .values import NOTHING, PRESUMED, UNKNOWN, Kind, Value, dict_of, join, sequence_of
 
 #: How often one body is walked before it is widened. Values only grow, and nearly all have settled after two rounds.
 _MOST_RUNS = 12
@@ -39,12 +38,6 @@ def analyse(program: Program) -> None:
     for scope in list(program.waiting_for_values):
         walker.analyse(scope, 0)
     walker.settle()
-    for node, (scope, writers) in program.writing_calls.items():
-        if is_observable(scope, node.args[0], node):
-            program.visible_writers |= writers
-    if program.uses("Module.register_forward_hook"):  # a hook may keep the input of any layer
-        for module in program.modules.values():
-            program.visible_writers |= {call for call in module.targets if call in module.value(call).writers}
 
 
 class _Walker:
@@ -101,8 +94,7 @@ def _bind_parameters(frame: Frame, spec: ast.arguments) -> None:
             instance = Value(Kind.MODULE if owner.becomes_cell else Kind.OBJECT, 0, owner.api, owner)
             frame.bind(argument.arg, definition(owner) if scope.binds == "class" else instance)
         else:
-            value = _parameter(frame, argument)
-            frame.bind(argument.arg, value.adding(Trait.ARGUMENT) if value.kinds & Kind.TENSOR else value)
+            frame.bind(argument.arg, _parameter(frame, argument))
     if spec.vararg:
         frame.bind(spec.vararg.arg, sequence_of(PRESUMED if scope.name == "forward" else UNKNOWN))
     if spec.kwarg:
@@ -123,8 +115,8 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
     if is_model_input and declared is UNKNOWN and not default.kinds & ~Kind.NONE:
         # Containers and frameworks call these methods too, so the visible calls are not all.
         if not passed.kinds or passed.kinds & (Kind.TENSOR | Kind.UNKNOWN):
-            return join(join(passed, default), PRESUMED) if passed.kinds != Kind.TENSOR else passed.adding(Trait.SHARED)
-    if not scope.is_called or (not passed.kinds and not default.kinds):
+            return join(join(passed, default), PRESUMED) if passed.kinds != Kind.TENSOR else passed
+    if not scope.is_called or _has_unseen_callers(frame) or (not passed.kinds and not default.kinds):
         passed = join(passed, UNKNOWN)
     value = join(passed, default)
     return (
@@ -132,3 +124,15 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
         if value.kinds & Kind.UNKNOWN
         else value
     )
+
+
+def _has_unseen_callers(frame: Frame) -> bool:
+    """Code outside the project may call the function: a library's user, a decorator's wrapper, or a base class."""
+    scope = frame.scope
+    if scope.is_decorated or (scope.owner and scope.owner.has_unknown_base):
+        return True
+    is_special = scope.name.startswith("__") and scope.name.endswith("__")
+    if is_special and scope.name not in ("__init__", "__call__"):
+        return True
+    is_public = (is_special or not scope.name.startswith("_")) and scope.parent is scope.module.scope
+    return is_public and not frame.program.has_script

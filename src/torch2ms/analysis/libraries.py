@@ -15,6 +15,7 @@ from .values import (
     Trait,
     Value,
     dict_of,
+    held_writers,
     join,
     join_all,
     sequence_of,
@@ -34,7 +35,7 @@ def member_of(value: Value) -> Value:
     if value.item is not None and not value.kinds & Kind.DICT:
         return join(value.item, UNKNOWN) if value.kinds & Kind.UNKNOWN else value.item
     if value.kinds & Kind.TENSOR:
-        return Value(value.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY), value.traits | Trait.VIEW | Trait.SHARED)
+        return Value(value.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY), value.traits | Trait.VIEW)
     return Value(value.kinds, api=value.api) if value.is_a(Kind.NUMPY | Kind.STR | Kind.FOREIGN) else UNKNOWN
 
 
@@ -72,13 +73,13 @@ def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
     if package == "numpy":
         return _numpy_result(name, args, has_keywords)
     if api in ("copy.deepcopy", "copy.copy"):
-        return first.without(Trait.SHARED | Trait.VIEW)
+        return first.without(Trait.VIEW) if api == "copy.deepcopy" else first
     if api == "collections.OrderedDict":
         return _builtin_result("dict", first, args)
     if api == "functools.partial":
         return first.without(Trait.IMPORTED) if first.kinds == Kind.NAME else UNKNOWN
     if api == "sklearn.model_selection.train_test_split" and any(value.may_be(Kind.TENSOR) for value in args):
-        return tuple_of(*(value.without(Trait.SHARED | Trait.VIEW) for value in args for _ in range(2)))
+        return tuple_of(*(value.without(Trait.VIEW) for value in args for _ in range(2)))
     if package == "tqdm" and args:
         return sequence_of(member_of(first))
     if package in _UNRELATED:
@@ -90,20 +91,28 @@ def library_result(api: str, args: list[Value], has_keywords: bool) -> Value:
 
 def _builtin_result(name: str, first: Value, args: list[Value]) -> Value:
     if name in ("list", "tuple", "sorted", "reversed", "set", "iter"):
-        return sequence_of(member_of(first))._replace(writers=first.writers, traits=first.traits & Trait.TRANSPARENT)
+        is_in_order = name in ("list", "tuple")
+        writers, makers = (first.writers, first.makers) if is_in_order else (held_writers(first), frozenset())
+        return sequence_of(member_of(first))._replace(
+            writers=writers, makers=makers, traits=first.traits & Trait.TRANSPARENT
+        )
     if name == "dict":
         pair = member_of(first)
-        return first if first.kinds == Kind.DICT else dict_of(pair.items[-1] if pair.items else UNKNOWN)
+        whole = dict_of(pair.items[-1] if pair.items else UNKNOWN)
+        return (
+            first
+            if first.kinds == Kind.DICT
+            else whole._replace(writers=first.writers, makers=first.makers, traits=first.traits)
+        )
     if name == "enumerate":
         return sequence_of(tuple_of(INT, member_of(first)))
     if name == "zip":
         return sequence_of(tuple_of(*map(member_of, args)))
     if name == "next":
-        member = member_of(first)
-        return member.adding(Trait.SHARED) if member.kinds & Kind.TENSOR else member
+        return member_of(first)
     if name in ("sum", "max", "min", "abs", "round", "pow"):
         value = member_of(first) if name == "sum" or (name in ("max", "min") and len(args) == 1) else join_all(args)
-        return Value(value.kinds, value.traits & ~(Trait.VIEW | Trait.PARAMETER | Trait.SHARED)) if args else UNKNOWN
+        return Value(value.kinds, value.traits & ~(Trait.VIEW | Trait.PARAMETER)) if args else UNKNOWN
     return Value(Kind.SEQUENCE, item=UNKNOWN) if name in ("map", "filter") else UNKNOWN
 
 

@@ -1,44 +1,18 @@
-"""Whether anything can still see a tensor after a given point."""
+"""Which variables of a body may still be read, in one pass from its end to its start."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from .frame import view_base
 from .program import Scope
-from .values import Trait
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-
-
-def start_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
-    return node.lineno, node.col_offset
-
-
-def end_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
-    return node.end_lineno or 0, node.end_col_offset or 0
-
-
-def is_observable(scope: Scope, operand: ast.expr, point: ast.expr | ast.stmt) -> bool:
-    """A write to the tensor `operand`, made at `point`, could be seen later."""
-    module = scope.module
-    base = view_base(operand, module.values)
-    if module.value(base).has(Trait.SHARED):
-        return True
-    return isinstance(base, ast.Name) and is_read_after(scope, base.id, point)
-
-
-def _enclosing(body: list[ast.stmt], point: ast.expr | ast.stmt) -> Iterator[tuple[list[ast.stmt], int]]:
-    """Each block that holds `point`, from the outside in, with the index of the statement that holds it."""
-    for index, statement in enumerate(body):
-        if end_of(statement) >= end_of(point):
-            if start_of(statement) > start_of(point):
-                return
-            yield body, index
-            for block in blocks_of(statement):
-                yield from _enclosing(block, point)
-            return
+#: What is inside these runs at another time.
+_DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
+_SEE_VARIABLES = ("locals", "globals", "vars", "eval", "exec")
+_EVERYTHING = -1
 
 
 def blocks_of(statement: ast.AST) -> Iterator[list[ast.stmt]]:
@@ -50,70 +24,139 @@ def blocks_of(statement: ast.AST) -> Iterator[list[ast.stmt]]:
             yield block
 
 
-def _reads(node: ast.AST, name: str) -> Iterator[ast.Name]:
-    for inner in ast.walk(node):
-        if isinstance(inner, ast.AugAssign):
-            inner = inner.target
-        elif not isinstance(getattr(inner, "ctx", None), ast.Load):
-            continue
-        if isinstance(inner, ast.Name) and inner.id == name:
-            yield inner
+def statements_of(scope: Scope) -> list[ast.stmt]:
+    body = scope.node.body
+    return body if isinstance(body, list) else [ast.Return(body)]
 
 
-def _rebinds(statement: ast.stmt, name: str) -> bool:
-    targets = statement.targets if isinstance(statement, ast.Assign) else []
-    members = [member for target in targets for member in getattr(target, "elts", [target])]
-    return any(isinstance(member, ast.Name) and member.id == name for member in members)
+def bound_names(target: ast.expr) -> Iterator[ast.Name]:
+    if isinstance(target, ast.Name):
+        yield target
+    elif isinstance(target, (ast.Tuple, ast.List)):
+        yield from (name for member in target.elts for name in bound_names(member))
+    elif isinstance(target, ast.Starred):
+        yield from bound_names(target.value)
 
 
-def _first_use(statements: list[ast.stmt], name: str) -> bool | None:
-    """True if the statements read the variable, False if they surely rebind it or return first, else None."""
-    for statement in statements:
-        if any(_reads(statement, name)):
-            return True
-        if _rebinds(statement, name) or isinstance(statement, (ast.Return, ast.Raise)):
-            return False
-    return None
+def _reads(nodes: Iterable[ast.AST]) -> list[ast.Name]:
+    found = []
+    for inner in (inner for node in nodes for inner in ast.walk(node)):
+        if type(inner) is ast.AugAssign and type(inner.target) is ast.Name:
+            found.append(inner.target)
+        elif type(inner) is ast.Name and type(inner.ctx) is ast.Load:
+            found.append(inner)
+    return found
 
 
-def is_read_after(scope: Scope, name: str, point: ast.expr | ast.stmt) -> bool:
-    """The value that the variable has at `point` may be read again."""
-    if isinstance(scope.node, ast.Lambda):
-        return True
-    path = list(_enclosing(scope.node.body, point))
-    if not path:
-        return True
-    block, index = path[-1]
-    statement = block[index]
-    if statement is not point:
-        if any(
-            not start_of(point) <= start_of(read) < end_of(point) and _is_pending(statement, read, point)
-            for read in _reads(statement, name)
-        ):
-            return True
-        if _rebinds(statement, name) or isinstance(statement, ast.Return):
-            return False
-    for depth in reversed(range(len(path))):
-        block, index = path[depth]
-        if (use := _first_use(block[index + 1 :], name)) is not None:
-            return use
-        outer = path[depth - 1][0][path[depth - 1][1]] if depth else None
-        if isinstance(outer, (ast.For, ast.While)):
-            is_loop_variable = isinstance(outer, ast.For) and any(
-                isinstance(inner, ast.Name) and inner.id == name for inner in ast.walk(outer.target)
-            )
-            if not is_loop_variable and _first_use(block[: index + 1], name):
-                return True
-    return scope.parent is None and bool(scope.variables[name].readers)
+def _free_names(node: ast.AST) -> set[str]:
+    """The variables of the body around it that an inner function or class may use."""
+    if isinstance(node, ast.ClassDef):
+        return {name for part in ast.iter_child_nodes(node) for name in _free_names(part)}
+    names = {name.id for name in _reads([node])}
+    declared = {
+        name for inner in ast.walk(node) if isinstance(inner, (ast.Global, ast.Nonlocal)) for name in inner.names
+    }
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+        own = {part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)}
+        assignments = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.Assign))
+        own.update(name.id for each in assignments for target in each.targets for name in bound_names(target))
+        names = names - own | {name.id for name in _reads([node.args, *getattr(node, "decorator_list", ())])}
+    return names | declared
 
 
-def _is_pending(statement: ast.stmt, read: ast.Name, point: ast.expr | ast.stmt) -> bool:
-    """A read elsewhere in the statement sees the write, unless a call has already used it up."""
-    if start_of(read) >= end_of(point):
-        return True
-    return not any(
-        isinstance(call, ast.Call)
-        and start_of(call) <= start_of(read)
-        and end_of(read) <= end_of(call) <= start_of(point)
-        for call in ast.walk(statement)
-    )
+class Liveness:
+    """A set of variables is the bits of an integer, so that a long body costs little more than its length."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._bits: dict[str, int] = {}
+        #: The reads after which the variable's value is not read again, nor elsewhere in their statement.
+        self.last_reads: set[ast.Name] = set()
+        #: The targets of assignments whose value is never read.
+        self.unread: set[ast.Name] = set()
+        self._after: dict[ast.stmt, int] = {}
+        self._read_by_a_round: dict[ast.stmt, int] = {}
+        self._is_trial = False
+        statements = statements_of(scope)
+        #: The variables that other code can see: inner functions, and the importers of a module.
+        self.exposed = _EVERYTHING if scope.parent is None and not scope.module.is_script else self._exposed(statements)
+        self._block(statements, 0, 0, self.exposed)
+
+    def bits(self, names: Iterable[str]) -> int:
+        found = 0
+        for name in names:
+            found |= self._bits.setdefault(name, 1 << len(self._bits))
+        return found
+
+    def is_read_after(self, name: str, statement: ast.stmt) -> bool:
+        return bool(self._after.get(statement, _EVERYTHING) & self.bits([name]))
+
+    def _exposed(self, statements: list[ast.stmt]) -> int:
+        exposed = 0
+        pending: list[ast.AST] = list(statements)
+        while pending:
+            node = pending.pop()
+            if isinstance(node, _DEFERRED):
+                exposed |= self.bits(_free_names(node))
+            elif isinstance(node, (ast.Global, ast.Nonlocal)):
+                exposed |= self.bits(node.names)
+            elif type(node) is ast.Call and getattr(node.func, "id", "") in _SEE_VARIABLES:
+                return _EVERYTHING
+            else:
+                pending += ast.iter_child_nodes(node)
+        return exposed
+
+    def _block(self, statements: list[ast.stmt], live: int, jumps: int, always: int) -> int:
+        """What is live before them. `jumps` is live after a `break` or `continue`, and `always` at every point."""
+        for statement in reversed(statements):
+            self._after[statement] = live | always
+            live = self._statement(statement, live | always, jumps, always)
+        return live
+
+    def _statement(self, node: ast.stmt, live: int, jumps: int, always: int) -> int:
+        if isinstance(node, ast.If):
+            body, otherwise = (self._block(block, live, jumps, always) for block in (node.body, node.orelse))
+            return self._read([node.test], body | otherwise)
+        if isinstance(node, (ast.For, ast.While)):
+            return self._loop(node, self._block(node.orelse, live, jumps, always) | live, always)
+        if isinstance(node, ast.With):
+            return self._read(node.items, self._block(node.body, live, jumps, always))
+        if isinstance(node, ast.Try):
+            others = live | self.bits(name.id for name in _reads([*node.handlers, *node.orelse, *node.finalbody]))
+            return self._block(node.body, others, jumps, always | others | jumps) | others
+        if any(blocks_of(node)):
+            return live | jumps | self.bits(name.id for name in _reads([node]))
+        if isinstance(node, (ast.Break, ast.Continue)):
+            return jumps
+        if isinstance(node, (ast.Return, ast.Raise)):
+            live = always
+        elif isinstance(node, ast.Assign):
+            names = [name for target in node.targets for name in bound_names(target)]
+            self.unread.update(name for name in names if not (self._is_trial or live & self.bits([name.id])))
+            live = live & ~self.bits(name.id for name in names) | always
+        return self._read([node], live)
+
+    def _loop(self, node: ast.For | ast.While, after: int, always: int) -> int:
+        head = [node.iter, node.target] if isinstance(node, ast.For) else [node.test]
+        if node not in self._read_by_a_round:
+            was_trial, self._is_trial = self._is_trial, True
+            entering = self._block(node.body, 0, 0, 0)
+            if isinstance(node, ast.For):
+                entering &= ~self.bits(name.id for name in bound_names(node.target))
+            self._read_by_a_round[node], self._is_trial = entering | self.bits(n.id for n in _reads(head)), was_trial
+        live = after | self._read_by_a_round[node]
+        if not self._is_trial:
+            self._block(node.body, live, live, always)
+        return live
+
+    def _read(self, nodes: Iterable[ast.AST], live: int) -> int:
+        reads = _reads(nodes)
+        counts = Counter(name.id for name in reads)
+        if not self._is_trial:
+            self.last_reads.update(name for name in reads if counts[name.id] == 1 and not live & self.bits([name.id]))
+        return live | self.bits(counts)
+
+
+def liveness(scope: Scope) -> Liveness:
+    if Liveness not in scope.known:
+        scope.known[Liveness] = Liveness(scope)
+    return scope.known[Liveness]

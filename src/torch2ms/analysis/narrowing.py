@@ -61,8 +61,8 @@ def _narrow_to(frame: Frame, name: str, shown: Value, holds: bool) -> None:
     if holds:
         kept = known if known.kinds & shown.kinds and not shown.api and not shown.target else shown
         item = kept.item or UNKNOWN if shown.kinds & (Kind.SEQUENCE | Kind.DICT) else None
-        traits = (known.traits | Trait.SHARED * bool(known.kinds & Kind.UNKNOWN)) & ~Trait.PRESUMED
-        frame.variables[name] = kept._replace(kinds=shown.kinds, traits=traits, item=item)
+        traits = known.traits & ~Trait.PRESUMED
+        frame.variables[name] = kept._replace(kinds=shown.kinds, traits=traits, item=item, writers=known.writers)
     elif shown.is_a(Kind.TENSOR | Kind.NUMPY | Kind.SEQUENCE | Kind.DICT | Kind.STR | Kind.INT):
         rest = known.kinds & ~shown.kinds or Kind.UNKNOWN
         frame.variables[name] = known._replace(kinds=rest, item=None if shown.kinds & Kind.SEQUENCE else known.item)
@@ -77,7 +77,7 @@ def instance_value(frame: Frame, class_: Value) -> Value:
     rule = frame.catalogue.find(class_.api)
     api = rule.api if rule else class_.api
     if api.startswith("torch.") and api.endswith(("Tensor", ".Parameter", ".Variable")):
-        return Value(Kind.TENSOR, Trait.SHARED)
+        return Value(Kind.TENSOR)
     if frame.catalogue.is_layer(api):
         return Value(Kind.MODULE, api=None if api == "torch.nn.Module" else api)
     return Value(_INSTANCES[api]) if api in _INSTANCES else UNKNOWN

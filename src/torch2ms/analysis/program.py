@@ -52,19 +52,12 @@ class Scope:
     #: What the first parameter of a method is: "instance", "class", or "" for a plain function.
     binds: str = ""
     is_property: bool = False
+    is_decorated: bool = False
     parameters: Slots = field(default_factory=Slots)
     #: The variables as inner functions and other modules see them.
     variables: Slots = field(default_factory=Slots)
     result: Slot = field(default_factory=Slot)
     defaults: dict[str, Value] = field(default_factory=dict)
-    #: The parameters whose tensors the function writes to.
-    written: set[str] = field(default_factory=set)
-    #: The parameters for which some caller passes a view.
-    given_views: set[str] = field(default_factory=set)
-    #: Each expression that is written to, with the variable that it is, or is a view of.
-    writes: dict[ast.expr, ast.Name] = field(default_factory=dict)
-    #: Pairs of variables of which the first was bound to the second, or to a view of it.
-    aliases: set[tuple[str, str]] = field(default_factory=set)
     #: The body adds layers to a container that is already an attribute.
     fills_containers: bool = False
     has_inner: bool = False
@@ -73,6 +66,8 @@ class Scope:
     #: The body was walked too often, so whatever it reads from other scopes counts as unknown.
     is_widened: bool = False
     runs: int = 0
+    #: What the passes after the analysis have found out.
+    known: dict[object, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -105,6 +100,8 @@ class ClassInfo:
     is_module: bool = False
     has_unknown_base: bool = False
     reads_mode: bool = False
+    #: For a subclass of Sequential: the classes of the layers that may make its result.
+    makers: set[Any] = field(default_factory=set)
     buffers: set[str] = field(default_factory=set)
     methods: dict[str, Scope] = field(default_factory=dict)
     attributes: Slots = field(default_factory=Slots)
@@ -147,6 +144,8 @@ class ModuleInfo:
         self.targets: dict[ast.Call, Target] = {}
         #: The project's function that a call reaches, and how many leading parameters the call leaves out.
         self.callees: dict[ast.Call, tuple[Scope, int]] = {}
+        #: The expressions that an item is assigned to, or that stand left of `+=` and the like.
+        self.written: set[ast.expr] = set()
         #: What each name of an import statement binds.
         self.imports: dict[ast.alias, Value] = {}
         #: Every name that is bound anywhere in the file, but by an import of PyTorch.
@@ -171,15 +170,19 @@ class ModuleInfo:
         return found
 
     @cached_property
-    def is_script(self) -> bool:
-        """The file does its work when run: it has a main guard, or nobody imports it and it has loose statements."""
-        if self.path.endswith((".ipynb", "__main__.py")):
-            return True
+    def _is_started(self) -> bool:
+        return self.path.endswith((".ipynb", "__main__.py")) or any(map(is_main_guard, self.tree.body))
+
+    @cached_property
+    def does_work(self) -> bool:
+        """The file has a main guard, or loose statements."""
         if self.path.rpartition("/")[2] in ("__init__.py", "setup.py", "conf.py", "conftest.py"):
             return False
-        if any(is_main_guard(statement) for statement in self.tree.body):
-            return True
-        return not self.is_imported and any(map(_does_work, self.tree.body))
+        return self._is_started or any(map(_does_work, self.tree.body))
+
+    @property
+    def is_script(self) -> bool:
+        return self.does_work and (self._is_started or not self.is_imported)
 
 
 def is_main_guard(statement: ast.stmt) -> bool:
@@ -216,7 +219,8 @@ class Program:
         self.attributes_written: set[str] = set()
         #: Attributes whose value is assigned to another attribute.
         self.attributes_copied: set[str] = set()
-        self.attributes_written_in_place: set[str] = set()
+        #: Attributes that are read on an object of unknown class; "*" if the name is computed.
+        self.attributes_read_blindly: set[str] = set()
         #: Some code reads `training` of an object other than `self`.
         self.reads_mode_outside = False
         #: Some code looks a name up in one of PyTorch's packages, so it may build any layer.
@@ -227,10 +231,13 @@ class Program:
         self.buffers: set[str] = set()
         #: Those that are registered on a module of unknown class.
         self.loose_buffers: set[str] = set()
-        #: Calls of layers that write to their input, with the calls that built those layers.
-        self.writing_calls: dict[ast.Call, tuple[Scope, frozenset[ast.Call]]] = {}
-        #: The calls that build an `inplace=True` layer whose write can be seen.
-        self.visible_writers: set[ast.Call] = set()
+        #: The calls that may be of a layer, each with the body that it is in.
+        self.layer_calls: dict[ast.Call, Scope] = {}
+        #: The calls that build an `inplace=True` layer; and of those, the ones whose layer goes out of sight.
+        self.writers: dict[ast.Call, Scope] = {}
+        self.escaped_writers: set[ast.Call] = set()
+        #: For each writer in a sequence: the classes of the layers that may make its input.
+        self.before_writers: dict[Any, set[Any]] = {}
         self.queue: deque[Scope] = deque()
         #: The bodies that read something for which no value had been found yet.
         self.waiting_for_values: dict[Scope, None] = {}
@@ -266,9 +273,14 @@ class Program:
         return any(scope.owner and scope.owner.becomes_cell for scope in scopes)
 
     @cached_property
+    def has_script(self) -> bool:
+        """Some file is run, and the project is not packaged for others to import."""
+        return not self.is_library and any(module.does_work for module in self.modules.values())
+
+    @cached_property
     def is_whole(self) -> bool:
-        """The files include a script and are no library, so they show every caller of their functions."""
-        return not self.is_library and any(module.is_script for module in self.modules.values())
+        """The files show every caller of their functions."""
+        return self.has_script and any(module.is_script for module in self.modules.values())
 
     def every(self, kind: type[Node]) -> Iterator[tuple[ModuleInfo, Node]]:
         """The expressions of this class. Comments and docstrings are none."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 
 from .apis import Api, Receiver, Target
-from .assignments import note_write
 from .binding import Mismatch, NeedsRuntime, bind, parse_signature
 from .frame import Frame
 from .member_names import SHARED_NAMES
 from .results import bound_arguments, result_of
 from .values import (
+    ANY_WRITER,
     NUMPY,
     UNKNOWN,
     Kind,
@@ -57,13 +57,21 @@ def call_member(frame: Frame, node: ast.Call, operand: ast.expr, target: Target)
     if not target.api.startswith("Tensor."):
         result = result_of(frame, node, rule, [operand, *node.args])
         gives_itself = result.kinds == receiver.kinds == Kind.MODULE and not result.api and name != "get_submodule"
-        return receiver if gives_itself else result
+        return receiver if gives_itself else _as_parts(result)
     if name not in _ALSO_OF_MODULES:
         frame.learn_tensor(operand)
     if target.writes:
-        note_write(frame, operand)
         return Value(Kind.TENSOR, receiver.traits & ~Trait.PRESUMED | Trait.VIEW)
     return result_of(frame, node, rule, [operand, *node.args])
+
+
+def _as_parts(result: Value) -> Value:
+    """The layers that `children` and its like give may be any of the program's."""
+    if result.item is not None:
+        items = result.items and tuple(_as_parts(member) for member in result.items)
+        result = result._replace(item=_as_parts(result.item), items=items)
+    is_part = result.kinds & Kind.MODULE and not result.api and not result.target
+    return result._replace(writers=ANY_WRITER) if is_part else result
 
 
 def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, name: str) -> Value:

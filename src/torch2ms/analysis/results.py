@@ -6,8 +6,8 @@ import ast
 
 from .apis import Api
 from .binding import Argument, Mismatch, NeedsRuntime, bind, literal, parse_signature
-from .expressions import in_order
 from .frame import Frame
+from .sequences import as_written, in_order
 from .values import (
     PRESUMED,
     TENSOR,
@@ -20,7 +20,10 @@ from .values import (
 )
 
 #: Layers that may return their input itself.
-_TRANSPARENT_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
+_TRANSPARENT_LAYERS = tuple(
+    f"torch.nn.{name}"
+    for name in ("Identity", "Dropout", "AlphaDropout", "FeatureAlphaDropout", "Flatten", "Unflatten")
+)
 _TENSOR_MAKERS = ("torch.fft.", "torch.linalg.", "torch.nn.functional.")
 _TRANSPOSES = frozenset({"transpose", "permute", "t", "swapaxes", "movedim", "expand", "expand_as"})
 _RESHAPES = frozenset({"reshape", "reshape_as", "contiguous", "flatten", "ravel"})
@@ -49,8 +52,6 @@ def result_of(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> 
     )
     if is_leaf or rule.name == "requires_grad_":
         traits |= Trait.PARAMETER
-    if rule.name == "from_numpy" and isinstance(args[0], (ast.Name, ast.Attribute)):
-        traits |= Trait.PICKED  # an item assignment must reach the array
     if traits & Trait.VIEW:
         traits = _as_view_of(given[0], traits, rule.name)
     return result.having(traits) if traits != result.traits else result
@@ -72,12 +73,10 @@ def _declared(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> 
 
 
 def _as_view_of(base: Value, traits: int, method: str) -> int:
-    if method in _RESHAPES and base.traits & Trait.STRIDED:
-        return traits & ~(Trait.VIEW | Trait.SHARED) | base.traits & (Trait.MASK | Trait.INTEGER)
-    inherited = Trait.SHARED | Trait.STRIDED | Trait.ARGUMENT
+    inherited = 0 if method in _RESHAPES else Trait.STRIDED
     if method not in _CASTS:
         inherited |= Trait.MASK | Trait.INTEGER
-    return traits & ~Trait.SHARED | base.traits & inherited | Trait.STRIDED * (method in _TRANSPOSES)
+    return traits | base.traits & inherited | Trait.STRIDED * (method in _TRANSPOSES)
 
 
 def _layer(frame: Frame, node: ast.Call, rule: Api, result: Value, given: list[Value]) -> Value:
@@ -90,9 +89,20 @@ def _layer(frame: Frame, node: ast.Call, rule: Api, result: Value, given: list[V
             item = given[0].item or UNKNOWN
         else:
             item = join_all(given)
-        return in_order(given, result._replace(item=item._replace(writers=frozenset())))
-    if rule.signature and "inplace" in rule.signature:
-        call = bound_arguments(frame, node, rule, node.args)
-        if call and call["inplace"].constant not in (False, None) and node in frame.module.targets:
-            return result._replace(writers=frozenset({node}), traits=Trait.TRANSPARENT)
+        return in_order(frame, as_written(frame, node.args), result._replace(item=item))
+    for value in given:
+        frame.escape(value)
+    if rule.signature and "inplace" in rule.signature and _may_ask_for_in_place(frame, node, rule):
+        return as_writer(frame, node, result)
     return result.adding(Trait.TRANSPARENT) if rule.api.startswith(_TRANSPARENT_LAYERS) else result
+
+
+def _may_ask_for_in_place(frame: Frame, node: ast.Call, rule: Api) -> bool:
+    arguments = bound_arguments(frame, node, rule, node.args)
+    return arguments is None or arguments["inplace"].constant not in (False, None)
+
+
+def as_writer(frame: Frame, node: ast.Call, result: Value) -> Value:
+    """The result of a call that may build an `inplace=True` layer."""
+    frame.program.writers[node] = frame.scope
+    return result._replace(writers=frozenset({node})).adding(Trait.TRANSPARENT)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .apis import Catalogue
-from .assignments import assign, note_write, put
+from .assignments import assign, put
 from .attributes import definition
 from .declarations import declare_class, declare_function, import_from, import_statement
 from .expressions import combine
-from .frame import Frame, Variables, merge, view_base, widened
+from .frame import Frame, Variables, merge, widened
 from .libraries import member_of
 from .narrowing import narrow
 from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
@@ -38,45 +38,20 @@ def _other(frame: Frame, node: ast.AST) -> None:
             _other(frame, child)
 
 
-def _assigned(frame: Frame, node: ast.expr, targets: list[ast.expr]) -> Value:
-    """The value that the targets get. `x = x.view(-1)` gives the tensor no second name."""
-    value = frame.evaluate(node)
-    if (
-        value.kinds == Kind.TENSOR
-        and not value.traits & (Trait.VIEW | Trait.SHARED)
-        and type(node) is ast.Call
-        and len(targets) == 1
-    ):
-        return value  # a new tensor
-    if not value.kinds & (Kind.TENSOR | Kind.UNKNOWN):
-        if value.item and value.item.traits & Trait.VIEW:
-            frame.share(view_base(node, frame.values))
-        return value.without(Trait.IMPORTED)
-    base = view_base(node, frame.values)
-    if isinstance(base, ast.Name) and isinstance(targets[0], ast.Name):
-        frame.scope.aliases.add((targets[0].id, base.id))
-    if len(targets) > 1:
-        return frame.share(node).adding(Trait.SHARED)
-    if isinstance(base, ast.Name) and isinstance(targets[0], ast.Name) and base.id == targets[0].id:
-        return value if frame.values[base].has(Trait.SHARED) else value.without(Trait.SHARED | Trait.VIEW)
-    if isinstance(base, ast.Call) and not frame.values[base].has(Trait.SHARED):
-        return value.without(Trait.SHARED | Trait.VIEW)
-    return frame.share(node)
+def _assigned(frame: Frame, node: ast.expr) -> Value:
+    frame.evaluate(node)
+    return frame.held(node)
 
 
 def _assign(frame: Frame, node: ast.Assign) -> None:
-    value = _assigned(frame, node.value, node.targets)
+    value = _assigned(frame, node.value)
     if (alias := package_alias(frame.catalogue, node, frame.values)) is not None:
         frame.rebind(alias, frame.values[node.value])
         return
     for target in node.targets:
-        is_unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, (ast.Name, ast.Attribute, ast.Subscript))
-        assign(frame, target, _shared(value) if is_unpacked else value)
+        assign(frame, target, value)
         if isinstance(target, ast.Attribute) and isinstance(node.value, ast.Attribute):
             frame.program.attributes_copied.add(node.value.attr)
-        if isinstance(target, (ast.Attribute, ast.Subscript)) and isinstance(node.value, ast.Name):
-            if (held := frame.variables.get(node.value.id)) and held.kinds & Kind.TENSOR:
-                frame.variables[node.value.id] = held.adding(Trait.KEPT)
 
 
 def package_alias(catalogue: Catalogue, node: ast.Assign, values: dict[ast.AST, Value]) -> str | None:
@@ -90,23 +65,21 @@ def package_alias(catalogue: Catalogue, node: ast.Assign, values: dict[ast.AST, 
 def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
     frame.evaluate(node.annotation)
     if node.value is not None:
-        assign(frame, node.target, _assigned(frame, node.value, [node.target]))
+        assign(frame, node.target, _assigned(frame, node.value))
 
 
 def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     before, operand = frame.evaluate(node.target), frame.evaluate(node.value)
+    frame.module.written.add(node.target)
     if before.kinds & (Kind.SEQUENCE | Kind.MODULE) and isinstance(node.op, ast.Add) and not before.kinds & Kind.TENSOR:
-        put(frame, node.target, member_of(operand)._replace(writers=operand.writers), in_turn=True)
+        put(frame, node.target, member_of(operand), last=operand)
         return
     after = combine(before, operand, node.op)
     if before.kinds & Kind.TENSOR:
-        note_write(frame, node.target)
-        after = after.adding(
-            before.traits & (Trait.SHARED | Trait.VIEW | Trait.PARAMETER | Trait.PICKED | Trait.ARGUMENT | Trait.KEPT)
-        )
+        after = after.adding(before.traits & (Trait.VIEW | Trait.PARAMETER))
     elif before.kinds & Kind.UNKNOWN:
         kinds = after.kinds & ~Kind.NUMBER | before.kinds & Kind.NUMBER  # a number on the right shows nothing
-        after = after._replace(kinds=kinds or after.kinds).adding(before.traits & Trait.SHARED)
+        after = after._replace(kinds=kinds or after.kinds)
     if not isinstance(node.target, ast.Subscript):
         assign(frame, node.target, after)
         frame.values[node.target] = before
@@ -164,7 +137,7 @@ def _is_converted_import(frame: Frame, value: Value) -> bool:
 
 def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
     """Rounds are walked until the variables settle. If they do not, a last one takes them for unknown."""
-    member = UNKNOWN if isinstance(node, ast.While) else _held(frame, node.iter, member_of(frame.evaluate(node.iter)))
+    member = UNKNOWN if isinstance(node, ast.While) else member_of(frame.evaluate(node.iter))
     outer_jumps, start = frame.jumps, frame.variables
     frame.loop_depth += 1
     for rounds_left in reversed(range(_ROUNDS_BY_DEPTH.get(frame.loop_depth, 1))):
@@ -187,21 +160,6 @@ def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
     walk(frame, node.orelse)
 
 
-def _held(frame: Frame, source: ast.expr, member: Value) -> Value:
-    """A member of `source`. If that is made from a list or dict that has a name, the container still holds it."""
-    is_kept = any(
-        isinstance(node, (ast.Name, ast.Attribute)) and frame.values.get(node, NONE).may_be(Kind.SEQUENCE | Kind.DICT)
-        for node in ast.walk(source)
-    )
-    return _shared(member) if is_kept else member
-
-
-def _shared(value: Value) -> Value:
-    if value.item is not None:
-        value = value._replace(item=_shared(value.item), items=value.items and tuple(map(_shared, value.items)))
-    return value.adding(Trait.SHARED) if value.kinds & Kind.TENSOR else value
-
-
 def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
     for item in node.items:
         value = frame.evaluate(item.context_expr)
@@ -212,15 +170,11 @@ def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = frame.evaluate(node.value) if node.value else NONE
-    is_kept = node.value and isinstance(view_base(node.value, frame.values), ast.Attribute)
-    frame.program.grow(frame.scope.result, value.without(Trait.IMPORTED | Trait.VIEW) if is_kept else returned(value))
+    frame.program.grow(frame.scope.result, returned(value))
 
 
 def returned(value: Value) -> Value:
-    """The function's own names for a tensor end with it."""
-    if value.items and any(item.has(Trait.SHARED) for item in value.items):
-        return value._replace(items=tuple(map(returned, value.items)))
-    return value.without(Trait.IMPORTED | Trait.VIEW | Trait.SHARED * (not value.has(Trait.PARAMETER | Trait.KEPT)))
+    return value.without(Trait.IMPORTED)
 
 
 def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:

@@ -36,17 +36,13 @@ class Trait:
     DOUBLE: Final = 1 << 2  # of dtype float64
     EMPTY: Final = 1 << 3  # selected by a mask, so it may have no elements
     PARAMETER: Final = 1 << 4  # a parameter or a leaf that requires a gradient
-    SHARED: Final = 1 << 5  # reachable by another name, so a write to it may be seen elsewhere
-    VIEW: Final = 1 << 6  # shares memory with the tensor that it was made from
+    VIEW: Final = 1 << 6  # may share memory with what it was made from
     SCALAR: Final = 1 << 7  # has no axes
     COMPLEX: Final = 1 << 8
     PRESUMED: Final = 1 << 9  # a model's input: it has a tensor's methods unless the project shows otherwise
     IMPORTED: Final = 1 << 10  # a NAME reached from an import, rather than through a variable
     STRIDED: Final = 1 << 11  # not contiguous, so reshaping it makes a copy
     TRANSPARENT: Final = 1 << 12  # a layer, or a list of layers, that may give back its input
-    PICKED: Final = 1 << 13  # MindSpore's item assignment would reach another tensor than PyTorch's does
-    ARGUMENT: Final = 1 << 14  # the very tensor that the function was given, or a view of it
-    KEPT: Final = 1 << 15  # read from an attribute or a container, so that its other name outlives the function
     #: Traits that a result takes over from its operands.
     CONTAGIOUS: Final = DOUBLE | EMPTY | COMPLEX
 
@@ -68,10 +64,12 @@ class Value(NamedTuple):
     fields: tuple[str, ...] | None = None
     #: For a layer or a list of layers: the calls that built `inplace=True` layers which would write to its input.
     writers: frozenset[Any] = frozenset()
-    #: For a module whose `api` differs between paths: each of them, and "" for one that is not PyTorch's.
-    classes: frozenset[str] = frozenset()
+    #: For a module whose class differs between paths: each dotted name or `ClassInfo`, and "" for an unknown one.
+    classes: frozenset[Any] = frozenset()
     #: For a dict: keys that it was made with, and their values.
     options: tuple[tuple[str, Value], ...] = ()
+    #: For layers that are called in turn: the classes, as in `classes`, of those that may make the result.
+    makers: frozenset[Any] = frozenset()
 
     def is_a(self, kinds: int) -> bool:
         """The value is certainly of one of `kinds`."""
@@ -100,6 +98,18 @@ class Value(NamedTuple):
         return bool(self.kinds & Kind.TENSOR) and not self.kinds & ~(Kind.TENSOR | allowed)
 
     @property
+    def all_classes(self) -> frozenset[Any]:
+        return self.classes or frozenset({self.target or self.api or ""})
+
+    @property
+    def all_makers(self) -> frozenset[Any]:
+        if self.kinds & ~(Kind.MODULE | Kind.SEQUENCE | Kind.DICT | Kind.NONE):
+            return self.makers | {""}
+        if self.makers or not self.kinds & ~Kind.NONE:
+            return self.makers
+        return self.all_classes if self.kinds & Kind.MODULE else (self.item or UNKNOWN).all_makers
+
+    @property
     def project_class(self) -> Any:
         """The `ClassInfo` of an instance of one of the project's classes, or None."""
         return self.target if self.kinds & (Kind.MODULE | Kind.OBJECT) else None
@@ -108,13 +118,13 @@ class Value(NamedTuple):
 _NO_METHODS = Kind.NONE | Kind.NUMBER
 
 NOTHING: Final = Value()
-PRESUMED: Final = Value(Kind.TENSOR | Kind.UNKNOWN, Trait.PRESUMED | Trait.SHARED)
-UNKNOWN: Final = Value(Kind.UNKNOWN, Trait.SHARED)
+PRESUMED: Final = Value(Kind.TENSOR | Kind.UNKNOWN, Trait.PRESUMED)
+UNKNOWN: Final = Value(Kind.UNKNOWN)
 TENSOR: Final = Value(Kind.TENSOR)
-VIEW: Final = Value(Kind.TENSOR, Trait.VIEW | Trait.SHARED)
+VIEW: Final = Value(Kind.TENSOR, Trait.VIEW)
 MASK: Final = Value(Kind.TENSOR, Trait.MASK)
 INDICES: Final = Value(Kind.TENSOR, Trait.INTEGER)
-PARAMETER: Final = Value(Kind.TENSOR, Trait.PARAMETER | Trait.SHARED)
+PARAMETER: Final = Value(Kind.TENSOR, Trait.PARAMETER)
 MODULE: Final = Value(Kind.MODULE)
 INT: Final = Value(Kind.INT)
 FLOAT: Final = Value(Kind.FLOAT)
@@ -129,6 +139,8 @@ UNRELATED: Final = Value(Kind.FOREIGN, api="unrelated")
 SHAPE: Final = Value(Kind.SEQUENCE, api="torch.Size", item=INT)
 DEVICE: Final = Value(Kind.OBJECT, api="torch.device")
 DTYPE: Final = Value(Kind.OBJECT, api="torch.dtype")
+#: The `writers` of a layer that was taken out of a module.
+ANY_WRITER: Final = frozenset({"any"})
 
 _DEEPEST = 3
 
@@ -156,6 +168,11 @@ def instance_of(api: str, item: Value | None = None) -> Value:
     return Value(Kind.OBJECT, api=api, item=item)
 
 
+def may_be_a_tensor(value: Value) -> bool:
+    """Nothing proves that it is none."""
+    return value.may_be(Kind.TENSOR | Kind.UNKNOWN) or (value.may_be(Kind.FOREIGN) and value.api != UNRELATED.api)
+
+
 def is_device(value: Value) -> bool:
     """As an argument of `to`, the value can only name a place."""
     return value.api == DEVICE.api or value.is_a(Kind.STR | Kind.INT | Kind.BOOL | Kind.NONE)
@@ -165,6 +182,11 @@ def layer(api: str, item: Value | None = None) -> Value:
     return Value(Kind.MODULE, api=api, item=item)
 
 
+def held_writers(value: Value) -> frozenset[Any]:
+    """The `inplace=True` layers that are the value, or lie anywhere inside it."""
+    return value.writers | held_writers(value.item) if value.item else value.writers
+
+
 def _shallow(value: Value, depth: int) -> Value:
     """Forget what lies deep inside containers, so that a loop cannot nest them without end."""
     if value.options and depth < 2:
@@ -172,7 +194,7 @@ def _shallow(value: Value, depth: int) -> Value:
     if value.item is None or (value.item.item is None and depth):
         return value
     if depth == 0:
-        return Value(value.kinds, item=UNKNOWN)
+        return Value(value.kinds, item=UNKNOWN._replace(writers=held_writers(value)), writers=value.writers)
     items = value.items and tuple(_shallow(member, depth - 1) for member in value.items)
     return value._replace(item=_shallow(value.item, depth - 1), items=items)
 
@@ -194,14 +216,17 @@ def join(a: Value, b: Value) -> Value:
         items = tuple(map(join, a.items, b.items))
     api = a.api if a.api == b.api else DEVICE.api if is_device(a) and is_device(b) and DEVICE in (a, b) else None
     target = a.target if a.target is b.target else None
-    fields = a.fields if a.fields == b.fields else None
+    fields = (
+        a.fields if a.fields == b.fields or b.kinds == Kind.UNKNOWN else b.fields if a.kinds == Kind.UNKNOWN else None
+    )
     writers = a.writers | b.writers if b.writers else a.writers
-    classes = _classes(a) | _classes(b) if api is None and kinds & Kind.MODULE else a.classes
-    return Value(kinds, traits, api, target, item, items, fields, writers, classes, a.options or b.options)
-
-
-def _classes(value: Value) -> frozenset[str]:
-    return value.classes or frozenset({"" if value.target else value.api or ""})
+    classes = (
+        a.all_classes | b.all_classes
+        if kinds & Kind.MODULE and (a.api, a.target, a.classes) != (b.api, b.target, b.classes)
+        else a.classes
+    )
+    makers = a.all_makers | b.all_makers if a.makers or b.makers else a.makers
+    return Value(kinds, traits, api, target, item, items, fields, writers, classes, a.options or b.options, makers)
 
 
 def join_all(values: Iterable[Value]) -> Value:

@@ -19,7 +19,7 @@ from ..support.checkpoint.tensors import tensor_from_stored
 from ..support.export.onnx_file import checked_onnx, onnx_names
 from ..support.export.replay import evaluation_mode, general_trace, replay_samples
 from ..support.export.tracing import ExportError
-from ..support.inplace import assign
+from ..support.memory import _store
 from ..support.tuning import tune_cpu
 from ..weights.ckpt import Ckpt
 from ..weights.convert import read_checkpoint, source_file, state_dict_of
@@ -46,7 +46,7 @@ def load_weights(cell: nn.Cell, path: Path) -> None:
                 )
             for key, slot in pairs.items():
                 value = tensor_from_stored(state.tensors[key]).astype(tensors[slot].dtype)
-                assign(tensors[slot], value.reshape(slot.shape), record=False)
+                _store(tensors[slot], value.reshape(slot.shape))
 
 
 def export_cell(cell: nn.Cell, inputs: Sequence[np.ndarray], kind: str, folder: Path, dynamic_batch: bool) -> dict:

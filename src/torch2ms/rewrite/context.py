@@ -48,15 +48,8 @@ class Context:
         self.removed: set[ast.stmt] = set()
         #: Names that the project's strings and configuration files mention.
         self.words: frozenset[str] = frozenset()
-        #: Variables that hold, or are the base of, a view which `views` made follow writes.
-        self.tracked: set[tuple[Scope, str]] = set()
-        #: For a chain of in-place calls: the tensor written to, its text, and its new value so far.
-        self.chains: dict[ast.AST, tuple[ast.expr, Text, Text]] = {}
         #: Expressions to cut off from autograd, which the training pass chose.
         self.cuts: set[ast.AST] = set()
-        #: The text that each node had when it was last asked for, which an edit around it may since have absorbed.
-        self.texts: dict[ast.AST, Text] = {}
-        self._assignments: dict[Scope, dict[str, list[ast.expr]]] = {}
         self._atoms: dict[ast.AST, bool] = {}
 
     @property
@@ -67,26 +60,13 @@ class Context:
     def statement(self) -> ast.stmt:
         return next(node for node in reversed(self.path) if isinstance(node, ast.stmt))
 
-    def assigned_values(self, name: str) -> list[ast.expr]:
-        """The right sides of the plain assignments to this variable, in the function that is being rewritten."""
-        if self.scope not in self._assignments:
-            found = self._assignments[self.scope] = {}
-            for node in ast.walk(self.scope.node):
-                if isinstance(node, ast.Assign):
-                    for target in node.targets:
-                        pairs = zip(getattr(target, "elts", ()), getattr(node.value, "elts", ()))
-                        for leaf, value in [(target, node.value), *pairs]:
-                            found.setdefault(getattr(leaf, "id", ""), []).append(value)
-        return self._assignments[self.scope].get(name, [])
-
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
         if isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Tuple) and not _is_bracketed(code)):
             return Text(f"({code})")
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
-        text = self.texts[node] = Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
-        return text
+        return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
 
     def make(self, template: str, /, **parts: ast.expr | Text | str) -> Text:
         """Fill a template with nodes or texts."""

@@ -63,7 +63,9 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
     try:
         analyse(program)
         plan = training.plan(program, {source.path: source.text for source in sources if source.is_notebook})
-        graphs = graph_mode.plan(program, plan.steps) if jit else graph_mode.Plan()
+        graphs = (
+            graph_mode.plan(program, plan.steps, plan.flow.scope_of if plan.flow else {}) if jit else graph_mode.Plan()
+        )
     except Exception as error:
         return results + [_fault(source, error) for source, _ in modules]
     contexts = []

@@ -6,13 +6,12 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ..analysis.apis import is_initialiser
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
 from ..rules import is_torch
 from .apply import attributes, calls, libraries, names, operators, quirks, reflection, subscripts
 from .context import Context
-from .passes import augmented, classes, imports, views, writes
+from .passes import augmented, classes, imports, writes, writing_layers
 from .text import strings
 
 
@@ -104,10 +103,9 @@ class Traversal:
         for keyword in node.keywords:
             if type(keyword.value) is not ast.Constant:
                 self.visit(keyword)
+        switch = writing_layers.switch_of(context, node)
         if target is not None:
             quirks.at_call(context, node, target)
-        if target is not None and node.args and is_initialiser(target.api):
-            context.replace(node.args[0], views.followed(context, node.args[0]))
         if target is not None and writes.has_out(context, node, target):
             writes.rewrite_out(context, node, target)
         elif target is not None:
@@ -117,12 +115,12 @@ class Traversal:
         elif function:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)
-        elif (callee := context.module.callees.get(node)) and callee[0].written:
-            views.rewrite_arguments(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             operators.rewrite_format_call(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:
             libraries.rewrite_logging(context, node)
+        if switch is not None:
+            writing_layers.let_it_write(context, node, switch)
 
     def assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
         context = self.context
@@ -139,12 +137,7 @@ class Traversal:
         is_rewritten = node.value in context.module.targets or isinstance(node.value, ast.Tuple)
         if node.value and is_rewritten and len(targets) == 1 and _assigns_itself(context, first, node.value):
             context.removed.add(node)
-        if isinstance(node, ast.Assign) and (context.scope.writes or isinstance(first, ast.Attribute)):
-            views.rewrite_binding(context, node)
         if node.value:
-            for leaf in (leaf for target in targets for leaf in getattr(target, "elts", [target])):
-                if isinstance(leaf, ast.Subscript):
-                    views.rewrite_item_store(context, leaf)
             attributes.rewrite_store(context, node, targets)
 
     def _binding(self, node: ast.Assign, name: ast.Name) -> None:
@@ -156,8 +149,6 @@ class Traversal:
         self.visit_one(node.value)
         if node.value in context.module.targets and _assigns_itself(context, name, node.value):
             context.removed.add(node)
-        elif context.scope.writes:
-            views.rewrite_binding(context, node)
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
         context, outer = self.context, self.context.scope
@@ -222,7 +213,6 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.AugAssign: _after_children(augmented.rewrite_augmented),
     ast.Delete: _after_children(attributes.rewrite_deletion),
     ast.If: _after_children(_drop_if_empty),
-    ast.For: _after_children(views.rewrite_loop),
     ast.ClassDef: _after_children(classes.rewrite_class),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),

@@ -7,6 +7,7 @@ import inspect
 import os
 import warnings
 import weakref
+import zlib
 from collections.abc import Callable
 from typing import Any
 from unittest import mock
@@ -15,6 +16,7 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.graph.api import _pynative_executor
 
+from .memory import _memory_of
 from .tensors.kernel_seeds import SeededDrawError, refusing_seeded_draws
 
 _MOST_GRAPHS = 8
@@ -33,7 +35,8 @@ def _state(value: Any, depth: int = 0) -> Any:
         # `set_data` and `load_state_dict` give a parameter new memory, and a graph goes on reading the old.
         return id(value), value.data_ptr(), value.requires_grad
     if isinstance(value, ms.Tensor):
-        return id(value), value.data_ptr(), getattr(value, "_version", 0)
+        is_on_cpu = value.device == "CPU" and value.size  # there a write may go straight to memory
+        return id(value), value.data_ptr(), zlib.crc32(_memory_of(value).tobytes()) if is_on_cpu else value._version
     if isinstance(value, nn.Cell):
         members = [*value._cells.values(), *value._params.values(), *value._buffers.values()]
         if not type(value).__module__.startswith("mindspore."):

@@ -1,9 +1,8 @@
-"""Writes to tensors that every name of the tensor sees, and its views and its base too."""
+"""Writes in place that MindSpore has no method for."""
 
 from __future__ import annotations
 
 import operator
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -11,94 +10,37 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
-from .runtime import operate
-from .subscripts import indexed, positions_of, with_elements
+from .internals import _has_history
+from .memory import _store, snapshot
+from .mends.patching import _on_cpu
+from .mends.writes import _write, mend_writes
+from .subscripts import indexed
+
+mend_writes()
 
 
 def assign(tensor: Any, value: Any, record: bool = False) -> Any:
     """`tensor.copy_(value)`. With `record`, gradients flow to `value` where PyTorch lets them."""
     if not isinstance(tensor, ms.Tensor):
         return tensor.copy_(value)
-    value = value if isinstance(value, ms.Tensor) else ms.Tensor(np.asarray(value))
-    value = value if value.dtype == tensor.dtype else value.astype(tensor.dtype)
-    value = value if value.shape == tensor.shape else ops.broadcast_to(value, tensor.shape)
-    if tensor.size:
-        _write(tensor, value, record)
-        _pass_on(tensor, record)
-    return tensor
+    return _write(tensor, value) if record else _store(tensor, value)
 
 
-def owns_memory(tensor: ms.Tensor) -> bool:
-    """It is not one of MindSpore's own views of a part of another tensor."""
-    return tensor.is_contiguous() and tensor.untyped_storage().nbytes() == tensor.nbytes
-
-
-def _write(tensor: ms.Tensor, value: ms.Tensor, record: bool) -> None:
-    if record and tensor._requires_grad and not tensor._is_leaf and (old := snapshot(tensor))._requires_grad:
-        # New memory: writing the old would change what earlier operations saved for their gradients.
-        tensor.assign_value(snapshot(value) if value._requires_grad else ops.where(ms.Tensor(True), value, old))
-    elif not owns_memory(tensor):
-        # On one of MindSpore's own views, `copy_` does nothing or raises.
-        if not tensor._requires_grad:
-            tensor.assign_value(snapshot(value if record else ops.stop_gradient(value)))
-        elif tensor._is_leaf:
-            tensor.data = snapshot(ops.stop_gradient(value))
-        else:
-            tensor.assign_value(ops.stop_gradient(value) + (tensor - ops.stop_gradient(tensor)))
-    elif record and not tensor._requires_grad and not isinstance(tensor, ms.Parameter):
-        tensor.copy_(snapshot(value))
-    else:
-        # After a write to a leaf itself, its views would pass it gradients of zero.
-        with ms._no_grad():
-            (tensor.data if tensor._requires_grad and tensor._is_leaf else tensor).copy_(snapshot(value))
-
-
-def _pass_on(tensor: ms.Tensor, record: bool) -> None:
-    """Carry a write to the tensor's base, or else to its views."""
-    if hasattr(tensor, "_view_of"):
-        base, positions = tensor._view_of
-        assign(base, with_elements(base, positions, tensor), record and tensor._follows_gradients)
-    elif (base := tensor.parent_tensor_) is not None and _is_basic(tensor.index_of_parent_):
-        assign(base, with_elements(base, positions_of(base.shape, tensor.index_of_parent_), tensor), record)
-    else:
-        _refresh_views(tensor)
-
-
-def _refresh_views(base: ms.Tensor) -> None:
-    for reference in getattr(base, "_views", ()):
-        if (view := reference()) is not None and view.size:
-            fresh = ops.gather(base.reshape(-1), ms.Tensor(view._view_of[1].reshape(-1)), 0).reshape(view.shape)
-            view.assign_value(fresh if view._follows_gradients else ops.stop_gradient(fresh))
-            _refresh_views(view)
-
-
-def _is_basic(index: Any) -> bool:
-    """Indexing with lists, masks and tensors copies."""
-    parts = index if isinstance(index, tuple) else (index,)
-    return all(
-        part is None or part is ... or isinstance(part, (int, np.integer, slice)) or getattr(part, "ndim", 1) == 0
-        for part in parts
-    )
-
-
-def snapshot(tensor: ms.Tensor) -> ms.Tensor:
-    """A copy through which gradients flow."""
-    if not tensor.size:
-        return tensor
-    return ops.logical_and(tensor, tensor) if tensor.dtype == ms.bool_ else tensor * 1
+def _before_a_write(tensor: ms.Tensor) -> ms.Tensor:
+    """What to compute the new value from. Only on CPU is a tensor that was saved for a gradient moved aside."""
+    return tensor if _on_cpu() or not _has_history(tensor) else snapshot(tensor)
 
 
 def overwrite(tensor: ms.Tensor, compute: Callable[[ms.Tensor], ms.Tensor], inplace: bool = True) -> ms.Tensor:
     """An in-place operation: the tensor becomes `compute` of what it was."""
     if not inplace:
         return compute(tensor)
-    return assign(tensor, compute(snapshot(tensor)), record=True) if tensor.size else tensor
+    return _write(tensor, compute(_before_a_write(tensor))) if tensor.size else tensor
 
 
 def reshape_in_place(tensor: ms.Tensor, compute: Callable[[ms.Tensor], ms.Tensor]) -> ms.Tensor:
     """`unsqueeze_`, `resize_` and the like."""
-    tensor.assign_value(compute(snapshot(tensor)))
-    tensor.parent_tensor_ = None
+    tensor.assign_value(compute(ms.Tensor(tensor)))
     return tensor
 
 
@@ -110,43 +52,13 @@ _AUGMENTED = {
 
 
 def update(target: Any, symbol: str, value: Any) -> Any:
-    """`target += value` and the like. MindSpore's own only rebinds the name."""
-    if not isinstance(target, ms.Tensor):
-        return _AUGMENTED[symbol](target, value)
-    if symbol == "@=":
-        return target @ value
-    return overwrite(target, lambda old: operate(old, symbol[:-1], old if value is target else value))
+    """`target += value` and the like, for a target that cannot be assigned to."""
+    return _AUGMENTED[symbol](target, value)
 
 
 def view_of(base: Any, take: Callable[[Any], Any]) -> Any:
-    """`take(base)`, a view or several, tied to `base` so that `assign` to either is seen in the other."""
-    views = take(base)
-    if not isinstance(base, ms.Tensor) or views is base or not base.size:
-        return views
-    places = take(ms.Tensor(np.arange(base.size, dtype=np.float64).reshape(base.shape)))
-    is_several = isinstance(views, (tuple, list))
-    tied = [_tie(base, *pair) for pair in (zip(views, places) if is_several else [(views, places)])]
-    return type(views)(tied) if is_several else tied[0]
-
-
-def _tie(base: ms.Tensor, view: ms.Tensor, places: ms.Tensor) -> ms.Tensor:
-    if view.dtype != base.dtype or not view.size:
-        return view
-    positions = places.asnumpy().astype(np.int64)
-    if hasattr(base, "_view_of") and not _is_grid(base._view_of[1].reshape(-1)[positions]):
-        return snapshot(view)  # no strides reach these elements, so PyTorch has copied them
-    view = snapshot(view)
-    view._view_of = base, positions
-    view._follows_gradients = view._requires_grad or not base._requires_grad
-    base._views = [
-        *(reference for reference in getattr(base, "_views", ()) if reference() is not None),
-        weakref.ref(view),
-    ]
-    return view
-
-
-def _is_grid(positions: np.ndarray) -> bool:
-    return all(np.unique(np.diff(positions, axis=axis)).size <= 1 for axis in range(positions.ndim))
+    """`take(base)`. Only edited ports of earlier releases call this."""
+    return take(base)
 
 
 def write_out(out: ms.Tensor, value: ms.Tensor) -> ms.Tensor:
@@ -159,32 +71,34 @@ def write_out(out: ms.Tensor, value: ms.Tensor) -> ms.Tensor:
 
 
 class writable(indexed):
-    """`writable(tensor)[index] = value` is PyTorch's item assignment, made with `assign`."""
+    """`writable(x)[index] = value` is `x[index] = value`. Only edited ports of earlier releases use this."""
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        tensor = self.value
-        if isinstance(tensor, ms.Tensor):
-            assign(tensor, with_elements(tensor, positions_of(tensor.shape, index), value), record=True)
-        else:
-            tensor[index] = value
+        self.value[index] = value
 
 
-def in_place(layer: nn.Cell, inplace: bool = True) -> nn.Cell:
-    """A layer with `inplace=True` whose input is used again afterwards."""
-    if inplace:
+fitted = writable
+
+
+def in_place(layer: Any, inplace: bool = True) -> Any:
+    """A layer with `inplace=True`, or a function that makes one, whose input may be used again afterwards."""
+    if not isinstance(layer, nn.Cell):
+        return lambda *args, **kwargs: in_place(layer(*args, **kwargs), inplace)
+    is_the_projects = not type(layer).__module__.startswith(("mindspore.", __package__ or "ms_support"))
+    if inplace and getattr(layer, "inplace", True) and not is_the_projects:
         layer.register_forward_pre_hook(_work_on_a_copy)
         layer.register_forward_hook(_write_back)
     return layer
 
 
 def _work_on_a_copy(layer: nn.Cell, inputs: tuple) -> tuple:
-    copy = snapshot(inputs[0])
-    copy._original = inputs[0]
-    return (copy,)
+    vars(layer)["_written"] = inputs[0]
+    return (_before_a_write(inputs[0]),)
 
 
 def _write_back(layer: nn.Cell, inputs: tuple, output: ms.Tensor) -> ms.Tensor:
-    return assign(vars(inputs[0]).pop("_original"), output, record=True)
+    original = vars(layer).pop("_written")
+    return original if output is inputs[0] else _write(original, output)
 
 
 def resized(tensor: ms.Tensor, *shape: Any) -> ms.Tensor:

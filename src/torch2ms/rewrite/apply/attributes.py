@@ -78,9 +78,10 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
     """An attribute that is read, and is not the method of a call that a rule takes."""
     name, program, owner = node.attr, context.program, context.value(node.value)
     is_called = isinstance(context.parent, ast.Call) and context.parent.func is node
-    if owner.fields and name in owner.fields and not is_called:
+    is_field = bool(owner.fields) and name in (owner.fields or ()) and not is_called
+    if owner.fields and is_field and not owner.may_be(Kind.UNKNOWN):
         context.replace(node, context.make("{whole}[{index}]", whole=node.value, index=str(owner.fields.index(name))))
-    elif name in ("values", "indices") and not is_called and node.value in context.module.targets:
+    elif name in ("values", "indices") and not is_called and (is_field or node.value in context.module.targets):
         context.replace(
             node, context.make("ms_support.field({whole}, {name})", whole=node.value, name=context.string(name))
         )
@@ -135,7 +136,11 @@ def _by_class(context: Context, node: ast.Attribute, owner: Value) -> None:
     """An attribute of a layer of one of several classes. It needs no helper if they all spell it alike."""
     found = [rules.find(f"{api}.{node.attr}") for api in owner.classes]
     forms = {rule.form if rule else SAME for rule in found}
-    if len(forms) != 1 or not owner.is_a(Kind.MODULE | Kind.NONE) or "" in owner.classes:
+    if (
+        len(forms) != 1
+        or not owner.is_a(Kind.MODULE | Kind.NONE)
+        or not all(api and type(api) is str for api in owner.classes)
+    ):
         _by_helper(context, node)
     elif rule := found[0]:
         _by_rule(context, node, Target(rule.api, rule, Receiver.KNOWN), owner)

@@ -12,7 +12,7 @@ from ...analysis.calls import is_super
 from ...analysis.values import Kind, Trait
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT, BAD_CALL, NO_EQUAL, NO_RULE
-from ...rules import is_layer, is_torch
+from ...rules import is_torch
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Renderer, Text, choose, require_consumed
@@ -144,10 +144,6 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
     text = render_or_flag(context, node, target)
     if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS:
         text = context.make("{container}.add_flags(training=True)", container=text)  # and not for its members
-    if node in context.program.visible_writers and (rule := rules.of(target)) and is_layer(rule.api):
-        flag = bind_call(context, node, rule, False)["inplace"]
-        template = "ms_support.in_place({layer})" if flag.is_constant else "ms_support.in_place({layer}, {flag})"
-        text = context.make(template, layer=text, flag=flag.node or "True")
     put(context, node, text)
 
 

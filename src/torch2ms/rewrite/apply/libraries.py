@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analysis import facts
 from ...analysis.libraries import is_dataset
 from ...analysis.values import Kind
+from ...quirks.writes import WRITES_ARE_LOST
 from ...rules.templates.compiling import support
 from ..context import Context
 from ..text.arguments import call_text
@@ -24,6 +26,8 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
             value = context.value(argument)
             if (value.may_be(Kind.TENSOR) or is_dataset(value)) and not isinstance(argument, ast.Starred):
                 context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
+    elif re.fullmatch(r"operator\.(i(?!s_|n)\w+|setitem)", function):
+        context.mends.add(WRITES_ARE_LOST.mend)
     elif function == "numpy.random.seed" and facts.shares_numpy_stream(context.program):
         context.replace(node, call_text(context, node, support("seed_numpy")))
 

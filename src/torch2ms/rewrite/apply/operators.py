@@ -13,9 +13,12 @@ from ...analysis.libraries import is_dataset
 from ...analysis.values import UNKNOWN, Kind, Trait, Value
 from ...rules.templates.compiling import support
 from ..context import Context
-from ..passes.augmented import SYMBOLS
 from ..text.arguments import call_text
 
+SYMBOLS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
+}  # fmt: skip
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ...analysis.indices import is_awkward
+from ...analysis.ownership import owns
 from ...analysis.program import ClassInfo, ModuleInfo, Program, Scope
-from ...analysis.values import Kind
+from ...analysis.values import Kind, may_be_a_tensor
 from ...diagnostics.weights import STAYS_EAGER
 from ..context import Context
 from .training.steps import Step
+from .writes import can_make_a_new_tensor
 
 _STATEMENTS = {
     (ast.Global, ast.Nonlocal): "assigns a variable outside the function",
@@ -26,13 +29,15 @@ _RUNS_ONCE = ("random.", "numpy.random.", "time.", "logging.", "warnings.", "bui
 class _Pass:
     """What a forward pass may run."""
 
-    code: list[tuple[ModuleInfo, ast.AST]] = field(default_factory=list)
+    program: Program
+    code: list[tuple[Scope, ast.AST]] = field(default_factory=list)
     scopes: set[Scope] = field(default_factory=set)
     classes: set[ClassInfo] = field(default_factory=set)
 
-    def add(self, module: ModuleInfo, statements: Iterable[ast.AST]) -> _Pass:
+    def add(self, scope: Scope, statements: Iterable[ast.AST]) -> _Pass:
+        module = scope.module
         for node in (node for statement in statements for node in ast.walk(statement)):
-            self.code.append((module, node))
+            self.code.append((scope, node))
             if isinstance(node, ast.Call):
                 if node in module.callees:
                     self.add_function(module.callees[node][0])
@@ -43,7 +48,7 @@ class _Pass:
         if scope is not None and scope not in self.scopes:
             self.scopes.add(scope)
             body = scope.node.body
-            self.add(scope.module, body if isinstance(body, list) else [body])
+            self.add(scope, body if isinstance(body, list) else [body])
 
     def add_class(self, class_: ClassInfo | None) -> _Pass:
         """Its `forward`, and that of each module class which it names: it may call them through a container."""
@@ -60,13 +65,9 @@ class _Pass:
 
     def obstacle(self) -> str | None:
         """Why no graph can stand for the pass, in words."""
-        for module, node in self.code:
-            if reason := _obstacle(module, node):
-                return f"{module.path}:{getattr(node, 'lineno', 1)} {reason}"
-        for scope in self.scopes:
-            for written, name in scope.writes.items():
-                if scope.name == "forward" and name.id in scope.written:
-                    return f"{scope.module.path}:{written.lineno} writes to an argument in place"
+        for scope, node in self.code:
+            if reason := _obstacle(scope.module, node) or _write_in_sight(self.program, scope, node):
+                return f"{scope.module.path}:{getattr(node, 'lineno', 1)} {reason}"
         return None
 
 
@@ -76,6 +77,8 @@ def _obstacle(module: ModuleInfo, node: ast.AST) -> str | None:
             return reason
     if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load) and _is_kept(node):
         return "changes an attribute"
+    if isinstance(node, ast.Subscript) and module.value(node.value).may_be(Kind.TENSOR) and is_awkward(module, node):
+        return "has an index that graph mode refuses or reads otherwise"
     if isinstance(node, ast.Delete) and not all(isinstance(target, ast.Name) for target in node.targets):
         return "deletes an item"
     if isinstance(node, ast.If) and module.value(node.test).is_a(Kind.TENSOR) and _branches_differ(module, node):
@@ -93,6 +96,21 @@ def _obstacle(module: ModuleInfo, node: ast.AST) -> str | None:
         if (is_container or (method.endswith("_") and not method.endswith("__"))) and _is_kept(receiver):
             return "changes an attribute"
     return None
+
+
+def _write_in_sight(program: Program, scope: Scope, node: ast.AST) -> str | None:
+    """A graph gives a variable a new tensor where PyTorch writes to the old one."""
+    module = scope.module
+    written = node if node in module.written and isinstance(node, ast.expr) else None
+    if isinstance(node, ast.Call) and (target := module.targets.get(node)) and target.writes:
+        if not can_make_a_new_tensor(program, scope, node):
+            return "writes to a tensor that can be seen elsewhere"
+    if written is None or not may_be_a_tensor(module.value(written)):
+        return None
+    while isinstance(written, ast.Subscript) and type(written.ctx) is ast.Store:
+        written = written.value
+    is_owned = isinstance(written, ast.Name) and owns(program, scope, written)
+    return None if is_owned else "writes to a tensor that can be seen elsewhere"
 
 
 def _is_kept(node: ast.expr) -> bool:
@@ -122,13 +140,13 @@ class Plan:
     notes: list[tuple[ModuleInfo, ast.stmt, str]] = field(default_factory=list)
 
 
-def plan(program: Program, steps: list[Step]) -> Plan:
+def plan(program: Program, steps: list[Step], scope_of: Mapping[ast.AST, Scope]) -> Plan:
     """Marks the steps to compile. Of the models, the outermost that can be compiled are."""
     result, passes = Plan(), {}
     for class_ in program.classes.values():
         forward = class_.methods.get("forward")
         if class_.is_module and forward and isinstance(forward.node, ast.FunctionDef):
-            found = _Pass().add_class(class_)
+            found = _Pass(program).add_class(class_)
             reason = found.obstacle() if forward.positional[:1] == ["self"] else "its first parameter is not `self`"
             if reason:
                 result.notes.append((class_.module, forward.node, f"{class_.node.name} stays eager: {reason}"))
@@ -139,8 +157,8 @@ def plan(program: Program, steps: list[Step]) -> Plan:
             result.methods.append(class_.methods["forward"])
             result.compiled.update(node for _, node in found.code)
     for step in steps:
-        found = _Pass().add(step.scope.module, step.forward)
-        found.code += [(step.scope.module, node) for node in step.code]
+        found = _Pass(program).add(step.scope, step.forward)
+        found.code += [(scope_of[node], node) for node in step.code]
         if reason := found.obstacle():
             result.notes.append((step.scope.module, step.forward[0], f"this step stays eager: {reason}"))
         else:

@@ -1,186 +1,126 @@
-"""In-place operations. On CPU, MindSpore's own return the result and leave the tensor as it was.
-
-Where nothing else can see the tensor, the port simply makes a new one. Elsewhere it writes.
-"""
+"""In-place methods and functions. Where the tensor is owned, the port makes a new one. Elsewhere it writes."""
 
 from __future__ import annotations
 
 import ast
-import re
 
 from ... import rules
 from ...analysis.apis import Receiver, Target
 from ...analysis.binding import Mismatch, NeedsRuntime
-from ...analysis.frame import view_base
-from ...analysis.liveness import is_observable
-from ...analysis.values import Kind, Trait
-from ...rules.templates.rendering import Text, is_pure
-from ..apply.calls import bind_call, put, receiver_of, render_or_flag
+from ...analysis.ownership import is_given_up, owns
+from ...analysis.program import ModuleInfo, Program, Scope
+from ...analysis.values import Kind, Trait, Value
+from ...quirks.writes import WRITES_ARE_LOST
+from ...rules.templates.rendering import Text
+from ..apply import quirks
+from ..apply.calls import bind_call, receiver_of, render_or_flag
 from ..context import Context
-from . import views
-from .views import is_data
 
-#: In-place methods whose out-of-place twin gives another dtype, and those that change the shape instead of the values.
-_KEEP_DTYPE = re.compile(r"(eq|ne|lt|le|gt|ge|greater|less|not_equal|logical)(_\w+)?_")
-_NAMED = (ast.Name, ast.Attribute, ast.Subscript)
+#: The methods that MindSpore has too, each with its most arguments, its keywords and the operator that it computes.
+_NATIVE: dict[str, tuple[int, tuple[str, ...], str]] = {
+    "copy_": (2, ("non_blocking",), ""),
+    "fill_": (1, (), ""),
+    "zero_": (0, (), ""),
+    "add_": (1, ("alpha",), "add"),
+    "sub_": (1, ("alpha",), "sub"),
+    "mul_": (1, (), "mul"),
+    "div_": (1, (), "truediv"),
+    "clamp_": (2, ("min", "max"), ""),
+    "masked_fill_": (2, (), ""),
+}
+#: Those that change the shape instead of the values.
 _RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
+#: Those whose out-of-place twins keep the dtype, whatever tensors they are given.
+_KEEP_DTYPE = ("masked_", "scatter", "index_", "fill_", "copy_", "put_", "resize_", "bernoulli_")
 
 
-def _no_grad_block(context: Context) -> ast.AST | None:
-    for node in reversed(context.path):
-        is_with = isinstance(node, ast.With)
-        guards = (
-            [item.context_expr for item in getattr(node, "items", ())]
-            if is_with
-            else getattr(node, "decorator_list", ())
-        )
-        if any(context.value(getattr(guard, "func", guard)).api == "torch.no_grad" for guard in guards):
-            return node
-    return None
-
-
-def is_private(context: Context, node: ast.expr) -> bool:
-    """`node` is a variable, and the only name of its tensor, so that rebinding it is as good as writing."""
-    if not isinstance(node, ast.Name) or context.value(node).has(Trait.SHARED | Trait.PARAMETER):
-        return False
-    block = _no_grad_block(context)
-    if block is None or context.value(node).may_be(Kind.NUMBER):
-        return True
-    # A tensor from before the block has a place in the graph, which it must keep.
-    targets = [target for inner in ast.walk(block) if isinstance(inner, ast.Assign) for target in inner.targets]
-    return any(getattr(leaf, "id", None) == node.id for target in targets for leaf in ast.walk(target))
-
-
-def widens(context: Context, operands: list[ast.expr]) -> bool:
-    return any(context.value(node).has(Trait.DOUBLE) and context.value(node).may_be(Kind.TENSOR) for node in operands)
-
-
-def _owns_memory(context: Context, node: ast.expr) -> bool:
-    """MindSpore's `copy_` fails on a slice of a larger tensor."""
-    value = context.value(node.value if isinstance(node, ast.Attribute) and is_data(node) else node)
-    return value.acts_as_tensor and not value.has(Trait.VIEW)
-
-
-def fresh_name(code: str) -> str:
-    return next(name for name in ("t", "old", *(f"t{n}" for n in range(99))) if not re.search(rf"\b{name}\b", code))
+def operand_of(node: ast.Call, target: Target) -> ast.expr:
+    return node.args[0] if target.receiver is Receiver.NONE else receiver_of(node)
 
 
 def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> None:
     """`x.add_(y)`, `F.relu_(x)` or `F.relu(x, inplace=True)`."""
-    is_method = target.receiver is not Receiver.NONE
-    operand = receiver_of(node) if is_method else node.args[0]
-    name = target.api.rpartition(".")[2]
-    if target.receiver is Receiver.UNSURE and not context.value(operand).may_be(Kind.TENSOR):
-        if context.program.defines(name) or (context.value(operand).may_be(Kind.FOREIGN) and name in _RESHAPES):
-            return
-    root, root_text, so_far = _chain_so_far(context, node, operand, name)
-    is_statement = isinstance(context.parent, ast.Expr)
-    is_exact = not _KEEP_DTYPE.fullmatch(name) and not widens(context, node.args[not is_method :])
-
-    def new_value(subject: Text | None = so_far) -> Text:
-        return render_or_flag(
-            context,
-            node,
-            target._replace(receiver=Receiver.KNOWN if is_method else Receiver.NONE),
-            subject or context.text(operand),
-        )
-
-    if _ends_chain_as_statement(context) and is_exact and is_private(context, root):
-        value = new_value()
-        context.chains[node] = root, root_text, value
-        if is_statement:
-            context.replace_statement(context.statement, context.make("{name} = {value}", name=root_text, value=value))
-    elif is_exact and not _can_be_seen(context, root, node) and not (isinstance(root, _NAMED) and is_statement):
-        put(context, node, new_value())
-    elif name not in _RESHAPES and is_data(root) and is_pure(root) and "ms_support" not in root_text.code:
-        value = context.text(node.args[0]) if name == "copy_" and len(node.args) == 1 else new_value()
-        context.chains[node] = root, root_text, value
-        assert isinstance(root, ast.Attribute)
-        is_view = context.value(root.value).has(Trait.VIEW) or (
-            name == "copy_" and not _owns_memory(context, node.args[0])
-        )
-        if is_view or (
-            context.value(root.value).has(Trait.PRESUMED) and not context.value(root.value).has(Trait.PARAMETER)
-        ):
-            owner = Text(root_text.code.removesuffix(".data"))
-            context.replace(node, context.make("ms_support.assign({owner}, {value}).data", owner=owner, value=value))
-            if is_statement:
-                context.replace(node, Text(context.editor.text(node).removesuffix(".data")))
-        else:
-            context.replace(node, context.make("{data}.copy_({value})", data=root_text, value=value))
-    elif is_statement and name not in _RESHAPES and views.is_plain_item(context, root) and not so_far:
-        value = (
-            Text("0")
-            if name == "zero_"
-            else context.text(node.args[0])
-            if name == "fill_" and node.args
-            else new_value()
-        )
-        context.replace_statement(context.statement, context.make("{item} = {value}", item=root, value=value))
-    elif name in ("zero_", "fill_") and len(node.args) == (name == "fill_") and not node.keywords:
-        value = context.text(node.args[0]) if node.args else Text("0")
-        text = context.make(
-            "ms_support.assign({tensor}, {value}, record=True)", tensor=views.followed(context, operand), value=value
-        )
-        is_outside_autograd = is_data(operand) or _no_grad_block(context)
-        context.replace(node, Text(text.code.removesuffix(", record=True)") + ")") if is_outside_autograd else text)
-    elif name == "copy_" and len(node.args) == 1:
-        tensor = views.followed(context, operand)
-        context.replace(
-            node, context.make("ms_support.assign({tensor}, {value}, record=True)", tensor=tensor, value=node.args[0])
-        )
-    else:
-        tensor, variable = views.followed(context, operand), fresh_name(context.editor.text(node))
-        helper = "reshape_in_place" if name in _RESHAPES else "overwrite"
-        flag = _inplace_flag(context, node, target)
-        switch = f", {context.text(flag).code}" if flag is not None and not isinstance(flag, ast.Constant) else ""
-        function = Text(f"lambda {variable}: {new_value(Text(variable)).code}{switch}")
-        context.replace(node, context.make(f"ms_support.{helper}({{tensor}}, {{f}})", tensor=tensor, f=function))
+    operand, name = operand_of(node, target), target.api.rpartition(".")[2]
+    is_unsure = target.receiver is Receiver.UNSURE
+    known = target._replace(receiver=Receiver.KNOWN) if is_unsure else target
+    if can_make_a_new_tensor(context.program, context.scope, node):
+        value = render_or_flag(context, node, known, context.text(operand))
+        context.replace(node, value)
+        if isinstance(context.parent, ast.Expr) and isinstance(root := _chain(context.module, node)[1], ast.Name):
+            context.replace_statement(context.parent, Text(f"{root.id} = {context.editor.text(context.parent)}"))
+    elif _is_native(node, target, name):
+        context.apis[known.rule.api if known.rule else target.api] += 1
+        context.mends.add(WRITES_ARE_LOST.mend)
+        if operator := _NATIVE[name][2]:
+            quirks.at_use(context, node, f"Tensor.__{operator}__", "input, other", [operand, *node.args])
+    elif not is_unsure or context.value(operand).may_be(Kind.TENSOR) or not context.program.defines(name):
+        _overwrite(context, node, known, name)
 
 
-def _chain_so_far(context: Context, node: ast.Call, operand: ast.expr, name: str) -> tuple[ast.expr, Text, Text | None]:
-    """In `x.mul_(a).add_(b)` one write does for both calls, unless `b` needs to see the first."""
-    if operand in context.chains and not re.search("fill_|zero_|copy_", name):
-        root, root_text, value = context.chains[operand]
-        rest = context.editor.source[context.editor.end(operand) : context.editor.end(node)]
-        if not re.search(rf"(?<![\w.]){re.escape(context.editor.original(root).removesuffix('.data'))}\b", rest):
-            return root, root_text, value
-    return operand, context.text(operand), None
+def _is_native(node: ast.Call, target: Target, name: str) -> bool:
+    if target.receiver is Receiver.NONE or name not in _NATIVE:
+        return False
+    most, keywords, _ = _NATIVE[name]
+    is_spread = any(isinstance(argument, ast.Starred) for argument in node.args)
+    return len(node.args) <= most and not is_spread and all(keyword.arg in keywords for keyword in node.keywords)
 
 
-def _ends_chain_as_statement(context: Context) -> bool:
-    """The call is a statement, or the receiver of more in-place calls that make one."""
-    index = len(context.path) - 2
-    while isinstance(attribute := context.path[index], ast.Attribute):
-        call = context.path[index - 1]
-        target = context.module.targets.get(call) if isinstance(call, ast.Call) else None
-        if (
-            not target
-            or not target.writes
-            or re.search("fill_|zero_|copy_", attribute.attr)
-            or _KEEP_DTYPE.fullmatch(attribute.attr)
-        ):
-            return False
-        assert isinstance(call, ast.Call)
-        if widens(context, call.args) or any(
-            isinstance(n, ast.Name) and n.id == _root_name(attribute)
-            for a in (*call.args, *call.keywords)
-            for n in ast.walk(a)
-        ):
-            return False
-        index -= 2
-    return isinstance(context.path[index], ast.Expr)
+def _overwrite(context: Context, node: ast.Call, target: Target, name: str) -> None:
+    taken = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+    variable = next(each for each in ("t", "old", *(f"t{n}" for n in range(len(taken)))) if each not in taken)
+    tensor, flag = context.text(operand_of(node, target)), _inplace_flag(context, node, target)
+    switch = f", {context.text(flag).code}" if flag is not None and not isinstance(flag, ast.Constant) else ""
+    function = Text(f"lambda {variable}: {render_or_flag(context, node, target, Text(variable)).code}{switch}")
+    helper = "reshape_in_place" if name in _RESHAPES else "overwrite"
+    context.replace(node, context.make(f"ms_support.{helper}({{tensor}}, {{f}})", tensor=tensor, f=function))
 
 
-def _root_name(node: ast.expr) -> str:
-    while isinstance(node, (ast.Attribute, ast.Call)):
-        node = node.value if isinstance(node, ast.Attribute) else node.func
-    return node.id if isinstance(node, ast.Name) else ""
+def _chain(module: ModuleInfo, node: ast.expr) -> tuple[list[ast.Call], ast.expr]:
+    """The in-place calls that end with this one, from the last to the first, and what they start from."""
+    links = []
+    while (
+        isinstance(node, ast.Call)
+        and (target := module.targets.get(node))
+        and target.writes
+        and (node.args or target.receiver is not Receiver.NONE)
+    ):
+        links.append(node)
+        node = operand_of(node, target)
+    return links, node
 
 
-def _can_be_seen(context: Context, operand: ast.expr, point: ast.Call) -> bool:
-    base = view_base(operand, context.module.values)
-    return context.value(base).has(Trait.PARAMETER) or is_observable(context.scope, operand, point)
+def can_make_a_new_tensor(program: Program, scope: Scope, node: ast.Call) -> bool:
+    """Nothing sees the old tensor but this expression, or a variable that the statement can bind anew."""
+    module = scope.module
+    target = module.targets[node]
+    if target.receiver is Receiver.UNSURE or not _keeps_dtype(module, node):
+        return False
+    links, root = _chain(module, _rebinding_statements(scope).get(node, node))
+    if node not in _rebinding_statements(scope) or not isinstance(root, ast.Name):
+        return is_given_up(program, scope, operand_of(node, target))
+    others = (inner for link in links[:-1] for part in (*link.args, *link.keywords) for inner in ast.walk(part))
+    is_read_midway = any(isinstance(inner, ast.Name) and inner.id == root.id and inner is not root for inner in others)
+    return not is_read_midway and all(_keeps_dtype(module, link) for link in links) and owns(program, scope, root)
+
+
+def _rebinding_statements(scope: Scope) -> dict[ast.Call, ast.Call]:
+    """For each in-place call of a statement that is nothing but such calls: the last of them."""
+    if _rebinding_statements not in scope.known:
+        statements = (node.value for node in ast.walk(scope.node) if isinstance(node, ast.Expr))
+        scope.known[_rebinding_statements] = {
+            link: last for last in statements for link in _chain(scope.module, last)[0]
+        }
+    return scope.known[_rebinding_statements]
+
+
+def _keeps_dtype(module: ModuleInfo, node: ast.Call) -> bool:
+    """The out-of-place twin gives the dtype that the tensor has."""
+    target = module.targets[node]
+    if target.rule and isinstance(result := target.rule.returns, Value) and result.has(Trait.MASK):
+        return False
+    given = (*node.args[target.receiver is Receiver.NONE :], *(keyword.value for keyword in node.keywords))
+    are_numbers = all(module.value(part).is_a(Kind.NUMBER | Kind.NONE) for part in given)
+    return are_numbers or target.api.rpartition(".")[2].startswith(_KEEP_DTYPE)
 
 
 def _inplace_flag(context: Context, node: ast.Call, target: Target) -> ast.expr | None:
@@ -202,10 +142,8 @@ def writes(context: Context, node: ast.Call, target: Target) -> bool:
         return False
     if target.writes:
         return True
-    flag = _inplace_flag(context, node, target)
-    return flag is not None and (
-        (isinstance(context.parent, ast.Expr) and isinstance(flag, ast.Constant))
-        or _can_be_seen(context, node.args[0], node)
+    return _inplace_flag(context, node, target) is not None and not is_given_up(
+        context.program, context.scope, node.args[0]
     )
 
 
@@ -218,7 +156,7 @@ def has_out(context: Context, node: ast.Call, target: Target) -> bool:
 def rewrite_out(context: Context, node: ast.Call, target: Target) -> None:
     """`torch.cat(parts, out=buffer)`."""
     editor, out = context.editor, node.keywords.pop()
-    tensor = views.followed(context, out.value)
+    tensor = context.text(out.value)
     last = max(editor.end(node.args[-1]), *(editor.end(keyword) for keyword in node.keywords), 0)
     editor.replace_range(editor.source.index(",", last), editor.end(out), "")
     value = render_or_flag(context, node, target)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...analysis import facts
-from ...analysis.values import Kind
+from ...analysis.values import VIEW, Kind
 from ..model import RUNTIME, Call, Rule
 from .forms import flag, function_rule, invoke, layer_rule, native_or_runtime, optional, real, require
 
@@ -47,6 +47,7 @@ def _channels(rank: int) -> list[Rule]:
         function_rule(
             f"dropout{rank}d",
             "input, p=0.5, training=True, inplace=False",
+            returns=VIEW,
             samples=(
                 _share_dropped(f"F.dropout{rank}d({ones})", 0.5),
                 f"F.dropout{rank}d(x(2, 3, 4), 0.3, training=False)",
@@ -62,6 +63,7 @@ def _alpha(layer: str, function: str) -> list[Rule]:
         function_rule(
             function,
             "input, p=0.5, training=False, inplace=False",
+            returns=VIEW,
             samples=(f"F.{function}(x(2, 3))", f"y = F.{function}(torch.ones(60, 60), p=0.2, training=True){levels}"),
         ),
     ]
@@ -85,6 +87,7 @@ RULES = [
         "dropout",
         "input, p=0.5, training=True, inplace=False",
         _function,
+        returns=VIEW,
         samples=(
             _share_dropped("F.dropout(torch.ones(4000))", 0.5),
             _share_dropped("F.dropout(torch.ones(4000), p=0.1, training=True)", 0.1),
@@ -95,6 +98,7 @@ RULES = [
         "torch.dropout",
         "input, p, train",
         "ms_support.dropout({input}, {p}, {train})",
+        returns=VIEW,
         samples=(
             "torch.dropout(x(3), 0.5, train=False)",
             _share_dropped("torch.dropout(torch.ones(4000), 0.2, True)", 0.2),

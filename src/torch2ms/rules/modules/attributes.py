@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...analysis.values import BOOL, FLOAT, INT, NUMBER, PARAMETER, STR, TENSOR, Kind, Trait, Value, sequence_of
+from ...analysis.values import BOOL, FLOAT, INT, NUMBER, PARAMETER, STR, VIEW, Kind, Value, sequence_of
 from ..model import SAME, Call, Rule
 from .facts import is_own_class
 
 _SIZES = sequence_of(INT)
 _SIZE_OR_SIZES = Value(Kind.INT | Kind.SEQUENCE, item=INT)
-_BUFFER = TENSOR.adding(Trait.SHARED)
+_BUFFER = VIEW
 #: Stands for `ms_support.attribute`, where no one expression fits both the native layer and its support class.
 _LOOKUP = "<lookup>"
 

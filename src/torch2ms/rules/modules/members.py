@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analysis import facts
-from ...analysis.values import MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Trait, dict_of, sequence_of, tuple_of
+from ...analysis.values import MODULE, NONE, PARAMETER, STR, VIEW, Trait, dict_of, sequence_of, tuple_of
 from ..model import RUNTIME, SAME, Call, Rule
 from .facts import (
     RECURRENT,
@@ -19,7 +19,7 @@ from .facts import (
     lacks,
 )
 
-_BUFFER = TENSOR.adding(Trait.SHARED)
+_BUFFER = VIEW
 _PLAIN = "net = same(nn.Sequential(nn.Linear(2, 3), nn.ReLU(), nn.Sequential(nn.Linear(3, 1))))\n"
 _MIXED = (
     "net = same(nn.Sequential(nn.Conv1d(2, 3, 2), nn.BatchNorm1d(3), nn.BatchNorm3d(2), nn.LSTM(2, 2, 2),"

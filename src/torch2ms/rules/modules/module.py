@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, Kind, Trait, Value, dict_of, is_device
+from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Kind, Trait, Value, dict_of, is_device
 from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
 from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
@@ -255,7 +255,7 @@ RULES = [
     Rule(
         "Module._buffers",
         form="ms_support.buffer_table({self})",
-        returns=dict_of(TENSOR.adding(Trait.SHARED)),
+        returns=dict_of(VIEW),
         samples=(_NET + "net[1]._buffers['running_var'] = torch.ones(3) * 2\nlist(net[1]._buffers.items())",),
     ),
     Rule("Module._get_name", "self", "ms_support.class_name(type({self}))", STR, samples=(_NET + "net._get_name()",)),

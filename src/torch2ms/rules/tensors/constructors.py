@@ -163,7 +163,7 @@ RULES = [
         "ndarray",
         "ms.from_numpy({ndarray})",
         returns=lambda call: TENSOR.adding(
-            Trait.SHARED * (not isinstance(call["ndarray"].node, (ast.Call, ast.BinOp)))
+            Trait.VIEW * (not isinstance(call["ndarray"].node, (ast.Call, ast.BinOp)))
         ).adding(call["ndarray"].value.traits & (WHOLE | Trait.DOUBLE)),
         samples=(
             "[torch.from_numpy(np.arange(6.0).reshape(2, 3).T), torch.from_numpy(np.array(True))]",

@@ -241,7 +241,15 @@ RULES = [
         returns=like_input,
     ),
     method("resolve_conj", "", "{input}", "x(3)", returns=VIEW),
-    function("real", "", RUNTIME, "torch.fft.fft(x(4))", "x(3)", runtime="real_part", returns=_real),
+    function(
+        "real",
+        "",
+        RUNTIME,
+        "torch.fft.fft(x(4))",
+        "x(3)",
+        runtime="real_part",
+        returns=lambda call: _real(call).adding(Trait.VIEW),
+    ),
     function("imag", "", "ops.imag({input})", "torch.fft.fft(x(4))", returns=_real),
     Rule(
         "Tensor.real",

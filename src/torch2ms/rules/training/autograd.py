@@ -19,7 +19,7 @@ from ...analysis.values import (
 )  # fmt: skip
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
-_GRADIENT = Value(Kind.TENSOR, Trait.SHARED)
+_GRADIENT = Value(Kind.TENSOR, Trait.VIEW)
 _HANDLE = instance_of("torch.utils.hooks.RemovableHandle")
 _LEAF = "a = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)\n"
 NET = "net = same(nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 2)))\n"

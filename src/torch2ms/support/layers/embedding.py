@@ -8,7 +8,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Normal
 
-from ..inplace import assign
+from ..memory import _store
 from .base import Layer, blank_parameter, refill
 from .distance import vector_length
 
@@ -36,7 +36,7 @@ def embedding(
     if max_norm is not None:
         lengths = vector_length(ops.stop_gradient(weight), norm_type, 1)
         too_long = ops.logical_and(lengths > max_norm, _times_used(input, rows).unsqueeze(1) > 0)
-        assign(weight, ops.where(too_long, weight * (max_norm / (lengths + 1e-7)), weight), record=False)
+        _store(weight, ops.where(too_long, weight * (max_norm / (lengths + 1e-7)), weight))
     found = ops.gather(weight, input, 0)
     if scale_grad_by_freq:
         fixed = ops.stop_gradient(found)
@@ -96,7 +96,7 @@ class _Table(Layer):
     def _fill_padding_idx_with_zero(self) -> None:
         if self.padding_idx is not None:
             is_padding = ops.arange(self.weight.shape[0]).unsqueeze(1) == int(self.padding_idx)
-            assign(self.weight, self.weight.masked_fill(is_padding, 0.0), record=False)
+            _store(self.weight, self.weight.masked_fill(is_padding, 0.0))
 
 
 class Embedding(_Table, nn.Embedding):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -15,19 +16,31 @@ def _on_cpu() -> bool:
     return ms.get_context("device_target") == "CPU"
 
 
-def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True) -> None:
-    """From now on `owner.name(...)` is `mended(native, ...)`. Two ports in one process share the first one's mend.
+def _is_first(*key: Any, undo: Callable[[], Any]) -> bool:
+    """Two ports in one process share the first one's mends."""
+    return vars(ms).setdefault("_port_mends", {}).setdefault(key, undo) is undo
+
+
+def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, spares_mindspore: bool = False) -> None:
+    """From now on `owner.name(...)` is `mended(native, ...)`, or with `spares_mindspore`, where the port calls it.
 
     Patch a method of `ms.Tensor`, or the `__call__` of a primitive's class: graph mode reads neither.
     """
-    applied = vars(ms).setdefault("_port_mends", {})
-    if (key := (owner, name, mended.__qualname__)) in applied:
-        return
-    applied[key], native = vars(owner).get(name), getattr(owner, name, None)
+    native, own = getattr(owner, name, None), vars(owner).get(name)
+
+    def undo() -> None:
+        delattr(owner, name) if own is None else setattr(owner, name, own)
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if cpu_only and native is not None and not _on_cpu():
-            return native(*args, **kwargs)
-        return mended(native, *args, **kwargs)
+        is_skipped = (cpu_only and not _on_cpu()) or (spares_mindspore and _is_called_by_mindspore())
+        return native(*args, **kwargs) if is_skipped and native else mended(native, *args, **kwargs)
 
-    setattr(owner, name, functools.update_wrapper(call, native or mended))
+    if _is_first(owner, name, mended.__qualname__, undo=undo):
+        setattr(owner, name, functools.update_wrapper(call, native or mended))
+
+
+def _is_called_by_mindspore() -> bool:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals is globals():
+        frame = frame.f_back
+    return frame.f_globals.get("__name__", "").startswith("mindspore.")

@@ -9,12 +9,12 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..inplace import assign
+from ..memory import _store
 
 
 def _fill(tensor: ms.Tensor, values: Any) -> ms.Tensor:
     values = values if isinstance(values, ms.Tensor) else ms.Tensor(values)
-    return assign(tensor, values.astype(tensor.dtype).reshape(tensor.shape), record=False) if tensor.size else tensor
+    return _store(tensor, values.astype(tensor.dtype).reshape(tensor.shape)) if tensor.size else tensor
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..inplace import assign
+from ..memory import _store
 from .members import cell_name, own_buffers, own_children, own_parameters, renamed_parameters
 
 
@@ -73,7 +73,7 @@ def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persiste
     if name in owner._params and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
         statistic = owner._params[name]
         if statistic.shape == tensor.shape:
-            assign(statistic, tensor, record=False)
+            _store(statistic, tensor)
         else:
             statistic.set_data(ops.stop_gradient(tensor).copy())
         return

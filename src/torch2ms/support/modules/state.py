@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..inplace import assign
+from ..memory import _store
 from .members import cell_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
 
 
@@ -89,7 +89,7 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
     if given not in (wanted, tensor.shape) and (given, wanted) != ((1,), ()):
         return [f"size mismatch for {key}: the checkpoint has shape {given}, the model has {wanted}."]
     value = ops.stop_gradient(value) if isinstance(value, ms.Tensor) else ms.Tensor(value)
-    assign(tensor, value.astype(tensor.dtype).reshape(tensor.shape), record=False)
+    _store(tensor, value.astype(tensor.dtype).reshape(tensor.shape))
     return []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..inplace import assign
+from ..memory import _store
 from .members import shape_in_torch
 from .registry import locate_member, new_parameter
 
@@ -144,8 +144,8 @@ class SpectralNorm(_ComputedWeight):
         matrix = self.matrix(weight)
         fixed = ops.stop_gradient(matrix)
         for _ in range(self.n_power_iterations if training else 0):
-            assign(v, self.unit((fixed * u[:, None]).sum(0)), record=False)
-            assign(u, self.unit((fixed * v).sum(1)), record=False)
+            _store(v, self.unit((fixed * u[:, None]).sum(0)))
+            _store(u, self.unit((fixed * v).sum(1)))
         return weight / (matrix * (u[:, None] * v)).sum()
 
 
@@ -173,5 +173,5 @@ def vector_to_parameters(vec: ms.Tensor, parameters: Iterable[ms.Tensor]) -> Non
     start = 0
     for parameter in parameters:
         values = ops.stop_gradient(vec)[start : start + parameter.size]
-        assign(parameter, values.reshape(parameter.shape), record=False)
+        _store(parameter, values.reshape(parameter.shape))
         start += parameter.size

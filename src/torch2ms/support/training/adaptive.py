@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..inplace import assign
+from ..memory import _store
 from .stepping import FirstOrderOptimizer, moving_average, with_decay
 
 
@@ -35,7 +35,7 @@ class RMSprop(FirstOrderOptimizer):
         change = gradient / (square.sqrt() + float(group["eps"]))
         if group["momentum"] > 0:
             change = state["momentum_buffer"] = state["momentum_buffer"] * float(group["momentum"]) + change
-        assign(parameter, parameter - change * float(group["lr"]), record=False)
+        _store(parameter, parameter - change * float(group["lr"]))
 
 
 class Adagrad(FirstOrderOptimizer):
@@ -65,7 +65,7 @@ class Adagrad(FirstOrderOptimizer):
         gradient = with_decay(gradient, parameter, group)
         state["sum"] = state["sum"] + gradient * gradient
         rate = float(group["lr"]) / (1 + (state["step"] - 1) * group["lr_decay"])
-        assign(parameter, parameter - gradient / (state["sum"].sqrt() + float(group["eps"])) * rate, record=False)
+        _store(parameter, parameter - gradient / (state["sum"].sqrt() + float(group["eps"])) * rate)
 
 
 class Adadelta(FirstOrderOptimizer):
@@ -86,7 +86,7 @@ class Adadelta(FirstOrderOptimizer):
         state["square_avg"] = moving_average(state["square_avg"], gradient * gradient, group["rho"])
         change = gradient * (state["acc_delta"] + eps).sqrt() * (state["square_avg"] + eps).rsqrt()
         state["acc_delta"] = moving_average(state["acc_delta"], change * change, group["rho"])
-        assign(parameter, parameter - change * float(group["lr"]), record=False)
+        _store(parameter, parameter - change * float(group["lr"]))
 
 
 class Adamax(FirstOrderOptimizer):
@@ -108,7 +108,7 @@ class Adamax(FirstOrderOptimizer):
         state["exp_avg"] = moving_average(state["exp_avg"], gradient, beta1)
         state["exp_inf"] = ops.maximum(state["exp_inf"] * beta2, gradient.abs() + float(group["eps"]))
         rate = float(group["lr"]) / (1 - beta1 ** state["step"])
-        assign(parameter, parameter - state["exp_avg"] / state["exp_inf"] * rate, record=False)
+        _store(parameter, parameter - state["exp_avg"] / state["exp_inf"] * rate)
 
 
 class _AdamVariant(FirstOrderOptimizer):
@@ -147,7 +147,7 @@ class NAdam(_AdamVariant):
         product = state["mu_product"] = state.get("mu_product", 1.0) * now
         direction = gradient * ((1 - now) / (1 - product)) + state["exp_avg"] * (then / (1 - product * then))
         spread = (state["exp_avg_sq"] * (1 / (1 - beta2**step))).sqrt() + float(group["eps"])
-        assign(parameter, value - direction / spread * float(group["lr"]), record=False)
+        _store(parameter, value - direction / spread * float(group["lr"]))
 
 
 class RAdam(_AdamVariant):
@@ -171,7 +171,7 @@ class RAdam(_AdamVariant):
             rectifier = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
             spread = state["exp_avg_sq"].sqrt() + float(group["eps"])
             change = change / spread * math.sqrt(rectifier * (1 - beta2**step))
-        assign(parameter, value - change, record=False)
+        _store(parameter, value - change)
 
 
 class Rprop(FirstOrderOptimizer):
@@ -196,7 +196,7 @@ class Rprop(FirstOrderOptimizer):
         size = ops.where(agreement > 0, size * grow, ops.where(agreement < 0, size * shrink, size))
         state["step_size"] = size.clamp(*map(float, group["step_sizes"]))
         state["prev"] = ops.where(agreement < 0, ops.zeros_like(gradient), gradient)
-        assign(parameter, parameter - state["prev"].sign() * state["step_size"], record=False)
+        _store(parameter, parameter - state["prev"].sign() * state["step_size"])
 
 
 class ASGD(FirstOrderOptimizer):
@@ -222,4 +222,4 @@ class ASGD(FirstOrderOptimizer):
         state["ax"] = moving_average(state["ax"], value, 1 - state.get("mu", 1.0))
         state["eta"] = lr / (1 + group["lambd"] * lr * state["step"]) ** group["alpha"]
         state["mu"] = 1 / max(1, state["step"] - group["t0"])
-        assign(parameter, value, record=False)
+        _store(parameter, value)

@@ -11,8 +11,8 @@ import mindspore as ms
 from mindspore import nn
 
 from ..errors import unsupported
-from ..inplace import assign
 from ..layers.batch_norm import BatchNormBase
+from ..memory import _store
 from ..modules.copying import deep_copy
 from ..modules.members import buffers, modules, parameters
 from .schedules import LRScheduler, for_each_group
@@ -41,12 +41,12 @@ class AveragedModel(nn.Cell):
             averaged, copied = averaged + copied, []
         with ms._no_grad():
             for mean, value in copied:
-                assign(mean, value)
+                _store(mean, value)
             if self.multi_avg_fn and averaged:
                 self.multi_avg_fn(*map(list, zip(*averaged)), self.n_averaged)
             for mean, value in () if self.multi_avg_fn else averaged:
-                assign(mean, (self.avg_fn or _running_mean)(mean, value, self.n_averaged))
-            assign(self.n_averaged, count + 1)
+                _store(mean, (self.avg_fn or _running_mean)(mean, value, self.n_averaged))
+            _store(self.n_averaged, count + 1)
 
 
 def _running_mean(mean: ms.Tensor, value: ms.Tensor, count: ms.Tensor) -> ms.Tensor:
@@ -59,7 +59,7 @@ def _moving_average(decay: float, mean: ms.Tensor, value: ms.Tensor, count: Any)
 
 def _move_averages(decay: float, means: list, values: list, count: Any) -> None:
     for mean, value in zip(means, values):
-        assign(mean, _moving_average(decay, mean, value, count))
+        _store(mean, _moving_average(decay, mean, value, count))
 
 
 def get_ema_avg_fn(decay: float = 0.999) -> Callable:

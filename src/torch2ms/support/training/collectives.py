@@ -14,7 +14,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..inplace import assign
+from ..memory import _store
 from .process_group import ProcessGroup, get_rank, group_or_world
 
 
@@ -38,7 +38,7 @@ def _done(async_op: bool) -> FinishedWork | None:
 
 def _write(targets: Any, values: Any) -> None:
     for target, value in zip(targets, values):
-        assign(target, value.reshape(target.shape), record=False)
+        _store(target, value.reshape(target.shape))
 
 
 def _is_member(group: ProcessGroup | None) -> bool:

@@ -10,7 +10,7 @@ import mindspore as ms
 import numpy as np
 
 from ..errors import unsupported
-from ..inplace import assign
+from ..memory import _store
 from .grad_mode import enable_grad
 from .optimizer import Optimizer
 from .tape import grad
@@ -90,7 +90,7 @@ class LBFGS(Optimizer):
     def _move(self, position: np.ndarray) -> None:
         parts = np.split(position, np.cumsum([parameter.size for parameter in self.parameters])[:-1])
         for parameter, part in zip(self.parameters, parts):
-            assign(parameter, ms.Tensor(part.reshape(parameter.shape), parameter.dtype), record=False)
+            _store(parameter, ms.Tensor(part.reshape(parameter.shape), parameter.dtype))
 
     def _saved(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if isinstance(value, list):

@@ -11,7 +11,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..inplace import assign
+from ..memory import _store
 from .stepping import FirstOrderOptimizer, moving_average, with_decay
 
 
@@ -39,7 +39,7 @@ class SGD(FirstOrderOptimizer):
             share = 1.0 if is_first else 1.0 - group["dampening"]
             velocity = state["momentum_buffer"] = state["momentum_buffer"] * momentum + gradient * share
             gradient = gradient + velocity * momentum if group["nesterov"] else velocity
-        assign(parameter, parameter - gradient * float(group["lr"]), record=False)
+        _store(parameter, parameter - gradient * float(group["lr"]))
 
     def _kernel(self, group: dict) -> Callable | None:
         if group["maximize"] or group["dampening"]:
@@ -98,7 +98,7 @@ class Adam(FirstOrderOptimizer):
         if group["amsgrad"]:
             square = state["max_exp_avg_sq"] = ops.maximum(state["max_exp_avg_sq"], square)
         spread = square.sqrt() * (1 - beta2 ** state["step"]) ** -0.5 + float(group["eps"])
-        assign(parameter, value - mean / spread * (lr / (1 - beta1 ** state["step"])), record=False)
+        _store(parameter, value - mean / spread * (lr / (1 - beta1 ** state["step"])))
 
     def _kernel(self, group: dict) -> Callable | None:
         if group["maximize"] or group["amsgrad"]:

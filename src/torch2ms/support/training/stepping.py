@@ -12,7 +12,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..errors import unsupported
-from ..inplace import assign, owns_memory
+from ..memory import _store, owns_memory
 from ..tensors.spectra import view_as_complex, view_as_real
 from .optimizer import Optimizer
 from .tape import grad, is_grad_enabled, switch_grad
@@ -97,7 +97,7 @@ class FirstOrderOptimizer(Optimizer):
         state.update({name: view_as_real(state[name]) for name in names})
         self._update(parts, view_as_real(gradient), state, group, is_first)
         state.update({name: view_as_complex(state[name]) for name in names})
-        assign(parameter, view_as_complex(parts))
+        _store(parameter, view_as_complex(parts))
 
     def _buffers(self, group: dict) -> tuple:
         """The names of the tensors in a parameter's state."""

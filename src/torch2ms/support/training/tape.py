@@ -5,6 +5,7 @@ The tape is private API of MindSpore, so no other module of this package touches
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import re
 import warnings
@@ -16,7 +17,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..inplace import owns_memory, snapshot
+from ..memory import owns_memory, snapshot
+from ..mends.view_gradients import _ViewGradients
 from .second_order import keep_history
 
 _TESTED_WITH = "2.10."
@@ -199,16 +201,19 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
     _after_this_pass.clear()
     lossy: set = set()
     menders: list = []
+    crosses_a_write = False
     for node in _nodes(outputs):
+        crosses_a_write = crosses_a_write or node.name() in ("AsStrided", "CopySlice")
         menders += keep_history(node, lossy) if create else ()
         if node.is_leaf():
             menders += [node.register_prehook(_own_copy)] if accumulate else ()
         elif not isinstance(node, _Function) and 0 in node._input_metadata[0].shape:
             menders.append(node.register_hook(_zeros_if_empty))
     try:
-        result = run_backward(
-            outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
-        )
+        with _ViewGradients() if crosses_a_write else contextlib.nullcontext():
+            result = run_backward(
+                outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
+            )
         for callback in list(_after_this_pass) if accumulate else ():
             callback()
     except RuntimeError as error:

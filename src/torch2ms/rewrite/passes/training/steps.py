@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 
 from ....analysis.binding import literal
-from ....analysis.liveness import blocks_of, is_read_after
+from ....analysis.liveness import blocks_of, liveness
 from ....analysis.program import ClassInfo, Scope
 from ....analysis.values import Kind, Trait
 from .coverage import Coverage
@@ -275,7 +275,7 @@ def _connect(flow: Flow, step: Step) -> bool:
         )
         if (scope, name) in flow.declared or is_shared:
             return False
-        if name not in step.outputs and (name in step.inputs or is_read_after(scope, name, step.forward[-1])):
+        if name not in step.outputs and (name in step.inputs or liveness(scope).is_read_after(name, step.forward[-1])):
             step.outputs.append(name)
     if not _can_be_auxiliary(flow, step):
         return False

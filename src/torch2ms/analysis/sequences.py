@@ -1,0 +1,39 @@
+"""Layers that are called one after another: which of them sees the input, and which makes the result."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from .frame import Frame
+from .values import Kind, Trait, Value
+
+
+def no_layers(whole: Value) -> Value:
+    return whole._replace(writers=frozenset(), makers=frozenset({"torch.nn.Identity"})).adding(Trait.TRANSPARENT)
+
+
+def followed_by(frame: Frame, whole: Value, member: Value) -> Value:
+    """`whole`, with a layer or a list of layers at its end."""
+    for writer in member.writers:
+        frame.program.before_writers.setdefault(writer, set()).update(whole.all_makers)
+    if whole.traits & Trait.TRANSPARENT:
+        whole = whole._replace(writers=whole.writers | member.writers)
+    if member.traits & Trait.TRANSPARENT:
+        return whole._replace(makers=whole.all_makers | member.all_makers)
+    return whole._replace(makers=member.all_makers).without(Trait.TRANSPARENT)
+
+
+def in_order(frame: Frame, members: Sequence[Value], whole: Value) -> Value:
+    """`whole`, if it holds these layers and lists of layers, and calls them in turn."""
+    if members and not any(member.writers or member.makers or member.kinds & Kind.MODULE for member in members):
+        return whole
+    whole = no_layers(whole)
+    for member in members:
+        whole = followed_by(frame, whole, member)
+    return whole
+
+
+def as_written(frame: Frame, nodes: Sequence[ast.expr]) -> list[Value]:
+    """The values of arguments or members, with the whole list for one that has a star."""
+    return [frame.values[node.value if type(node) is ast.Starred else node] for node in nodes]
