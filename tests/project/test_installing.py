@@ -137,6 +137,24 @@ def test_poetry(run, port):
     assert found == [(2, "TM254"), (8, "TM254"), (9, "TM254"), (11, "TM210")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[tool.poetry.dependencies]\nsix = "*"\n[tool.black]\na = 1\n[tool.poetry.dependencies.torch]\nversion = "2"\n',
+        '[tool.poetry.dependencies.torch]\nversion = "2"\n[tool.poetry.dependencies.six]\nversion = "*"\n',
+        '[[tool.poetry.dependencies.torch]]\nversion = "2"\n[tool.poetry.dependencies]\nsix = "*"\n',
+        '[tool.poetry.dependencies]\ntorch.version = "2"\ntorch.source = "cpu"\nsix = "*"',
+        '[tool.poetry]\ndependencies = { "Torch" = "2", six = "*" }\n',
+        '[tool.poetry]\ndependencies.torch = "2"\ndependencies.six = "*"\nname = "a"\n',
+        '[tool.poetry.dependencies]\r\nsix = "*"\r\ntorch = [\r\n  { version = "2" }, # ]\r\n  ]',
+    ],
+)
+def test_poetrys_table_however_it_is_spelled(run, port, text):
+    run({"a.py": MODEL, "pyproject.toml": text})
+    found = tomlkit.parse((port / "pyproject.toml").read_text()).unwrap()["tool"]["poetry"]["dependencies"]
+    assert found.pop("six") and found == {"mindspore": "==2.10.0", "numpy": "<2"}
+
+
 def install_requires(text):
     options = configparser.ConfigParser()
     options.read_string(text)

@@ -42,7 +42,9 @@ def print_json(value: Any) -> None:
 
 
 def print_error(message: str) -> None:
-    print(f"torch2ms: error: {message}", file=sys.stderr)
+    from ..report.terminal import printable
+
+    print("torch2ms: error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     if _owed:
         print_json({"error": message})
 

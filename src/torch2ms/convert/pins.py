@@ -120,7 +120,8 @@ class Revision:
         return re.sub(r"\s*\(?(?:[=<>!~]+\s*[\w.*+!-]+(?:\s*,\s*)?)+\)?", versions, requirement, count=1)
 
     def check(self, name: str, extras: Sequence[str] = ()) -> None:
-        if name and _needs_pytorch(name, frozenset(extra.strip() for extra in extras if extra.strip())):
+        is_package = name and not name.endswith(("-txt", "-in"))  # lists of requirements files look the same
+        if is_package and _needs_pytorch(name, frozenset(extra.strip() for extra in extras if extra.strip())):
             self.findings.append((files.NEEDS_PYTORCH, f"{name} needs PyTorch", name))
 
     def relaxed(self, name: str, choices: Sequence[str], written: str) -> str | None:

@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ..diagnostics import files
-from .pins import Revision, excludes_numpy_2, is_pytorch, lacking, name_of
+from .pins import MINDSPORE, NUMPY, Revision, excludes_numpy_2, is_pytorch, name_of
 
 #: The dotted keys of lists of requirements, and of tables from a name to its versions, as Poetry and Pipenv have them.
 _LIST = re.compile(r"(?!tool\.poetry\.).*(?:requires|depend|deps)[\w-]*(?:\.[^.]+)?")
@@ -98,17 +98,17 @@ def _revise_table(table: Any, revision: Revision) -> None:
                     table[key] = versions
     if not dropped:
         return
+    if "mindspore" not in map(name_of, table):
+        versions = MINDSPORE.removeprefix("mindspore")
+        is_optional = all(isinstance(value, dict) and value.get("optional") for value in dropped)
+        table["mindspore"] = (
+            tomlkit.value(f'{{ version = "{versions}", optional = true }}') if is_optional else versions
+        )
     numpy = next((key for key in table if name_of(key) == "numpy"), "numpy")
-    bound = table.get(numpy)
+    bound = table.get(numpy, "*")
     written = str(bound.get("version", "*") if isinstance(bound, dict) else bound)
-    is_bounded = all(excludes_numpy_2(f"numpy{specifier}") for specifier in _specifiers(written))
-    for pin in lacking(list(table)):
-        name, versions = name_of(pin), pin.removeprefix(name_of(pin))
-        if name == "numpy" and not is_bounded:
-            table[numpy] = versions
-        elif name != "numpy":
-            is_optional = all(isinstance(value, dict) and value.get("optional") for value in dropped)
-            table[name] = tomlkit.value(f'{{ version = "{versions}", optional = true }}') if is_optional else versions
+    if not all(excludes_numpy_2(f"numpy{specifier}") for specifier in _specifiers(written)):
+        table[numpy] = NUMPY.removeprefix("numpy")
 
 
 def _specifiers(constraint: str) -> list[str]:
