@@ -18,7 +18,7 @@ def line_of(code):
         "a.max(dim=1)[0].argmax(dim=-1)",
         "a.masked_fill(b > 0, 0).softmax(-1).flatten(1)",
         "(a > 0).long().float().type_as(b)",
-        "a[b.abs().long()]",
+        "a.long() * b * np.sqrt(n) + a[b > 0].sum() + (~b.int()).any()",
         "a.topk(n)[0].split(n, 1)",
     ],
 )
@@ -38,17 +38,16 @@ def test_a_call_that_behaves_the_same_stays(code):
         ("a.to(b.device).to('cpu')", "a"),
         ("a.to(b.device, torch.float16)", "a.to(ms.float16)"),
         ("a.type(torch.cuda.FloatTensor)", "a.float()"),
-        ("a.long() * b", "ops.stop_gradient(a).long() * b"),
         ("a.repeat(1, n, 1)", "a.tile((1, n, 1))"),
         ("a.transpose(1, 2)", "a.swapaxes(1, 2)"),
         ("a.expand(n, -1, -1, -1)", "a.broadcast_to((n, -1, -1, -1))"),
         ("a.var(-1, keepdim=True)", "a.var(-1, ddof=1, keepdims=True)"),
         ("torch.max(a, b)", "ops.maximum(a, b)"),
-        ("torch.exp(torch.arange(n))", "ops.exp(ops.arange(n).float())"),
+        ("torch.exp(torch.arange(n))", "ops.exp(ms_support.arange(n))"),
         ("a.addmm(1, -2, b, c)", "a + ops.mm(b, c) * -2"),
         ("torch.einsum('bid,bjd->bij', a, b)", "ops.matmul(a, b.swapaxes(1, 2))"),
         ("torch.einsum('bid,dk->bik', a, c)", "ops.matmul(a, c)"),
-        ("torch.randn_like(a)", "ops.randn_like(a)"),
+        ("torch.randn_like(a)", "ops.randn_like(a, dtype=a.dtype)"),
     ],
 )
 def test_everyday_calls_are_native(code, port):

@@ -73,6 +73,9 @@ class Quirk:
     fails: Callable[[ast.Call, bool], bool] | None = field(default=None, repr=False)
 
     def is_met_by(self, use: Use) -> bool:
-        """The one chooser: a silent quirk must be excluded by proof, and a loud one may rest on a lack of signs."""
+        """The one chooser: a silent quirk must be excluded by proof, and a loud one may rest on a lack of signs.
+
+        A mend leaves the port's text as it is, so it needs no sign either.
+        """
         fact = self.condition(use)
-        return fact.is_possible if self.is_silent else fact.is_shown
+        return fact.is_possible if self.is_silent or self.mend else fact.is_shown

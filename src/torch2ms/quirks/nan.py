@@ -3,6 +3,14 @@
 from __future__ import annotations
 
 from .model import Quirk
+from .naming import calls, spellings
+
+#: What is built on the largest or smallest element, and on sorting.
+EXTREMES = calls(
+    "max min amax amin aminmax argmax argmin maximum minimum median norm vector_norm matrix_norm dist cdist reduce"
+)
+SORTING = calls("sort argsort msort kthvalue median quantile")
+SOFTMAXES = (*calls("softmax log_softmax softmin"), "torch.nn.Softm*", "torch.nn.LogSoftmax")
 
 RELU = Quirk(
     "relu-drops-nan",
@@ -15,10 +23,64 @@ RELU = Quirk(
 )
 SOFTMAX = Quirk(
     "softmax-after-masked-row",
-    "After a row that is all -inf, softmax leaves the later rows unwritten.",
+    "After a row that is all -inf, softmax leaves the later rows unwritten. It may give 0 for a row with NaN.",
     "rows = ops.softmax(t([[-np.inf, -np.inf], [0.3, 0.3]]), -1)\nbool(rows[0].isnan().all() & (rows[1] == 0.5).all())",
-    ("*.softmax", "torch.nn.Softmax", "torch.nn.Softmax2d"),
+    SOFTMAXES,
     ("nn.Softmax", "ops.softmax", "Tensor.softmax", "mint.softmax", "mint.nn.functional.softmax"),
     mend="mend_softmax",
     remedy="Mask with the lowest finite number of the dtype in place of -inf.",
+)
+EXTREME = Quirk(
+    "extremes-drop-nan",
+    "`max`, `min`, `maximum`, `argmax` and their kin pass over NaN, where PyTorch picks it.",
+    "x = t([1.0, np.nan, 2.0])\nbool(x.max().isnan() & (x.argmax() == 1) & ops.minimum(x, t(0.0))[1].isnan())",
+    EXTREMES,
+    spellings("max min amax amin argmax argmin maximum minimum"),
+    mend="mend_extremes",
+    remedy="Test the input with `isnan`.",
+)
+CLAMP = Quirk(
+    "clamp-drops-nan",
+    "`clamp` turns NaN into a bound, and rounds the bounds of float64 to float32.",
+    "bool(t([np.nan]).clamp(0, 1).isnan().all()) and t([0.0], ms.float64).clamp(0.1).item() == 0.1",
+    (*calls("clamp clamp_ clamp_min* clamp_max* logit corrcoef"), "torch.distributions.*"),
+    spellings("clamp clip"),
+    mend="mend_clamp",
+    remedy="Write `ops.where(x < low, low, x)`.",
+)
+SORT = Quirk(
+    "sort-misorders",
+    "`sort` rounds float64 to float32, and leaves rows with NaN out of order.",
+    "ops.sort(t([1 + 1e-12, 1], ms.float64))[0].tolist() == [1, 1 + 1e-12]",
+    SORTING,
+    spellings("sort argsort"),
+    mend="mend_sort",
+    remedy="Take the order from `np.argsort(x.asnumpy(), kind='stable')`, and gather.",
+)
+TOPK = Quirk(
+    "topk-drops-nan",
+    "`topk` does not count NaN as the largest value.",
+    "bool(t([1.0, 2.0, np.nan, 0.0]).topk(1)[0].isnan().all())",
+    calls("topk"),
+    spellings("topk"),
+    mend="mend_topk",
+    remedy="Test the input with `isnan`.",
+)
+LOG_SUM = Quirk(
+    "logsumexp-of-infinities",
+    "`logsumexp`, `logaddexp` and `logcumsumexp` give NaN for a row of -inf.",
+    "ops.logsumexp(t([-np.inf, -np.inf]), 0).item() == -np.inf",
+    calls("logsumexp logaddexp logcumsumexp"),
+    spellings("logsumexp logaddexp logcumsumexp"),
+    form="a formula that shifts by a finite number",
+    remedy="Mask with the lowest finite number of the dtype in place of -inf.",
+)
+GRADIENT_AT_ZERO = Quirk(
+    "nan-gradient-at-zero",
+    "The gradients of `std`, `norm`, `cumprod` and `atan2` are NaN at zeros, where PyTorch's are finite.",
+    "bool(ms.grad(lambda x: ops.atan2(x, x))(t(0.0)) == 0)",
+    calls("std std_mean norm vector_norm cumprod atan2 angle"),
+    spellings("std norm cumprod atan2"),
+    form="formulas that keep zeros away from the division",
+    remedy="Replace the zeros with `ops.where` before the operation.",
 )

@@ -13,6 +13,7 @@ import numpy as np
 from mindspore import nn
 
 from .errors import NotConvertedError
+from .tensors.elementwise import shift_bits
 
 
 def plain(value: Any) -> Any:
@@ -129,7 +130,7 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
     if isinstance(left, ms.Tensor) or isinstance(right, ms.Tensor):
         left, right = _as_operand(left, right), _as_operand(right, left)
         if symbol in ("<<", ">>"):
-            return left * 2**right if symbol == "<<" else left // 2**right
+            return shift_bits(left, right, symbol == "<<")
     return OPERATORS[symbol](left, right)
 
 

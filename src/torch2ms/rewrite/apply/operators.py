@@ -5,80 +5,63 @@ from __future__ import annotations
 import ast
 import re
 import string
-import struct
 
 from ...analysis import facts
 from ...analysis.binding import literal
 from ...analysis.libraries import is_dataset
-from ...analysis.values import UNKNOWN, Kind, Trait, Value
+from ...analysis.values import UNKNOWN, Kind, Trait, may_be_a_tensor
 from ...rules.templates.compiling import support
 from ..context import Context
 from ..text.arguments import call_text
+from ..text.editor import Located
+from . import quirks
 
 SYMBOLS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
 }  # fmt: skip
-_COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_METHODS = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
+    ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.Eq: "eq",
+    ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Invert: "invert",
+}  # fmt: skip
+_NO_OPERAND = Kind.STR | Kind.SEQUENCE | Kind.DICT | Kind.NONE
 
 
-def _is_exact_in_float32(node: ast.expr) -> bool:
-    number = literal(node)
-    return (
-        isinstance(number, float) and abs(number) < 1e38 and struct.unpack("f", struct.pack("f", number))[0] == number
-    )
-
-
-def _needs_care(tensor: Value, other: Value, other_node: ast.expr, is_comparison: bool) -> bool:
-    if not tensor.may_be(Kind.TENSOR):
-        return False
-    if other.may_be(Kind.NUMPY) and not other.may_be(Kind.TENSOR):
-        return is_comparison or not other.has(Trait.SCALAR) or tensor.has(Trait.DOUBLE)
-    if tensor.has(Trait.DOUBLE) and other.may_be(Kind.FLOAT) and not _is_exact_in_float32(other_node):
-        return True  # MindSpore rounds the number to float32 first
-    # A tensor without axes never widens one that has them.
-    return other.may_be(Kind.TENSOR) and other.has(Trait.DOUBLE) and not tensor.has(Trait.DOUBLE) and not is_comparison
+def _meet_quirks(context: Context, node: Located, operator: ast.AST, *operands: ast.expr) -> None:
+    """Tell the register of an operator, unless its operands are certainly not for a tensor's."""
+    values = [context.value(operand) for operand in operands]
+    if type(operator) not in _METHODS or any(value.is_a(_NO_OPERAND) for value in values):
+        return
+    if any(map(may_be_a_tensor, values)):
+        signature = "input, other" if len(operands) == 2 else "input"
+        quirks.at_use(context, node, f"Tensor.__{_METHODS[type(operator)]}__", signature, list(operands))
 
 
 def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     if isinstance(node, ast.Compare):
-        if len(node.ops) > 1 or type(node.ops[0]) not in _COMPARISONS:
-            return
-        other, symbol = node.comparators[0], _COMPARISONS[type(node.ops[0])]
-    else:
-        other, symbol = node.right, SYMBOLS[type(node.op)]
-    left, right = context.value(node.left), context.value(other)
+        for operator, *operands in zip(node.ops, [node.left, *node.comparators], node.comparators):
+            _meet_quirks(context, node, operator, *operands)
+        return
+    _meet_quirks(context, node, node.op, node.left, node.right)
+    left, right, symbol = context.value(node.left), context.value(node.right), SYMBOLS[type(node.op)]
     if symbol == "+" and is_dataset(left):
-        context.replace(node, context.make("ms_support.join_datasets({left}, {right})", left=node.left, right=other))
+        template = "ms_support.join_datasets({left}, {right})"
+    elif not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
-    if not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
-        return
-    is_comparison = isinstance(node, ast.Compare)
-    if symbol == "@" and facts.differentiates_twice(context.program).is_shown:
-        context.replace(node, context.make("ms_support.plain_matmul({left}, {right})", left=node.left, right=other))
+    elif symbol == "@" and facts.differentiates_twice(context.program).is_shown:
+        template = "ms_support.plain_matmul({left}, {right})"
     elif symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
-        context.replace(node, context.make("ms_support.multiply({left}, {right})", left=node.left, right=other))
-    elif (
-        symbol in ("<<", ">>")
-        or _needs_care(left, right, other, is_comparison)
-        or _needs_care(right, left, node.left, is_comparison)
-    ):
-        template = "ms_support.operate({left}, {symbol}, {right})"
-        context.replace(node, context.make(template, left=node.left, symbol=context.string(symbol), right=other))
-    elif left.may_be(Kind.NUMPY) and left.has(Trait.SCALAR) and right.may_be(Kind.TENSOR):
-        # NumPy's own operator would answer first, with an array.
-        cast = (
-            ("int" if left.has(Trait.INTEGER) else "ms_support.plain")
-            if left.kinds == Kind.NUMPY
-            else "ms_support.plain"
-        )
-        context.replace(node.left, context.make(f"{cast}({{x}})", x=node.left))
+        template = "ms_support.multiply({left}, {right})"
+    elif symbol in ("<<", ">>"):
+        template = f"ms_support.operate({{left}}, {context.string(symbol)}, {{right}})"
+    else:
+        return
+    context.replace(node, context.make(template, left=node.left, right=node.right))
 
 
 def rewrite_inversion(context: Context, node: ast.UnaryOp) -> None:
-    value = context.value(node.operand)
-    if isinstance(node.op, ast.Invert) and value.may_be(Kind.TENSOR) and value.has(Trait.INTEGER):
-        context.replace(node, context.make("ms_support.invert_bits({x})", x=node.operand))
+    _meet_quirks(context, node, node.op, node.operand)
 
 
 def _as_number(context: Context, node: ast.expr, spec: str) -> None:

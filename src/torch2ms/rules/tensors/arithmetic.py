@@ -7,7 +7,7 @@ from typing import Any
 
 from ...analysis.values import BOOL, MASK, NONE, Kind, Trait, Value
 from ..model import RUNTIME, SAME, Call, Rule
-from .builders import WHOLE, both, input_has, is_written_as, like_input, supported, tensor_with, unless
+from .builders import WHOLE, both, is_written_as, like_input, method, supported, tensor_with
 
 
 def _operand_traits(call: Call) -> int:
@@ -31,23 +31,12 @@ def promoted(call: Call) -> Value:
     return _floats(call).adding(Trait.INTEGER * is_whole)
 
 
-def _needs_promotion(call: Call) -> bool:
-    """MindSpore would round a number to float32, or let a 0-d tensor widen the result."""
-    first, second = call["input"], call[_second(call)]
-    pairs = (first, second), (second, first)
-    return any(a.has(Trait.DOUBLE) and (b.may_be(Kind.FLOAT) or a.has(Trait.SCALAR)) for a, b in pairs)
-
-
 def _binary(name: str, is_method_same: bool = True) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         other = f"{{{_second(call)}}}"
-        if name in ("maximum", "minimum") and _operand_traits(call) & Trait.EMPTY:
-            return f"ms_support.reduce_{name[:3]}({{input}}, {other})"
-        if _needs_promotion(call):
-            return f"ms_support.exactly(ops.{name}, {{input}}, {other})"
-        if not (is_method_same and call.rule.api.startswith("Tensor.")):
+        if not (is_method_same and call.rule.api.startswith("Tensor.")) and name != "lt":  # no mend reaches `ops.lt`
             return f"ops.{name}({{input}}, {other})"
-        return SAME if is_written_as(call) else f"{{input}}.{name}({other})"
+        return SAME if call.rule.api.startswith("Tensor.") and is_written_as(call) else f"{{input}}.{name}({other})"
 
     return form
 
@@ -59,8 +48,7 @@ def _scaled(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         if call.node is None:
             other = "{other} * ({alpha} if {scaled} is None else {scaled})"
-            return f"ms_support.exactly(ops.{name}, {{input}}, {other})"
-        if call["scaled"].given:
+        elif call["scaled"].given:
             other = "{scaled} * {other}"
         elif call["alpha"].constant != 1:
             other = "{other} * {alpha}"
@@ -81,17 +69,19 @@ def _mul(call: Call) -> str:
 
 def _div(call: Call) -> str:
     mode = call["rounding_mode"].constant
+    if mode in (None, "floor"):
+        call.consume("rounding_mode")
     if mode is None:
         return _binary("div")(call)
-    return "ops.div({input}, {other}, rounding_mode={rounding_mode})" if mode == "floor" else RUNTIME
+    return "ops.floor_divide({input}, {other})" if mode == "floor" else RUNTIME
 
 
 def _added(sign: str) -> Callable[[Call], str]:
     """`addcmul` and `addcdiv`, also in the old form that puts the factor first."""
 
     def form(call: Call) -> str:
-        modern = f"{{input}} + {{tensor1}} {sign} {{tensor2}}{' * {value}' * call['value'].given}"
-        old = f"{{input}} + {{tensor2}} {sign} {{last}} * {{tensor1}}"
+        modern = f"{{input}} + {'{value} * ' * call['value'].given}{{tensor1}} {sign} {{tensor2}}"
+        old = f"{{input}} + {{tensor1}} * {{tensor2}} {sign} {{last}}"
         if call.node is None:
             return f"{modern} if {{last}} is None else {old}"
         return old if call["last"].given else modern
@@ -108,6 +98,7 @@ _NUMBERS = ("x(2, 3); pos(3)", "x(2, 3); other=2", "ints(9, 4); 0.5", "(ints(9, 
 _DOUBLE = "torch.ones(1, dtype=torch.float64); 0.1; .sub(1).abs().mul(2**40).frac()"
 _TIES = "(x(4) * 0 + torch.tensor([0.0, 1, 2, 3])); x(4) * 0 + torch.tensor([0.0, 2, 2, 1])"
 _SCALED = ("x(2, 3); x(3), alpha=0.5", "x(2, 3); 2, x(3)", "x(3); torch.tensor(2.0, dtype=torch.float64)")
+_SHIFTS = ("ints(99, 4); ints(3, 4)", "(ints(9, 4) - 4).int(); 33")
 _COMPARISONS = {"eq": "", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
 
 RULES = [
@@ -157,11 +148,11 @@ RULES = [
     ),
     *_pair("true_divide", *_NUMBERS, returns=_floats),
     *_pair("floor_divide", "(x(4) * 5).detach(); 0.7", *_NUMBERS[2:], is_method_same=False),
-    *_pair("remainder", *_NUMBERS),
+    *both("remainder", "other", "{input} % {other}", *_NUMBERS, method_form=_binary("remainder"), returns=promoted),
     *both(
         "fmod",
         "other",
-        unless(input_has(WHOLE), _binary("fmod")),
+        RUNTIME,
         *_NUMBERS,
         "(ints(9, 4) - 2**40); 3",
         runtime="fmod",
@@ -180,10 +171,20 @@ RULES = [
         returns=promoted,
         trap="The gradient of 0 to the power of 0 is NaN, and 0 in PyTorch.",
     ),
-    *_pair("maximum", _TIES, "x(2, 3); other=ints(2, 3)", trap="On CPU a NaN loses, where PyTorch keeps it."),
-    *_pair("minimum", _TIES, "x(2, 3); other=ints(2, 3)", trap="On CPU a NaN loses, where PyTorch keeps it."),
-    *_pair("fmax", "x(2, 3); x(3)"),
-    *both("fmin", "other", "-ops.fmax(-{input}, -{other})", "x(2, 3); x(3)", returns=promoted),
+    *_pair("maximum", _TIES, "x(2, 3); other=ints(2, 3)"),
+    *_pair("minimum", _TIES, "x(2, 3); other=ints(2, 3)"),
+    *(
+        rule
+        for name, symbol in (("fmax", ">="), ("fmin", "<="))
+        for rule in both(
+            name,
+            "other",
+            f"ops.where(({{input}} {symbol} {{other}}) | {{other}}.isnan(), {{input}}, {{other}})",
+            "x(2, 3); x(3)",
+            "torch.tensor([1, math.nan, 2]); torch.tensor([math.nan, 0, 1])",
+            returns=promoted,
+        )
+    ),
     *_pair("hypot", "x(2, 3); x(3)", returns=_floats),
     *_pair("copysign", "x(2, 3); x(3)", returns=_floats),
     *supported(
@@ -232,8 +233,8 @@ RULES = [
             ),
         )
     ),
-    *_pair("bitwise_left_shift", "ints(9, 4); 2", is_method_same=False),
-    *_pair("bitwise_right_shift", "ints(99, 4); ints(3, 4)", is_method_same=False),
+    *both("bitwise_left_shift", "other", "ms_support.shift_bits({input}, {other}, True)", *_SHIFTS, returns=promoted),
+    *both("bitwise_right_shift", "other", "ms_support.shift_bits({input}, {other}, False)", *_SHIFTS, returns=promoted),
     *(
         rule
         for name, sign in (("addcmul", "*"), ("addcdiv", "/"))
@@ -282,6 +283,10 @@ RULES = [
         "x(2); other=x(2)",
         returns=BOOL,
         trap="`equal` compares element by element, and gives a tensor.",
+    ),
+    *(
+        method(f"__r{name}__", "other", f"{{other}} {symbol} {{input}}", "torch.ones(2); pos(2)", returns=promoted)
+        for name, symbol in (("div", "/"), ("mod", "%"), ("pow", "**"), ("matmul", "@"))
     ),
     Rule(
         "torch.testing.assert_close",

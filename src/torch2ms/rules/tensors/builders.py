@@ -40,10 +40,6 @@ _PYTHON_TYPES = {
     "int": ("ms.int64", Trait.INTEGER),
     "bool": ("ms.bool_", Trait.MASK),
 }
-_OTHER_FLOATS = (
-    *("torch.float16", "torch.bfloat16", "torch.float64", "torch.HalfTensor", "torch.DoubleTensor"),
-    *(f"{receiver}.{cast}" for receiver in ("Tensor", "Module") for cast in ("half", "bfloat16", "double")),
-)
 
 
 def _spelled(sample: str, name: str, as_method: bool) -> str:
@@ -119,11 +115,6 @@ def input_has(traits: int) -> Callable[[Call], bool]:
     return lambda call: call["input"].has(traits)
 
 
-def is_whole(call: Call, traits: int = WHOLE) -> bool:
-    """The project shows that the input holds integers or booleans."""
-    return call.node is not None and call["input"].has(traits)
-
-
 def may_not_be_int(*arguments: Argument) -> bool:
     """A size or count may be a NumPy integer or a tensor, which some of MindSpore's functions refuse."""
     values = [value for argument in arguments for value in (argument.value, argument.value.item) if value]
@@ -135,11 +126,6 @@ def may_not_be_int(*arguments: Argument) -> bool:
 def int_text(call: Call, name: str, optional: bool = False) -> str:
     """The template of a count, as a Python int."""
     return f"int({{{name}}})" if may_not_be_int(call[name]) else f"{{{name}{'?' * optional}}}"
-
-
-def is_all_float32(call: Call, argument: Argument) -> bool:
-    """Nothing in the program makes floats of another width."""
-    return not argument.has(Trait.DOUBLE) and not any(map(call.program.uses, _OTHER_FLOATS))
 
 
 def callee_name(node: ast.AST | None) -> str:

@@ -3,68 +3,34 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from ...analysis.binding import Argument
 from ...analysis.values import STR, VIEW, Kind, Trait, Value, is_device
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 from .builders import (
-    DTYPE,
     DTYPES,
     WHOLE,
-    callee_name,
     dtype_traits,
     is_dtype,
-    is_whole,
     is_written_as,
+    kept,
     method,
-    tensor_with,
 )
 from .dtypes import native_dtype
 
-_METHODS = {fields[1] for fields in DTYPES.values()}
 _BY_CLASS = {fields[2]: name for name, fields in DTYPES.items() if fields[2]}
-#: Calls whose results have no gradient, or one of zero.
-_WITHOUT_GRADIENT = re.compile(
-    r"floor_?|ceil_?|round_?|trunc|sign|detach|arange|linspace|eye|from_numpy|tensor|[A-Za-z]*Tensor|new|"
-    r"(new_)?(zeros|ones|full|empty|rand|randn)(_like)?|zero_|fill_|bernoulli_?"
-)
-#: Calls that take an integer argument only as labels or indices.
-_TAKE_INDICES = re.compile(r"cross_entropy|nll_loss|one_hot|embedding|gather|index_select|scatter_?|masked_fill_?")
-_GRADIENT_TRAP = "A cast to integers or booleans lets the gradient through in MindSpore, and stops it in PyTorch."
-
-
-def _may_leak_gradient(call: Call) -> bool:
-    """A cast to whole numbers may stand between a tensor with a gradient and the loss."""
-    source, parent = call["input"].node, call.parent
-    if is_whole(call) or _WITHOUT_GRADIENT.fullmatch(callee_name(source)):
-        return False
-    if isinstance(source, ast.Attribute) and source.attr == "data":
-        return False
-    if isinstance(parent, ast.Attribute) and parent.attr in ("item", "tolist", "numpy", "detach"):
-        return False
-    is_index = isinstance(parent, ast.Subscript) and parent.slice is call.node
-    return not (is_index or isinstance(parent, ast.Compare) or _TAKE_INDICES.fullmatch(callee_name(parent)))
-
-
-def _source(call: Call, traits: int) -> str:
-    return "ops.stop_gradient({input})" if traits & WHOLE and _may_leak_gradient(call) else "{input}"
 
 
 def _cast_to(call: Call, dtype: str) -> str:
-    _, name, _, traits = DTYPES[dtype]
-    source = _source(call, traits)
+    name = DTYPES[dtype][1]
     if name in ("char", "cfloat", "cdouble"):
-        return f"{source}.to({native_dtype(dtype)})"
-    return SAME if source == "{input}" and call.rule.name == name and is_written_as(call) else f"{source}.{name}()"
+        return f"{{input}}.to({native_dtype(dtype)})"
+    return SAME if call.rule.name == name and is_written_as(call) else f"{{input}}.{name}()"
 
 
 def _cast_result(call: Call, traits: int) -> Value:
     """A cast gives its input back if the dtype is right already."""
-    given = call["input"].value.traits
-    casts = {callee_name(call["input"].node), call.rule.name} & _METHODS
-    converts = given & DTYPE not in (0, traits) or len(casts) == 2
-    return (tensor_with(traits) if converts else VIEW.adding(traits)).adding(given & (Trait.EMPTY | Trait.SCALAR))
+    return VIEW.adding(traits | call["input"].value.traits & (Trait.EMPTY | Trait.SCALAR))
 
 
 def _cast_rule(dtype: str) -> Rule:
@@ -80,7 +46,6 @@ def _cast_rule(dtype: str) -> Rule:
         lambda call: _cast_to(call, dtype),
         *samples,
         returns=lambda call: _cast_result(call, traits),
-        trap=_GRADIENT_TRAP if traits & WHOLE else "",
     )
 
 
@@ -106,9 +71,8 @@ def _to(call: Call) -> str:
         name == "dtype" or is_dtype(target) or target.value.acts_as_tensor
     ):
         return RUNTIME
-    source = _source(call, dtype_traits(target))
     is_alone = isinstance(call.node, ast.Call) and len(call.node.args) + len(call.node.keywords) == 1
-    return SAME if is_alone and source == "{input}" and name != "other" else f"{source}.to({{{name}}})"
+    return SAME if is_alone and name != "other" else f"{{input}}.to({{{name}}})"
 
 
 def _to_result(call: Call) -> Value:
@@ -126,13 +90,7 @@ def _type(call: Call) -> str:
         return _cast_to(call, known)
     if not is_dtype(dtype):
         return RUNTIME
-    source = _source(call, dtype_traits(dtype))
-    return SAME if source == "{input}" and is_written_as(call, "dtype") else f"{source}.type({{dtype}})"
-
-
-def _type_as(call: Call) -> str:
-    source = _source(call, dtype_traits(call["other"]))
-    return SAME if source == "{input}" and is_written_as(call) else f"{source}.type_as({{other}})"
+    return SAME if is_written_as(call, "dtype") else "{input}.type({dtype})"
 
 
 RULES = [
@@ -171,7 +129,7 @@ RULES = [
     method(
         "type_as",
         "other",
-        _type_as,
+        kept("{input}.type_as({other})"),
         "ints(5, 3); x(2)",
         "(x(3) * 4); other=ints(5, 2); * x(3)",
         returns=lambda call: _cast_result(call, dtype_traits(call["other"])),

@@ -12,6 +12,10 @@ from .builders import DTYPE, DTYPES, WHOLE, callee_name, dtype_text, dtype_trait
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .dtypes import native_dtype
 
+_MAKE_ARRAYS = {
+    f"numpy.{name}" for name in ("array", "zeros", "ones", "eye", "arange", "stack", "concatenate", "vstack")
+}
+
 
 def _is_plain_data(data: Argument, kinds: int) -> bool:
     """`ms.Tensor` takes the data as PyTorch does: it is of these kinds, and holds no tensors or ranges."""
@@ -23,13 +27,17 @@ def _is_plain_data(data: Argument, kinds: int) -> bool:
     return not (item and item.may_be(Kind.TENSOR))
 
 
-def _holds_numpy(value: Value | None) -> bool:
-    return bool(value and value.item and (value.item.may_be(Kind.NUMPY) or _holds_numpy(value.item)))
+def _holds_only_numbers(value: Value) -> bool:
+    """Members that come from NumPy would give the tensor their dtype in PyTorch, and not in MindSpore."""
+    if value.is_a(Kind.SEQUENCE):
+        return value.item is not None and (not value.item.kinds or _holds_only_numbers(value.item))
+    return value.is_a(Kind.NUMBER)
 
 
 def _from_data(call: Call, helper: str, kinds: int, dtype: str) -> str:
     data = call["data"]
-    is_native = _is_plain_data(data, kinds) and (dtype != "{dtype?}" or not _holds_numpy(data.value))
+    has_dtype = dtype != "{dtype?}" or data.is_a(Kind.NUMPY) or _holds_only_numbers(data.value)
+    is_native = has_dtype and _is_plain_data(data, kinds)
     return f"{'ms.Tensor' if is_native else f'ms_support.{helper}'}({{data}}, dtype={dtype})"
 
 
@@ -49,6 +57,12 @@ def is_doubtful_shape(value_of: Callable[[ast.AST], Value], node: ast.AST | None
     return isinstance(node, ast.Attribute) and node.attr == "shape" and not value_of(node.value).acts_as_tensor
 
 
+def _is_a_new_array(call: Call, node: ast.expr | None) -> bool:
+    """Nothing else holds the array, so it does not matter whether a tensor shares its memory."""
+    callee = call.value_of(node.func).api or "" if isinstance(node, ast.Call) else ""
+    return isinstance(node, ast.BinOp) or callee.startswith("numpy.random.") or callee in _MAKE_ARRAYS
+
+
 def _legacy(call: Call, dtype: str) -> str:
     """The old constructors take sizes or data, and tell which by the argument's type."""
     members = call["size"].members or []
@@ -58,7 +72,7 @@ def _legacy(call: Call, dtype: str) -> str:
     if first is None or first.is_a(Kind.INT) or first.value.api == "torch.Size":
         size = "{size}" if members else "0"
         return f"ops.zeros({size})" if dtype == "ms.float32" else f"ops.zeros({size}, {dtype})"
-    is_array = first.is_a(Kind.NUMPY) and not first.has(Trait.SCALAR)
+    is_array = first.is_a(Kind.NUMPY) and not first.has(Trait.SCALAR) and _is_a_new_array(call, first.node)
     is_list = isinstance(first.node, (ast.List, ast.ListComp, ast.Tuple)) or first.value.items is not None
     if (is_array or is_list) and _is_plain_data(first, Kind.NUMPY | Kind.SEQUENCE):
         return f"ms.Tensor({{size}}, {dtype})"
@@ -68,7 +82,8 @@ def _legacy(call: Call, dtype: str) -> str:
 def _legacy_result(call: Call, traits: int) -> Value:
     members = call["size"].members or []
     is_empty = not members or members[0].members == [] or members[0].constant == 0
-    return tensor_with(traits | Trait.EMPTY * is_empty)
+    is_shared = len(members) == 1 and not members[0].is_a(Kind.INT | Kind.SEQUENCE)
+    return tensor_with(traits | Trait.EMPTY * is_empty | Trait.VIEW * is_shared)
 
 
 _LEGACY_SAMPLES = (
@@ -162,9 +177,9 @@ RULES = [
         "torch.from_numpy",
         "ndarray",
         "ms.from_numpy({ndarray})",
-        returns=lambda call: TENSOR.adding(
-            Trait.VIEW * (not isinstance(call["ndarray"].node, (ast.Call, ast.BinOp)))
-        ).adding(call["ndarray"].value.traits & (WHOLE | Trait.DOUBLE)),
+        returns=lambda call: TENSOR.adding(Trait.VIEW * (not _is_a_new_array(call, call["ndarray"].node))).adding(
+            call["ndarray"].value.traits & (WHOLE | Trait.DOUBLE)
+        ),
         samples=(
             "[torch.from_numpy(np.arange(6.0).reshape(2, 3).T), torch.from_numpy(np.array(True))]",
             "array = np.zeros(2)\ny = torch.from_numpy(array)\narray += 1\ny",
@@ -186,6 +201,7 @@ RULES = [
         returns=lambda call: _legacy_result(call, 0),
         samples=(
             *_legacy_samples("torch.Tensor", (*_LEGACY_SAMPLES, "np.ones(2)", "x(2)", "np.prod([2, 2]); .zero_()")),
+            "array = np.zeros(2, 'float32')\ny = torch.Tensor(array)\narray += 1\ny",
             "list(map(torch.Tensor, [(True, False), (1, -1), (1, 2) * 5]))",
             "[isinstance(y, torch.Tensor) for y in (x(1), nn.Parameter(x(1)), np.ones(1))]",
         ),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 
 from ...analysis import facts
@@ -23,6 +22,8 @@ from .builders import (
 
 #: The keywords of every function that makes a tensor.
 OPTIONS = "dtype=None, device=None, requires_grad=False"
+#: PyTorch's windows, and NumPy's name of each.
+WINDOWS = {"hann": "hanning", "hamming": "hamming", "blackman": "blackman", "bartlett": "bartlett"}
 
 
 def tracked(form: Form) -> Callable[[Call], str]:
@@ -101,31 +102,18 @@ def _new_full(call: Call) -> str:
     return f"{'ms_support' if is_hard else 'ops'}.full({{size}}, {{fill_value}}, dtype={input_dtype(call)})"
 
 
+def _is_whole(bound: Argument) -> bool:
+    number = bound.constant
+    return bound.is_a(Kind.INT) or (isinstance(number, float) and number.is_integer() and abs(number) < 2**24)
+
+
 def _arange(call: Call) -> str:
     start, end, step = call["start"], call["end"], call["step"]
-    is_exact = not step.may_be(Kind.FLOAT) or (isinstance(step.constant, float) and step.constant.is_integer())
-    is_wide = dtype_traits(call["dtype"]) & Trait.DOUBLE and (start.may_be(Kind.FLOAT) or end.may_be(Kind.FLOAT))
-    module = "ops" if is_exact and not is_wide and not may_not_be_int(start, end, step) else "ms_support"
+    module = "ops" if all(_is_whole(bound) for bound in (start, end, step) if bound.given) else "ms_support"
     bounds = "{start}, {end}" if start.given and end.given else "{end}" if end.given else "{start}"
     if step.given:
         bounds += ", {step}" if start.given and end.given else ", step={step}"
     return f"{module}.arange({bounds}, dtype={dtype_text(call)})"
-
-
-def _linspace(call: Call) -> str:
-    is_cut = isinstance(call.parent, ast.Attribute) and call.parent.attr in (
-        "long",
-        "int",
-        "floor",
-        "ceil",
-        "type",
-        "to",
-    )
-    is_plain = not call["dtype"].given or call["dtype"].value.api in ("torch.float32", "torch.float")
-    if is_cut or not is_plain or call["start"].may_be(Kind.TENSOR) or call["end"].may_be(Kind.TENSOR):
-        return f"ms_support.linspace({{start}}, {{end}}, {{steps}}, dtype={dtype_text(call)})"
-    call.consume("dtype")
-    return "ops.linspace({start}, {end}, {steps})"
 
 
 def _window(name: str, numpy_name: str) -> Rule:
@@ -268,7 +256,7 @@ RULES = [
     Rule(
         "torch.linspace",
         f"start, end, steps, *, {OPTIONS}",
-        tracked(_linspace),
+        tracked(lambda call: f"ms_support.linspace({{start}}, {{end}}, {{steps}}, dtype={dtype_text(call)})"),
         returns=made(),
         samples=(
             "[torch.linspace(-1, 1, 5), torch.linspace(0, 2.5, steps=1, dtype=torch.float32)]",
@@ -293,8 +281,5 @@ RULES = [
         )
         for name in ("tril_indices", "triu_indices")
     ),
-    _window("hann", "hanning"),
-    _window("hamming", "hamming"),
-    _window("blackman", "blackman"),
-    _window("bartlett", "bartlett"),
+    *(_window(name, numpy_name) for name, numpy_name in WINDOWS.items()),
 ]

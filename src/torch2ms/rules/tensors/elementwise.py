@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...analysis.values import MASK, TENSOR, VIEW, Kind, Trait, Value
-from ..layers.forms import differentiates_twice, squashes_samples
+from ...analysis.values import MASK, VIEW, Kind, Trait, Value
+from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, SAME, Call, Rule
 from .builders import (
     WHOLE,
@@ -21,12 +21,9 @@ from .builders import (
     unless,
 )
 
-_INTEGER_TRAP = "MindSpore's has no kernel for integers or booleans."
-_COMPLEX_SOURCES = ("torch.fft", "torch.stft", "Tensor.stft", "torch.complex", "torch.view_as_complex", "torch.polar")
-
 #: Functions that give floats for integers too, with their other names and an input inside their domain.
 _OF_FLOATS = {
-    **dict.fromkeys(("sin", "cos", "tan", "sinh", "cosh", "exp", "deg2rad", "rad2deg", "tanh"), ("", "x")),
+    **dict.fromkeys(("sin", "cos", "tan", "sinh", "cosh", "exp", "tanh"), ("", "x")),
     **dict.fromkeys(("log", "log2", "log10", "rsqrt"), ("", "pos")),
     **{name: (f"arc{name[1:]}", "pos") for name in ("asin", "acos", "atan", "asinh", "atanh")},
     **{name: (f"special.{name}", "pos") for name in ("expm1", "log1p", "erf", "erfc", "erfinv", "sinc", "i0")},
@@ -37,13 +34,8 @@ _OF_FLOATS = {
 }
 #: Their functions belong with the activations.
 _ONLY_METHODS = ("tanh", "sigmoid")
-
-
-def as_float(call: Call) -> str:
-    """The template of the input as floats."""
-    if not call["input"].has(WHOLE):
-        return "{input}"
-    return "{input}.float()" if call.node and not call["input"].has(Trait.DOUBLE) else "ms_support.as_float({input})"
+#: Their functions in `ops` divide two logarithms, and so miss whole results.
+_QUOTIENTS = ("log2", "log10")
 
 
 def floats(call: Call) -> Value:
@@ -54,16 +46,13 @@ def _real(call: Call) -> Value:
     return like_input(call).without(Trait.COMPLEX)
 
 
-def _applied(name: str, source: Callable[[Call], str] = lambda call: "{input}") -> Callable[[Call], str]:
-    """MindSpore's function or method of this name, on the input as `source` writes it."""
+def _applied(name: str) -> Callable[[Call], str]:
+    """MindSpore's function or method of this name."""
 
     def form(call: Call) -> str:
-        if squashes_samples(call):
-            return "ms_support.exact_tanh({input})"
-        operand = source(call)
-        if not call.rule.api.startswith("Tensor."):
-            return f"ops.{name}({operand})"
-        return SAME if operand == "{input}" and is_written_as(call) else f"{operand}.{name}()"
+        if call.rule.api.startswith("Tensor."):
+            return SAME if is_written_as(call) else f"{{input}}.{name}()"
+        return f"{{input}}.{name}()" if name in _QUOTIENTS else f"ops.{name}({{input}})"
 
     return form
 
@@ -71,7 +60,7 @@ def _applied(name: str, source: Callable[[Call], str] = lambda call: "{input}") 
 def _of_floats(name: str) -> list[Rule]:
     aliases, maker = _OF_FLOATS[name]
     samples = (f"({maker}(2, 3))", "(ints(3, 4) + 1)")
-    rules = both(name, "", _applied(name, as_float), *samples, aliases=aliases, returns=floats, trap=_INTEGER_TRAP)
+    rules = both(name, "", _applied(name), *samples, aliases=aliases, returns=floats)
     return rules[name in _ONLY_METHODS :]
 
 
@@ -79,28 +68,16 @@ def _plain(name: str, *samples: str, returns: Any = like_input, aliases: str = "
     return both(name, "", _applied(name), *samples, returns=returns, aliases=aliases)
 
 
-def _may_be_complex(call: Call) -> bool:
-    input = call["input"]
-    return input.has(Trait.COMPLEX) or (input.may_be(Kind.UNKNOWN) and any(map(call.program.uses, _COMPLEX_SOURCES)))
-
-
-def _rounded(name: str) -> Callable[[Call], str]:
-    native = _applied(name)
-    return lambda call: f"ms_support.rounded(ops.{name}, {{input}})" if call["input"].has(WHOLE) else native(call)
-
-
 def _softmax(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.softmax({input}, {dim}, dtype={dtype?}, fused=False)"
-    if call["input"].has(Trait.EMPTY):
-        return "ms_support.softmax({input}, {dim}, dtype={dtype?})"
     return SAME if is_written_as(call, "dtype") else "{input}.softmax({dim}, dtype={dtype?})"
 
 
 def _log_softmax(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.log_softmax({input}, {dim}, dtype={dtype?}, fused=False)"
-    if call["dtype"].given or call["input"].has(Trait.DOUBLE | Trait.EMPTY):
+    if call["dtype"].given:
         return "ms_support.log_softmax({input}, {dim}, dtype={dtype?})"
     return "ops.log_softmax({input}, {dim})"
 
@@ -140,24 +117,24 @@ RULES = [
     *(
         rule
         for name in ("isinf", "isposinf", "isneginf")
-        for rule in both(name, "", _applied(name, as_float), _SPECIAL, "ints(3, 2)", returns=MASK)
+        for rule in both(name, "", _applied(name), _SPECIAL, "ints(3, 2)", returns=MASK)
     ),
     *both("exp2", "", "ops.exp2({input})", "x(2, 3)", "ints(3, 2)", aliases="special.exp2", returns=floats),
     *both(
         "abs",
         "",
-        unless(_may_be_complex, _applied("abs")),
+        _applied("abs"),
         _EDGES,
         "(ints(5, 4) - 2)",
         "torch.fft.rfft(x(2, 4))",
         "opaque(torch.fft.rfft(x(4)))",
         aliases="absolute",
-        runtime="absolute",
         returns=_real,
-        trap="The magnitude of a complex tensor stays complex.",
     ),
-    *both("floor", "", _rounded("floor"), _EDGES, "ints(5, 3)", returns=like_input),
-    *both("ceil", "", _rounded("ceil"), _EDGES, "ints(5, 3)", returns=like_input),
+    *_plain("floor", _EDGES, "ints(5, 3)"),
+    *_plain("ceil", _EDGES, "ints(5, 3)"),
+    *both("deg2rad", "", "{input} * (math.pi / 180)", "x(2, 3)", "ints(9, 3)", returns=floats),
+    *both("rad2deg", "", "{input} * (180 / math.pi)", "x(2, 3)", "ints(9, 3)", returns=floats),
     *both(
         "round",
         "*, decimals=0",
@@ -180,7 +157,6 @@ RULES = [
         "ints(9, 5); None, 4",
         aliases="clip",
         returns=_clamped,
-        trap="On CPU a NaN becomes a bound, where PyTorch keeps it.",
     ),
     *both("clamp_min", "min", "{input}.clamp(min={min})", f"{_EDGES}; 0", "x(3); min=x(3)", returns=_clamped),
     *both("clamp_max", "max", "{input}.clamp(max={max})", f"{_EDGES}; 1", "x(3); max=x(3)", returns=_clamped),
@@ -195,15 +171,15 @@ RULES = [
         trap="The gradient of `ops.logit` can kill the process once its input has changed size.",
         returns=floats,
     ),
-    function("special.expit", "", lambda call: f"ops.sigmoid({as_float(call)})", "x(2, 3)", returns=floats),
+    function("special.expit", "", "ops.sigmoid({input})", "x(2, 3)", returns=floats),
     function("special.ndtr", "", "(1 + ops.erf({input} / math.sqrt(2))) / 2", "x(2, 3)", returns=floats),
-    function("special.ndtri", "", "ops.erfinv({input} * 2 - 1) * math.sqrt(2)", "pos(2, 3)", returns=floats),
+    function(
+        "special.ndtri", "", RUNTIME, "pos(2, 3)", "(pos(3) * 1e-9).detach()", runtime="normal_quantile", returns=floats
+    ),
     *both(
         "nan_to_num",
         "nan=0.0, posinf=None, neginf=None",
-        unless(
-            input_has(WHOLE | Trait.DOUBLE), "ops.nan_to_num({input}, nan={nan?}, posinf={posinf?}, neginf={neginf?})"
-        ),
+        unless(input_has(Trait.DOUBLE), "ops.nan_to_num({input}, nan={nan?}, posinf={posinf?}, neginf={neginf?})"),
         _SPECIAL,
         f"({_SPECIAL} + x(4)); 1.0, posinf=2, neginf=-2",
         f"{_SPECIAL}.double(); nan=3",
@@ -234,13 +210,14 @@ RULES = [
     *both(
         "conj",
         "",
-        _applied("conj"),
+        RUNTIME,
         "torch.complex(x(3), x(3)); ; .imag * 1",
         "x(3)",
         aliases="conj_physical",
-        returns=like_input,
+        runtime="conjugate",
+        returns=lambda call: like_input(call).adding(Trait.VIEW),
     ),
-    method("resolve_conj", "", "{input}", "x(3)", returns=VIEW),
+    *both("resolve_conj", "", "{input}", "x(3)", returns=VIEW),
     function(
         "real",
         "",
@@ -254,7 +231,7 @@ RULES = [
     Rule(
         "Tensor.real",
         form="ms_support.real_part({self})",
-        returns=TENSOR,
+        returns=VIEW,
         samples=("torch.fft.fft(x(4)).real", "x(3).real"),
         trap="`real` is a method, and its gradient is complex even for a real tensor.",
     ),

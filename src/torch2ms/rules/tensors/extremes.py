@@ -11,7 +11,6 @@ from .builders import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, valu
 from .reductions import AXES, TIES, axis_text, reduced
 
 _NO_ROWS = "x(2, 3)[torch.zeros(2, dtype=torch.bool)]"
-_NAN_TRAP = "On CPU it passes over NaN, where PyTorch gives NaN."
 
 
 def _member(call: Call) -> Value:
@@ -25,22 +24,20 @@ def _is_pairwise(call: Call) -> bool:
     )
 
 
+def _names_an_axis(call: Call) -> bool:
+    return call["keepdim"].given or any(keyword.arg for keyword in getattr(call.node, "keywords", ()))
+
+
 def _extreme(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         second, is_method = call["dim"], call.rule.api.startswith("Tensor.")
-        if any(call[operand].has(Trait.EMPTY) for operand in ("input", "dim", "other")):
-            return RUNTIME
         if call["other"].given or second.is_a(Kind.TENSOR):
             return f"ops.{name}imum({{input}}, {'{other}' if call['other'].given else '{dim}'})"
-        if _is_pairwise(call):
-            return f"mint.{name}({{input}}, {{dim}})"
-        if call["input"].has(Trait.MASK):
+        if second.may_be(Kind.TENSOR) or (second.given and not (second.may_be(Kind.INT) or _names_an_axis(call))):
             return RUNTIME
-        if not is_method or second.may_be(Kind.TENSOR):
-            return f"mint.{name}({{input}}, {axis_text(call)})"
         # Compiled, the method takes an axis by position as NumPy does, and gives no indices.
         is_by_position = bool(getattr(call.node, "args", ())) and call["input"].may_be(Kind.TENSOR)
-        if is_written_as(call, "dim keepdim") and not is_by_position:
+        if is_method and is_written_as(call, "dim keepdim") and not is_by_position:
             return SAME
         return f"{{input}}.{name}(dim={{dim?}}, keepdim={{keepdim?}})"
 
@@ -56,8 +53,7 @@ def _extreme_result(call: Call) -> Value:
     if not second.given:
         return _member(call)
     pair = values_and_indices(call)
-    is_named = any(keyword.arg for keyword in getattr(call.node, "keywords", ()))
-    is_axis = second.may_be(Kind.INT) or is_named or call["keepdim"].given or isinstance(call.parent, ast.Subscript)
+    is_axis = second.may_be(Kind.INT) or _names_an_axis(call) or isinstance(call.parent, ast.Subscript)
     return pair if is_axis else Value(Kind.TENSOR | Kind.SEQUENCE, item=TENSOR, fields=pair.fields)
 
 
@@ -65,8 +61,6 @@ def _argument_of(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         if not call["dim"].given and call["keepdim"].constant is not False:
             raise Unsupported(f"`{name}` over all axes keeps none", f"Reshape the result of `{name}()`.")
-        if call["input"].has(Trait.EMPTY) and call["dim"].given and call.node:
-            return f"ms_support.reduce_{name[3:]}({{input}}, {{dim}}, keepdim={{keepdim?}})[1]"
         if name == "argmin":
             return "ops.argmin({input}, axis={dim?}, keepdims={keepdim?}).long()"
         if call.rule.api.startswith("torch."):
@@ -102,7 +96,7 @@ RULES = [
                 f"{_NO_ROWS}[:, None]; x(4, 3)",
                 runtime=f"reduce_{name}",
                 returns=_extreme_result,
-                trap=f"The method gives no indices with `axis=`, or compiled with no keyword. {_NAN_TRAP}",
+                trap="The method gives no indices with `axis=`, or compiled with no keyword.",
             ),
             *both(
                 f"a{name}",
@@ -112,7 +106,6 @@ RULES = [
                 f"{TIES}; 1",
                 method_form=kept(f"{{input}}.a{name}({{dim?}}, keepdims={{keepdim?}})"),
                 returns=_member,
-                trap=_NAN_TRAP,
             ),
             *both(
                 f"arg{name}",

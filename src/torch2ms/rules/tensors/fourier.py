@@ -20,6 +20,8 @@ def _real(call: Call) -> Value:
 
 def _several_axes(call: Call) -> str:
     dim = "ms_support.as_axes({dim})" if call["dim"].may_be(Kind.INT) else "{dim?}"
+    if call["s"].given and call.rule.name.endswith("n") and call["dim"].members is None:
+        dim = "ms_support.as_axes({dim}, {s})"
     return f"ops.{call.rule.name}({{input}}, s={{s?}}, dim={dim}, norm={{norm?}})"
 
 

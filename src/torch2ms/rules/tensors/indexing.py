@@ -34,7 +34,7 @@ def _chosen(call: Call) -> Value:
 
 
 def _is_hard_to_fill(call: Call) -> bool:
-    return call["value"].may_be(Kind.TENSOR | Kind.NUMPY) or call["input"].has(Trait.DOUBLE)
+    return call["value"].may_be(Kind.TENSOR | Kind.NUMPY)
 
 
 def _is_hard_to_find(call: Call) -> bool:
@@ -109,10 +109,11 @@ RULES = [
         runtime="masked_fill",
         returns=like_input,
     ),
-    *both(
+    *supported(
         "masked_scatter",
         "mask, source",
-        "{input}.masked_scatter({mask}, {source})",
+        "masked_scatter",
+        "x(4); mask(3, 4), x(12)",
         "x(3, 4); mask(3, 4), x(12)",
         "x(3, 4); mask(4), source=x(4, 4)",
         returns=like_input,
@@ -152,7 +153,7 @@ RULES = [
         returns=lambda call: _FOUND if call["as_tuple"].constant is False else _COORDINATES,
         trap="`as_tuple=True` has no CPU kernel.",
     ),
-    *both("argwhere", "", "ops.nonzero({input})", "mask(3, 4)", returns=_FOUND),
+    *both("argwhere", "", "ms_support.nonzero({input})", "mask(3, 4)", returns=_FOUND),
     *supported(
         "scatter",
         "dim, index, src=None, *, value=None, reduce=None",

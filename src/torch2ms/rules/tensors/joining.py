@@ -45,10 +45,6 @@ def _joined(call: Call) -> Value:
     return tensor_with(whole & (WHOLE | Trait.EMPTY) | reduce(or_, members) & (Trait.DOUBLE | Trait.COMPLEX))
 
 
-def _is_hard_to_join(call: Call) -> bool:
-    return _differ_in(call, DTYPE) or any(member & Trait.EMPTY for member in _member_traits(call))
-
-
 def _as_tuple(call: Call, name: str) -> str | None:
     """The template of a `*sizes` parameter as a tuple; None if only the run can tell what its lone member is."""
     members = call[name].members or []
@@ -119,7 +115,7 @@ RULES = [
     Rule(
         "torch.cat",
         "tensors, dim=0",
-        unless(_is_hard_to_join, "ops.cat({tensors}, axis={dim?})"),
+        "ops.cat({tensors}, axis={dim?})",
         aliases=("torch.concat", "torch.concatenate"),
         runtime="cat",
         returns=_joined,
@@ -130,7 +126,6 @@ RULES = [
             "torch.cat([x(2), ints(3, 2), mask(1), x(1).double()])",
             "joined = torch.tensor([])\nfor _ in range(2):\n    joined = torch.cat([joined, x(2, 3)], 1)\njoined",
         ),
-        trap="`ops.cat` needs one dtype, and refuses the `tensor([])` that a loop starts from.",
     ),
     Rule(
         "torch.stack",
@@ -192,6 +187,7 @@ RULES = [
         "x(2, 3); opaque(1)",
         returns=like_input,
     ),
+    function("constant_pad_nd", "pad, value=0", "ms_support.pad({input}, {pad}, value={value})", "x(2, 3); (1, -1), 2"),
     *both("fliplr", "", "ops.fliplr({input})", "x(2, 3)", method_form=SAME, returns=like_input),
     *both("flipud", "", "ops.flipud({input})", "x(2, 3)", method_form=SAME, returns=like_input),
     *supported(

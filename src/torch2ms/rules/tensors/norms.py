@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.values import TENSOR, Kind, Trait, tuple_of
+from ...analysis.values import TENSOR, Kind, tuple_of
 from ..model import RUNTIME, Call, Rule
 from .builders import both, function, supported
 from .reductions import AXES, statistic
@@ -13,12 +13,7 @@ from .reductions import AXES, statistic
 def _var(call: Call) -> str:
     dim, unbiased, correction = call["dim"], call["unbiased"], call["correction"]
     is_list = dim.may_be(Kind.SEQUENCE) and dim.members is None
-    if (
-        call["input"].has(Trait.EMPTY)
-        or is_list
-        or dim.may_be(Kind.BOOL)
-        or (correction.given and not correction.is_a(Kind.INT))
-    ):
+    if is_list or dim.may_be(Kind.BOOL) or (correction.given and not correction.is_a(Kind.INT)):
         return RUNTIME
     ddof = (
         "{correction}"

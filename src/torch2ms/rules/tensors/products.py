@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 
-from ...analysis.binding import Argument, literal
 from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, SAME, Call, Rule
-from .builders import both, callee_name, function, is_written_as, kept, supported
-
-
-def _has_new_leading_axis(operand: Argument) -> bool:
-    """`a.unsqueeze(0)` or `a[None]`: the usual way to a batch axis of length 1."""
-    node = operand.node
-    if isinstance(node, ast.Subscript):
-        return literal(getattr(node.slice, "elts", [node.slice])[0]) is None
-    if not isinstance(node, ast.Call) or callee_name(node) != "unsqueeze":
-        return False
-    return [literal(part) for part in (*node.args, *(keyword.value for keyword in node.keywords))][-1:] == [0]
+from .builders import both, function, is_written_as, kept, supported
 
 
 def _twice_differentiable(form: str, second: str) -> Callable[[Call], str]:
@@ -29,8 +17,6 @@ def _twice_differentiable(form: str, second: str) -> Callable[[Call], str]:
 def _matmul(call: Call) -> str:
     if differentiates_twice(call):
         return "ms_support.plain_matmul({input}, {other})"
-    if _has_new_leading_axis(call["input"]) != _has_new_leading_axis(call["other"]):
-        return RUNTIME
     return SAME if call.rule.api.startswith("Tensor.") and is_written_as(call) else "ops.matmul({input}, {other})"
 
 
@@ -39,10 +25,10 @@ def _added(product: str) -> Callable[[Call], str]:
 
     def scaled(call: Call, operands: tuple[str, str], beta: str | None, alpha: str | None) -> str:
         result = product.format(*(f"{{{name}}}" for name in operands))
-        factor = "" if alpha is None or call[alpha].constant == 1 else f" * {{{alpha}}}"
-        if beta is None or call[beta].constant == 1:
-            return f"{{input}} + {result}{factor}"
-        return f"ms_support.add_product({{input}}, {result}{factor}, {{{beta}}})"
+        scale, factor = (call[name].constant if name else 1 for name in (beta, alpha))
+        if scale == 1 and (factor == 1 or (isinstance(factor, int) and call.rule.name != "addr")):  # it takes booleans
+            return f"{{input}} + {result}" + f" * {{{alpha}}}" * (factor != 1)
+        return f"ms_support.add_product({{input}}, {result}, {{{beta}}}{f', {{{alpha}}}' * bool(alpha)})"
 
     def form(call: Call) -> str:
         first, second = list(call.rule.signature.split(", ")[1:3] if call.rule.signature else ())
@@ -79,7 +65,6 @@ RULES = [
         "ints(5, 2, 3); ints(5, 3)",
         aliases="linalg.matmul",
         runtime="matmul",
-        trap="The gradient fails where one batch has fewer axes than the other, and one of them has length 1.",
     ),
     *both(
         "mm",

@@ -10,14 +10,11 @@ from .builders import (
     WHOLE,
     both,
     dtype_traits,
-    input_has,
-    is_whole,
     is_written_as,
-    kept,
     like_input,
+    method,
     supported,
     tensor_with,
-    unless,
 )
 from .elementwise import floats
 
@@ -52,7 +49,7 @@ def axis_text(call: Call, dim: str = "dim", keepdim: str = "keepdim") -> str:
 
 def _sum_like(name: str, dim: str, keepdim: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
-        if call["input"].has(Trait.EMPTY) or (name == "prod" and call["dtype"].given):
+        if name == "prod" and call["dtype"].given:
             return RUNTIME
         if call.rule.api.startswith("torch.") and (name == "sum" or not call["dtype"].given):
             return f"ops.{name}({{input}}, {axis_text(call, dim, keepdim)}{', dtype={dtype?}' * (name == 'sum')})"
@@ -69,14 +66,9 @@ def _sum_like(name: str, dim: str, keepdim: str) -> Callable[[Call], str]:
 
 def _truth(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
-        if call["input"].has(Trait.EMPTY | Trait.INTEGER):
-            return RUNTIME
-        source = "{input}" if name == "all" or is_whole(call, Trait.MASK) else "{input}.bool()"
         if call.rule.api.startswith("torch."):
-            return f"ops.{name}({source}, {axis_text(call, 'axis', 'keep_dims')})"
-        if source == "{input}" and is_written_as(call, ""):
-            return SAME
-        return f"{source}.{name}({{dim?}}, keep_dims={{keepdim?}})"
+            return f"ops.{name}({{input}}, {axis_text(call, 'axis', 'keep_dims')})"
+        return SAME if is_written_as(call) else f"{{input}}.{name}({{dim?}}, keep_dims={{keepdim?}})"
 
     return form
 
@@ -84,10 +76,10 @@ def _truth(name: str) -> Callable[[Call], str]:
 RULES = [
     *(
         rule
-        for name, keywords, returns, samples, trap in (
-            ("sum", ("dim", "keepdim"), _total, ("mask(2, 3)", _NUMPY_STYLE, *AXES), "0"),
-            ("mean", ("axis", "keep_dims"), statistic, (*AXES, _NUMPY_STYLE), "NaN"),
-            ("prod", ("axis", "keep_dims"), _total, (f"{TIES}; dim=1, keepdim=True", "ints(5, 3)", *AXES[:2]), "1"),
+        for name, keywords, returns, samples in (
+            ("sum", ("dim", "keepdim"), _total, ("mask(2, 3)", _NUMPY_STYLE, *AXES)),
+            ("mean", ("axis", "keep_dims"), statistic, (*AXES, _NUMPY_STYLE)),
+            ("prod", ("axis", "keep_dims"), _total, (f"{TIES}; dim=1, keepdim=True", "ints(5, 3)", *AXES[:2])),
         )
         for rule in both(
             name,
@@ -98,7 +90,6 @@ RULES = [
             _NOTHING,
             runtime=f"reduce_{name}",
             returns=returns,
-            trap=f"On CPU the {name} of an empty tensor is uninitialised memory, and {trap} in PyTorch.",
         )
     ),
     *(
@@ -115,7 +106,6 @@ RULES = [
             f"({_NOTHING} > 0)",
             runtime=f"reduce_{name}",
             returns=lambda call: reduced(call, Trait.MASK),
-            trap="On CPU `any` is wrong for numbers and for an empty tensor." if name == "any" else "",
         )
     ),
     *supported(
@@ -142,17 +132,15 @@ RULES = [
         )
     ),
     *supported("count_nonzero", "dim=None", "count_nonzero", TIES, "mask(2, 3); dim=1", returns=INDICES),
-    *both(
+    *supported(
         "cumsum",
         "dim, *, dtype=None",
-        unless(input_has(WHOLE | Trait.EMPTY), "{input}.cumsum({dim}, dtype={dtype?})"),
+        "cumsum",
         "x(2, 3); 1",
         "x(2, 3); dim=-2, dtype=torch.float64",
         "mask(2, 3); 1",
         "(ints(99, 9) + 99).byte(); 0",
         f"{_NOTHING}; 0",
-        method_form=unless(input_has(WHOLE | Trait.EMPTY), kept("{input}.cumsum({dim}, dtype={dtype?})")),
-        runtime="cumsum",
         returns=_total,
         trap="Booleans and small integers add up in int32 or in their own dtype, and in int64 in PyTorch.",
     ),
@@ -166,14 +154,17 @@ RULES = [
         returns=_total,
         trap="The gradient is NaN where the input has a zero.",
     ),
-    *both("logcumsumexp", "dim", "ops.logcumsumexp({input}, {dim})", "x(2, 3); 1", "x(2, 3); dim=-2", returns=floats),
-    *both(
+    *supported("logcumsumexp", "dim", "logcumsumexp", "x(2, 5); 1", "x(2, 3); dim=-2", returns=floats),
+    *supported(
         "diff",
         "n=1, dim=-1, prepend=None, append=None",
-        "ops.diff({input}, n={n?}, axis={dim?}, prepend={prepend?}, append={append?})",
+        "differences",
+        "x(2, 5); 2",
+        "mask(5)",
         "x(2, 4)",
         "x(3, 2); dim=0, prepend=x(1, 2), append=x(2, 2)",
         returns=like_input,
     ),
+    method("sum_to_size", "*size", "{input}.sum_to_size({*size})", "x(2, 3, 4); 3, 1", "x(2, 3); (1, 3)"),
     *both("trace", "", "ops.trace({input})", "x(3, 4)", "ints(5, 2, 2)", method_form=SAME, returns=like_input),
 ]

@@ -12,7 +12,6 @@ from .builders import (
     dtype_text,
     dtype_traits,
     function,
-    is_all_float32,
     like_input,
     may_not_be_int,
     supported,
@@ -54,8 +53,7 @@ def _sized(call: Call) -> str:
 
 def _shaped_like(call: Call, name: str) -> str:
     """Draws of the input's shape and dtype."""
-    is_plain = is_all_float32(call, call["input"]) and not ("dtype" in call.arguments and call["dtype"].given)
-    dtype = "" if is_plain else f", dtype={input_dtype(call) if 'dtype' in call.arguments else '{input}.dtype'}"
+    dtype = f", dtype={input_dtype(call) if 'dtype' in call.arguments else '{input}.dtype'}"
     if _has_generator(call):
         return f"ms_support.{name}({{input}}.shape, generator={{generator}}{dtype})"
     return f"ops.randn_like({{input}}{dtype})" if name == "randn" else f"ops.rand({{input}}.shape{dtype})"

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-import ast
-
-from ...analysis.values import INDICES, MASK, Trait, Value, tuple_of
+from ...analysis.values import INDICES, MASK, Value, tuple_of
+from ...quirks import order
 from ..model import RUNTIME, SAME, Call, Rule
-from .builders import WHOLE, both, function, is_written_as, like_input, supported, values_and_indices
+from .builders import both, function, is_written_as, like_input, supported, values_and_indices
 
 _TIES = "(x(2, 4) * 0 + torch.tensor([[1.0, 1, 0, 1], [2, 0, 2, 0]]))"
 _NOTHING = "x(4)[torch.zeros(4, dtype=torch.bool)]"
 _INT32_TRAP = "The indices are int32, and the result is a plain tuple."
 
 
-def _drops_indices(call: Call) -> bool:
-    """Only the values of the pair are used, so the dtype of the indices does not matter."""
-    parent = call.parent
-    if isinstance(parent, ast.Subscript):
-        return isinstance(parent.slice, ast.Constant) and parent.slice.value == 0
-    if isinstance(parent, ast.Assign):
-        return all(isinstance(target, ast.Tuple) and ast.unparse(target.elts[-1]) == "_" for target in parent.targets)
-    return isinstance(parent, ast.Attribute) and parent.attr == "values"
-
-
 def _sort(call: Call) -> str:
-    if not _drops_indices(call) or call["input"].has(Trait.MASK | Trait.EMPTY):
+    if call.meets(order.INDICES):
         return RUNTIME
     if call.rule.api.startswith("Tensor.") and is_written_as(call):
         return SAME
@@ -32,17 +21,11 @@ def _sort(call: Call) -> str:
 
 
 def _topk(call: Call) -> str:
-    if not _drops_indices(call) or call["input"].has(WHOLE | Trait.EMPTY):
+    if call.meets(order.INDICES) or call["largest"].constant is not True or call["k"].constant == 0:
         return RUNTIME
     if call.rule.api.startswith("Tensor.") and is_written_as(call, "k dim largest") and not call["sorted"].given:
         return SAME
     return "ops.topk({input}, {k}, dim={dim?}, largest={largest?})"
-
-
-def _argsort(call: Call) -> str:
-    if call["input"].has(Trait.MASK | Trait.EMPTY):
-        return "ms_support.sort({input}, dim={dim?}, descending={descending?})[1]"
-    return "ops.argsort({input}, axis={dim?}, descending={descending?}).long()"
 
 
 def _unique_result(call: Call) -> Value:
@@ -70,7 +53,7 @@ RULES = [
     *both(
         "argsort",
         "dim=-1, descending=False, stable=False",
-        _argsort,
+        "ops.argsort({input}, axis={dim?}, descending={descending?}).long()",
         "x(2, 4)",
         f"{_TIES}; dim=1, descending=True, stable=True",
         "mask(5); stable=True",
@@ -91,7 +74,7 @@ RULES = [
         runtime="topk",
         ignores=("sorted",),
         returns=values_and_indices,
-        trap=f"{_INT32_TRAP} Equal values may come in another order than in PyTorch.",
+        trap=_INT32_TRAP,
     ),
     *supported(
         "kthvalue",

@@ -7,7 +7,8 @@ from dataclasses import replace
 from ...analysis.values import BOOL, MASK, NONE, VIEW, sequence_of
 from ..model import RUNTIME, Rule
 from . import elementwise
-from .builders import both, function, like_input, method, no_equal
+from .builders import both, function, like_input, no_equal
+from .creation import OPTIONS, WINDOWS, tracked
 
 _WRITING = "ceil clamp clamp_max clamp_min cos erf exp floor log log1p neg reciprocal rsqrt sin sqrt square"
 
@@ -22,20 +23,49 @@ def _writing(rule: Rule) -> Rule:
 RULES = [
     *(_writing(rule) for rule in elementwise.RULES if rule.api.startswith("torch.") and rule.name in _WRITING.split()),
     *both("positive", "", "{input}", "x(3)", returns=VIEW),
-    method("resolve_neg", "", "{input}", "x(3)", returns=VIEW),
+    *both("resolve_neg", "", "{input}", "x(3)", returns=VIEW),
     function("rsub", "other, *, alpha=1", "{other} - {input} * {alpha}", "x(3); 1", "x(3); torch.ones(3), alpha=2"),
-    *both("float_power", "exponent", "ms_support.exactly(ops.pow, {input}.double(), {exponent})", "pos(3); 1.5"),
+    *both("float_power", "exponent", "ms_support.float_power({input}, {exponent})", "pos(3); 1.5"),
     *both("ldexp", "other", "{input} * 2.0 ** {other}", "x(3); x(3)", "x(3); ints(4, 3)"),
     *both("heaviside", "values", "ops.where({input} == 0, {values}, {input} > 0)", "ints(3, 5).sub(1); ints(9, 5)"),
     *both("gcd", "other", "ops.gcd({input}, {other})", "ints(30, 5); ints(30, 5)", returns=like_input),
-    *both("lcm", "other", "ops.lcm({input}, {other})", "ints(30, 5); ints(30, 5)", returns=like_input),
+    *both("lcm", "other", "ops.lcm({input}, {other}).abs()", "ints(30, 5); ints(30, 5)", returns=like_input),
     *both("isreal", "", "ops.isreal({input})", "x(3)", returns=MASK),
     *both("is_nonzero", "", "bool({input})", "x(1)", "torch.zeros(1)", returns=BOOL),
     *both("is_same_size", "other", "{input}.shape == {other}.shape", "x(2); x(2)", "x(2); x(1)", returns=BOOL),
     *both("vdot", "other", "ms_support.multiply({input}.conj(), {other}).sum()", "x(3); x(3)"),
     *both("corrcoef", "", "ms_support.corrcoef({input})", "x(3, 6)"),
-    function("special.entr", "", "-ms_support.xlogy({input}, {input})", "pos(3)", "torch.zeros(1)"),
-    function("special.xlog1py", "other", "ms_support.xlogy({input}, {other} + 1)", "x(3); pos(3)"),
+    function(
+        "special.entr",
+        "",
+        "ops.where({input} < 0, -math.inf, -ms_support.xlogy({input}, {input}))",
+        "pos(3)",
+        "torch.zeros(1)",
+    ),
+    function("special.xlog1py", "other", "ms_support.xlog1py({input}, {other})", "x(3); pos(3)"),
+    *both(
+        "mvlgamma",
+        "p",
+        "ops.lgamma({input}.unsqueeze(-1) - ops.arange({p}) / 2).sum(-1) + {p} * ({p} - 1) / 4 * math.log(math.pi)",
+        "(pos(2, 3) + 1); 3",
+        aliases="special.multigammaln",
+    ),
+    function(
+        "linalg.vander",
+        "*, N=None",
+        "{input}.unsqueeze(-1) ** ops.arange({N} or {input}.shape[-1])",
+        "x(2, 3)",
+        "ints(5, 3); N=4",
+    ),
+    *(
+        Rule(
+            f"torch.signal.windows.{name}",
+            f"M, *, sym=True, {OPTIONS}",
+            tracked(f"ms_support.signal_window(np.{numpy_name}, {{M}}, not {{sym}}, dtype={{dtype?}})"),
+            samples=(f"torch.signal.windows.{name}(8)", f"torch.signal.windows.{name}(7, sym=False)"),
+        )
+        for name, numpy_name in WINDOWS.items()
+    ),
     function(
         "linalg.diagonal",
         "*, offset=0, dim1=-2, dim2=-1",
@@ -88,13 +118,8 @@ RULES = [
         "These are the CUDA kernels inside SyncBatchNorm. Use `nn.SyncBatchNorm`, or `F.batch_norm` in one process.",
     ),
     *no_equal(
-        "torch.special.* torch.polygamma torch.mvlgamma torch.igamma torch.igammac Tensor.polygamma Tensor.mvlgamma",
+        "torch.special.* torch.polygamma torch.igamma torch.igammac Tensor.polygamma",
         "Try the function of this name in `mindspore.ops`, and check its gradient. `scipy.special` gives values only.",
-    ),
-    *no_equal(
-        "torch.select_scatter torch.slice_scatter torch.diagonal_scatter Tensor.select_scatter Tensor.slice_scatter "
-        "Tensor.diagonal_scatter",
-        "Clone the tensor and assign to the clone by index, which converts.",
     ),
     *no_equal(
         "torch.histogram torch.histogramdd torch.gradient torch.nanmedian torch.nanquantile Tensor.nanmedian "

@@ -69,10 +69,11 @@ RULES = [
             lambda call: may_not_be_int(call["split_size_or_sections"]),
             "ops.split({input}, {split_size_or_sections}, axis={dim?})",
         ),
+        aliases=("torch.unsafe_split",),
         runtime="split",
         returns=_views,
         samples=(
-            "torch.split(x(5, 2), 2)",
+            "torch.split(x(5, 2), 2), torch.unsafe_split(x(3), 2)",
             "torch.split(x(2, 5), split_size_or_sections=[1, 4], dim=-1)",
             "torch.split(x(2, 5), [np.int64(2), 3], 1)",
         ),
@@ -106,6 +107,7 @@ RULES = [
         "x(2, 5); chunks=4, dim=-1",
         "x(4); np.prod([1, 2])",
         method_form=lambda call: f"{{input}}.chunk({int_text(call, 'chunks')}, {{dim?}})",
+        aliases="unsafe_chunk",
         returns=_views,
     ),
     *both(
@@ -134,9 +136,17 @@ RULES = [
         "x(5); torch.tensor([2])",
         returns=_views,
     ),
+    *both(
+        "hsplit",
+        "sections",
+        "ops.tensor_split({input}, {sections}, min(1, {input}.ndim - 1))",
+        "x(2, 4); 2",
+        "x(4); [1]",
+        returns=_views,
+    ),
     *(
         rule
-        for name, shape in (("hsplit", "2, 4"), ("vsplit", "4, 2"), ("dsplit", "1, 2, 4"))
+        for name, shape in (("vsplit", "4, 2"), ("dsplit", "1, 2, 4"))
         for rule in both(name, "sections", f"ops.{name}({{input}}, {{sections}})", f"x({shape}); 2", returns=_views)
     ),
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analysis.values import SHAPE, VIEW, Kind, Trait, sequence_of
-from ..model import RUNTIME, SAME, Call, Rule
+from ..model import RUNTIME, SAME, Call, Rule, Unsupported
 from .builders import both, function, is_written_as, kept, method, no_equal, shape_text, supported
 
 _WRITE_TRAP = "A write to the result may not reach the input."
@@ -33,6 +33,8 @@ def _transpose(call: Call) -> str:
 def _squeezed_axes(call: Call) -> str:
     if call.node is None:
         return "({dim}, {*others}) if {others} else {dim}"
+    if call["dim"].members == []:
+        raise Unsupported("MindSpore takes no axes for all of them", "Leave out this call, which has no effect.")
     return "({dim}, {*others})" if call["others"].given else "{dim?}"
 
 

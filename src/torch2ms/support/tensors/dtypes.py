@@ -123,10 +123,20 @@ def _ranked(value: Any) -> tuple:
 
 def result_type(tensor: Any, other: Any) -> Any:
     """Tensors with axes decide, then 0-d tensors, then numbers; a weaker operand counts only if of a higher kind."""
-
     first, second = _ranked(tensor), _ranked(other)
     (low, weak), (high, strong) = (first, second) if first[0] <= second[0] else (second, first)
     return promote_types(weak, strong) if low == high or _category(weak) > _category(strong) else strong
+
+
+def _operands(input: Any, other: Any, dtype: Any = None) -> list:
+    """Both as tensors of one dtype, by default the result's."""
+    dtype = dtype or result_type(input, other)
+    return [x.astype(dtype) if isinstance(x, ms.Tensor) else ms.Tensor(as_number(x), dtype) for x in (input, other)]
+
+
+def _widened(input: ms.Tensor) -> ms.Tensor:
+    """Floats of 16 bits as float32, in which PyTorch computes what lies between an input and its result."""
+    return input.float() if input.dtype in (ms.float16, ms.bfloat16) else input
 
 
 def promote(tensors: Sequence[ms.Tensor]) -> list:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
-from .dtypes import as_float, as_number, finfo, is_integral, result_type
+from .dtypes import _operands, as_float, finfo, is_integral, result_type
 
 
-def _operands(input: Any, other: Any) -> list:
-    """Both as tensors of the result's dtype."""
-    dtype = result_type(input, other)
-    return [x.astype(dtype) if isinstance(x, ms.Tensor) else ms.Tensor(as_number(x), dtype) for x in (input, other)]
+def _float_operands(input: Any, other: Any) -> list:
+    return _operands(input, other, ms.float32 if is_integral(result_type(input, other)) else None)
 
 
 def exactly(function: Any, input: Any, other: Any) -> ms.Tensor:
@@ -21,9 +21,13 @@ def exactly(function: Any, input: Any, other: Any) -> ms.Tensor:
     return function(*_operands(input, other))
 
 
+def float_power(input: Any, exponent: Any) -> ms.Tensor:
+    return ops.pow(*_operands(input, exponent, ms.float64))
+
+
 def absolute(input: ms.Tensor) -> ms.Tensor:
     """MindSpore keeps the magnitude of a complex number complex."""
-    return input.abs().real() if input.is_complex() else input.abs()
+    return real_part(input.abs())
 
 
 def logit(input: ms.Tensor, eps: float | None = None) -> ms.Tensor:
@@ -33,6 +37,10 @@ def logit(input: ms.Tensor, eps: float | None = None) -> ms.Tensor:
 
 def real_part(input: ms.Tensor) -> ms.Tensor:
     return input.real() if input.is_complex() else input
+
+
+def conjugate(input: ms.Tensor) -> ms.Tensor:
+    return input.conj() if input.is_complex() else input
 
 
 def angle(input: ms.Tensor) -> ms.Tensor:
@@ -55,18 +63,28 @@ def multiply(input: Any, other: Any) -> Any:
     return ops.Complex()(a * c - b * d, a * d + b * c)
 
 
+def _signs(input: ms.Tensor) -> ms.Tensor:
+    """-1 for negative elements, and else 1."""
+    return 1 - 2 * (input < 0).astype(input.dtype)
+
+
 def divide(input: Any, other: Any, *, rounding_mode: str | None = None) -> ms.Tensor:
     """MindSpore truncates a quotient of integers in float32, which loses digits."""
-    if rounding_mode != "trunc" or not is_integral(result_type(input, other)):
-        return ops.div(*_operands(input, other), rounding_mode=rounding_mode)
+    if rounding_mode is None:
+        return ops.div(input, other)
     input, other = _operands(input, other)
-    return ops.div(input.abs(), other.abs(), rounding_mode="floor") * input.sign() * other.sign()
+    if rounding_mode == "floor":
+        return input // other
+    if not is_integral(input.dtype):
+        return ops.div(input, other, rounding_mode=rounding_mode)
+    return (input - fmod(input, other)) // other
 
 
 def fmod(input: ms.Tensor, other: Any) -> ms.Tensor:
-    if is_integral(result_type(input, other)):
-        return input - divide(input, other, rounding_mode="trunc") * other
-    return ops.fmod(input, other)
+    """`ops.fmod` subtracts a rounded product, which loses digits."""
+    input, other = _operands(input, other)
+    signs = _signs(input)
+    return (input * signs) % (other * _signs(other)) * signs
 
 
 def rounded(function: Any, input: ms.Tensor) -> ms.Tensor:
@@ -83,7 +101,7 @@ def round_decimals(input: ms.Tensor, *, decimals: int = 0) -> ms.Tensor:
 
 def atan2(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
     """At the origin the gradient is 0, where MindSpore's is NaN."""
-    y, x = map(as_float, _operands(input, other))
+    y, x = _float_operands(input, other)
     origin = (x == 0).logical_and(y == 0)
     at_origin = ops.atan2(ops.stop_gradient(y), ops.stop_gradient(x))
     return ops.where(origin, at_origin, ops.atan2(y, ops.where(origin, ops.ones_like(x), x)))
@@ -91,15 +109,30 @@ def atan2(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
 
 def xlogy(input: Any, other: Any) -> ms.Tensor:
     """x * log(y), and 0 where x is 0."""
-    x, y = map(as_float, _operands(input, other))
+    x, y = _float_operands(input, other)
     return x * ops.where((x == 0).logical_and((y <= 0).logical_or(y.isinf())), ops.ones_like(y), y).log()
 
 
 def logaddexp(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
-    """Infinite operands give an infinite result, where MindSpore's is NaN."""
-    shift = ops.stop_gradient(ops.maximum(input, other))
-    shift = shift.masked_fill(shift.isinf(), 0)
-    return ((input - shift).exp() + (other - shift).exp()).log() + shift
+    """Keeps the digits of a small term. Infinite operands give an infinite result, where MindSpore's is NaN."""
+    is_first = input >= other
+    high, low = ops.where(is_first, input, other), ops.where(is_first, other, input)
+    return high + (low - high).masked_fill(high.isinf() & (low == high), 0).exp().log1p()
+
+
+def xlog1py(input: Any, other: Any) -> ms.Tensor:
+    x, y = _float_operands(input, other)
+    return x * ops.where((x == 0) & ((y <= -1) | y.isinf()), ops.zeros_like(y), y).log1p()
+
+
+def normal_quantile(input: ms.Tensor) -> ms.Tensor:
+    """`torch.special.ndtri`, with a first derivative. By way of `erfinv`, small probabilities would be lost."""
+    from scipy import special  # MindSpore requires it
+
+    input = as_float(input)
+    values = np.asarray(special.ndtri(input.asnumpy()))
+    slopes = np.nan_to_num(math.sqrt(2 * math.pi) * np.exp(values**2 / 2))
+    return ms.Tensor(values, input.dtype) + (input - ops.stop_gradient(input)) * ms.Tensor(slopes, input.dtype)
 
 
 def nan_to_num(input: ms.Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> ms.Tensor:
@@ -118,6 +151,14 @@ def bitwise_not(input: ms.Tensor) -> ms.Tensor:
     if input.dtype == ms.bool_:
         return input.logical_not()
     return (255 if input.dtype == ms.uint8 else -1) - input
+
+
+def shift_bits(input: Any, other: Any, to_the_left: bool) -> ms.Tensor:
+    """MindSpore takes the distance modulo the width of the dtype."""
+    input, other = _operands(input, other)
+    shifted = (ops.bitwise_left_shift if to_the_left else ops.bitwise_right_shift)(input, other)
+    emptied = ops.zeros_like(input) if to_the_left else 0 - (input < 0).astype(input.dtype)
+    return ops.where(other < 8 * input.itemsize, shifted, emptied)
 
 
 def tensors_equal(input: ms.Tensor, other: ms.Tensor) -> bool:

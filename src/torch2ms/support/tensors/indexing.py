@@ -14,6 +14,7 @@ from mindspore import ops
 
 from .creation import as_tensor
 from .dtypes import cast, is_integral
+from .shapes import broadcast_tensors
 
 
 class strided:
@@ -69,6 +70,12 @@ def masked_fill(input: ms.Tensor, mask: ms.Tensor, value: Any) -> ms.Tensor:
     return input.masked_fill(mask, as_tensor(value, input.dtype))
 
 
+def masked_scatter(input: ms.Tensor, mask: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
+    """MindSpore's does not broadcast the input to the mask."""
+    input, mask = broadcast_tensors(input, mask)
+    return input.masked_scatter(mask, source)
+
+
 def _source_for(input: ms.Tensor, index: ms.Tensor, src: Any) -> ms.Tensor:
     """One value for each index: a number is repeated, and a larger tensor is cut."""
     src = as_tensor(src, input.dtype)
@@ -82,6 +89,8 @@ def scatter(
 ) -> Any:
     if not index.size:
         return ops.deepcopy(input)
+    if not input.ndim:
+        return scatter(input.reshape(1), 0, index.reshape(1), src, value=value, reduce=reduce).reshape(())
     src = _source_for(input, index, value if src is None else src)
     if reduce == "multiply":
         return scatter_reduce(input, dim, index, src, "prod")
@@ -130,6 +139,8 @@ def scatter_reduce(
 ) -> ms.Tensor:
     if not index.size:
         return ops.deepcopy(input)
+    if input.dtype == ms.bool_:
+        return scatter_reduce(input.int(), dim, index, src.int(), reduce, include_self=include_self).bool()
     places, values = _places(input).gather(dim, index).flatten(), _source_for(input, index, src).flatten()
     if include_self:
         places, values = ops.cat([_places(input).flatten(), places]), ops.cat([input.flatten(), values])
@@ -162,25 +173,25 @@ def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *
     source = source if alpha == 1 else source * alpha
     if not source.size:
         return tied_to_nothing(input, source)
+    if not input.ndim:
+        return input + source.sum()
     if dim % input.ndim == 0:
         return _add_rows(input, index.reshape(-1), source)
     return _add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim) * 1
 
 
 def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
-    return scatter(input, dim, _along(dim, index, source.shape), source)
+    return scatter(input, dim, _along(dim, index, source.shape) if input.ndim else index, source)
 
 
 def index_fill(input: ms.Tensor, dim: int, index: ms.Tensor, value: Any) -> ms.Tensor:
-    chosen = np.zeros(input.shape[dim], bool)
+    chosen = np.zeros(input.shape[dim] if input.ndim else 1, bool)
     chosen[index.asnumpy()] = True
     return masked_fill(input, _along(dim, ms.Tensor(chosen), input.shape), value)
 
 
 def index_put(input: ms.Tensor, indices: Any, values: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
     places = np.asarray(_places(input).asnumpy()[tuple(index.asnumpy() for index in indices)])
-    if not places.size:
-        return ops.deepcopy(input)
     return put(
         input,
         ms.Tensor(places),
@@ -190,10 +201,23 @@ def index_put(input: ms.Tensor, indices: Any, values: ms.Tensor, accumulate: boo
 
 
 def put(input: ms.Tensor, index: ms.Tensor, source: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
+    if not index.size:
+        return ops.deepcopy(input)
     places = index.flatten() % input.size
     return scatter(input.flatten(), 0, places, source.flatten(), reduce="add" if accumulate else None).reshape(
         input.shape
     )
+
+
+def slice_scatter(
+    input: ms.Tensor, src: ms.Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
+) -> ms.Tensor:
+    places = _places(input).asnumpy()[(slice(None),) * (dim % input.ndim) + (slice(start, end, step),)]
+    return put(input, ms.Tensor(places.flatten()), src)
+
+
+def diagonal_scatter(input: ms.Tensor, src: ms.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> ms.Tensor:
+    return put(input, ms.Tensor(_places(input).asnumpy().diagonal(offset, dim1, dim2).flatten()), src)
 
 
 def take_along_dim(input: ms.Tensor, indices: ms.Tensor, dim: int | None = None) -> ms.Tensor:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
+from .dtypes import is_integral
 from .reductions import vector_norm
 from .shapes import broadcast_tensors
 
@@ -25,6 +27,8 @@ def matmul(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
 
 def add_product(input: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
     """beta * input + alpha * product. With a beta of 0 the input does not count, even if it holds NaN."""
+    if is_integral(product.dtype):
+        beta, alpha = (ms.Tensor(factor, product.dtype) for factor in (beta, alpha))
     return product * alpha if beta == 0 else input * beta + product * alpha
 
 
@@ -32,14 +36,16 @@ def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
     dims = dims.tolist() if isinstance(dims, ms.Tensor) else dims
     if isinstance(dims, int):
         dims = range(a.ndim - dims, a.ndim), range(dims)
+    summed = [[axis % x.ndim for axis in np.ravel(axes).tolist()] for x, axes in zip((a, b), dims)]
+    lengths = np.broadcast_shapes(*([x.shape[axis] for axis in axes] for x, axes in zip((a, b), summed)))
 
-    def as_matrix(x: ms.Tensor, summed: Any) -> tuple:
-        summed = [axis % x.ndim for axis in ([summed] if isinstance(summed, int) else summed)]
-        kept = [axis for axis in range(x.ndim) if axis not in summed]
-        shape = [x.shape[axis] for axis in kept]
-        return x.permute(kept + summed).reshape(math.prod(shape), -1), shape
+    def as_matrix(x: ms.Tensor, axes: list) -> tuple:
+        kept = [axis for axis in range(x.ndim) if axis not in axes]
+        shape = tuple(x.shape[axis] for axis in kept)
+        spread = x.permute(kept + axes).broadcast_to(shape + lengths)
+        return spread.reshape(math.prod(shape), math.prod(lengths)), shape
 
-    (left, left_shape), (right, right_shape) = as_matrix(a, dims[0]), as_matrix(b, dims[1])
+    (left, left_shape), (right, right_shape) = map(as_matrix, (a, b), summed)
     return ops.matmul(left, right.T).reshape(left_shape + right_shape)
 
 
@@ -50,8 +56,8 @@ def cross(input: ms.Tensor, other: ms.Tensor, dim: int | None = None) -> ms.Tens
 
 
 def cdist(x1: ms.Tensor, x2: ms.Tensor, p: float = 2.0, compute_mode: Any = None) -> ms.Tensor:
-    """`ops.cdist` takes only float32 batches of one shape."""
-    if x1.shape[:-2] == x2.shape[:-2] and x1.dtype == ms.float32 and x1.size and x2.size:
+    """`ops.cdist` takes only float32 batches of one shape, and its gradient is 0 for a `p` below 1."""
+    if x1.shape[:-2] == x2.shape[:-2] and x1.dtype == ms.float32 and x1.size and x2.size and p >= 1:
         return ops.cdist(x1, x2, float(p))
     return vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
 
@@ -65,7 +71,7 @@ def multi_dot(tensors: Sequence[ms.Tensor]) -> ms.Tensor:
 
 def matrix_power(input: ms.Tensor, n: int) -> ms.Tensor:
     square, n = (ops.inverse(input), -n) if n < 0 else (input, n)
-    result = ops.eye(input.shape[-1], dtype=input.dtype).broadcast_to(input.shape).contiguous()
+    result = ops.where(ms.Tensor(True), ms.Tensor(np.eye(input.shape[-1]), input.dtype), input)
     while n:
         result = ops.matmul(result, square) if n % 2 else result
         n //= 2

@@ -8,7 +8,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from .dtypes import as_float, cast, is_integral
+from ..mends.patching import _on_cpu
+from .dtypes import _widened, as_float, cast, is_integral
+from .elementwise import logaddexp, real_part
+from .shapes import cat
 
 
 def reduced_axes(input: ms.Tensor, dim: Any) -> tuple:
@@ -25,17 +28,23 @@ def _of_nothing(input: ms.Tensor, dim: Any, keepdim: bool, value: Any, dtype: An
     return ops.full(shape, value, dtype=dtype)
 
 
+def _with_history(result: ms.Tensor) -> ms.Tensor:
+    """The result for an input without elements, such that a backward pass can start from it.
+
+    No gradient goes back to the input: through empty tensors MindSpore's are garbage, or kill the process.
+    """
+    if is_integral(result.dtype):
+        return result
+    result.requires_grad_(True)
+    return result + 0
+
+
 def reduce_sum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
     """A sum that is 0 for an empty tensor."""
     if input.size:
         return input.sum(dim, bool(keepdim), dtype=dtype)
-    zeros = _of_nothing(input, dim, keepdim, 0, dtype or (ms.int64 if is_integral(input.dtype) else input.dtype))
-    if is_integral(input.dtype) or not zeros.size:
-        return zeros
-    # No gradient goes back to the input: through empty tensors MindSpore's are garbage, or kill the process.
-    # The result still has a history, so that a backward pass can start from it.
-    zeros.requires_grad_(True)
-    return zeros + 0
+    dtype = dtype or (ms.int64 if is_integral(input.dtype) else input.dtype)
+    return _with_history(_of_nothing(input, dim, keepdim, 0, dtype))
 
 
 def reduce_mean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
@@ -102,17 +111,18 @@ def var(
     """Divides by n - 1 unless told otherwise. MindSpore divides by n."""
     if isinstance(dim, bool):
         dim, unbiased = None, dim
-    axes = reduced_axes(input, dim)
+    input, axes, dtype = _widened(input), reduced_axes(input, dim), input.dtype
     count = math.prod(input.shape[axis] for axis in axes) - (bool(unbiased) if correction is None else correction)
     # Taken from the first element, the deviations of equal values are exactly 0.
     first = ops.stop_gradient(input)[tuple(slice(1 if axis in axes else None) for axis in range(input.ndim))]
     shifted = input - first if input.size else input
-    return reduce_sum((shifted - reduce_mean(shifted, axes, True)).square(), axes, keepdim) / max(count, 0)
+    squares = reduce_sum((shifted - reduce_mean(shifted, axes, True)).square(), axes, keepdim)
+    return cast(squares / max(count, 0), dtype)
 
 
 def std(input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:
     """The root of `var`. Where all values are equal the gradient is 0; MindSpore's is NaN."""
-    return _root(var(input, *args, **kwargs), 2)
+    return cast(_root(var(_widened(input), *args, **kwargs), 2), input.dtype)
 
 
 def var_mean(input: ms.Tensor, dim: Any = None, unbiased: Any = True, keepdim: bool = False, **kwargs: Any) -> tuple:
@@ -121,15 +131,19 @@ def var_mean(input: ms.Tensor, dim: Any = None, unbiased: Any = True, keepdim: b
 
 
 def std_mean(input: ms.Tensor, *args: Any, **kwargs: Any) -> tuple:
-    variance, mean = var_mean(input, *args, **kwargs)
-    return _root(variance, 2), mean
+    variance, mean = var_mean(_widened(input), *args, **kwargs)
+    return cast(_root(variance, 2), input.dtype), cast(mean, input.dtype)
 
 
 def vector_norm(x: ms.Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
     """The norm of zeros is 0, with a gradient of 0. `ops.norm` gives 1e-12, or a gradient of NaN."""
     x, axes, p = cast(x, dtype), reduced_axes(x, dim), float(ord)
     if x.is_complex():
-        x = x.abs().real()
+        x = real_part(x.abs())
+    return cast(_p_norm(_widened(x), p, axes, keepdim), x.dtype)
+
+
+def _p_norm(x: ms.Tensor, p: float, axes: tuple, keepdim: bool) -> ms.Tensor:
     if p == 2:
         return _root(reduce_sum(x.square(), axes, keepdim), 2)
     if p == 0:
@@ -199,27 +213,58 @@ def _accumulated(input: ms.Tensor, dtype: Any) -> ms.Tensor:
     return cast(input, dtype or (ms.int64 if is_integral(input.dtype) else None))
 
 
+@ops.constexpr  # Compiled code cannot ask for the device, so this runs while it is compiled.
+def _total_dtype(dtype: Any) -> Any:
+    """The dtype in which PyTorch keeps a running total."""
+    if dtype == ms.float32 and _on_cpu():
+        return ms.float64
+    return ms.float32 if dtype in (ms.float16, ms.bfloat16) else dtype
+
+
 def cumsum(input: ms.Tensor, dim: int, *, dtype: Any = None) -> ms.Tensor:
-    """Integers and booleans add up in int64."""
+    """Integers and booleans add up in int64, and floats in a wider dtype than their own."""
     input = _accumulated(input, dtype)
-    return input.cumsum(int(dim)) if input.size > 1 else ops.deepcopy(input)
+    if input.size <= 1:
+        return ops.deepcopy(input)
+    return cast(cast(input, _total_dtype(input.dtype)).cumsum(int(dim)), input.dtype)
+
+
+def _scan(combine: Any, input: ms.Tensor, dim: int) -> ms.Tensor:
+    """Combines each element with all before it, by ever longer shifts."""
+    result, shift = ops.deepcopy(_widened(input)), 1
+    length = input.shape[dim] if input.ndim and input.size else 0
+    while shift < length:
+        combined = combine(result.narrow(dim, shift, length - shift), result.narrow(dim, 0, length - shift))
+        result = ops.cat([result.narrow(dim, 0, shift), combined], dim)
+        shift *= 2
+    return cast(result, input.dtype)
 
 
 def cumprod(input: ms.Tensor, dim: int, *, dtype: Any = None) -> ms.Tensor:
-    """Multiplies by ever longer shifts. MindSpore's own gradient divides by the input, and is NaN at a zero."""
-    result, shift = ops.deepcopy(_accumulated(input, dtype)), 1
-    length = input.shape[dim] if input.ndim and input.size else 0
-    while shift < length:
-        earlier = result.narrow(dim, 0, length - shift)
-        result = result * ops.cat([ops.ones_like(result.narrow(dim, 0, shift)), earlier], dim)
-        shift *= 2
-    return result
+    """MindSpore's own gradient divides by the input, and is NaN at a zero."""
+    return _scan(ops.mul, _accumulated(input, dtype), dim)
+
+
+def logcumsumexp(input: ms.Tensor, dim: int) -> ms.Tensor:
+    """MindSpore's own passes over NaN, and gives NaN for infinities."""
+    return _scan(logaddexp, input, dim)
 
 
 def cumulative_extreme(function: Any, input: ms.Tensor, dim: int) -> tuple:
     """`ops.cummax` or `ops.cummin`, with a gradient."""
-    indices = function(ops.stop_gradient(input), dim)[1].long()
+    if input.size <= 1:
+        return ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64)
+    indices = function(ops.stop_gradient(input.int() if input.dtype == ms.bool_ else input), dim)[1].long()
     return input.gather(dim, indices), indices
+
+
+def differences(input: ms.Tensor, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None) -> ms.Tensor:
+    """`torch.diff`. `ops.diff` takes only first differences."""
+    result = cat([part for part in (prepend, input, append) if part is not None], dim) if n else ops.deepcopy(input)
+    for _ in range(min(n, result.shape[dim])):
+        later, earlier = (result.narrow(dim, start, result.shape[dim] - 1) for start in (1, 0))
+        result = later != earlier if result.dtype == ms.bool_ else later - earlier
+    return result if result.size else _with_history(ops.zeros(result.shape, result.dtype))
 
 
 def corrcoef(input: ms.Tensor) -> ms.Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
@@ -9,7 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from .creation import as_tensor
-from .dtypes import promote
+from .dtypes import is_integral, promote
 
 
 def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple:
@@ -27,39 +28,56 @@ def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: 
         shape = list(input.shape)
         shape[dim] = int(k)
         return input.new_zeros(shape), ops.zeros(shape, ms.int64)
-    # For the smallest values MindSpore negates the input, which unsigned integers cannot take.
-    values, indices = ops.topk(input.int() if input.dtype == ms.uint8 else input, int(k), dim, bool(largest))
-    return values.astype(input.dtype), ops.stop_gradient(indices).long()
+    if largest:
+        values, indices = ops.topk(input, int(k), dim)
+        return values, ops.stop_gradient(indices).long()
+    # For the smallest values MindSpore negates the input, which unsigned integers cannot take, and NaN would win.
+    keys = -1 - input.long() if is_integral(input.dtype) else -input.masked_fill(input.isnan(), math.inf)
+    indices = topk(ops.stop_gradient(keys), k, dim)[1]
+    return input.gather(dim, indices), indices
 
 
 def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> tuple:
-    values, indices = [part.narrow(dim, int(k) - 1, 1) for part in sort(input, dim)]
+    if not input.ndim:
+        return sort(input)
+    return _picked(input, dim, sort(ops.stop_gradient(input), dim)[1].narrow(dim, int(k) - 1, 1), keepdim)
+
+
+def _picked(input: ms.Tensor, dim: int, indices: ms.Tensor, keepdim: bool) -> tuple:
+    values = input.gather(dim, indices)
     return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
 
 
 def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
-    """The lower of the two middle values. Without `dim`, of the whole tensor."""
-    if dim is not None:
-        return kthvalue(input, (input.shape[dim] + 1) // 2, dim, keepdim)
-    if not input.size:
-        return ms.Tensor(np.nan, input.dtype)
-    middle = kthvalue(input.flatten(), (input.size + 1) // 2)[0]
-    return input.masked_select(input == middle).max()  # Equal values share the gradient.
+    """The lower of the two middle values, or NaN if there is one. Without `dim`, of the whole tensor."""
+    if dim is None:
+        if not input.size:
+            return ms.Tensor(math.nan, input.dtype)
+        middle = median(input.flatten(), 0)[0]
+        return input.masked_select((input == middle) | input.isnan()).max()  # Equal values share the gradient.
+    if not input.ndim:
+        return sort(input)
+    indices = kthvalue(input, (input.shape[dim] + 1) // 2, dim, True)[1]
+    has_nan, first = input.isnan().int().max(dim=int(dim), keepdim=True)
+    indices = ops.where(has_nan > 0, ops.stop_gradient(first), indices)
+    return _picked(input, dim, indices, keepdim)
 
 
 def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple:
     """`torch.mode`: the smallest of the commonest values, and its last place."""
 
     def place(row: np.ndarray) -> int:
-        values, counts = np.unique(row, return_counts=True)
-        return int(np.flatnonzero(row == values[counts.argmax()])[-1])
+        _, places, counts = np.unique(row[::-1], return_index=True, return_counts=True, equal_nan=False)
+        return len(row) - 1 - places[counts.argmax()]
 
+    if not input.ndim:
+        return sort(input)
     indices = ms.Tensor(np.expand_dims(np.apply_along_axis(place, dim, input.asnumpy()), dim))
-    return tuple(part if keepdim else part.squeeze(dim) for part in (input.gather(dim, indices), indices))
+    return _picked(input, dim, indices, keepdim)
 
 
 def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *, interpolation: str = "linear") -> Any:
-    ordered = sort(input.flatten() if dim is None else input.movedim(dim, 0), 0)[0]
+    ordered = sort(input.flatten() if dim is None or not input.ndim else input.movedim(dim, 0), 0)[0]
     levels = as_tensor(q, input.dtype)
     ranks = levels.reshape(-1) * (len(ordered) - 1)
     if interpolation in ("lower", "higher", "nearest"):
@@ -67,6 +85,7 @@ def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *
     below, above = (ordered.index_select(0, ops.stop_gradient(rank).long()) for rank in (ranks.floor(), ranks.ceil()))
     weight = (ranks - ranks.floor()).reshape((-1,) + (1,) * (ordered.ndim - 1))
     result = below + (above - below) * (0.5 if interpolation == "midpoint" else weight)
+    result = result.masked_fill(ordered[-1].isnan(), math.nan)
     kept = [1 if dim is None or axis == dim % input.ndim else size for axis, size in enumerate(input.shape)]
     return result.reshape((*levels.shape, *(kept if keepdim else ordered.shape[1:])))
 
@@ -80,7 +99,9 @@ def unique(
     input: ms.Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: Any = None
 ) -> Any:
     """Sorted, and of any shape. `ops.unique` keeps the order of a vector and always gives a pair."""
-    values, inverse, counts = np.unique(input.asnumpy(), return_inverse=True, return_counts=True, axis=dim)
+    values, inverse, counts = np.unique(
+        input.asnumpy(), return_inverse=True, return_counts=True, axis=dim, equal_nan=False
+    )
     inverse = inverse.reshape(input.shape if dim is None else -1)
     return _unique_result(values, inverse, counts, return_inverse, return_counts)
 

@@ -11,8 +11,10 @@ from mindspore import ops
 from .creation import as_shape
 
 
-def as_axes(dim: Any) -> tuple | None:
-    """Axes or lengths as the tuple that MindSpore's n-dimensional transforms need."""
+def as_axes(dim: Any, lengths: Any = None) -> tuple | None:
+    """Axes as the tuple that MindSpore's n-dimensional transforms need. By default the last, one for each length."""
+    if dim is None and lengths is not None:
+        return tuple(range(-len(lengths), 0))
     return None if dim is None else as_shape(dim)
 
 

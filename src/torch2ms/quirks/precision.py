@@ -1,0 +1,129 @@
+"""Lost digits."""
+
+from __future__ import annotations
+
+from ..analysis.facts import Fact
+from .model import EVERY_DEVICE, Quirk, Use
+from .naming import calls, operators, spellings
+from .nan import SOFTMAXES
+
+
+def _may_be_whole(use: Use) -> Fact:
+    exponent = use.arguments.get("exponent") or use.arguments.get("other")
+    return Fact.of(False, exponent and isinstance(exponent.constant, float) and exponent.constant != 0)
+
+
+LOGARITHMS = Quirk(
+    "logarithms-are-coarse",
+    "`log1p` and `expm1` round 1 + x first, so small results become 0. `log`, `log2` and `log10` are a little low, so "
+    "`log2(2)` is below 1.",
+    "t([1e-8]).log1p().item() > 0 and t([2.0] * 16).log2().floor().tolist() == [1] * 16",
+    (
+        *calls("log log_ log2 log10 log1p* expm1 logaddexp logsumexp logcumsumexp logit logdet xlog* entr"),
+        "torch.distributions.*",
+    ),
+    spellings("log log2 log10 log1p expm1"),
+    mend="mend_logarithms",
+    remedy="Compute in float64, and use a series where the result is tiny.",
+)
+TANH = Quirk(
+    "tanh-saturates-early",
+    "`tanh` is up to 1e-4 off near 1, which its gradient and `log(1 - tanh(x) ** 2)` magnify.",
+    "bool((t([5.5] * 16).tanh() < 1).all())",
+    ("*.tanh", "torch.nn.Tanh"),
+    (*spellings("tanh"), "nn.Tanh"),
+    mend="mend_tanh",
+    remedy="Write `1 - 2 * ops.sigmoid(-2 * x)` where the distance from 1 matters.",
+)
+SPECIAL = Quirk(
+    "erfinv-tails",
+    "`erfinv` is 0.2% off in its tails, and `digamma` is no better in float64 than in float32.",
+    "abs(ops.erfinv(t([0.998])).item() - 2.185124) < 1e-4",
+    (*calls("erfinv digamma"), "torch.distributions.Normal"),
+    spellings("erfinv digamma"),
+    mend="mend_special_functions",
+    remedy="Use `scipy.special` where no gradient is needed.",
+)
+LOG_SOFTMAX = Quirk(
+    "log-softmax-of-float64",
+    "`log_softmax` of float64 has only five or six digits.",
+    "abs(ops.log_softmax(t([[0.0, 3.0]], ms.float64))[0, 1].item() + np.log1p(np.exp(-3))) < 1e-12",
+    tuple(api for api in SOFTMAXES if "log" in api.lower()),
+    ("ops.log_softmax", "nn.LogSoftmax"),
+    mend="mend_softmax",
+    remedy="Subtract `ops.logsumexp`.",
+)
+DIVISION = Quirk(
+    "remainder-is-coarse",
+    "`//` and `%` take integers through floats. `%` subtracts a rounded product, and gives NaN for `x % inf`.",
+    "(t([2**60 + 1]) % 7).item() == (2**60 + 1) % 7 and (t([2**60 + 3]) // 2).item() == 2**59 + 1",
+    (*operators("floordiv mod"), *calls("floor_divide remainder fmod div")),
+    spellings("floor_divide remainder fmod"),
+    mend="mend_division",
+    remedy="Use NumPy for integers beyond 2 ** 53.",
+)
+POWER = Quirk(
+    "power-is-coarse",
+    "`**` takes integers through float64, and the gradient of 0 to the power of 0 is NaN.",
+    "(t([3]) ** 39).item() == 3**39 and bool(ms.grad(lambda x: x**0)(t(0.0)) == 0)",
+    (*operators("pow"), *calls("pow float_power vander")),
+    spellings("pow"),
+    condition=_may_be_whole,
+    excluded_by="the exponent is a float literal other than 0",
+    mend="mend_power",
+    remedy="Multiply instead, and leave out a power of 0.",
+)
+SUMS = Quirk(
+    "sums-are-coarse",
+    "`sum` adds int64 in float64, and a long axis of float32 one by one.",
+    "t([2**60, 1]).sum().item() == 2**60 + 1",
+    calls("sum mean nansum nanmean var_mean std std_mean norm vector_norm"),
+    spellings("sum mean"),
+    mend="mend_sums",
+    remedy="Add floats in float64, and large integers with NumPy.",
+)
+FLOAT16 = Quirk(
+    "var-overflows-float16",
+    "`var` and `sinc` of float16 compute in float16, so a variance overflows or becomes 0.",
+    "bool(t([-200, 200, -200, 200], ms.float16).var().isfinite())",
+    calls("var sinc"),
+    spellings("var sinc"),
+    mend="mend_float16",
+    remedy="Call `.float()` first.",
+)
+CUMSUM = Quirk(
+    "cumsum-drifts",
+    "`cumsum` keeps its total in the input's dtype. PyTorch keeps floats in a wider one, and integers in int64.",
+    "ops.ones(4096, ms.float16).cumsum(0)[-1].item() == 4096",
+    calls("cumsum"),
+    spellings("cumsum"),
+    form="`ms_support.cumsum`",
+    remedy="Cast to float64 or int64 first.",
+)
+RANGES = Quirk(
+    "ranges-in-float32",
+    "`linspace` can miss its end point, and `arange` rounds its bounds to float32 before it counts.",
+    "len(ops.arange(0.1 * 3 * 10)) == 4",
+    calls("linspace arange"),
+    ("ops.linspace", "ops.arange"),
+    devices=EVERY_DEVICE,
+    form="`ms_support.linspace`, and `ms_support.arange` unless the bounds and the step are integers",
+    remedy="Make the values with NumPy.",
+)
+RAND = Quirk(
+    "rand-gives-one",
+    "About one draw of `rand` in 30 million is exactly 1.",
+    "ops.rand(1813556, seed=14).asnumpy().max() < 1",
+    calls("rand rand_like uniform_"),
+    ("ops.rand", "ops.rand_like"),
+    mend="mend_rand",
+    remedy="Clamp the draws to `1 - 2**-24`.",
+)
+GAMMA_GRADIENT = Quirk(
+    "coarse-float64-gradients",
+    "In float64, the gradients of `lgamma`, `digamma` and `hypot` have no more digits than in float32.",
+    "abs(ms.grad(ops.lgamma)(t(1.0, ms.float64)).item() + np.euler_gamma) < 1e-12",
+    calls("lgamma mvlgamma digamma hypot"),
+    spellings("lgamma digamma hypot"),
+    remedy="Where those digits matter, give the function a backward pass of its own.",
+)

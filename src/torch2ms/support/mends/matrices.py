@@ -1,0 +1,52 @@
+"""Matrices of shapes that MindSpore's CPU kernels refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import mindspore as ms
+
+from ..errors import unsupported
+from ..tensors.reductions import _with_history
+from .kernels import _patch_all
+
+
+def _of_one_rank(native: Callable, input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
+    """The gradient fails where the shorter batch has an axis of length 1."""
+    if input.ndim != other.ndim and min(input.ndim, other.ndim) > 2:
+        rank = max(input.ndim, other.ndim)
+        input, other = (x.reshape((1,) * (rank - x.ndim) + x.shape) for x in (input, other))
+    return native(input, other)
+
+
+def mend_batched_products() -> None:
+    _patch_all("matmul MatMulExt", _of_one_rank)
+
+
+def _of_small_matrices(formula: Callable, native: Callable, input: ms.Tensor) -> Any:
+    return formula(input) if input.shape[-2:] in ((0, 0), (1, 1)) else native(input)
+
+
+def _determinant(input: ms.Tensor) -> ms.Tensor:
+    """Of a matrix with at most one element. That of none is 1."""
+    return input[..., 0, 0] * 1 if input.size else _with_history(input.new_ones(input.shape[:-2]))
+
+
+def _sign_and_logarithm(input: ms.Tensor) -> tuple:
+    determinant = _determinant(input)
+    return determinant.sign(), determinant.abs().log()
+
+
+def _refusing_nothing(native: Callable, *operands: ms.Tensor) -> Any:
+    """Some of these kernels would end the process."""
+    if not all(operand.size for operand in operands):
+        unsupported("TM103", "MindSpore cannot decompose or solve with a matrix of no elements: skip that case")
+    return native(*operands)
+
+
+def mend_small_matrices() -> None:
+    _patch_all("MatrixInverse", _of_small_matrices, lambda x: x.reciprocal())
+    _patch_all("MatrixDeterminant", _of_small_matrices, _determinant)
+    _patch_all("LogMatrixDeterminant", _of_small_matrices, _sign_and_logarithm)
+    _patch_all("Svd MatrixSolve", _refusing_nothing)
