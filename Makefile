@@ -35,6 +35,14 @@ fuzz: .venv/.ready
 test-aliases: .venv/.ready
 	$(BIN)/pytest -q -s -m slow tests/rewrite/test_aliasing.py
 
+# PyTorch's own operator samples. The script that runs and judges them is not in this repository.
+CONFORMANCE ?= ../shared/bin/conformance
+SEED ?= 0
+
+.PHONY: conformance
+conformance: .venv/.ready
+	$(BIN)/python $(CONFORMANCE) build/conformance --seed $(SEED)
+
 test-install: .venv/.ready
 	$(BIN)/python tools/try_install.py
 
