@@ -1,6 +1,7 @@
 """Places where MindSpore's like-named call gives another result without an error."""
 
 import pytest
+from mindspore.common import initializer
 from rules.harness import agree
 
 NOTHING = "y = x(5, 2)\nm = y[:, 0] > 9\n"
@@ -61,7 +62,8 @@ def test_a_tensor_class_as_a_value():
     )
 
 
-def test_seeding_leaves_a_seeded_numpy_alone():
+def test_seeding_leaves_a_seeded_numpy_alone(monkeypatch):
+    monkeypatch.setattr(initializer, "_numpy_seed", initializer._numpy_seed)  # the port replaces it
     agree("np.random.seed(1)\ntorch.manual_seed(2)\nnp.random.rand(3)")
 
 

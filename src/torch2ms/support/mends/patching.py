@@ -35,7 +35,7 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
         is_skipped = (cpu_only and not _on_cpu()) or (spares_mindspore and _is_called_by_mindspore())
         return native(*args, **kwargs) if is_skipped and native else mended(native, *args, **kwargs)
 
-    if _is_first(owner, name, mended.__qualname__, undo=undo):
+    if _is_first(owner, name, mended.__module__.rpartition(".")[2], mended.__qualname__, undo=undo):
         setattr(owner, name, functools.update_wrapper(call, native or mended))
 
 
