@@ -160,7 +160,7 @@ def _call(step: TracedStep) -> tuple[Any, list[Any]]:
         raise ExportError(f"{step.place} runs {step.operator}, which graph mode lacks")
     names = list(inspect.signature(kind.__call__).parameters)[1:]
     settings = list(inspect.signature(kind.__init__).parameters)[1:]
-    if kind.__call__ is ops.Primitive.__call__:
+    if inspect.unwrap(kind.__call__) is inspect.unwrap(ops.Primitive.__call__):  # a mend may have wrapped it
         count = len(step.args)
     else:
         count = len(step.args) - len(settings) if "args" in names else len(names)
