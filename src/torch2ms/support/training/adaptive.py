@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..memory import _store
+from .optimizer import _counter
 from .stepping import FirstOrderOptimizer, moving_average, with_decay
 
 
@@ -50,7 +51,7 @@ class Adagrad(FirstOrderOptimizer):
         )  # fmt: skip
         for group in self.param_groups:
             for parameter in group["params"]:
-                self.state[parameter] = {"step": 0, "sum": self._start("sum", parameter, group)}
+                self.state[parameter] = {"step": _counter(0), "sum": self._start("sum", parameter, group)}
 
     def share_memory(self) -> None:
         """There is one process, so nothing is shared."""

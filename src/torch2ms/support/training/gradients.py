@@ -44,6 +44,7 @@ def get_total_norm(
         return ms.Tensor(0.0)
     order = float(norm_type)
     wide = ms.float64 if any(tensor.dtype == ms.float64 for tensor in tensors) else ms.float32
+    dtypes = {tensor.dtype for tensor in tensors}
     with ms._no_grad():
         tensors = [ops.real(ops.abs(tensor)) if tensor.is_complex() else tensor for tensor in tensors]
         flat = ops.cat([(tensor if tensor.dtype == wide else tensor.astype(wide)).reshape(-1) for tensor in tensors])
@@ -53,7 +54,7 @@ def get_total_norm(
             total = (flat * flat).sum().sqrt() if order == 2 else (flat.abs() ** order).sum() ** (1 / order)
     if error_if_nonfinite and not math.isfinite(total.item()):
         raise RuntimeError(f"The total norm of order {norm_type} for gradients is non-finite, so it cannot be clipped")
-    return total
+    return total.astype(*dtypes) if dtypes in ({ms.float16}, {ms.bfloat16}) else total
 
 
 def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_type: float = 2.0) -> tuple:

@@ -92,10 +92,14 @@ class LBFGS(Optimizer):
         for parameter, part in zip(self.parameters, parts):
             _store(parameter, ms.Tensor(part.reshape(parameter.shape), parameter.dtype))
 
-    def _saved(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
-        if isinstance(value, list):
-            return [self._saved(name, member, parameter) for member in value]
-        return ms.Tensor(np.array(value)) if isinstance(value, (np.ndarray, np.generic)) else value
+    def state_dict(self) -> dict:
+        def saved(value: Any) -> Any:
+            if isinstance(value, (list, dict)):
+                return [*map(saved, value)] if isinstance(value, list) else {k: saved(v) for k, v in value.items()}
+            return ms.Tensor(np.array(value)) if isinstance(value, (np.ndarray, np.generic)) else value
+
+        whole = super().state_dict()
+        return {**whole, "state": saved(whole["state"])}
 
     def _loaded(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if isinstance(value, list):

@@ -19,6 +19,10 @@ from .tape import grad, overwrite_grad, set_grad
 REQUIRED_OPTION = "<required>"
 
 
+def _counter(value: float) -> ms.Tensor:
+    return ms.Tensor.from_numpy(np.array(value, np.float32))
+
+
 class _Handle:
     def __init__(self, hooks: dict, hook: Callable) -> None:
         self.hooks = hooks
@@ -31,7 +35,7 @@ class _Handle:
 class Optimizer:
     """Call it with gradients, like any MindSpore optimizer, or call `step()` after `backward`."""
 
-    #: Entries of a parameter's state that are numbers here, and tensors in a checkpoint.
+    #: Entries of a parameter's state that are numbers during a step, and tensors between steps.
     _counters: tuple = ()
 
     def __init__(self, params: Iterable, defaults: dict) -> None:
@@ -111,7 +115,7 @@ class Optimizer:
             del self.parameters
 
     def state_dict(self) -> dict:
-        """The state and the options. Parameters are named by their position."""
+        """The state and the options. Parameters are named by their position. Later steps show in it."""
         position: dict = {}
         groups = [
             {**group, "params": [position.setdefault(id(p), len(position)) for p in group["params"]]}
@@ -121,10 +125,9 @@ class Optimizer:
         narrow = _conv1d_weights() if any(_may_be_conv1d(key) for key in self.state) else set()
         for key, entry in self.state.items():
             if isinstance(key, ms.Tensor):
-                saved = {name: self._saved(name, value, key) for name, value in entry.items()}
                 if id(key) in narrow:
-                    saved.update({n: v.squeeze(2) for n, v in saved.items() if getattr(v, "shape", None) == key.shape})
-                state[position[id(key)]] = saved
+                    entry = {n: v.squeeze(2) if getattr(v, "shape", None) == key.shape else v for n, v in entry.items()}
+                state[position[id(key)]] = entry
             else:
                 state[key] = entry
         return {"state": state, "param_groups": groups}
@@ -145,14 +148,9 @@ class Optimizer:
                 state[key] = entry
         self.__setstate__({"state": state, "param_groups": groups})
 
-    def _saved(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
-        if name in self._counters:
-            return ms.Tensor(float(value), ms.float32)
-        return ops.stop_gradient(value) if isinstance(value, ms.Tensor) else value
-
     def _loaded(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if name in self._counters:
-            return float(value)
+            return _counter(float(value))
         if isinstance(value, (list, tuple)):
             return type(value)(self._loaded(name, member, parameter) for member in value)
         if not isinstance(value, ms.Tensor):

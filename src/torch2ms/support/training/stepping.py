@@ -14,7 +14,7 @@ from mindspore import nn, ops
 from ..errors import unsupported
 from ..memory import _store, owns_memory
 from ..tensors.spectra import view_as_complex, view_as_real
-from .optimizer import Optimizer
+from .optimizer import Optimizer, _counter
 from .tape import grad, is_grad_enabled, switch_grad
 
 #: Compiling takes seconds and saves one launch for each parameter, so it pays only in a long run of a deep model.
@@ -70,6 +70,7 @@ class FirstOrderOptimizer(Optimizer):
         for parameter in parameters:
             state = self.state[parameter] if names else {}
             if self._counters:
+                state.update({name: float(state[name]) for name in self._counters if name in state})
                 state["step"] = int(state.get("step", 0)) + 1
             is_first = any(state.get(name) is None for name in names)
             if is_first:
@@ -88,6 +89,8 @@ class FirstOrderOptimizer(Optimizer):
             states: list = [self.state[parameter] if names else {} for parameter in batch]
             numbers = tuple(_scalar(float(value)) for value in self._numbers(group, step))
             self._launchers.setdefault(number, _Launcher())(kernel, batch, states, names, numbers)
+        for state in (self.state[parameter] for parameter in parameters if self._counters):
+            state.update({name: _counter(state[name]) for name in self._counters})
 
     def _update_parts(
         self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool
@@ -156,15 +159,15 @@ class _CompiledUpdate(nn.Cell):
 
     def __init__(self, kernel: Callable, parameters: list, states: list, names: tuple) -> None:
         super().__init__(auto_prefix=False)
-        taken = set()
+        taken, rows = set(), []
         for parameter, state in zip(parameters, states):
             if parameter.name in taken:
                 parameter.name = f"{parameter.name}_{next(_serial)}"
             taken.add(parameter.name)
-            for name in names:
-                state[name] = ms.Parameter(state[name] * 1, name=f"{name}_{next(_serial)}", requires_grad=False)
-        self.kernel = kernel
-        self.rows = tuple((p, tuple(state[name] for name in names)) for p, state in zip(parameters, states))
+            buffers = [ms.Parameter(state[name] * 1, f"{name}_{next(_serial)}", False) for name in names]
+            state.update({name: buffer.data for name, buffer in zip(names, buffers)})
+            rows.append((parameter, tuple(buffers)))
+        self.kernel, self.rows = kernel, tuple(rows)
 
     @ms.jit
     def construct(self, gradients: tuple, *numbers: ms.Tensor) -> bool:
