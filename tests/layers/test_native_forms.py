@@ -3,7 +3,7 @@
 import pytest
 from rules.harness import agree, port_of
 
-SETTINGS = "a, b, k, s, p, bias = opaque(0)\n"
+SETTINGS = "a, b, k, s, p, bias = opaque(0); print()\n"
 
 
 def last_line(snippet):
@@ -35,6 +35,8 @@ def last_line(snippet):
         ("nn.MaxPool2d(3, 2, 1)", 'nn.MaxPool2d(3, stride=2, pad_mode="pad", padding=1)'),
         ("nn.Dropout(p)", "nn.Dropout(p=p).set_train()"),
         ("nn.ReLU(inplace=True)(torch.ones(a))", "nn.ReLU()(ops.ones(a))"),
+        ("nn.LeakyReLU()", "nn.LeakyReLU(0.01)"),
+        ("nn.Conv1d(a, b, 3)", 'nn.Conv1d(a, b, 3, pad_mode="valid", has_bias=True)'),
         ("F.interpolate(a, scale_factor=2)", "ops.interpolate(a, scale_factor=2.0, recompute_scale_factor=True)"),
         ("F.pad(a, (1, 1))", "ops.pad(a, (1, 1))"),
         ("F.softmax(a, dim=1)", "ops.softmax(a, axis=1)"),

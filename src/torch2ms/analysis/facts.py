@@ -146,16 +146,6 @@ def looks_at_weights(program: Program) -> bool:
 
 
 @fact
-def indexes_a_third_axis(program: Program) -> bool:
-    """Its tensors have at least three axes, so a layer with one spatial axis gets batches."""
-    calls = calls_of(program, "transpose", "permute", "size", "squeeze", "unsqueeze")
-    if any(literal(argument) == 2 for _, call in calls for argument in call.args):
-        return True
-    lengths = (node for module, node in program.every(ast.Subscript) if module.value(node.value).api == "torch.Size")
-    return any(literal(node) == 2 for node in (*_keywords(program).get("dim", ()), *(node.slice for node in lengths)))
-
-
-@fact
 def counts_with_numpy(program: Program) -> bool:
     """It uses a library whose counts are NumPy integers: `env.action_space.n`, `frame["user"].max() + 1`."""
     is_imported = not program.libraries.isdisjoint(("gym", "gymnasium", "pettingzoo", "pandas"))

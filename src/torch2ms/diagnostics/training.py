@@ -36,10 +36,10 @@ ACTIVATIONS_KEPT = Code(
 FULL_PRECISION = Code(
     "TM605",
     "autocast on CPU keeps float32",
-    "MindSpore has no bfloat16 kernels for CPU, and casts only matrix products to float16 there. "
+    "A warning from the `ms_support` of an older port, whose `autocast` casts little or nothing on CPU. "
     "Results are more precise than PyTorch's, and have dtype float32.",
     'with torch.autocast("cpu"):',
-    "Compare with the original with autocast turned off.",
+    "Convert again.",
     is_note=True,
 )
 SUBGROUP = Code(

@@ -15,6 +15,15 @@ PARAMETER_NAMES: dict[str, dict[str, str]] = {
     "PReLU": {"w": "weight"},
 }
 
+#: Those that PyTorch keeps as buffers.
+_STATISTICS = ("running_mean", "running_var")
+
+
+def _native_names(layer: str) -> dict[str, str]:
+    """The attribute that holds each parameter, by PyTorch's name."""
+    return {theirs: ours for ours, theirs in PARAMETER_NAMES[layer].items()}
+
+
 #: Cells that a layer keeps for its own use. PyTorch's layer has no such children.
 INNER_CELLS: dict[str, tuple[str, ...]] = {
     "BatchNorm3d": ("bn2d",),

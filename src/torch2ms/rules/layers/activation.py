@@ -12,6 +12,7 @@ from .forms import (
     differentiates_twice,
     function_rule,
     fused_unless_needed,
+    has_no_narrow_floats,
     invoke,
     layer_rule,
     native_or_runtime,
@@ -68,6 +69,11 @@ def _elu(call: Call) -> str:
 def _gelu_layer(call: Call) -> str:
     require(call["approximate"].is_constant)
     return f"nn.GELU(approximate={call['approximate'].constant == 'tanh'})"
+
+
+def _gelu(call: Call) -> str:
+    require(has_no_narrow_floats(call))
+    return "ops.gelu({input}, approximate={approximate?})"
 
 
 def _with_real(callee: str, name: str) -> Callable[[Call], str]:
@@ -143,7 +149,7 @@ RULES = [
     Rule(
         F + "gelu",
         "input, approximate='none'",
-        fused_unless_needed(lambda _: "ops.gelu({input}, approximate={approximate?})"),
+        fused_unless_needed(_gelu),
         runtime="gelu",
         samples=(f"F.gelu({WIDE})", "F.gelu(x(20) * 2, approximate='tanh')"),
     ),
@@ -187,17 +193,16 @@ RULES = [
         samples=(f"nn.LogSigmoid()({WIDE})",),
     ),
     function_rule("logsigmoid", "input", samples=(f"F.logsigmoid({WIDE})",)),
-    Rule(
-        NN + "Threshold",
+    layer_rule(
+        "Threshold",
         "threshold, value, inplace=False",
-        "nn.Threshold({threshold}, {value})",
-        ignores=("inplace",),
+        RUNTIME,
+        "Threshold",
         samples=("nn.Threshold(0.1, value=-2)(x(9))",),
     ),
-    Rule(
-        F + "threshold",
+    function_rule(
+        "threshold",
         "input, threshold, value, inplace=False",
-        "ops.threshold({input}, {threshold}, {value})",
         aliases=("torch.threshold",),
         samples=("F.threshold(x(9), 0, 0.5)",),
     ),

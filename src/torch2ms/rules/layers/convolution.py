@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...analysis import facts
-from ...analysis.values import Kind
+from ...quirks.layers import CONV1D_WEIGHT
 from ..model import Call, Rule
 from .forms import (
-    BOXED,
     FACTORY,
     RANKS,
     as_written,
     both_sides,
     dtype_argument,
-    feeds_batches,
     flag,
     function_rule,
     invoke,
     is_zero,
     layer_rule,
-    members,
     native_or_runtime,
     optional,
     require,
@@ -41,12 +36,12 @@ def _sizes(call: Call, name: str) -> str:
     return sizes(call, name, _rank(call))
 
 
-def _padding(call: Call, spell: Callable[[Call, str, int], str] = both_sides) -> str:
+def _padding(call: Call) -> str:
     if call["padding"].constant in ("same", "valid"):
         return f'pad_mode="{call["padding"].constant}"'
     if is_zero(call["padding"]):
         return 'pad_mode="valid"'
-    return f'pad_mode="pad", padding={spell(call, "padding", _rank(call))}'
+    return f'pad_mode="pad", padding={both_sides(call, "padding", _rank(call))}'
 
 
 def _layer(call: Call, callee: str, padding: str) -> str:
@@ -66,17 +61,10 @@ def _layer(call: Call, callee: str, padding: str) -> str:
     )
 
 
-def _reshapes_weights(call: Call) -> bool:
-    """The program may depend on a 1-D kernel having three axes, where the native layer's has four."""
-    return facts.looks_at_weights(call.program).is_shown
-
-
 @native_or_runtime
 def _convolution(call: Call) -> str:
-    rank = _rank(call)
-    require(rank == 2 or (not _reshapes_weights(call) if rank == 1 else feeds_batches(call)))
-    callee = f"nn.Conv{rank}d" if rank > 1 or feeds_batches(call) else "ms_support.Conv1dAnyBatch"
-    return _layer(call, callee, _padding(call))
+    require(_rank(call) > 1 or not call.meets(CONV1D_WEIGHT))
+    return _layer(call, f"nn.{call.rule.name}", _padding(call))
 
 
 def _cropped_less(call: Call) -> str:
@@ -94,8 +82,7 @@ def _cropped_less(call: Call) -> str:
 def _transposed(call: Call) -> str:
     rank = _rank(call)
     require(not facts.passes(call.program, "output_size"))
-    require(rank == 2 or feeds_batches(call))
-    require(rank > 1 or not _reshapes_weights(call))
+    require(rank > 1 or not call.meets(CONV1D_WEIGHT))
     # The mode "valid" would lengthen the output where the stride exceeds the kernel.
     padding = (
         f'pad_mode="pad", padding={both_sides(call, "padding", rank)}' if call["padding"].given else 'pad_mode="pad"'
@@ -109,32 +96,9 @@ def _transposed(call: Call) -> str:
     return _layer(call, f"nn.Conv{rank}dTranspose", padding)
 
 
-@native_or_runtime
-def _function(call: Call) -> str:
-    require(_rank(call) == 2)
-    require(call["padding"].is_constant or not call["padding"].may_be(Kind.STR))
-
-    def any_sequence(call: Call, name: str, rank: int) -> str:
-        require(not call[name].may_be(BOXED))
-        if call[name].members is not None:
-            members(call, name, rank)
-        return f"{{{name}}}"
-
-    return invoke(
-        "ops.conv2d",
-        "{input}, {weight}",
-        as_written(call, "bias", "{bias?}"),
-        optional(call, "stride", _sizes),
-        not is_zero(call["padding"]) and _padding(call, any_sequence),
-        optional(call, "dilation", _sizes),
-        optional(call, "groups", whole),
-    )
-
-
 def _rules(rank: int) -> list[Rule]:
     batch, one = f"x(2, 4, {spatial(rank)})", f"x(4, {spatial(rank)})"
     kernel, uneven, ones = (f"({spatial(rank, *lengths)},)" for lengths in ((2, 3, 2), (1, 0, 2), (1, 1, 1)))
-    trained = "loader = torch.utils.data.DataLoader\n"
     conv, transposed = f"nn.Conv{rank}d", f"nn.ConvTranspose{rank}d"
     return [
         layer_rule(
@@ -145,14 +109,14 @@ def _rules(rank: int) -> list[Rule]:
             trap='By default MindSpore\'s convolution has no bias and pads to keep the size (`pad_mode="same"`).',
             samples=(
                 f"same({conv}(4, 3, 3))({batch})",
-                f"{trained}same({conv}(4, 6, 3, 2, 4, 2, 2, False))({batch})",
-                f"{trained}same({conv}(4, 4, kernel_size={kernel}, padding={uneven}, groups=4))({batch})",
-                f"{trained}same({conv}(4, 2, list({kernel}), padding='same', dilation=2))({batch})",
-                f"{trained}same({conv}(4, 2, 4, padding='same'))({batch})",
+                f"same({conv}(4, 6, 3, 2, 4, 2, 2, False))({batch})",
+                f"same({conv}(4, 4, kernel_size={kernel}, padding={uneven}, groups=4))({batch})",
+                f"same({conv}(4, 2, list({kernel}), padding='same', dilation=2))({batch})",
+                f"same({conv}(4, 2, 4, padding='same'))({batch})",
                 f"same({conv}(4, 4, np.int64(3), 2, opaque(1), 2, 4, bias=None))({batch})",
                 f"same({conv}(4, 2, 3, padding={uneven}, padding_mode='reflect'))({batch})",
                 f"same({conv}(4, 2, 2, padding='same', padding_mode='circular'))({one})",
-                f"same({conv}(4, 2, 4))({batch if rank == 2 else one})",
+                f"same({conv}(4, 2, 4))({one})",
             ),
         ),
         layer_rule(
@@ -162,10 +126,10 @@ def _rules(rank: int) -> list[Rule]:
             f"Conv{rank}dTranspose",
             trap="In two dimensions MindSpore fills `output_padding` with zeros, where PyTorch computes those values.",
             samples=(
-                f"{trained}same({transposed}(4, 3, 2, 3))({batch})",
-                f"{trained}same({transposed}(4, 6, 3, 2, 1, 1, 2, False))({batch})",
-                f"{trained}same({transposed}(4, 2, {kernel}, stride=2, padding={uneven}))({batch})",
-                f"{trained}same({transposed}(4, 2, 3, stride=2, output_padding={ones}))({batch})",
+                f"same({transposed}(4, 3, 2, 3))({batch})",
+                f"same({transposed}(4, 6, 3, 2, 1, 1, 2, False))({batch})",
+                f"same({transposed}(4, 2, {kernel}, stride=2, padding={uneven}))({batch})",
+                f"same({transposed}(4, 2, 3, stride=2, output_padding={ones}))({batch})",
                 f"same({transposed}(4, 4, 3, padding=1, output_padding=1, dilation=2, groups=4))({batch})",
                 f"same({transposed}(4, 2, 3, 2, 1))({one}, output_size=[{spatial(rank, 8, 9, 14)}])",
             ),
@@ -173,7 +137,6 @@ def _rules(rank: int) -> list[Rule]:
         function_rule(
             f"conv{rank}d",
             "input, weight, bias=None, stride=1, padding=0, dilation=1, groups=1",
-            _function,
             runtime="convolve",
             aliases=(f"torch.conv{rank}d",),
             trap='The fifth argument is `pad_mode`, and `padding` needs `pad_mode="pad"`.',

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from ...analysis import facts
+from ...analysis import facts, layer_facts
 from ...analysis.binding import Argument
 from ...analysis.values import Kind, Trait
 from ..model import RUNTIME, Call, Rule
@@ -146,19 +146,19 @@ def is_single_precision(*arguments: Argument) -> bool:
     return not any(argument.has(Trait.DOUBLE) for argument in arguments)
 
 
-def feeds_batches(call: Call) -> bool:
-    """Something shows that a layer with one or three spatial axes gets a batch, and not one sample without that axis.
+def is_always_called(call: Call) -> bool:
+    """No direct call of `forward` is in sight, which would go round a mend of the native layer."""
+    return not layer_facts.calls_forward_directly(call.program).is_shown
 
-    A library of blocks may be given either. MindSpore's layers raise for the latter.
-    """
-    signs = ["torch.utils.data.", "torch.optim.", "torch.nn.Embedding"]
-    if call.rule.name.endswith("3d"):
-        return any(map(call.program.uses, [*signs, "torch.nn.BatchNorm3d"]))
-    # BatchNorm1d takes two axes too, so it is a weak sign. Conv1d can do without it: its class for any batch keeps
-    # the native weight, where the other support classes would need `weights --model`.
-    if call.rule.name != "Conv1d":
-        signs.append("torch.nn.BatchNorm1d")
-    return any(map(call.program.uses, signs)) or facts.indexes_a_third_axis(call.program).is_shown
+
+def is_outside_autocast(call: Call) -> bool:
+    """Under `autocast` PyTorch gives this function float32, and only its support form does the same."""
+    return not layer_facts.autocasts_on_cpu(call.program).is_shown
+
+
+def has_no_narrow_floats(call: Call) -> bool:
+    """On float16 or bfloat16 MindSpore's function would round after each of its steps."""
+    return not layer_facts.narrows_on_cpu(call.program).is_shown
 
 
 def differentiates_twice(call: Call) -> bool:

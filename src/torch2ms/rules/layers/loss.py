@@ -12,6 +12,7 @@ from .forms import (
     differentiates_twice,
     function_rule,
     fused_unless_needed,
+    has_no_narrow_floats,
     layer_rule,
     native_or_runtime,
     require,
@@ -28,17 +29,17 @@ _PAIR = "input, target"
 def _elementwise(call: Call) -> str:
     """MindSpore's losses compute in float32, and leave the sum of no elements unwritten."""
     require_defaults(call, **{name: None for name in ("size_average", "reduce", "weight") if name in call.arguments})
-    if call.rule.api.startswith(F):
-        require(not any(call[name].has(Trait.EMPTY | Trait.DOUBLE) for name in ("input", "target")))
-        return f"ops.{call.rule.name}({{input}}, {{target}}, reduction={{reduction?}})"
     require(call["reduction"].constant in ("mean", "none"))
+    if call.rule.api.startswith(F):
+        require(has_no_narrow_floats(call) and not any(call[name].has(Trait.DOUBLE) for name in ("input", "target")))
+        return f"ops.{call.rule.name}({{input}}, {{target}}, reduction={{reduction?}})"
     return f"nn.{call.rule.name}(reduction={{reduction?}})"
 
 
 @native_or_runtime
 def _with_logits(call: Call) -> str:
     require_defaults(call, pos_weight=None)
-    require(not differentiates_twice(call) and call["reduction"].constant in ("none", "sum"))
+    require(not differentiates_twice(call) and call["reduction"].constant == "none")
     return _elementwise(call)
 
 

@@ -14,6 +14,7 @@ from .forms import (
     function_rule,
     fused_unless_needed,
     invoke,
+    is_always_called,
     layer_rule,
     members,
     native_or_runtime,
@@ -48,6 +49,7 @@ def _batch_norm(call: Call) -> str:
     require(
         "momentum" not in call.program.attributes_written and not call.program.uses("torch.optim.swa_utils.update_bn")
     )
+    require(is_always_called(call))
     require(not call["eps"].is_constant or 0 < call["eps"].constant <= 1)
     features = as_written(call, "num_features", whole(call, "num_features"))
     options = optional(call, "eps", real), _momentum(call), dtype_argument(call)

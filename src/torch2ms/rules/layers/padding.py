@@ -13,6 +13,7 @@ from .forms import (
     function_rule,
     fused_unless_needed,
     invoke,
+    is_outside_autocast,
     layer_rule,
     require,
     sizes,
@@ -44,7 +45,7 @@ def _function(call: Call) -> str:
     require(not pad.may_be(BOXED) and not (item and item.may_be(BOXED)) and not value.may_be(BOXED))
     require(_never_crops(pad) or mode.constant in ("reflect", "replicate", "circular"))
     if mode.constant != "constant":
-        require(value.constant is None)
+        require(value.constant is None and is_outside_autocast(call))
         may_reflect = mode.constant == "reflect" or not mode.is_constant
         is_flat = pad.members is not None and len(pad.members) <= 4
         require(not may_reflect or is_flat)

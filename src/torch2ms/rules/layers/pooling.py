@@ -10,7 +10,6 @@ from .forms import (
     F,
     as_written,
     both_sides,
-    feeds_batches,
     flag,
     function_rule,
     fused_unless_needed,
@@ -73,10 +72,10 @@ def _max_layer(call: Call) -> str:
 
 @fused_unless_needed
 def _avg_layer(call: Call) -> str:
+    require(_rank(call) == 1 or call["divisor_override"].constant is None)
     options = [
         _unless(call, "ceil_mode", False, flag(call, "ceil_mode")),
         _unless(call, "count_include_pad", True, flag(call, "count_include_pad")),
-        _unless(call, "divisor_override", None, "{divisor_override}") if _rank(call) > 1 else "",
     ]
     return _layer(call, options, _sizes(call, "padding"))
 
@@ -111,7 +110,7 @@ def _adaptive(call: Call) -> str:
     if is_max:
         require(rank < 3)
         require_defaults(call, return_indices=False)
-    require(rank > 1 or (size.constant == 1 and call.rule.api.startswith(NN + "A") and feeds_batches(call)))
+    require(rank > 1 or (size.constant == 1 and call.rule.api.startswith(NN + "A")))
     template = whole(call, "output_size") if rank == 1 else _sizes(call, "output_size")
     if call.rule.api.startswith(F):
         return f"ops.{call.rule.name}({{input}}, {template})"

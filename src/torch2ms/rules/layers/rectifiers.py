@@ -17,6 +17,7 @@ from .forms import (
     function_rule,
     fused_unless_needed,
     invoke,
+    is_always_called,
     layer_rule,
     native_or_runtime,
     optional,
@@ -25,6 +26,12 @@ from .forms import (
     require_defaults,
     whole,
 )
+
+
+@native_or_runtime
+def _leaky_layer(call: Call) -> str:
+    require(is_always_called(call) and not call["negative_slope"].may_be(BOXED))
+    return f"nn.LeakyReLU({real(call, 'negative_slope')})"
 
 
 @native_or_runtime
@@ -48,7 +55,7 @@ RULES = [
     layer_rule(
         "LeakyReLU",
         "negative_slope=0.01, inplace=False",
-        RUNTIME,
+        _leaky_layer,
         "LeakyReLU",
         trap="MindSpore's slope is 0.2 by default, not 0.01, and at exactly 0 its gradient is the mean of both slopes.",
         samples=(f"nn.LeakyReLU()({WIDE})", AT_ZERO + "nn.LeakyReLU(0.2, True)(zero)", "nn.LeakyReLU(True)(x(4))"),

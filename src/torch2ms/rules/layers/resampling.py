@@ -13,6 +13,7 @@ from .forms import (
     function_rule,
     fused_unless_needed,
     invoke,
+    is_outside_autocast,
     layer_rule,
     native_or_runtime,
     optional,
@@ -69,6 +70,7 @@ def _resize(call: Call) -> str:
 
 @native_or_runtime
 def _grid_sample(call: Call) -> str:
+    require(is_outside_autocast(call))
     require(call["mode"].constant == "bilinear" and call["padding_mode"].constant in ("zeros", "border"))
     return invoke(
         "ops.grid_sample", "{input}, {grid}, padding_mode={padding_mode?}", optional(call, "align_corners", flag)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...analysis.values import BOOL, FLOAT, INT, NUMBER, PARAMETER, STR, VIEW, Kind, Value, sequence_of
+from ...support.layer_names import _STATISTICS, PARAMETER_NAMES
 from ..model import SAME, Call, Rule
 from .facts import is_own_class
 
@@ -17,12 +18,16 @@ _LOOKUP = "<lookup>"
 #: For each attribute: how it is read, and what it gives.
 _Attributes = dict[str, tuple[str, Value]]
 
-_AFFINE: _Attributes = {"weight": ("{self}.gamma", PARAMETER), "bias": ("{self}.beta", PARAMETER)}
+
+def _renamed(layer: str) -> _Attributes:
+    names = PARAMETER_NAMES[layer].items()
+    return {theirs: (f"{{self}}.{ours}", _BUFFER if theirs in _STATISTICS else PARAMETER) for ours, theirs in names}
+
+
+_TABLE, _SLOPES = (_renamed(layer)["weight"][0] for layer in ("Embedding", "PReLU"))
 _PLAIN: _Attributes = {"weight": (SAME, PARAMETER), "bias": (SAME, PARAMETER)}
 _BATCH_NORM: _Attributes = {
-    **_AFFINE,
-    "running_mean": ("{self}.moving_mean", _BUFFER),
-    "running_var": ("{self}.moving_variance", _BUFFER),
+    **_renamed("BatchNorm2d"),
     "num_features": (SAME, INT),
     "eps": (SAME, FLOAT),
     "momentum": (_LOOKUP, FLOAT),
@@ -68,22 +73,22 @@ _LAYERS: dict[str, tuple[str, _Attributes]] = {
     "LayerNorm": (
         "3",
         {
-            **_AFFINE,
+            **_renamed("LayerNorm"),
             "eps": (_LOOKUP, FLOAT),
             "normalized_shape": (_LOOKUP, _SIZES),
             "elementwise_affine": (_LOOKUP, BOOL),
         },
     ),
-    "GroupNorm": ("2, 4", _AFFINE),
+    "GroupNorm": ("2, 4", _renamed("GroupNorm")),
     "Embedding": (
         "5, 3",
         {
-            "weight": ("{self}.embedding_table", PARAMETER),
-            "num_embeddings": ("{self}.embedding_table.shape[0]", INT),
-            "embedding_dim": ("{self}.embedding_table.shape[1]", INT),
+            **_renamed("Embedding"),
+            "num_embeddings": (f"{_TABLE}.shape[0]", INT),
+            "embedding_dim": (f"{_TABLE}.shape[1]", INT),
         },
     ),
-    "PReLU": ("3", {"weight": ("{self}.w", PARAMETER), "num_parameters": ("{self}.w.size", INT)}),
+    "PReLU": ("3", {**_renamed("PReLU"), "num_parameters": (f"{_SLOPES}.size", INT)}),
     "Dropout": ("0.2", {"p": (SAME, NUMBER)}),
     **{f"Dropout{axes}d": ("0.2", {"p": (_LOOKUP, NUMBER)}) for axes in (1, 2, 3)},
     "LeakyReLU": ("0.2", {"negative_slope": (_LOOKUP, NUMBER)}),

@@ -6,6 +6,7 @@ import ast
 
 from ...analysis import facts
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, VIEW, Trait, dict_of, sequence_of, tuple_of
+from ...quirks.modules import NEW_MEMORY
 from ..model import RUNTIME, SAME, Call, Rule
 from .facts import (
     RECURRENT,
@@ -20,6 +21,7 @@ from .facts import (
 )
 
 _BUFFER = VIEW
+_CONTAINERS = tuple(f"torch.nn.{name}" for name in ("Module", "Sequential", "ModuleList", "ModuleDict"))
 _PLAIN = "net = same(nn.Sequential(nn.Linear(2, 3), nn.ReLU(), nn.Sequential(nn.Linear(3, 1))))\n"
 _MIXED = (
     "net = same(nn.Sequential(nn.Conv1d(2, 3, 2), nn.BatchNorm1d(3), nn.BatchNorm3d(2), nn.LSTM(2, 2, 2),"
@@ -60,9 +62,19 @@ def _named_children(call: Call) -> str:
 
 
 def _modules(call: Call) -> str:
-    """`cells_and_names` leaves out empty containers, which a loop that sets up layers does not miss."""
-    is_loop = isinstance(call.parent, ast.For) and not call.program.reads("register_forward_hook")
-    return "dict({self}.cells_and_names()).values()" if is_loop and lacks(call, WITH_INNER_CELLS) else RUNTIME
+    """`cells_and_names` leaves out empty containers, which a loop that picks layers by their class does not miss."""
+    is_native = isinstance(call.parent, ast.For) and all(_picks_layers(call, each) for each in call.parent.body)
+    return "dict({self}.cells_and_names()).values()" if is_native and lacks(call, WITH_INNER_CELLS) else RUNTIME
+
+
+def _picks_layers(call: Call, statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.If):
+        return False
+    is_about_classes = any(callee_name(node) in ("isinstance", "type") for node in ast.walk(statement.test))
+    is_negated = any(isinstance(node, (ast.Not, ast.NotEq, ast.NotIn, ast.IsNot)) for node in ast.walk(statement.test))
+    has_container = any(call.value_of(node).api in _CONTAINERS for node in ast.walk(statement.test))
+    is_picky = is_about_classes and not is_negated and not has_container
+    return is_picky and all(_picks_layers(call, each) for each in statement.orelse)
 
 
 def _has_native_state(call: Call) -> bool:
@@ -78,10 +90,7 @@ def _state_dict(call: Call) -> str:
 
 
 def _load_state_dict(call: Call) -> str:
-    """`Cell.load_state_dict` gives the parameters new memory, unseen by a kept state or a compiled optimizer."""
-    is_kept = call.program.uses("torch.optim")
-    is_kept = is_kept or facts.keeps_a_state_dict(call.program).is_possible
-    return SAME if _has_native_state(call) and not is_kept and not call["assign"].given else RUNTIME
+    return SAME if _has_native_state(call) and not call.meets(NEW_MEMORY) and not call["assign"].given else RUNTIME
 
 
 RULES = [
@@ -153,7 +162,8 @@ RULES = [
         trap="`cells_and_names` also shows the cells inside BatchNorm3d and the recurrent layers.",
         samples=(
             *_on_both("seen = []\nfor m in net.modules():\n    seen.append(type(m).__name__)\nseen"),
-            "len(list(nn.Sequential(nn.Sequential(), nn.ReLU()).modules()))",
+            _PLAIN + "for m in net.modules():\n    if isinstance(m, nn.Linear):\n        last = m.bias\nlast",
+            "count = 0\nfor m in nn.Sequential(nn.Sequential(), nn.ReLU()).modules():\n    count += 1\ncount",
         ),
     ),
     Rule(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from functools import lru_cache
 
 from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Kind, Trait, Value, dict_of, is_device
 from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
@@ -23,7 +24,8 @@ _FROZEN = (
 _FRESH = re.compile(
     r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
 )
-_COMPLEX = ("torch.complex", "torch.view_as_complex", "torch.polar", "torch.fft.")
+#: With these, a network may hold complex numbers.
+_OWN_TENSORS = ("torch.nn.Parameter", "Module.register_", "torch.complex", "torch.cfloat", "torch.cdouble")
 _KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
@@ -57,6 +59,28 @@ def _ties_a_transpose(call: Call, node: ast.AST | None) -> bool:
     return isinstance(member.value, ast.Attribute) and _whole_parameter(call, member.value)
 
 
+@lru_cache(maxsize=1)
+def _variables(scope: ast.AST) -> dict[str, list[tuple[ast.Name, bool]]]:
+    """The uses of each variable in order, and whether each is what a parameter is made from."""
+    nodes = list(ast.walk(scope))
+    calls = (each for each in nodes if isinstance(each, ast.Call) and callee_name(each) == "Parameter")
+    given = {argument for each in calls for argument in each.args[:1]}
+    found: dict[str, list[tuple[ast.Name, bool]]] = {}
+    for name in sorted((each for each in nodes if isinstance(each, ast.Name)), key=lambda each: each.lineno):
+        found.setdefault(name.id, []).append((name, name in given))
+    return found
+
+
+def _is_used_again(call: Call, node: ast.AST | None) -> bool:
+    """The variable is read later, or has gone to another parameter, so writes may come through another name."""
+    if not isinstance(node, ast.Name) or call.scope is None:
+        return False
+    uses = _variables(call.scope.node).get(node.id, [])
+    index = next((index for index, (each, _) in enumerate(uses) if each is node), 0)
+    is_read_later = any(isinstance(each.ctx, ast.Load) for each, _ in uses[index + 1 : index + 2])
+    return is_read_later or any(is_given for _, is_given in uses[max(index - 1, 0) : index])
+
+
 def _parameter(call: Call) -> str:
     data, flag = call["data"], call["requires_grad"]
     if not data.given or data.may_be(Kind.NONE) or flag.may_be(Kind.INT):
@@ -64,7 +88,7 @@ def _parameter(call: Call) -> str:
     if _ties_a_transpose(call, data.node):
         remedy = "Keep one parameter, and use its transpose in `forward`."
         raise Unsupported("a parameter can't share memory with the transpose of another", remedy)
-    if _whole_parameter(call, data.node):
+    if _whole_parameter(call, data.node) or _is_used_again(call, data.node):
         return "ms_support.shared_parameter({data}, requires_grad={requires_grad?})"
     # `ms.Parameter` copies a tensor that has a name. It takes over any other, be it a view or part of a graph.
     if isinstance(data.node, ast.Name) or _is_fresh(call, data.node):
@@ -121,6 +145,12 @@ def _train(mode: str) -> Form:
     return form
 
 
+def _set_mode(call: Call) -> str:
+    """A layer with inner cells goes by their mode."""
+    is_own = is_own_class(call["self"]) or lacks(call, WITH_INNER_CELLS)
+    return "{self}.training = {value}" if is_own else 'ms_support.set_attribute({self}, "training", {value})'
+
+
 def _stays(call: Call) -> str:
     """MindSpore puts every Cell on the device that the process has chosen."""
     call.consume(*call.arguments)
@@ -141,8 +171,8 @@ def _precision(method: str, dtype: str) -> Rule:
     )
 
     def form(call: Call) -> str:
-        is_complex = any(map(call.program.uses, _COMPLEX))
-        return f"ms_support.cast_floats({{self}}, ms.{dtype})" if is_complex else f"{{self}}.to(ms.{dtype})"
+        is_real = lacks(call, _OWN_TENSORS)  # `Cell.to` drops an imaginary part
+        return f"{{self}}.to(ms.{dtype})" if is_real else f"ms_support.cast_floats({{self}}, ms.{dtype})"
 
     return Rule(f"Module.{method}", "self", form, returns=_receiver, samples=(sample, kept))
 
@@ -175,6 +205,7 @@ RULES = [
             "p = nn.Parameter(torch.ones(1, 3).expand(2, 3).t())\n(p * p).sum().backward()\np.grad",
             "nn.Parameter(torch.arange(3), False), nn.Parameter(data=torch.ones(2), requires_grad=False).requires_grad",
             "nn.Parameter().shape",
+            "a = torch.zeros(2)\np, q = nn.Parameter(a), nn.Parameter(a)\nnn.init.ones_(a)\np.detach(), q.detach()",
         ),
     ),
     Rule(
@@ -195,7 +226,16 @@ RULES = [
         returns=_receiver,
         samples=(_NET + "net.eval()(x(4, 2))", _FROZEN + "[m.training for m in net.train().eval().modules()]"),
     ),
-    Rule("Module.training", form=SAME, returns=BOOL, samples=(_NET + "net[1].training, net.eval()[1].training",)),
+    Rule(
+        "Module.training",
+        form=SAME,
+        returns=BOOL,
+        store=_set_mode,
+        samples=(
+            _NET + "net[1].training, net.eval()[1].training",
+            "norm = same(nn.BatchNorm3d(2))\nnorm.training = False\nnorm(x(2, 2, 1, 2, 2))",
+        ),
+    ),
     Rule(
         "Module.add_module",
         "self, name, module",
@@ -282,17 +322,18 @@ RULES = [
     _precision("float", "float32"),
     _precision("double", "float64"),
     _precision("half", "float16"),
+    _precision("bfloat16", "bfloat16"),
     Rule(
         "Module.type",
         "self, dst_type",
-        "{self}.to(ms_support.as_dtype({dst_type}))",
+        "ms_support.cast_tensors({self}, ms_support.as_dtype({dst_type}))",
         returns=_receiver,
         samples=(
             "same(nn.Linear(2, 3)).type(torch.float64).weight",
             "same(nn.Linear(2, 3)).type(torch.DoubleTensor).bias",
+            _NET + "net.register_buffer('order', torch.arange(2))\nlist(net.type(torch.float64).buffers())",
         ),
     ),
-    Rule("Module.bfloat16", remedy="MindSpore's CPU kernels lack bfloat16. On Ascend, write `net.to(ms.bfloat16)`."),
     Rule("Module.share_memory", remedy="Processes can't share a Cell. Train with `msrun`, or send state dictionaries."),
     Rule("Module.to_empty", remedy="Build the network with real weights; MindSpore needs no meta device for that."),
     Rule(

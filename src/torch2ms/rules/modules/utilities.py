@@ -59,8 +59,28 @@ RULES = [
         runtime="parametrized_weight_norm",
     ),
     _on_module(
+        "parametrizations.spectral_norm",
+        "name='weight', n_power_iterations=1, eps=1e-12, dim=None",
+        "layer = same(nn.utils.parametrizations.spectral_norm(nn.ConvTranspose2d(2, 3, 2)))\n"
+        f"layer(x(1, 2, 3, 3)), layer(x(1, 2, 3, 3)), layer.eval()(x(1, 2, 3, 3)), {_STATE}",
+        "same(nn.utils.parametrizations.spectral_norm(nn.LayerNorm(3), 'weight'))(x(4, 3))",
+        runtime="parametrized_spectral_norm",
+    ),
+    _on_module(
+        "parametrize.register_parametrization",
+        "tensor_name, parametrization, *, unsafe=False",
+        "layer = same(nn.Linear(2, 3))\nfor step in (nn.Tanh(), nn.Sigmoid()):\n"
+        "    nn.utils.parametrize.register_parametrization(layer, 'weight', step)\n"
+        f"layer(x(4, 2)), type(layer).__name__, {_STATE}",
+        "class Twice(nn.Module):\n    def forward(self, a): return a * 2\n"
+        "    def right_inverse(self, a): return a / 2\n"
+        "layer = nn.utils.parametrize.register_parametrization(same(nn.Linear(2, 3)), 'bias', Twice())\n"
+        f"layer.bias = torch.ones(3)\nlayer.bias.detach(), {_STATE}",
+        runtime="register_parametrization",
+    ),
+    _on_module(
         "parametrize.remove_parametrizations",
-        "tensor_name",
+        "tensor_name, leave_parametrized=True",
         "layer = same(nn.utils.parametrizations.weight_norm(nn.Linear(2, 3)))\n"
         f"nn.utils.parametrize.remove_parametrizations(layer, 'weight')\n{_STATE}",
         runtime="remove_parametrizations",
@@ -88,10 +108,6 @@ RULES = [
         aliases=(f"{_UTILS}.convert_parameters.vector_to_parameters",),
         runtime="vector_to_parameters",
         samples=(f"layer = nn.Linear(2, 3)\nnn.utils.vector_to_parameters(x(9), layer.parameters())\n{_STATE}",),
-    ),
-    Rule(
-        f"{_UTILS}.parametrizations.spectral_norm",
-        remedy="Use `torch.nn.utils.spectral_norm`, which converts. Its checkpoint keys differ.",
     ),
     Rule(f"{_UTILS}.parametrizations.*", remedy="Compute the constrained weight from a free parameter in `forward`."),
     Rule(f"{_UTILS}.parametrize.*", remedy="Compute the weight from a free parameter in `forward`."),

@@ -7,26 +7,32 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ..layer_names import _native_names
 from ..tensors.dtypes import as_float
 from .base import Layer, blank_parameter, refill
+from .widening import _rounded_once
 
 
+@_rounded_once()
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """At exactly 0 the gradient is the negative slope. `ops.leaky_relu` gives the mean of both slopes."""
     slope = float(negative_slope)
-    return input * slope + ops.relu(input) * (1 - slope)
+    return ops.select(input > 0, input, input * slope)
 
 
+@_rounded_once()
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     is_positive = input > 0
     return ops.select(is_positive, input, ops.expm1(input.masked_fill(is_positive, 0.0)) * float(alpha))
 
 
+@_rounded_once()
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """The gradient of `ops.selu` is wrong below 0."""
     return elu(input, 1.6732632423543772) * 1.0507009873554805
 
 
+@_rounded_once()
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """`ops.mish` overflows to NaN. This is `x * tanh(softplus(x))` in terms of the sigmoid."""
     gate = ops.sigmoid(input)
@@ -41,6 +47,7 @@ def exact_tanh(input: Tensor) -> Tensor:
     return ops.select(input * sign > 1, sign * (1 - 2 * ops.sigmoid(-2 * sign * input)), ops.tanh(input))
 
 
+@_rounded_once()
 def gelu(input: Tensor, approximate: str = "none", *, fused: bool = True) -> Tensor:
     if fused or approximate != "tanh":
         return ops.gelu(input, approximate)
@@ -52,8 +59,14 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
     return input.masked_fill(input <= min_val, float(min_val)).masked_fill(input >= max_val, float(max_val))
 
 
+@_rounded_once()
 def logsigmoid(input: Tensor) -> Tensor:
     return -ops.softplus(-input)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """`ops.threshold` replaces NaN too."""
+    return input.masked_fill(input <= threshold, value)
 
 
 def rrelu(
@@ -70,6 +83,7 @@ def _softmax_axis(input: Tensor, dim: int | None) -> int:
     return int(dim)
 
 
+@_rounded_once()
 def log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
 ) -> Tensor:
@@ -83,6 +97,7 @@ def log_softmax(
     return shifted - ops.log(ops.exp(shifted).sum(axis, keepdims=True))
 
 
+@_rounded_once()
 def softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
 ) -> Tensor:
@@ -151,6 +166,14 @@ class Hardtanh(Layer, nn.Hardtanh):
         return hardtanh(input, self.min_val, self.max_val)
 
 
+class Threshold(Layer, nn.Threshold):
+    def __init__(self, threshold: float, value: float, inplace: bool = False) -> None:
+        super().__init__(threshold=threshold, value=value, inplace=inplace)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return threshold(input, self.threshold, self.value)
+
+
 class LogSigmoid(Layer, nn.LogSigmoid):
     def construct(self, input: Tensor) -> Tensor:
         return logsigmoid(input)
@@ -172,6 +195,7 @@ class RReLU(Layer, nn.RReLU):
         return rrelu(input, self.lower, self.upper, self.training)
 
 
+@_rounded_once("product")
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """Unlike `ops.prelu`, it has a second derivative, and its gradient has the same last digits in each run."""
     slopes = weight.reshape((-1,) + (1,) * (input.ndim - 2) if input.ndim else ())
@@ -179,7 +203,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
 
 
 class PReLU(Layer, nn.PReLU):
-    native_names = {"weight": "w"}
+    native_names = _native_names("PReLU")
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None) -> None:
         super().__init__(num_parameters=num_parameters, init=init)
@@ -194,7 +218,7 @@ class PReLU(Layer, nn.PReLU):
         refill(self.w, float(self.init))
 
     def construct(self, input: Tensor) -> Tensor:
-        if self.fused and input.dtype != ms.float64:
+        if self.fused and input.dtype == ms.float32 and input.ndim:
             return ops.prelu(input, self.w.astype(input.dtype))
         return prelu(input, self.w)
 

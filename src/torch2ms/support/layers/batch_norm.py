@@ -8,15 +8,16 @@ import mindspore as ms
 from mindspore import Tensor, communication, nn, ops
 
 from ..errors import unsupported
+from ..layer_names import _native_names
 from .base import blank_parameter, refill
-from .normalization import ScaledLayer, group_norm, scale_and_shift, standardize
+from .normalization import ScaledLayer, _wide, group_norm, scale_and_shift, standardize
 
 
 def _track(values: Tensor, axes: Any, running_mean: Tensor | None, running_var: Tensor | None, momentum: float) -> None:
     """Move the running statistics toward those of `values`, whose shape is (batch, channels, rest)."""
     if running_mean is None or running_var is None:
         return
-    values = ops.stop_gradient(values)
+    values = _wide(ops.stop_gradient(values))
     mean = values.mean(axes, True)
     count = values.size // mean.size
     variance = ((values - mean) ** 2).sum(axes, keepdims=True) / (count - 1)
@@ -34,25 +35,27 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
+    if not input.size:
+        return input * 1
     batch, channels = input.shape[:2]
     if training and input.size == channels:
         raise ValueError(f"expected more than 1 value per channel when training, but the shape is {input.shape}")
     is_stored = isinstance(running_mean, ms.Parameter) and isinstance(running_var, ms.Parameter)
-    if is_stored and input.dtype != ms.float64 and 0 < eps <= 1:
+    if is_stored and running_mean is not None and input.dtype != ms.float64 and 0 < eps <= 1:
         planes = input if input.ndim == 4 else input.reshape(batch, channels, -1, 1)
-        weight = ops.ones(channels) if weight is None else weight
-        bias = ops.zeros(channels) if bias is None else bias
+        weight = ops.ones(channels, running_mean.dtype) if weight is None else weight
+        bias = ops.zeros(channels, running_mean.dtype) if bias is None else bias
         output = ops.batch_norm(
             planes, running_mean, running_var, weight, bias, bool(training), float(momentum), float(eps)
         )
         return output if input.ndim == 4 else output.reshape(input.shape)
-    values = input.reshape(batch, channels, -1)
+    values = _wide(input).reshape(batch, channels, -1)
     if training or running_mean is None or running_var is None:
         _track(values, (0, 2), running_mean, running_var, momentum)
         output = standardize(values, (0, 2), eps)
     else:
         output = (values - running_mean.reshape(-1, 1)) / ops.sqrt(running_var.reshape(-1, 1) + eps)
-    return scale_and_shift(output, weight, bias, (-1, 1)).reshape(input.shape)
+    return scale_and_shift(output, weight, bias, (-1, 1)).reshape(input.shape).astype(input.dtype)
 
 
 def instance_norm(
@@ -77,7 +80,7 @@ def instance_norm(
 class NormBase(ScaledLayer):
     """The parameters and statistics of batch and instance normalisation."""
 
-    native_names = {**ScaledLayer.native_names, "running_mean": "moving_mean", "running_var": "moving_variance"}
+    native_names = _native_names("BatchNorm2d")
     _ranks: tuple[int, ...] = ()
 
     def __init__(

@@ -10,6 +10,7 @@ from mindspore import Tensor, mint, nn, ops
 
 from .activation import log_softmax
 from .loss import Loss, WeightedLoss, reduce_loss, reduction_name
+from .widening import _rounded_once
 
 
 def _label_loss(
@@ -46,6 +47,7 @@ def _label_loss(
     return loss.sum() / total
 
 
+@_rounded_once("loss")
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -60,6 +62,7 @@ def nll_loss(
     return _label_loss(input, target, weight, ignore_index, reduction_name(size_average, reduce, reduction), 0, fused)
 
 
+@_rounded_once("loss")
 def cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -84,6 +87,7 @@ def cross_entropy(
     return reduce_loss(-(scores * target).sum(axis), reduction)
 
 
+@_rounded_once("loss")
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -104,6 +108,7 @@ def binary_cross_entropy(
     return reduce_loss(loss if weight is None else loss * weight, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -121,6 +126,7 @@ def binary_cross_entropy_with_logits(
     return reduce_loss(loss if weight is None else loss * weight, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -144,6 +150,7 @@ def _lengths(lengths: Any) -> Tensor:
     return (lengths.long() if isinstance(lengths, Tensor) else Tensor([int(size) for size in lengths])).reshape(-1)
 
 
+@_rounded_once("loss")
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,
@@ -185,7 +192,7 @@ class NLLLoss(WeightedLoss, nn.NLLLoss):
         self.ignore_index = ignore_index
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
-        return _label_loss(input, target, self.weight, self.ignore_index, self.reduction, 0, self.fused)
+        return nll_loss(input, target, self.weight, None, self.ignore_index, None, self.reduction, fused=self.fused)
 
 
 class CrossEntropyLoss(WeightedLoss, nn.CrossEntropyLoss):

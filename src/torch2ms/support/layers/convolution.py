@@ -8,10 +8,18 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Uniform
 
+from ..errors import unsupported
 from .base import Layer, blank_parameter, per_axis, refill, reverse_repeat
 from .padding import pad
+from .widening import _rounded_once
 
 
+def _refuse_integers(input: Tensor) -> None:
+    if not ops.is_floating_point(input):
+        unsupported("TM103", "MindSpore convolves only floating-point numbers")
+
+
+@_rounded_once("product")
 def convolve(
     input: Tensor,
     weight: Tensor,
@@ -22,6 +30,7 @@ def convolve(
     groups: int = 1,
 ) -> Tensor:
     """A convolution over as many axes as the kernel has."""
+    _refuse_integers(input)
     rank = weight.ndim - 2
     is_unbatched = input.ndim == rank + 1
     if is_unbatched:

@@ -9,8 +9,10 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from .base import Layer
+from .widening import _rounded_once
 
 
+@_rounded_once()
 def vector_length(input: Tensor, p: Any, dim: Any) -> Tensor:
     """The p-norm along `dim`, which is kept."""
     if p == 1:
@@ -26,17 +28,22 @@ def vector_length(input: Tensor, p: Any, dim: Any) -> Tensor:
     return (total.sqrt() if is_euclidean else total ** (1 / p)).masked_fill(is_zero, 0.0)
 
 
+@_rounded_once()
 def lp_normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
     """Scale each vector along `dim` to length 1."""
     return input / vector_length(input, p, dim).clamp(min=float(eps))
 
 
+@_rounded_once()
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    if not x1.ndim and not x2.ndim:
+        x1, x2 = x1.reshape(1), x2.reshape(1)
     if x1.ndim != x2.ndim or x1.shape[dim] != x2.shape[dim]:
         x1, x2 = x1 + ops.zeros_like(x2), x2 + ops.zeros_like(x1)
     return (lp_normalize(x1, 2, dim, eps) * lp_normalize(x2, 2, dim, eps)).sum(dim)
 
 
+@_rounded_once()
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
     distance = vector_length(x1 - x2 + eps, p, -1)
     return distance if keepdim else distance.squeeze(-1)
@@ -44,6 +51,8 @@ def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6,
 
 def pdist(input: Tensor, p: float = 2) -> Tensor:
     """The distance between each pair of rows."""
+    if input.shape[0] < 2:
+        return ops.zeros(0, input.dtype) + input.sum() * 0
     first, second = np.triu_indices(input.shape[0], 1)
     return pairwise_distance(ops.gather(input, Tensor(first), 0), ops.gather(input, Tensor(second), 0), p, 0.0)
 

@@ -8,6 +8,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Normal
 
+from ..layer_names import _native_names
 from ..memory import _store
 from .base import Layer, blank_parameter, refill
 from .distance import vector_length
@@ -100,7 +101,7 @@ class _Table(Layer):
 
 
 class Embedding(_Table, nn.Embedding):
-    native_names = {"weight": "embedding_table"}
+    native_names = _native_names("Embedding")
 
     def __init__(
         self,

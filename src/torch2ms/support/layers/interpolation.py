@@ -11,6 +11,7 @@ from mindspore import Tensor, nn, ops
 from .base import Layer, per_axis
 from .linear import mix_axis
 from .pooling_variants import adaptive_avg_pool1d
+from .widening import _rounded_once
 
 
 def cubic_weight(distance: Any, a: float = -0.75) -> tuple[Any, Any]:
@@ -26,22 +27,18 @@ def _kernel(distance: np.ndarray, mode: str, a: float) -> np.ndarray:
 
 
 @ms.constexpr
-def _mixing_matrix(old: int, new: int, step: float, mode: str, align_corners: bool, antialias: bool) -> np.ndarray:
-    """The share of each old sample in each new one."""
+def _mixing(old: int, new: int, step: float, mode: str, align_corners: bool, antialias: bool) -> tuple:
+    """For each new sample: the old ones that it is made from, and their shares."""
     if align_corners:
         step = (old - 1) / (new - 1) if new > 1 else 0
     places = np.arange(new) * step if align_corners and not antialias else (np.arange(new) + 0.5) * step - 0.5
     if antialias:
         matrix = _kernel(abs(places[:, None] - np.arange(old)) / max(step, 1), mode, -0.5)
-        return matrix / matrix.sum(1, keepdims=True)
-    if old == new and mode != "bicubic":
-        return np.eye(old)
-    taps = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
-    matrix = np.zeros((new, old))
-    np.add.at(
-        matrix, (np.arange(new)[:, None], taps.clip(0, old - 1)), _kernel(abs(places[:, None] - taps), mode, -0.75)
-    )
-    return matrix
+        return (), matrix / matrix.sum(1, keepdims=True)
+    if mode != "bicubic":
+        places = np.arange(new) if old == new else np.maximum(places, 0)
+    taps = np.floor(places).astype(np.int64) + (np.arange(-1, 3) if mode == "bicubic" else np.arange(2))[:, None]
+    return tuple(taps.clip(0, old - 1)), tuple(_kernel(abs(places - taps), mode, -0.75))
 
 
 @ms.constexpr
@@ -54,9 +51,16 @@ def _resize_axis(input: Tensor, axis: int, new: int, step: float, mode: str, ali
     old = input.shape[axis]
     if mode in ("nearest", "nearest-exact"):
         return ops.gather(input, Tensor(_nearest_indices(old, new, step, mode)), axis)
-    return mix_axis(input, axis, Tensor(_mixing_matrix(old, new, step, mode, align, antialias)))
+    taps, shares = _mixing(old, new, step, mode, align, antialias)
+    if antialias:
+        return mix_axis(input, axis, Tensor(shares))
+    output, shape = 0, (new,) + (1,) * (input.ndim - 1 - axis)
+    for i in range(len(taps)):  # a matrix would spread one NaN over its whole row
+        output = output + ops.gather(input, Tensor(taps[i]), axis) * Tensor(shares[i], input.dtype).reshape(shape)
+    return output
 
 
+@_rounded_once()
 def interpolate(
     input: Tensor,
     size: Any = None,

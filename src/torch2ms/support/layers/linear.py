@@ -8,10 +8,12 @@ from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Uniform
 
 from .base import Layer, blank_parameter, refill
+from .widening import _rounded_once
 
 _times_transposed = ops.MatMul(transpose_b=True)
 
 
+@_rounded_once("product")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`ops.dense` with a bias that broadcasts, and with a second derivative that is right."""
     rows = input if input.ndim == 2 else input.reshape(-1, input.shape[-1])
@@ -23,11 +25,13 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return output if bias is None else output + bias
 
 
+@_rounded_once("norm")
 def mix_axis(input: Tensor, axis: int, shares: Tensor) -> Tensor:
     """Apply a matrix of shape (new length, old length) along one axis."""
     return linear(input.swapaxes(axis, -1), shares.astype(input.dtype)).swapaxes(axis, -1)
 
 
+@_rounded_once()
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     features, _, second = weight.shape
     half = linear(input1, weight.swapaxes(1, 2).reshape(features * second, -1))

@@ -7,7 +7,9 @@ import math
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ..tensors.dtypes import as_float
 from .base import Layer
+from .widening import _rounded_once
 
 
 def reduction_name(size_average: bool | None, reduce: bool | None, reduction: str = "mean") -> str:
@@ -70,6 +72,7 @@ def _weighted(loss: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
     return (loss * weight).sum() / weight.sum() if reduction == "mean" else reduce_loss(loss * weight, reduction)
 
 
+@_rounded_once("loss")
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -81,6 +84,7 @@ def mse_loss(
     return _weighted(ops.square(input - target), weight, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -92,6 +96,7 @@ def l1_loss(
     return _weighted(ops.abs(input - target), weight, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def smooth_l1_loss(
     input: Tensor,
     target: Tensor,
@@ -106,6 +111,7 @@ def smooth_l1_loss(
     return reduce_loss(loss, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
 ) -> Tensor:
@@ -113,6 +119,7 @@ def huber_loss(
     return reduce_loss(loss if weight is None else loss * weight, reduction)
 
 
+@_rounded_once("loss")
 def poisson_nll_loss(
     input: Tensor,
     target: Tensor,
@@ -123,6 +130,7 @@ def poisson_nll_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    input = as_float(input)
     loss = ops.exp(input) - target * input if log_input else input - target * ops.log(input + eps)
     if full:  # Stirling's approximation of log(target!)
         count = target.astype(input.dtype).masked_fill(target <= 1, 1.0)

@@ -8,6 +8,7 @@ from mindspore import Tensor, ops
 
 from .distance import pairwise_distance
 from .loss import Loss, WeightedLoss, reduce_loss, reduction_name
+from .widening import _rounded_once
 
 
 def _hinge(excess: Tensor) -> Tensor:
@@ -15,6 +16,7 @@ def _hinge(excess: Tensor) -> Tensor:
     return excess.masked_fill(excess < 0, 0.0)
 
 
+@_rounded_once("loss")
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -27,6 +29,7 @@ def margin_ranking_loss(
     return reduce_loss(_hinge(margin - target * (input1 - input2)), reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def hinge_embedding_loss(
     input: Tensor,
     target: Tensor,
@@ -39,6 +42,7 @@ def hinge_embedding_loss(
     return reduce_loss(loss, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def soft_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:
@@ -58,6 +62,7 @@ def multilabel_soft_margin_loss(
     return reduce_loss(loss.mean(-1), reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def multi_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -68,6 +73,7 @@ def multi_margin_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    input = input if input.ndim else input.reshape(1)
     labels = target.reshape(input.shape[:-1] + (1,))
     excess = ops.relu(margin - ops.gather_elements(input, input.ndim - 1, labels) + input) ** p
     loss = excess.masked_fill(labels == ops.arange(input.shape[-1]), 0.0).mean(-1)
@@ -75,6 +81,7 @@ def multi_margin_loss(
     return reduce_loss(loss, reduction_name(size_average, reduce, reduction))
 
 
+@_rounded_once("loss")
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,
@@ -109,6 +116,7 @@ def triplet_margin_with_distance_loss(
     return reduce_loss(_hinge(margin + distance(anchor, positive) - far), reduction)
 
 
+@_rounded_once("loss")
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,

@@ -8,7 +8,13 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
+from ..layer_names import _native_names
 from .base import Layer, blank_parameter, per_axis, refill
+from .widening import _rounded_once
+
+
+def _wide(input: Tensor) -> Tensor:
+    return input if input.dtype == ms.float64 else input.float()
 
 
 def scale_and_shift(input: Tensor, weight: Tensor | None, bias: Tensor | None, shape: tuple[int, ...]) -> Tensor:
@@ -17,11 +23,13 @@ def scale_and_shift(input: Tensor, weight: Tensor | None, bias: Tensor | None, s
     return input if bias is None else input + bias.reshape(shape)
 
 
+@_rounded_once()
 def standardize(input: Tensor, axes: Any, eps: float) -> Tensor:
     centred = input - input.mean(axes, True)
     return centred / ops.sqrt((centred * centred).mean(axes, True) + eps)
 
 
+@_rounded_once("norm")
 def layer_norm(
     input: Tensor,
     normalized_shape: Any,
@@ -40,6 +48,7 @@ def layer_norm(
     return ops.LayerNorm(first, first, float(eps))(input, weight, bias)[0]
 
 
+@_rounded_once("norm")
 def group_norm(
     input: Tensor,
     num_groups: int,
@@ -57,9 +66,10 @@ def group_norm(
     return scale_and_shift(output, weight, bias, (-1,) + (1,) * (input.ndim - 2))
 
 
+@_rounded_once("norm")
 def rms_norm(input: Tensor, normalized_shape: Any, weight: Tensor | None = None, eps: float | None = None) -> Tensor:
     axes = tuple(range(-len(per_axis(normalized_shape, 1)), 0))
-    wide = input if input.dtype == ms.float64 else input.float()
+    wide = _wide(input)
     if eps is None:
         eps = float(np.finfo(np.float64 if input.dtype == ms.float64 else np.float32).eps)
     output = (wide / ops.sqrt((wide * wide).mean(axes, True) + eps)).astype(input.dtype)
@@ -67,6 +77,8 @@ def rms_norm(input: Tensor, normalized_shape: Any, weight: Tensor | None = None,
 
 
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
+    if not input.size:
+        return input
     squares = (input * input).reshape(input.shape[0], 1, input.shape[1], -1)
     mean = ops.avg_pool2d(ops.pad(squares, (0, 0, size // 2, (size - 1) // 2)), (size, 1), 1)
     return input / (mean.reshape(input.shape) * alpha + k) ** beta
@@ -75,7 +87,7 @@ def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: flo
 class ScaledLayer(Layer):
     """A layer whose `weight` and `bias` are kept under MindSpore's names. Either may be None."""
 
-    native_names = {"weight": "gamma", "bias": "beta"}
+    native_names = _native_names("LayerNorm")
 
     def _set_scale(self, shape: tuple[int, ...], affine: bool, bias: bool, dtype: Any) -> None:
         self.gamma = blank_parameter(shape, dtype, 1) if affine else None

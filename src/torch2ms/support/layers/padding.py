@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from .base import Layer, per_axis
+from .widening import _blocks
 
 
 def _cropped(input: Tensor, sides: tuple[int, ...]) -> Tensor:
     for i in range(len(sides) // 2):
         before, after = max(-sides[2 * i], 0), max(-sides[2 * i + 1], 0)
         axis = input.ndim - 1 - i
-        if before or after:
+        if before + after == input.shape[axis]:
+            input = ops.zeros(input.shape[:axis] + (0,) + input.shape[axis + 1 :], input.dtype)
+        elif before or after:
             input = input.narrow(axis, before, input.shape[axis] - before - after)
     return input
 
@@ -26,6 +30,8 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = 
         if sides and min(sides) < 0:  # the kernel crops correctly only the first time that it runs
             input, sides = _cropped(input, sides), tuple([max(size, 0) for size in sides])
         return ops.pad(input, sides, mode, value if value is None or isinstance(value, int) else float(value))
+    if _blocks and _blocks[-1] is not None and (mode == "replicate" or (mode == "reflect" and len(sides) < 6)):
+        input = input if input.dtype == ms.float64 or not ops.is_floating_point(input) else input.float()  # autocast
     if fused and (mode != "reflect" or len(sides) < 6):
         return ops.pad(input, sides, mode)
     for i in range(len(sides) // 2):  # padding the positions along an axis gives the positions to read

@@ -9,6 +9,7 @@ from mindspore import Tensor, nn, ops
 
 from .base import Layer, each_repeated, per_axis
 from .linear import mix_axis
+from .widening import _rounded_once
 
 
 def as_volume(input: Tensor, rank: int) -> Tensor:
@@ -51,13 +52,13 @@ def _avg_pool(
         _three(window[1] or window[0], rank, 1),
         _three(window[2], rank, 0),
     )
-    if fused:
-        options = each_repeated(padding, 2), bool(ceil), bool(count_pad), divisor or 0
+    # With a divisor the kernel's gradient is wrong.
+    if (fused and not divisor) or not input.size or not ops.is_floating_point(input):
+        options = each_repeated(padding, 2), bool(ceil), bool(count_pad)
         return from_volume(ops.avg_pool3d(as_volume(input, rank), kernel, stride, *options), input, rank)
     for i in range(-rank, 0):  # pooling the identity gives the matrix of one axis
-        line = kernel[i], stride[i], padding[i]
-        shares = _avg_pool(ops.eye(input.shape[i]), 1, line, ceil, count_pad, 1 if divisor else None, True)
-        input = mix_axis(input, i, shares.T)
+        shares = _avg_pool(ops.eye(input.shape[i]), 1, (kernel[i], stride[i], padding[i]), ceil, count_pad, None, True)
+        input = mix_axis(input, i, (shares > 0).T if divisor else shares.T)
     return input / divisor if divisor else input
 
 
@@ -89,6 +90,7 @@ def max_pool2d(
     return _max_pool(input, 2, (kernel_size, stride, padding, dilation), ceil_mode, return_indices, fused)
 
 
+@_rounded_once("loss")
 def max_pool3d(
     input: Tensor,
     kernel_size: Any,
@@ -130,6 +132,7 @@ def avg_pool2d(
     return _avg_pool(input, 2, (kernel_size, stride, padding), ceil_mode, count_include_pad, divisor_override, fused)
 
 
+@_rounded_once("loss")
 def avg_pool3d(
     input: Tensor,
     kernel_size: Any,

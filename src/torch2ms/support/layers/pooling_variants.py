@@ -10,7 +10,8 @@ from mindspore import Tensor, nn, ops
 
 from .base import Layer, per_axis
 from .linear import mix_axis
-from .pooling import as_volume, avg_pool3d, from_volume, picked
+from .pooling import _avg_pool, as_volume, from_volume, picked
+from .widening import _rounded_once
 
 
 def _wanted(input: Tensor, rank: int, size: Any) -> tuple[int, ...]:
@@ -45,7 +46,8 @@ def _adaptive_max_pool(input: Tensor, rank: int, size: Any, with_indices: bool, 
 def _lp_pool(input: Tensor, rank: int, power: float, kernel: Any, stride: Any, ceil: bool) -> Tensor:
     ones = (1,) * (3 - rank)
     kernel, stride = ones + per_axis(kernel, rank), ones + per_axis(stride or kernel, rank)
-    total = avg_pool3d(as_volume(input, rank) ** power, kernel, stride, 0, ceil) * math.prod(kernel)
+    total = _avg_pool(as_volume(input, rank) ** power, 3, (kernel, stride, 0), ceil, True, None, True)
+    total = total * math.prod(kernel)
     is_zero = total == 0
     return from_volume((total.masked_fill(is_zero, 1.0) ** (1 / power)).masked_fill(is_zero, 0.0), input, rank)
 
@@ -73,6 +75,7 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any, *, fused: bool = True) 
     return _adaptive_avg_pool(input, 2, output_size, fused)
 
 
+@_rounded_once("loss")
 def adaptive_avg_pool3d(input: Tensor, output_size: Any, *, fused: bool = True) -> Tensor:
     return _adaptive_avg_pool(input, 3, output_size, fused)
 

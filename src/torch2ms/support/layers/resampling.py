@@ -8,6 +8,7 @@ from mindspore import Tensor, nn, ops
 
 from .base import Layer, per_axis
 from .interpolation import cubic_weight
+from .widening import _rounded_once
 
 
 def _reflected(pixels: Tensor, lengths: Tensor, align_corners: bool) -> Tensor:
@@ -17,6 +18,7 @@ def _reflected(pixels: Tensor, lengths: Tensor, align_corners: bool) -> Tensor:
     return span - ((pixels + margin) % (2 * span) - span).abs() - margin
 
 
+@_rounded_once("loss")
 def grid_sample(
     input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
 ) -> Tensor:
@@ -57,6 +59,8 @@ def affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> 
 
 def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
     window = [per_axis(value, 2) for value in (kernel_size, dilation, padding, stride)]
+    if not input.size:
+        return input.reshape((0,) + ops.unfold(ops.ones((1,) + input.shape[1:]), *window).shape[1:])
     return ops.unfold(input.unsqueeze(0), *window).squeeze(0) if input.ndim == 3 else ops.unfold(input, *window)
 
 

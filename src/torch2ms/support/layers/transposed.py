@@ -7,9 +7,11 @@ from typing import Any
 
 from mindspore import Tensor, nn, ops
 
+from ..errors import unsupported
 from .base import each_repeated, per_axis, reverse_repeat
-from .convolution import ConvNd
+from .convolution import ConvNd, _refuse_integers
 from .padding import pad
+from .widening import _rounded_once
 
 
 def _spread_depth(weight: Tensor, step: int) -> Tensor:
@@ -23,6 +25,8 @@ def _transpose(
     input: Tensor, weight: Tensor, stride: tuple, padding: tuple, extra: tuple, groups: int, dilation: tuple
 ) -> Tensor:
     """For a batch with two or three spatial axes, and an output padding below the stride."""
+    if weight.ndim == 5 and (dilation[0] * (weight.shape[2] - 1) + 1) * weight.shape[3] * weight.shape[4] > 343:
+        unsupported("TM103", "MindSpore's transposed 3-D convolution takes no kernel of more than 343 elements")
     if weight.ndim == 5 and dilation[0] > 1:
         weight, dilation = _spread_depth(weight, dilation[0]), (1,) + dilation[1:]
     inputs, outputs, kernel = weight.shape[0], weight.shape[1] * groups, weight.shape[2:]
@@ -39,6 +43,7 @@ def _transpose(
     return native(input, weight, (input.shape[0], outputs, sizes[0], sizes[1]))
 
 
+@_rounded_once("product")
 def conv_transpose(
     input: Tensor,
     weight: Tensor,
@@ -50,6 +55,7 @@ def conv_transpose(
     dilation: Any = 1,
 ) -> Tensor:
     """A transposed convolution over as many axes as the kernel has."""
+    _refuse_integers(input)
     rank = weight.ndim - 2
     is_unbatched = input.ndim == rank + 1
     if is_unbatched:

@@ -10,15 +10,16 @@ from mindspore import nn, ops
 
 from ..layers.dropout import dropout
 from ..layers.linear import Linear
+from ..layers.widening import _rounded_once
 from ..tensors.products import matmul
 from .init import init_xavier_normal, init_xavier_uniform, init_zeros
 
 
 def _additive(mask: ms.Tensor, dtype: Any) -> ms.Tensor:
-    """A mask as a term of the scores. True forbids a position."""
-    if mask.dtype != ms.bool_:
+    """A mask as a term of the scores. True forbids a position, and so does 1 in the byte masks of older programs."""
+    if ops.is_floating_point(mask):
         return mask.astype(dtype)
-    return ops.zeros(mask.shape, dtype).masked_fill(mask, -math.inf)
+    return ops.zeros(mask.shape, dtype).masked_fill(mask.astype(ms.bool_), -math.inf)
 
 
 def causal_mask(sz: int, device: Any = None, dtype: Any = None) -> ms.Tensor:
@@ -41,6 +42,7 @@ def _attention_weights(scores: ms.Tensor, mask: ms.Tensor | None, rate: float, n
     return dropout(weights, rate)
 
 
+@_rounded_once("product")
 def scaled_dot_product_attention(
     query: ms.Tensor,
     key: ms.Tensor,
@@ -57,7 +59,7 @@ def scaled_dot_product_attention(
         value = ops.repeat_interleave(value, query.shape[-3] // value.shape[-3], value.ndim - 3)
     mask = None
     if attn_mask is not None:
-        mask = _additive(~attn_mask if attn_mask.dtype == ms.bool_ else attn_mask, query.dtype)
+        mask = _additive(attn_mask if ops.is_floating_point(attn_mask) else attn_mask == 0, query.dtype)
     if is_causal:
         causal = _additive(_later(query.shape[-2], key.shape[-2]), query.dtype)
         mask = causal if mask is None else mask + causal
@@ -136,11 +138,15 @@ def multi_head_attention_forward(
 
     keys = project(key, 1, bias_k, static_k, add_zero_attn)
     values = project(value, 2, bias_v, static_v, add_zero_attn)
-    scores = ops.matmul(project(query, 0, None, None, False) * head**-0.5, keys.swapaxes(-1, -2))
-    added = int(bias_k is not None) + int(bool(add_zero_attn))
-    mask = _merged_mask(attn_mask, key_padding_mask, scores.shape, added, scores.dtype)
-    weights = _attention_weights(scores, mask, dropout_p if training else 0.0, need_weights)
-    mixed = ops.matmul(weights, values).permute(2, 0, 1, 3).reshape((steps, batch, width))
+    queries = project(query, 0, None, None, False)
+    added, rate = int(bias_k is not None) + int(bool(add_zero_attn)), dropout_p if training else 0.0
+    mask = _merged_mask(attn_mask, key_padding_mask, (batch, num_heads, steps, keys.shape[2]), added, queries.dtype)
+    if need_weights:
+        weights = _attention_weights(ops.matmul(queries * head**-0.5, keys.swapaxes(-1, -2)), mask, rate, True)
+        mixed = ops.matmul(weights, values)
+    else:
+        mixed = scaled_dot_product_attention(queries, keys, values, mask, rate)
+    mixed = mixed.permute(2, 0, 1, 3).reshape((steps, batch, width))
     output = ops.dense(mixed, out_proj_weight, out_proj_bias)
     output = output.squeeze(1) if unbatched else output
     if not need_weights:

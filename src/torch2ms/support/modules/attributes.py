@@ -10,6 +10,7 @@ from mindspore import nn
 
 from ..layer_names import CLASS_NAMES
 from .members import (
+    _inner_cells,
     children,
     modules,
     named_children,
@@ -91,6 +92,8 @@ def set_attribute(obj: Any, name: str, value: Any) -> None:
         return setattr(obj, name, value)
     if name == "forward":
         return object.__setattr__(obj, "construct", value)
+    for inner in _inner_cells(obj) if name == "training" else ():
+        getattr(obj, inner).set_train(bool(value))
     owner, kept_as = locate_member(obj, name)
     if isinstance(getattr(type(owner), kept_as, None), property):
         setattr(owner, kept_as, value)

@@ -8,9 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
-from ..layer_names import INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
-
-_STATISTICS = ("running_mean", "running_var")
+from ..layer_names import _STATISTICS, INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
 
 
 def torch_name(attribute: str) -> str:
@@ -71,13 +69,18 @@ def own_parameters(cell: nn.Cell) -> dict[str, ms.Parameter | None]:
     return {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if not is_buffer}
 
 
+def _batch_counter(layer: nn.Cell) -> ms.Tensor:
+    """MindSpore's BatchNorm has none of its own."""
+    if "num_batches_tracked" not in vars(layer):
+        vars(layer)["num_batches_tracked"] = ms.Tensor(0, ms.int64)
+    return layer.num_batches_tracked
+
+
 def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
     """The buffers of this Cell, without those of its children. Moving statistics are among them."""
     found = {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if is_buffer}
     if found.get("running_mean") is not None and not hasattr(type(cell), "native_names"):
-        if not hasattr(cell, "num_batches_tracked"):  # MindSpore does not count; keep what a checkpoint says
-            cell.num_batches_tracked = ms.Tensor(0, ms.int64)
-        found["num_batches_tracked"] = cell.num_batches_tracked
+        found["num_batches_tracked"] = _batch_counter(cell)
     return {**found, **{torch_name(name): buffer for name, buffer in cell._buffers.items()}}
 
 

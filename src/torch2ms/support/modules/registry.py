@@ -10,8 +10,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..memory import _store
-from .members import cell_name, own_buffers, own_children, own_parameters, renamed_parameters
+from ..memory import _store, owns_memory
+from .members import cell_name, modules, own_buffers, own_children, own_parameters, renamed_parameters
 
 
 def locate_member(cell: nn.Cell, name: str) -> tuple[nn.Cell, str]:
@@ -176,13 +176,23 @@ def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> 
 
 
 def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Parameter:
-    """A second leaf on the memory of a parameter."""
-    return new_parameter(data, requires_grad).set_data(ops.stop_gradient(data))
+    """A second leaf on the memory of a tensor, unless that is a view."""
+    parameter = new_parameter(data, requires_grad)
+    return parameter.set_data(ops.stop_gradient(data)) if owns_memory(data) else parameter
 
 
 def cast_floats(cell: nn.Cell, dtype: Any) -> nn.Cell:
     """`Module.float` and its kin. `Cell.to` would also drop the imaginary part of a complex parameter."""
     return cell._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+
+
+def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
+    """`Module.type`, which casts integers too."""
+    for module in modules(cell):
+        for name, buffer in own_buffers(module).items():
+            if buffer is not None and not buffer.is_floating_point():
+                (vars(module) if name in vars(module) else module._buffers)[cell_name(name)] = buffer.astype(dtype)
+    return nn.Cell.to(cell, dtype)
 
 
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:

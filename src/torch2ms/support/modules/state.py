@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..layer_names import WIDER_WEIGHTS
 from ..memory import _store
-from .members import cell_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
+from .members import cell_name, native_class_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
 
 
 class IncompatibleKeys(NamedTuple):
@@ -86,7 +87,8 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
     if not hasattr(value, "shape"):
         return [f'While copying the parameter named "{key}", expected a tensor but received {type(value)}.']
     given, wanted = tuple(value.shape), shape_in_torch(cell, name, tensor)
-    if given not in (wanted, tensor.shape) and (given, wanted) != ((1,), ()):
+    native = (*wanted[:2], 1, wanted[2]) if len(wanted) == 3 and native_class_name(cell) in WIDER_WEIGHTS else wanted
+    if given not in (wanted, native) and (given, wanted) != ((1,), ()):
         return [f"size mismatch for {key}: the checkpoint has shape {given}, the model has {wanted}."]
     value = ops.stop_gradient(value) if isinstance(value, ms.Tensor) else ms.Tensor(value)
     _store(tensor, value.astype(tensor.dtype).reshape(tensor.shape))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..layers.distance import lp_normalize
+from ..layers.widening import _rounded_once
 from ..memory import _store
 from .members import shape_in_torch
 from .registry import locate_member, new_parameter
 
 
+@_rounded_once()
 def norm_except_dim(v: ms.Tensor, pow: float = 2, dim: int = 0) -> ms.Tensor:
     """The norm over all axes but one. -1 stands for all of them."""
     powers = v * v if pow == 2 else v.abs() ** pow
@@ -79,10 +81,7 @@ class WeightNorm(_ComputedWeight):
         return new_parameter(norm_except_dim(direction, 2, self.dim)), new_parameter(direction)
 
     def compute_weight(self, cell: nn.Cell, training: bool = False) -> ms.Tensor:
-        if self.members == ("parametrizations",):
-            length, direction = getattr(cell.parametrizations, self.name).get_parameters()
-        else:
-            length, direction = (getattr(cell, member) for member in self.members)
+        length, direction = (getattr(cell, member) for member in self.members)
         return direction * (length / norm_except_dim(direction, 2, self.dim))
 
 
@@ -93,34 +92,21 @@ def weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> n
     return hook.attach(module, hook.compute_weight(module))
 
 
-def parametrized_weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> nn.Cell:
-    """`weight_norm` with the keys `parametrizations.weight.original0` and `original1`. It loads the old keys too."""
-    hook, holder = WeightNorm(module, name, dim), nn.Cell()
-    holder.original0, holder.original1 = hook.factors(module)
-    if "parametrizations" not in module._cells:
-        module.parametrizations = nn.Cell()
-    setattr(module.parametrizations, name, holder)
-    hook.members = ("parametrizations",)
-    module.register_load_state_dict_pre_hook(_OldKeys(name))
-    return hook.attach(module, hook.compute_weight(module))
-
-
-class _OldKeys:
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __call__(self, cell: nn.Cell, state: dict[str, Any], prefix: str, *_: Any) -> None:
-        for index, suffix in enumerate(("_g", "_v") if "parametrizations" in cell._cells else ()):
-            if prefix + self.name + suffix in state:
-                state[f"{prefix}parametrizations.{self.name}.original{index}"] = state.pop(prefix + self.name + suffix)
-
-
 def remove_weight_norm(module: nn.Cell, name: str = "weight") -> nn.Cell:
     return WeightNorm.detach(module, name)
 
 
-def remove_parametrizations(module: nn.Cell, tensor_name: str) -> nn.Cell:
-    return _ComputedWeight.detach(module, tensor_name)
+def _spectral_axis(cell: nn.Cell, dim: int | None) -> int:
+    """That of the outputs, unless one is given."""
+    return int(isinstance(cell, (nn.Conv1dTranspose, nn.Conv2dTranspose, nn.Conv3dTranspose))) if dim is None else dim
+
+
+def _as_matrix(weight: ms.Tensor, dim: int) -> ms.Tensor:
+    return weight.movedim(dim, 0).reshape((weight.shape[dim], -1))
+
+
+def _unit(vector: ms.Tensor, eps: float) -> ms.Tensor:
+    return lp_normalize(vector, 2, 0, eps)
 
 
 class SpectralNorm(_ComputedWeight):
@@ -128,16 +114,15 @@ class SpectralNorm(_ComputedWeight):
 
     def __init__(self, cell: nn.Cell, name: str, n_power_iterations: int, eps: float, dim: int | None) -> None:
         super().__init__(cell, name)
-        transposed = isinstance(cell, (nn.Conv1dTranspose, nn.Conv2dTranspose, nn.Conv3dTranspose))
-        self.dim = int(transposed) if dim is None else dim
+        self.dim = _spectral_axis(cell, dim)
         self.n_power_iterations, self.eps = n_power_iterations, eps
         self.members = (name + "_orig", name + "_u", name + "_v")
 
     def matrix(self, weight: ms.Tensor) -> ms.Tensor:
-        return weight.movedim(self.dim, 0).reshape((weight.shape[self.dim], -1))
+        return _as_matrix(weight, self.dim)
 
     def unit(self, vector: ms.Tensor) -> ms.Tensor:
-        return vector / (vector * vector).sum().sqrt().clamp(min=self.eps)
+        return _unit(vector, self.eps)
 
     def compute_weight(self, cell: nn.Cell, training: bool = False) -> ms.Tensor:
         weight, u, v = (getattr(cell, member) for member in self.members)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +11,9 @@ import mindspore as ms
 from mindspore import amp
 from mindspore.train.amp import AMP_AUTO_BLACK_LIST, AMP_AUTO_WHITE_LIST, AmpDecorator, AmpLevel
 
+from ..layers.widening import _blocks
 from .devices import Device, has_accelerator
 from .tape import grad, overwrite_grad
-
-#: For each open `autocast` block: its dtype, or None if it is off.
-_blocks: list = []
 
 
 def _is_this_device(device: Any) -> bool:
@@ -24,7 +21,7 @@ def _is_this_device(device: Any) -> bool:
 
 
 class autocast(contextlib.ContextDecorator):
-    """MindSpore's "auto" level of mixed precision for a block or a function."""
+    """For a block or a function. An accelerator takes MindSpore's "auto" level, and a CPU the casts of PyTorch's."""
 
     def __init__(
         self, device_type: str = "cuda", dtype: Any = None, enabled: bool = True, cache_enabled: bool | None = None
@@ -33,10 +30,7 @@ class autocast(contextlib.ContextDecorator):
         self.dtype = (dtype or (ms.float16 if has_accelerator() else ms.bfloat16)) if enabled else None
         if self.dtype not in (ms.float16, ms.bfloat16):
             self.dtype = None
-        if self.applies and self.dtype and not has_accelerator():
-            which = "every operation" if self.dtype == ms.bfloat16 else "layers"
-            warnings.warn(f"TM605 on CPU, MindSpore runs {which} of an autocast block in float32", stacklevel=2)
-        casts = self.dtype is not None and (has_accelerator() or self.dtype == ms.float16)
+        casts = self.dtype is not None and has_accelerator()
         low: list = [(operation.__name__, []) for operation in AMP_AUTO_WHITE_LIST]
         high: list = [(operation.__name__, []) for operation in AMP_AUTO_BLACK_LIST]
         self.strategy = (
