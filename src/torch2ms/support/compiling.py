@@ -10,12 +10,11 @@ import weakref
 import zlib
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import mindspore as ms
 from mindspore import nn
-from mindspore.graph.api import _pynative_executor
 
+from .internals import _buffers_in, _cells_in, _count_of_writes, _has_forward_hook, _keeping_the_tape, _parameters_in
 from .memory import _memory_of
 from .tensors.kernel_seeds import SeededDrawError, refusing_seeded_draws
 
@@ -36,9 +35,10 @@ def _state(value: Any, depth: int = 0) -> Any:
         return id(value), value.data_ptr(), value.requires_grad
     if isinstance(value, ms.Tensor):
         is_on_cpu = value.device == "CPU" and value.size  # there a write may go straight to memory
-        return id(value), value.data_ptr(), zlib.crc32(_memory_of(value).tobytes()) if is_on_cpu else value._version
+        mark = zlib.crc32(_memory_of(value).tobytes()) if is_on_cpu else _count_of_writes(value)
+        return id(value), value.data_ptr(), mark
     if isinstance(value, nn.Cell):
-        members = [*value._cells.values(), *value._params.values(), *value._buffers.values()]
+        members = [*_cells_in(value).values(), *_parameters_in(value).values(), *_buffers_in(value).values()]
         if not type(value).__module__.startswith("mindspore."):
             members += [member for name, member in vars(value).items() if name not in _cell_attributes()]
         return value.training, tuple(_state(member, depth) for member in members)
@@ -99,7 +99,7 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         seen = [*args[:is_method], *(cell.cell_contents for cell in function.__closure__ or ())]
         seen += [function.__globals__.get(name) for name in function.__code__.co_names]
         cells = [cell for model in seen if isinstance(model, nn.Cell) for _, cell in model.cells_and_names()]
-        if any(cell._lazy_forward_hook or cell._lazy_forward_pre_hook for cell in cells):
+        if any(_has_forward_hook(cell, or_pre_hook=True) for cell in cells):
             return function(*args, **kwargs)
         numbers = [value for value in (*args, *kwargs.values()) if isinstance(value, _PLAIN)]
         key = (ms.get_seed() is None, *map(_state, seen + numbers))
@@ -112,7 +112,7 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
                 if ms.get_seed() is not None and any(map(_keeps_a_seed, cells)):
                     raise SeededDrawError
                 # When compiling fails, MindSpore forgets the gradients that it is recording. The eager run needs them.
-                with mock.patch.object(_pynative_executor, "clear_res"), refusing_seeded_draws():
+                with _keeping_the_tape(), refusing_seeded_draws():
                     result = graph(*args[is_method:], **kwargs)
                 graphs[key] = graph
                 return result

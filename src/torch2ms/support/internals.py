@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
+import importlib
+from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import mindspore as ms
-from mindspore.common._grad_function import _Function
-from mindspore.graph.api import _pynative_executor as _executor
-from mindspore.graph.jit_context import jit_context
+from mindspore import nn
 
+_TESTED_WITH = "2.10."
+_OTHER_VERSION = (
+    f"TM601 this port uses the eager tape of MindSpore {_TESTED_WITH}x, which is private API, "
+    f"and MindSpore {ms.__version__} is installed"
+)
+
+
+def _private(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(f"mindspore.{module}"), name)
+    except (ImportError, AttributeError) as error:
+        raise ImportError(_OTHER_VERSION) from error
+
+
+_executor = _private("graph.api", "_pynative_executor")
+_jit_context = _private("graph.jit_context", "jit_context")
+_run_backward = _private("_c_expression", "run_backward")
+_TraceRecorder = _private("_c_expression", "TraceRecorder")
+_collating = _private("dataset.dataloader._utils", "collate")
 #: The base of an operation with a hand-written gradient.
-_Operation = _Function
+_Operation = _private("common._grad_function", "_Function")
 _unrecorded = ms._no_grad
 
 
@@ -19,9 +39,31 @@ def _is_recording() -> bool:
     return _executor.requires_grad()
 
 
+def _turn_tape_on() -> None:
+    _executor.set_grad_flag(True)
+
+
+def _is_tape_on() -> bool:
+    return _executor.grad_flag()
+
+
+def _allow_recording(allowed: bool) -> None:
+    _executor.set_enable_grad(allowed)
+
+
+def _may_record() -> bool:
+    """No `no_grad` block is open."""
+    return _executor.enable_grad()
+
+
+def _keeping_the_tape() -> Any:
+    """A block in which a failure to compile does not make MindSpore forget what it is recording."""
+    return mock.patch.object(_executor, "clear_res")
+
+
 def _is_traced() -> bool:
     """Operations are now being listed, as for an export."""
-    return jit_context() is not None
+    return _jit_context() is not None
 
 
 def _finish_operations() -> None:
@@ -41,3 +83,105 @@ def _is_leaf(tensor: ms.Tensor) -> bool:
 def _node_of(tensor: ms.Tensor) -> Any:
     """The recorded operation that made the tensor, or None."""
     return tensor._grad_node
+
+
+def _place_of(tensor: ms.Tensor) -> int:
+    """Which of its node's results the tensor is."""
+    return tensor._output_index
+
+
+def _node_id(node: Any) -> int:
+    """One node may appear as several Python objects."""
+    return node._unique_id()
+
+
+def _result_shape(node: Any, place: int) -> Any:
+    return node._input_metadata[place].shape
+
+
+def _gradient_of(tensor: ms.Tensor) -> Any:
+    return tensor._grad
+
+
+def _set_gradient(tensor: ms.Tensor, gradient: ms.Tensor | None) -> None:
+    tensor._grad = gradient
+
+
+def _count_of_writes(tensor: ms.Tensor) -> int:
+    return tensor._version
+
+
+def _cells_in(cell: nn.Cell) -> dict[str, Any]:
+    """The Cell's own live table, as the next three are."""
+    return cell._cells
+
+
+def _parameters_in(cell: nn.Cell) -> dict[str, Any]:
+    return cell._params
+
+
+def _buffers_in(cell: nn.Cell) -> dict[str, Any]:
+    """Empty until `Cell.__init__` has run."""
+    return vars(cell).get("_buffers", {})
+
+
+def _unsaved_buffers(cell: nn.Cell) -> set[str]:
+    return cell._non_persistent_buffers_set
+
+
+def _forward_pre_hooks(cell: nn.Cell) -> dict[int, Callable]:
+    return cell._forward_pre_hook
+
+
+def _has_forward_hook(cell: nn.Cell, or_pre_hook: bool = False) -> bool:
+    return bool(cell._lazy_forward_hook or (or_pre_hook and cell._lazy_forward_pre_hook))
+
+
+def _saving_hooks(cell: nn.Cell, after: bool) -> list[Callable]:
+    return list((cell._state_dict_hooks if after else cell._state_dict_pre_hooks).values())
+
+
+def _loading_hooks(cell: nn.Cell, after: bool) -> list[Callable]:
+    return list((cell._load_state_dict_post_hooks if after else cell._load_state_dict_pre_hooks).values())
+
+
+def _note_numbered_cells(sequence: nn.SequentialCell) -> None:
+    """It renames those children when it is sliced."""
+    sequence._is_dynamic_name = [name.isdigit() for name in sequence._cells]
+
+
+def _replace_tensors(cell: nn.Cell, change: Callable[[ms.Tensor], ms.Tensor]) -> nn.Cell:
+    """Each parameter and buffer, of the children too."""
+    return cell._apply(change)
+
+
+#: The attribute in which a Cell keeps its operators.
+_OPERATORS = "_primitives"
+#: What a Cell keeps about the running process, and makes again when it needs it.
+_CELL_CACHES = (
+    "_create_time", "_compile_cache", "_compile_phase", "_phase_cache", "_compiled", "arguments_key", "_exist_objs",
+    "_exist_names", "_lazy_construct_sig", "_is_check_and_refresh", "_init_flag", "_dynamic_shape_inputs",
+)  # fmt: skip
+#: The owner and the name of the function by which `load_param_into_net` writes one parameter.
+_PARAMETER_LOADER = ms.train.serialization, "_update_param"
+
+
+def _has_live_workers(loader: Any) -> bool:
+    return hasattr(loader, "_iterator")
+
+
+_seeds: Any = importlib.import_module("mindspore.common.seed")
+
+
+def _seed_state() -> tuple[int | None, dict]:
+    """The global seed, and the counter of each random function."""
+    return _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED
+
+
+def _set_seed_state(global_seed: int | None, counters: dict) -> None:
+    _seeds._GLOBAL_SEED, _seeds._KERNEL_SEED = global_seed, counters
+
+
+def _seed_initializers_by(new_seed: Callable[[], int]) -> None:
+    """They would take their seeds from NumPy's global stream."""
+    importlib.import_module("mindspore.common.initializer")._numpy_seed = new_seed

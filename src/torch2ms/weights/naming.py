@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ..diagnostics.weights import UNTOLD_NAME
 from ..support.checkpoint.stored import StoredTensor
-from ..support.layer_names import PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
+from ..support.layer_names import _STATISTICS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS, _native_names
 from .records import COUNTER, Finding, StateDict, Target
 
 Shapes = dict[str, tuple[int, ...]]
@@ -121,13 +121,13 @@ def to_torch(tensors: Mapping[str, StoredTensor]) -> tuple[dict[str, Target], li
 
 
 def _mindspore_layer(shapes: Shapes, has_images: bool) -> str:
-    if {"moving_mean", "moving_variance"} <= shapes.keys():
+    if all(_native_names("BatchNorm2d")[name] in shapes for name in _STATISTICS):
         return "BatchNorm2d"
-    if shapes.keys() == {"gamma", "beta"} and shapes["gamma"] == shapes["beta"]:
+    if shapes.keys() == PARAMETER_NAMES["LayerNorm"].keys() and len(set(shapes.values())) == 1:
         return "LayerNorm"
-    if "embedding_table" in shapes:
+    if PARAMETER_NAMES["Embedding"].keys() <= shapes.keys():
         return "Embedding"
-    if shapes.keys() == {"w"} and len(shapes["w"]) == 1:
+    if shapes.keys() == PARAMETER_NAMES["PReLU"].keys() and all(len(shape) == 1 for shape in shapes.values()):
         return "PReLU"
     weight = shapes.get("weight", ())
     if len(weight) == 4 and weight[2] == 1 and not (has_images and weight[3] == 1):

@@ -18,7 +18,7 @@ from ..support.checkpoint.safetensors_format import read_safetensors_file
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from ..support.checkpoint.torch_modules import is_pickled_module, pickled_modules, pickled_state_dict
 from ..support.checkpoint.values import PickledValues
-from ..support.layer_names import CLASS_NAMES, PARAMETER_NAMES, WIDER_WEIGHTS
+from ..support.layer_names import CLASS_NAMES, PARAMETER_NAMES, WIDER_WEIGHTS, _native_names
 from .records import Finding, StateDict
 
 #: Where training scripts put the model, in order of preference.
@@ -29,7 +29,7 @@ _LARGEST_INDEX = 100_000_000
 #: How many entries are searched for a model. A small file can name the same dictionary over and over.
 _MOST_ENTRIES = 5_000_000
 #: Names that give away a file of MindSpore's, whose early releases wrote no metadata.
-_MINDSPORE_NAMES = ("moving_variance", "embedding_table")
+_MINDSPORE_NAMES = (_native_names("BatchNorm2d")["running_var"], *PARAMETER_NAMES["Embedding"])
 
 #: Attributes that give away the base class of a user's subclass, which a pickle does not name.
 _TELLTALES = {

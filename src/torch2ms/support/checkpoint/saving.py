@@ -11,6 +11,7 @@ from typing import IO, Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _CELL_CACHES
 from ..modules.state import state_dict
 from .reading import PORT_PICKLE
 from .stored import STORED_TYPES, StoredTensor
@@ -18,12 +19,6 @@ from .tensors import stored_from_tensor
 from .writing import CheckpointPickler, PickledName, replacing_file, write_torch_file
 
 _SUPPORT = __name__.rsplit(".", 2)[0] + "."
-
-#: What a Cell keeps about the running process, and makes again when it needs it.
-_CACHES = (
-    "_create_time", "_compile_cache", "_compile_phase", "_phase_cache", "_compiled", "arguments_key", "_exist_objs",
-    "_exist_names", "_lazy_construct_sig", "_is_check_and_refresh", "_init_flag", "_dynamic_shape_inputs",
-)  # fmt: skip
 
 
 class _TorchPickler(CheckpointPickler):
@@ -72,7 +67,7 @@ class _PortPickler(_TorchPickler):
     def reduce_object(self, obj: Any) -> Any:
         new = copyreg.__newobj__  # type: ignore[attr-defined]
         if isinstance(obj, nn.Cell):
-            return new, (type(obj),), {key: value for key, value in vars(obj).items() if key not in _CACHES}
+            return new, (type(obj),), {key: value for key, value in vars(obj).items() if key not in _CELL_CACHES}
         if isinstance(obj, ops.Primitive):
             return PickledName("mindspore", "Primitive"), (type(obj), obj.init_attrs, obj.attrs)
         if isinstance(obj, ms.ParameterTuple):

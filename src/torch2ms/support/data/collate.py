@@ -8,12 +8,13 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import ops
-from mindspore.dataset.dataloader._utils import collate as native
+
+from ..internals import _collating, _has_history
 
 
 def is_recorded(tensor: ms.Tensor) -> bool:
     """A gradient may flow through the tensor, so it must not take a short cut through NumPy."""
-    return bool(getattr(tensor, "_requires_grad", False))
+    return isinstance(tensor, ms.Tensor) and _has_history(tensor)
 
 
 def _stack_tensors(batch: list[ms.Tensor], **_: Any) -> ms.Tensor:
@@ -38,7 +39,7 @@ def _stack_arrays(batch: list[Any], **_: Any) -> ms.Tensor:
 
 
 _COLLATORS = {
-    **native.default_collate_fn_map,
+    **_collating.default_collate_fn_map,
     ms.Tensor: _stack_tensors,
     np.ndarray: _stack_arrays,
     (np.bool_, np.number, np.object_): _stack_arrays,
@@ -47,7 +48,7 @@ _COLLATORS = {
 
 def default_collate(batch: Any) -> Any:
     """MindSpore's `default_collate`, but NumPy scalars keep their dtype and tensors their gradient."""
-    return native.collate(batch, collate_fn_map=_COLLATORS)
+    return _collating.collate(batch, collate_fn_map=_COLLATORS)
 
 
 class ForWorkers:

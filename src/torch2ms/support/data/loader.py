@@ -11,6 +11,7 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..internals import _has_live_workers
 from ..tensors.kernel_seeds import set_kernel_seeds
 from .collate import ForWorkers, default_collate, is_recorded
 from .datasets import plain_index, samples_at
@@ -134,7 +135,7 @@ class DataLoader(dataloader.DataLoader):
         self.generator: Any = generator
 
     def __iter__(self) -> Iterator[Any]:
-        if hasattr(self, "_iterator"):  # persistent workers, which have their seeds
+        if _has_live_workers(self):  # persistent workers, which have their seeds
             return super().__iter__()
         dataset, generator, worker_init_fn = self.dataset, self.generator, self.worker_init_fn
         collate_fn = self.collate_fn

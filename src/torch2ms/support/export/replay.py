@@ -10,6 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn
 
+from ..internals import _unrecorded
 from .generalising import generalised
 from .tracing import ExportError, TracedModel, layer_at, output_tensors, trace_model
 
@@ -54,7 +55,7 @@ def varied_inputs(inputs: Sequence[np.ndarray], axes: DynamicAxes, turn: int) ->
 
 def live_outputs(model: nn.Cell, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     try:
-        with ms._no_grad():
+        with _unrecorded():
             tensors = output_tensors(model(*(ms.Tensor(array) for array in inputs)))
         return [tensor.asnumpy().copy() for tensor in tensors]
     except ExportError:

@@ -1,4 +1,4 @@
-"""Record the operators that one eager call runs. The only module that uses MindSpore's private trace recorder."""
+"""Record the operators that one eager call runs."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from unittest import mock
 import mindspore as ms
 import numpy as np
 from mindspore import nn
-from mindspore._c_expression import TraceRecorder
 from mindspore.graph.jit_context import JitContext, set_jit_context
 
+from ..internals import _TraceRecorder, _unrecorded
 from ..modules.members import named_modules
 
 _READS = ("__bool__", "__int__", "__float__", "__index__", "item", "tolist", "asnumpy", "numpy", "__array__")
@@ -217,11 +217,11 @@ def _recording(recorder: _Recorder) -> Iterator[None]:
             if hasattr(ms.Tensor, name):
                 stack.enter_context(recorder.watching(name))
         set_jit_context(recorder)
-        TraceRecorder.get_instance().begin_graph("export", f"export.{id(recorder)}", [__file__], [1], anchor)
+        _TraceRecorder.get_instance().begin_graph("export", f"export.{id(recorder)}", [__file__], [1], anchor)
         try:
             yield
         finally:
-            TraceRecorder.get_instance().end_graph([__file__], [1], {}, anchor)
+            _TraceRecorder.get_instance().end_graph([__file__], [1], {}, anchor)
             set_jit_context(None)
 
 
@@ -229,7 +229,7 @@ def trace_model(model: nn.Cell, inputs: Sequence[np.ndarray]) -> TracedModel:
     """Call the model once. Gives the steps that its outputs need, in order."""
     recorder, tensors = _Recorder(model), [ms.Tensor(array) for array in inputs]
     traced = [recorder.note(tensor, False) for tensor in tensors]
-    with ms._no_grad(), _recording(recorder):
+    with _unrecorded(), _recording(recorder):
         outputs = [recorder.traced(tensor) for tensor in output_tensors(model(*tensors))]
     if recorder.fault:
         raise UntraceableError(recorder.fault)

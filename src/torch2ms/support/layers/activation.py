@@ -207,20 +207,16 @@ class PReLU(Layer, nn.PReLU):
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None) -> None:
         super().__init__(num_parameters=num_parameters, init=init)
-        self.w = blank_parameter((num_parameters,), dtype)
+        self.weight = blank_parameter((num_parameters,), dtype)
         self.reset_parameters()
 
-    @property
-    def weight(self) -> ms.Parameter:
-        return self.w
-
     def reset_parameters(self) -> None:
-        refill(self.w, float(self.init))
+        refill(self.weight, float(self.init))
 
     def construct(self, input: Tensor) -> Tensor:
         if self.fused and input.dtype == ms.float32 and input.ndim:
-            return ops.prelu(input, self.w.astype(input.dtype))
-        return prelu(input, self.w)
+            return ops.prelu(input, self.weight.astype(input.dtype))
+        return prelu(input, self.weight)
 
 
 class _OverAxis(Layer):

@@ -9,6 +9,15 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.common import initializer
 
+from ..internals import _buffers_in
+
+
+def _alias_of(name: str) -> property:
+    def read(self: nn.Cell) -> Any:
+        return getattr(self, name)
+
+    return property(read)
+
 
 class Layer(nn.Cell):
     """A layer with PyTorch's arguments and attributes, which starts in training mode.
@@ -22,6 +31,11 @@ class Layer(nn.Cell):
     native_names: dict[str, str] = {}
     fused = True
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for theirs, ours in vars(cls).get("native_names", {}).items():
+            setattr(cls, theirs, _alias_of(ours))
+
     def __init__(self, **settings: Any) -> None:
         nn.Cell.__init__(self)
         nn.Cell.set_train(self)
@@ -31,7 +45,7 @@ class Layer(nn.Cell):
 
     def __setattr__(self, name: str, value: Any) -> None:
         name = self.native_names.get(name, name)
-        buffers = self.__dict__.get("_buffers", {})
+        buffers = _buffers_in(self)
         if name in buffers and isinstance(value, ms.Tensor):
             buffers[name] = value
         else:

@@ -98,23 +98,15 @@ class NormBase(ScaledLayer):
         super().__init__(num_features=num_features, eps=eps, momentum=momentum, affine=affine)
         self.track_running_stats = tracks = track_running_stats
         self._set_scale((num_features,), affine, bias, dtype)
-        self.moving_mean = blank_parameter((num_features,), dtype, 0, trainable=False) if tracks else None
-        self.moving_variance = blank_parameter((num_features,), dtype, 1, trainable=False) if tracks else None
+        self.running_mean = blank_parameter((num_features,), dtype, 0, trainable=False) if tracks else None
+        self.running_var = blank_parameter((num_features,), dtype, 1, trainable=False) if tracks else None
         self.register_buffer("num_batches_tracked", Tensor(0, ms.int64) if tracks else None)
         self.reset_parameters()
 
-    @property
-    def running_mean(self) -> ms.Parameter | None:
-        return self.moving_mean
-
-    @property
-    def running_var(self) -> ms.Parameter | None:
-        return self.moving_variance
-
     def reset_running_stats(self) -> None:
         if self.track_running_stats:
-            refill(self.moving_mean, "zeros")
-            refill(self.moving_variance, "ones")
+            refill(self.running_mean, "zeros")
+            refill(self.running_var, "ones")
             self.num_batches_tracked = Tensor(0, ms.int64)
 
     def reset_parameters(self) -> None:
@@ -129,7 +121,7 @@ class NormBase(ScaledLayer):
 class BatchNormBase(NormBase):
     def construct(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        momentum, mean, variance = self.momentum, self.moving_mean, self.moving_variance
+        momentum, mean, variance = self.momentum, self.running_mean, self.running_var
         if self.training and not self.track_running_stats:
             mean, variance = None, None
         elif self.training and self.num_batches_tracked is not None:
@@ -137,7 +129,7 @@ class BatchNormBase(NormBase):
             if momentum is None:  # a plain average of all batches
                 momentum = 1 / int(self.num_batches_tracked)
         uses_batch = self.training or mean is None
-        return batch_norm(input, mean, variance, self.gamma, self.beta, uses_batch, momentum or 0.0, self.eps)
+        return batch_norm(input, mean, variance, self.weight, self.bias, uses_batch, momentum or 0.0, self.eps)
 
 
 class BatchNorm1d(BatchNormBase, nn.BatchNorm1d):
@@ -203,7 +195,7 @@ class InstanceNormBase(NormBase):
         self._check_input_dim(input)
         is_unbatched = input.ndim == self._ranks[0]
         batch = input.unsqueeze(0) if is_unbatched else input
-        tensors = self.moving_mean, self.moving_variance, self.gamma, self.beta
+        tensors = self.running_mean, self.running_var, self.weight, self.bias
         uses_input = self.training or not self.track_running_stats
         output = instance_norm(batch, *tensors, uses_input, self.momentum or 0.0, self.eps, fused=self.fused)
         return output.squeeze(0) if is_unbatched else output

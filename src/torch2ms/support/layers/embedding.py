@@ -123,16 +123,12 @@ class Embedding(_Table, nn.Embedding):
         self.scale_grad_by_freq, self.sparse = scale_grad_by_freq, sparse
         self._set_table(_weight, dtype, _freeze)
 
-    @property
-    def weight(self) -> ms.Parameter:
-        return self.embedding_table
-
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, *args: Any, **kwargs: Any) -> Embedding:
         return cls(*embeddings.shape, *args, **{**kwargs, "_weight": embeddings, "_freeze": freeze})
 
     def construct(self, input: Tensor) -> Tensor:
-        table = self.embedding_table
+        table = self.weight
         return embedding(input, table, self.padding_idx, self.max_norm, self.norm_type, self.scale_grad_by_freq)
 
 

@@ -90,20 +90,12 @@ class ScaledLayer(Layer):
     native_names = _native_names("LayerNorm")
 
     def _set_scale(self, shape: tuple[int, ...], affine: bool, bias: bool, dtype: Any) -> None:
-        self.gamma = blank_parameter(shape, dtype, 1) if affine else None
-        self.beta = blank_parameter(shape, dtype) if affine and bias else None
-
-    @property
-    def weight(self) -> ms.Parameter | None:
-        return self.gamma
-
-    @property
-    def bias(self) -> ms.Parameter | None:
-        return self.beta
+        self.weight = blank_parameter(shape, dtype, 1) if affine else None
+        self.bias = blank_parameter(shape, dtype) if affine and bias else None
 
     def reset_parameters(self) -> None:
-        refill(self.gamma, "ones")
-        refill(self.beta, "zeros")
+        refill(self.weight, "ones")
+        refill(self.bias, "zeros")
 
 
 class LayerNorm(ScaledLayer, nn.LayerNorm):
@@ -121,7 +113,7 @@ class LayerNorm(ScaledLayer, nn.LayerNorm):
         self.reset_parameters()
 
     def construct(self, input: Tensor) -> Tensor:
-        return layer_norm(input, self.normalized_shape, self.gamma, self.beta, self.eps, fused=self.fused)
+        return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps, fused=self.fused)
 
 
 class GroupNorm(ScaledLayer, nn.GroupNorm):
@@ -143,7 +135,7 @@ class GroupNorm(ScaledLayer, nn.GroupNorm):
         self.reset_parameters()
 
     def construct(self, input: Tensor) -> Tensor:
-        return group_norm(input, self.num_groups, self.gamma, self.beta, self.eps, fused=self.fused)
+        return group_norm(input, self.num_groups, self.weight, self.bias, self.eps, fused=self.fused)
 
 
 class RMSNorm(Layer):

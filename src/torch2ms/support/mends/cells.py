@@ -10,6 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _PARAMETER_LOADER
 from ..modules.members import _batch_counter
 from .patching import _on_cpu, _patch
 
@@ -99,4 +100,4 @@ def _without_axis(native: Callable, parameter: ms.Parameter, saved: Any, *given:
 
 
 def mend_conv1d_checkpoints() -> None:
-    _patch(ms.train.serialization, "_update_param", _without_axis, cpu_only=False)
+    _patch(*_PARAMETER_LOADER, _without_axis, cpu_only=False)

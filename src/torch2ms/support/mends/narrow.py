@@ -11,6 +11,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _node_id, _node_of, _parameters_in
 from ..layers.widening import _blocks, _changed, _is_narrow, _tensors, _widely
 from .cells import _patch_layers, _shadowed
 from .kernels import _patch_all
@@ -33,10 +34,10 @@ _LEFT_ALONE = re.compile(
 
 def _whole_layer(role: str, layer: nn.Cell, construct: Callable, /, *args: Any, **kwargs: Any) -> Any:
     def run(*args: Any, weights: list, **kwargs: Any) -> Any:
-        with _shadowed(layer, **dict(zip(layer._params, weights))):
+        with _shadowed(layer, **dict(zip(_parameters_in(layer), weights))):
             return construct(*args, **kwargs)
 
-    return _widely(role, run, *args, **kwargs, weights=list(layer._params.values()))
+    return _widely(role, run, *args, **kwargs, weights=list(_parameters_in(layer).values()))
 
 
 def mend_narrow_layers() -> None:
@@ -62,7 +63,7 @@ def _bfloat16(native: Callable, /, *args: Any, **kwargs: Any) -> Any:
     if is_view:  # It must share the operand's memory. Only its gradient lacks a kernel.
         result = native(*args, **kwargs)
         for view in _tensors([result]):
-            _widen_gradients(view._grad_node, _tensors(args)[0]._grad_node)
+            _widen_gradients(_node_of(view), _node_of(_tensors(args)[0]))
     return result
 
 
@@ -74,7 +75,7 @@ def _primitive(native: Callable, primitive: Any, /, *args: Any, **kwargs: Any) -
 
 def _widen_gradients(node: Any, base: Any) -> None:
     """Each step from a view back to its base takes its gradient in float32."""
-    while node is not None and not node.is_leaf() and (base is None or node._unique_id() != base._unique_id()):
+    while node is not None and not node.is_leaf() and (base is None or _node_id(node) != _node_id(base)):
         node.register_prehook(lambda given: _changed(ms.Tensor.float, given))
         node.register_hook(lambda found, _: _changed(lambda each: each.astype(ms.bfloat16), found))
         node = node.next_functions[0][0]

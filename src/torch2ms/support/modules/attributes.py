@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
+from ..internals import _cells_in, _parameters_in
 from ..layer_names import CLASS_NAMES
 from .members import (
     _inner_cells,
@@ -97,15 +98,15 @@ def set_attribute(obj: Any, name: str, value: Any) -> None:
     owner, kept_as = locate_member(obj, name)
     if isinstance(getattr(type(owner), kept_as, None), property):
         setattr(owner, kept_as, value)
-    elif isinstance(value, nn.Cell) or (value is None and kept_as in obj._cells):
+    elif isinstance(value, nn.Cell) or (value is None and kept_as in _cells_in(obj)):
         add_module(obj, name, value)
     elif name in own_buffers(obj) and not isinstance(value, ms.Parameter):
         replace_buffer(obj, name, value)
-    elif isinstance(value, ms.Parameter) or (value is None and kept_as in owner._params):
+    elif isinstance(value, ms.Parameter) or (value is None and kept_as in _parameters_in(owner)):
         register_parameter(obj, name, value)
     elif name in layer_settings(obj):
         change_setting(obj, name, value)
-    elif kept_as in owner._params or kept_as in owner._cells:
+    elif kept_as in _parameters_in(owner) or kept_as in _cells_in(owner):
         raise TypeError(f"cannot assign a {type(value).__name__} to {name!r}, which is a parameter or a module")
     elif isinstance(value, (ms.Tensor, list, tuple)):  # a Cell would register another's buffer, or refuse like names
         object.__setattr__(owner, kept_as, value)

@@ -10,12 +10,13 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
+from ..internals import _cells_in
 from .members import cell_name, own_children, torch_name
 from .registry import add_module, new_parameter, refresh_sequence, register_parameter
 
 
 def _renumber(container: nn.Cell, modules: list[nn.Cell | None]) -> None:
-    container._cells.clear()
+    _cells_in(container).clear()
     for index, module in enumerate(modules):
         add_module(container, str(index), module)
     if isinstance(container, nn.SequentialCell):
@@ -25,7 +26,7 @@ def _renumber(container: nn.Cell, modules: list[nn.Cell | None]) -> None:
 def append_module(container: nn.Cell, module: nn.Cell | None) -> nn.Cell:
     if module is None and type(container) is nn.CellList:
         container.__class__ = ModuleList  # a CellList that holds None can no longer grow or be sliced
-    add_module(container, str(len(container._cells)), module)
+    add_module(container, str(len(_cells_in(container))), module)
     return container
 
 
@@ -36,7 +37,7 @@ def extend_modules(container: nn.Cell, modules: Iterable[nn.Cell | None]) -> nn.
 
 
 def insert_module(container: nn.Cell, index: int, module: nn.Cell) -> nn.Cell:
-    modules = list(container._cells.values())
+    modules = list(_cells_in(container).values())
     modules.insert(index, module)
     _renumber(container, modules)
     return container
@@ -44,7 +45,7 @@ def insert_module(container: nn.Cell, index: int, module: nn.Cell) -> nn.Cell:
 
 def pop_module(container: nn.Cell, key: int | slice) -> Any:
     popped = container[key]
-    modules = list(container._cells.values())
+    modules = list(_cells_in(container).values())
     del modules[key]
     _renumber(container, modules)
     return popped
@@ -62,10 +63,10 @@ class _ListOfModules:
     pop = pop_module
 
     def __iter__(self) -> Iterator[nn.Cell]:
-        return iter(self._cells.values())
+        return iter(_cells_in(self).values())
 
     def __setitem__(self, index: int, module: nn.Cell | None) -> None:
-        add_module(self, list(self._cells)[operator.index(index)], module)
+        add_module(self, list(_cells_in(self))[operator.index(index)], module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
@@ -90,8 +91,8 @@ class Sequential(_ListOfModules, nn.SequentialCell):
 
     def __getitem__(self, index: int | slice) -> nn.Cell:
         if isinstance(index, slice):
-            return type(self)(OrderedDict(list(self._cells.items())[index]))
-        return list(self._cells.values())[int(index)]
+            return type(self)(OrderedDict(list(_cells_in(self).items())[index]))
+        return list(_cells_in(self).values())[int(index)]
 
     def __add__(self, other: Iterable[nn.Cell]) -> Sequential:
         return Sequential(*self, *other)
@@ -120,8 +121,8 @@ class ModuleList(_ListOfModules, nn.CellList):
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return type(self)(list(self._cells.values())[index])
-        return list(self._cells.values())[int(index)]
+            return type(self)(list(_cells_in(self).values())[index])
+        return list(_cells_in(self).values())[int(index)]
 
     def __add__(self, other: Iterable[nn.Cell]) -> ModuleList:
         return ModuleList([*self, *other])
@@ -141,16 +142,16 @@ class ModuleDict(nn.Cell):
         self.update(() if modules is None else modules)
 
     def __getitem__(self, key: str) -> nn.Cell:
-        return self._cells[cell_name(key)]
+        return _cells_in(self)[cell_name(key)]
 
     def __setitem__(self, key: str, module: nn.Cell | None) -> None:
         add_module(self, key, module)
 
     def __delitem__(self, key: str) -> None:
-        del self._cells[cell_name(key)]
+        del _cells_in(self)[cell_name(key)]
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(_cells_in(self))
 
     def __bool__(self) -> bool:
         return len(self) > 0
@@ -159,13 +160,13 @@ class ModuleDict(nn.Cell):
         return iter(self.keys())
 
     def __contains__(self, key: str) -> bool:
-        return cell_name(key) in self._cells
+        return cell_name(key) in _cells_in(self)
 
     def keys(self) -> Any:
         return own_children(self).keys()
 
     def values(self) -> Any:
-        return self._cells.values()
+        return _cells_in(self).values()
 
     def items(self) -> Any:
         return own_children(self).items()
@@ -175,10 +176,10 @@ class ModuleDict(nn.Cell):
             self[key] = module
 
     def pop(self, key: str) -> nn.Cell:
-        return self._cells.pop(cell_name(key))
+        return _cells_in(self).pop(cell_name(key))
 
     def clear(self) -> None:
-        self._cells.clear()
+        _cells_in(self).clear()
 
 
 def _store(cell: nn.Cell, key: str, value: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
+from ..internals import _buffers_in, _cells_in, _parameters_in
 from ..layer_names import _STATISTICS, INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
 
 
@@ -53,13 +54,13 @@ def _inner_cells(cell: nn.Cell) -> tuple[str, ...]:
 def _stored_parameters(cell: nn.Cell) -> Iterator[tuple[str, ms.Parameter, bool]]:
     """Each Parameter with PyTorch's name, and whether PyTorch keeps it as a buffer."""
     renamed = renamed_parameters(cell)
-    stored = list(cell._params.items())
+    stored = list(_parameters_in(cell).items())
     if native_class_name(cell) in ("LSTM", "GRU", "RNN") and "w_ih_list" in vars(cell):
         layers = [name.rpartition("_l")[2] for name, _ in stored]
         stored.sort(key=lambda item: layers.index(item[0].rpartition("_l")[2]))
     for inner in _inner_cells(cell):
-        if cell._cells.get(inner) is not None:
-            stored += cell._cells[inner].parameters_and_names(inner)
+        if _cells_in(cell).get(inner) is not None:
+            stored += _cells_in(cell)[inner].parameters_and_names(inner)
     for path, parameter in stored:
         yield renamed.get(path, torch_name(path)), parameter, renamed.get(path) in _STATISTICS
 
@@ -81,13 +82,13 @@ def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
     found = {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if is_buffer}
     if found.get("running_mean") is not None and not hasattr(type(cell), "native_names"):
         found["num_batches_tracked"] = _batch_counter(cell)
-    return {**found, **{torch_name(name): buffer for name, buffer in cell._buffers.items()}}
+    return {**found, **{torch_name(name): buffer for name, buffer in _buffers_in(cell).items()}}
 
 
 def own_children(cell: nn.Cell) -> dict[str, nn.Cell | None]:
     """The children of a Cell, with repeated ones and those set to None."""
     inner = _inner_cells(cell)
-    return {torch_name(name): child for name, child in cell._cells.items() if name not in inner}
+    return {torch_name(name): child for name, child in _cells_in(cell).items() if name not in inner}
 
 
 def named_children(cell: nn.Cell) -> Iterator[tuple[str, nn.Cell]]:

@@ -8,6 +8,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..errors import unsupported
+from ..internals import _cells_in, _parameters_in, _unrecorded
 from ..memory import _store
 from .attributes import attribute, class_name
 from .containers import ModuleDict, ModuleList
@@ -25,7 +26,7 @@ class _Steps(ModuleList):
         return list(own_parameters(self).values())
 
     def inverted(self, weight: Any) -> list:
-        with ms._no_grad():
+        with _unrecorded():
             for step in reversed(list(self)):
                 weight = step.right_inverse(weight) if hasattr(step, "right_inverse") else weight
         return [weight] if isinstance(weight, ms.Tensor) else list(weight)
@@ -41,7 +42,7 @@ def register_parametrization(
     module: nn.Cell, tensor_name: str, parametrization: nn.Cell, *, unsafe: bool = False
 ) -> nn.Cell:
     parametrization.set_train(module.training or not _knows_its_mode(module))
-    if "parametrizations" not in module._cells:
+    if "parametrizations" not in _cells_in(module):
         module.parametrizations = ModuleDict()
         name = f"Parametrized{class_name(type(module))}"
         module.__class__ = type(name, (type(module),), {"torch_class_name": name} if _is_native(module) else {})
@@ -49,9 +50,9 @@ def register_parametrization(
         module.parametrizations[tensor_name].append(parametrization)
         return module
     owner, kept_as = locate_member(module, tensor_name)
-    if owner is not module or kept_as not in module._params:
+    if owner is not module or kept_as not in _parameters_in(module):
         unsupported("TM103", f"only a layer's own parameter can be parametrized, and {tensor_name!r} is none")
-    steps, weight = _Steps([parametrization]), module._params.pop(kept_as)
+    steps, weight = _Steps([parametrization]), _parameters_in(module).pop(kept_as)
     originals = steps.inverted(weight)
     if len(originals) == 1:
         steps.original = weight if originals[0] is weight else weight.set_data(originals[0] * 1)
@@ -109,7 +110,7 @@ def parametrized_weight_norm(module: nn.Cell, name: str = "weight", dim: int | N
     """`weight_norm` with the keys `parametrizations.weight.original0` and `original1`. It loads the old keys too."""
 
     def rename(cell: nn.Cell, state: dict[str, Any], prefix: str, *_: Any) -> None:
-        for index, suffix in enumerate(("_g", "_v") if "parametrizations" in cell._cells else ()):
+        for index, suffix in enumerate(("_g", "_v") if "parametrizations" in _cells_in(cell) else ()):
             if prefix + name + suffix in state:
                 state[f"{prefix}parametrizations.{name}.original{index}"] = state.pop(prefix + name + suffix)
 

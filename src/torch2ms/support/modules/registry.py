@@ -10,6 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _buffers_in, _cells_in, _note_numbered_cells, _parameters_in, _replace_tensors, _unsaved_buffers
 from ..memory import _store, owns_memory
 from .members import cell_name, modules, own_buffers, own_children, own_parameters, renamed_parameters
 
@@ -25,7 +26,7 @@ def locate_member(cell: nn.Cell, name: str) -> tuple[nn.Cell, str]:
 
 def _vacate(cell: nn.Cell, name: str, keep: dict) -> None:
     """Forget a member of another kind that has the name."""
-    for table in (vars(cell), cell._params, cell._buffers, cell._cells):
+    for table in (vars(cell), _parameters_in(cell), _buffers_in(cell), _cells_in(cell)):
         if table is not keep:
             table.pop(name, None)
 
@@ -39,26 +40,26 @@ def add_module(cell: nn.Cell, name: str, module: nn.Cell | None) -> None:
         raise TypeError(f"{type(module).__name__} is not a Cell")
     if module is not None and re.fullmatch(r"[\w-]+", name, re.ASCII):  # MindSpore refuses other prefixes
         module.update_parameters_name(name + ".")
-    _vacate(cell, name, cell._cells)
-    cell._cells[name] = module
+    _vacate(cell, name, _cells_in(cell))
+    _cells_in(cell)[name] = module
     if isinstance(cell, nn.SequentialCell):
         refresh_sequence(cell)
 
 
 def refresh_sequence(cell: nn.SequentialCell) -> None:
     """Make a SequentialCell run the children that it has now."""
-    cell.cell_list = list(cell._cells.values())
-    cell._is_dynamic_name = [name.isdigit() for name in cell._cells]
+    cell.cell_list = list(_cells_in(cell).values())
+    _note_numbered_cells(cell)
 
 
 def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> None:
     owner, name = locate_member(cell, name)
-    _vacate(owner, name, owner._params)
+    _vacate(owner, name, _parameters_in(owner))
     if isinstance(param, ms.Parameter):
-        owner._params.setdefault(name, None)
+        _parameters_in(owner).setdefault(name, None)
         owner.insert_param_to_cell(name, param)
     elif param is None:  # `load_param_into_net` and compiling fail on a None among the parameters
-        owner._params.pop(name, None)
+        _parameters_in(owner).pop(name, None)
         vars(owner)[name] = None
     else:
         raise TypeError(f"cannot assign a {type(param).__name__} to the parameter {name!r}")
@@ -70,19 +71,19 @@ def register_parameter(cell: nn.Cell, name: str, param: ms.Parameter | None) -> 
 
 def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persistent: bool = True) -> None:
     owner, name = locate_member(cell, name)
-    if name in owner._params and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
-        statistic = owner._params[name]
+    if name in _parameters_in(owner) and tensor is not None:  # a moving statistic, which MindSpore keeps as a Parameter
+        statistic = _parameters_in(owner)[name]
         if statistic.shape == tensor.shape:
             _store(statistic, tensor)
         else:
             statistic.set_data(ops.stop_gradient(tensor).copy())
         return
-    _vacate(owner, name, owner._buffers)
-    owner._buffers[name] = tensor
+    _vacate(owner, name, _buffers_in(owner))
+    _buffers_in(owner)[name] = tensor
     if persistent:
-        owner._non_persistent_buffers_set.discard(name)
+        _unsaved_buffers(owner).discard(name)
     else:
-        owner._non_persistent_buffers_set.add(name)
+        _unsaved_buffers(owner).add(name)
 
 
 class _MemberTable(MutableMapping):
@@ -120,7 +121,7 @@ def _put_parameter(cell: nn.Cell, name: str, tensor: ms.Tensor | None) -> None:
         owner, name = locate_member(cell, name)
         tensor.inited_param = None  # what a Cell asks of each entry when it lists its parameters
         tensor.name = f"{name}{id(tensor)}"
-        owner._params[name] = tensor
+        _parameters_in(owner)[name] = tensor
 
 
 def child_table(cell: nn.Cell) -> MutableMapping:
@@ -136,7 +137,7 @@ def buffer_table(cell: nn.Cell) -> MutableMapping:
 
 
 def replace_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None) -> None:
-    register_buffer(cell, name, tensor, cell_name(name) not in cell._non_persistent_buffers_set)
+    register_buffer(cell, name, tensor, cell_name(name) not in _unsaved_buffers(cell))
 
 
 def _member(cell: nn.Cell, target: str, members: Callable) -> Any:
@@ -183,7 +184,7 @@ def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Paramete
 
 def cast_floats(cell: nn.Cell, dtype: Any) -> nn.Cell:
     """`Module.float` and its kin. `Cell.to` would also drop the imaginary part of a complex parameter."""
-    return cell._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+    return _replace_tensors(cell, lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
 
 def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
@@ -191,7 +192,7 @@ def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
     for module in modules(cell):
         for name, buffer in own_buffers(module).items():
             if buffer is not None and not buffer.is_floating_point():
-                (vars(module) if name in vars(module) else module._buffers)[cell_name(name)] = buffer.astype(dtype)
+                (vars(module) if name in vars(module) else _buffers_in(module))[cell_name(name)] = buffer.astype(dtype)
     return nn.Cell.to(cell, dtype)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from mindspore import nn
 
 from ..errors import unsupported
+from ..internals import _OPERATORS
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.Conv1dTranspose, nn.Conv2dTranspose, nn.Conv3dTranspose)
 _POOLS = (nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d, nn.AvgPool1d, nn.AvgPool2d, nn.AvgPool3d)
@@ -70,7 +71,7 @@ def layer_settings(layer: Any) -> dict[str, Any]:
         numbers = {"num_features": norm.num_features, "eps": norm.eps, "momentum": round(norm.momentum, 12)}
         return {**numbers, "affine": True, "track_running_stats": True}
     if kind is nn.LayerNorm:
-        return {"normalized_shape": tuple(layer.gamma.shape), "eps": layer.epsilon, "elementwise_affine": True}
+        return {"normalized_shape": tuple(layer.normalized_shape), "eps": layer.epsilon, "elementwise_affine": True}
     if kind is nn.Embedding:
         return {"num_embeddings": layer.vocab_size, "embedding_dim": layer.embedding_size, "max_norm": None}
     if kind is nn.Dropout:
@@ -141,5 +142,5 @@ def change_setting(layer: Any, name: str, value: Any) -> None:
     if fresh is None:
         message = f"`{name}` of a {type(layer).__name__} can't be changed once it is built; build a new layer"
         unsupported("TM103", message)
-    plumbing = set(vars(nn.Cell())) - {"_primitives"}
+    plumbing = set(vars(nn.Cell())) - {_OPERATORS}
     vars(layer).update({key: item for key, item in vars(fresh).items() if key not in plumbing})

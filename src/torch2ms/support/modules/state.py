@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _loading_hooks, _saving_hooks, _unsaved_buffers
 from ..layer_names import WIDER_WEIGHTS
 from ..memory import _store
 from .members import cell_name, native_class_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
@@ -27,14 +28,14 @@ class IncompatibleKeys(NamedTuple):
 
 def _own_state(cell: nn.Cell) -> dict[str, ms.Tensor]:
     tensors = {**own_parameters(cell), **own_buffers(cell)}
-    left_out = cell._non_persistent_buffers_set
+    left_out = _unsaved_buffers(cell)
     return {name: tensor for name, tensor in tensors.items() if tensor is not None and cell_name(name) not in left_out}
 
 
 def state_dict(cell: nn.Cell, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
     """Parameters and buffers by their paths. The tensors share memory with the network's."""
     state = OrderedDict() if destination is None else destination
-    for hook in cell._state_dict_pre_hooks.values():
+    for hook in _saving_hooks(cell, after=False):
         hook(cell, prefix, keep_vars)
     for name, tensor in _own_state(cell).items():
         value, shape = tensor if keep_vars else tensor.data, shape_in_torch(cell, name, tensor)
@@ -45,7 +46,7 @@ def state_dict(cell: nn.Cell, destination: Any = None, prefix: str = "", keep_va
         if child is not None:
             save = overridden(child, "state_dict") or partial(state_dict, child)
             save(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-    for hook in cell._state_dict_hooks.values():
+    for hook in _saving_hooks(cell, after=True):
         hook(cell, state, prefix, {})
     return state
 
@@ -61,7 +62,7 @@ def load_own_state(
     error_msgs: list[str],
 ) -> None:
     """Load one Cell without its children, and add what is amiss to the three lists."""
-    for hook in cell._load_state_dict_pre_hooks.values():
+    for hook in _loading_hooks(cell, after=False):
         hook(cell, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
     tensors = _own_state(cell)
     for name, tensor in tensors.items():
@@ -112,7 +113,7 @@ def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool =
             if child is not None:
                 inner = f"{prefix}{name}."
                 load(child, {key: value for key, value in state.items() if key.startswith(inner)}, inner)
-        for hook in module._load_state_dict_post_hooks.values():
+        for hook in _loading_hooks(module, after=True):
             hook(module, result)
 
     load(cell, dict(state_dict), "")

@@ -7,8 +7,8 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
-from mindspore.graph.api import _pynative_executor
 
+from ..internals import _may_record
 from ..layers.dropout import Dropout
 from ..layers.linear import Linear
 from ..layers.normalization import LayerNorm
@@ -153,7 +153,7 @@ class TransformerEncoder(nn.Cell):
         """At inference PyTorch leaves trailing padding out, and gives zeros in its place."""
         if not self.use_nested_tensor or self.layers[0].training or mask is not None or padding is None:
             return False
-        if src.ndim != 3 or (_pynative_executor.enable_grad() and self.layers[0].trainable_params()):
+        if src.ndim != 3 or (_may_record() and self.layers[0].trainable_params()):
             return False
         return bool((np.diff((padding.asnumpy() != 0).astype(int)) >= 0).all())
 

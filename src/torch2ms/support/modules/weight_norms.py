@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _forward_pre_hooks, _parameters_in
 from ..layers.distance import lp_normalize
 from ..layers.widening import _rounded_once
 from ..memory import _store
@@ -36,7 +37,7 @@ class _ComputedWeight:
     def take_weight(self, cell: nn.Cell) -> ms.Tensor:
         """Remove the parameter, and give its values in PyTorch's shape."""
         owner, kept_as = locate_member(cell, self.name)
-        weight = owner._params.pop(kept_as)
+        weight = _parameters_in(owner).pop(kept_as)
         return ops.stop_gradient(weight).reshape(shape_in_torch(cell, self.name, weight))
 
     def compute_weight(self, cell: nn.Cell, training: bool = False) -> ms.Tensor:
@@ -57,13 +58,13 @@ class _ComputedWeight:
     @classmethod
     def detach(cls, cell: nn.Cell, name: str) -> nn.Cell:
         """Turn the weight back into a parameter."""
-        for key, hook in cell._forward_pre_hook.items():
+        for key, hook in _forward_pre_hooks(cell).items():
             if isinstance(hook, cls) and hook.name == name:
                 weight = hook.compute_weight(cell).reshape(hook.shape)
                 for member in hook.members:
                     delattr(cell, member)
                 setattr(*locate_member(cell, name), new_parameter(weight))
-                del cell._forward_pre_hook[key]
+                del _forward_pre_hooks(cell)[key]
                 return cell
         raise ValueError(f"no normalisation of {name!r} found in {type(cell).__name__}")
 

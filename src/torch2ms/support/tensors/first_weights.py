@@ -1,7 +1,4 @@
-"""Keep new layers out of NumPy's global stream, for a program that seeds it and draws from it.
-
-MindSpore's initializers take their seeds from that stream through a private function, which `seed_numpy` replaces.
-"""
+"""Keep new layers out of NumPy's global stream, for a program that seeds it and draws from it."""
 
 from __future__ import annotations
 
@@ -10,14 +7,14 @@ from typing import Any
 
 import numpy as np
 from mindspore import nn
-from mindspore.common import initializer
 
 from ..data.draws import layer_draws
+from ..internals import _seed_initializers_by
 
 
 def seed_numpy(seed: Any = None) -> None:
     """`np.random.seed`, after which NumPy gives the numbers that it gave beside PyTorch."""
-    initializer._numpy_seed = lambda: layer_draws.new_seed() or 1
+    _seed_initializers_by(lambda: layer_draws.new_seed() or 1)
     np.random.seed(seed)
 
 

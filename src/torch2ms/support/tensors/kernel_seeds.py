@@ -1,19 +1,17 @@
 """The seeds of MindSpore's random kernels.
 
-Under a global seed, each call of a random function is seeded from that seed and a counter for the function. MindSpore
-has no public way to read or restore these, so this module reaches for its private variables.
+Under a global seed, each call of a random function is seeded from that seed and a counter for the function.
 """
 
 from __future__ import annotations
 
 import hashlib
-import importlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-_seeds: Any = importlib.import_module("mindspore.common.seed")
+from ..internals import _seed_state, _set_seed_state
+
 #: How often each function has taken a seed.
 seeded_calls: Counter[str] = Counter()
 
@@ -27,7 +25,7 @@ class _Counters(dict):
 
     def __setitem__(self, key: tuple, value: int) -> None:
         seeded_calls[key[0]] += key in self
-        digest = hashlib.blake2b(f"{key[0]} {value} {_seeds._GLOBAL_SEED}".encode(), digest_size=6).digest()
+        digest = hashlib.blake2b(f"{key[0]} {value} {_seed_state()[0]}".encode(), digest_size=6).digest()
         super().__setitem__(key, int.from_bytes(digest, "little"))
 
 
@@ -42,19 +40,20 @@ class SeededDrawError(RuntimeError):
 
 def kernel_seeds() -> tuple[int | None, list[list]]:
     """The global seed, and a row for each counter."""
-    return _seeds._GLOBAL_SEED, [[*key, count] for key, count in _seeds._KERNEL_SEED.items()]
+    global_seed, counters = _seed_state()
+    return global_seed, [[*key, count] for key, count in counters.items()]
 
 
 def set_kernel_seeds(global_seed: int | None, counters: Iterable[list] = ()) -> None:
-    _seeds._GLOBAL_SEED = global_seed
-    _seeds._KERNEL_SEED = _Counters({(name, seed): count for name, seed, count in counters})
+    _set_seed_state(global_seed, _Counters({(name, seed): count for name, seed, count in counters}))
 
 
 @contextmanager
 def refusing_seeded_draws() -> Iterator[None]:
     """Inside the block, a random function raises if there is a global seed."""
-    counters, _seeds._KERNEL_SEED = _seeds._KERNEL_SEED, _Refusing()
+    global_seed, counters = _seed_state()
+    _set_seed_state(global_seed, _Refusing())
     try:
         yield
     finally:
-        _seeds._KERNEL_SEED = counters
+        _set_seed_state(global_seed, counters)

@@ -11,6 +11,7 @@ import mindspore as ms
 from mindspore import nn
 
 from ..errors import unsupported
+from ..internals import _unrecorded
 from ..layers.batch_norm import BatchNormBase
 from ..memory import _store
 from ..modules.copying import deep_copy
@@ -39,7 +40,7 @@ class AveragedModel(nn.Cell):
             averaged, copied = [], averaged + copied
         elif self.use_buffers:
             averaged, copied = averaged + copied, []
-        with ms._no_grad():
+        with _unrecorded():
             for mean, value in copied:
                 _store(mean, value)
             if self.multi_avg_fn and averaged:
@@ -108,7 +109,7 @@ def update_bn(loader: Iterable, model: nn.Cell, device: Any = None) -> None:
         norm.reset_running_stats()
         norm.momentum = None
     model.set_train()
-    with ms._no_grad():
+    with _unrecorded():
         for batch in loader:
             model(batch[0] if isinstance(batch, (list, tuple)) else batch)
     for norm, momentum in zip(norms, momenta):

@@ -10,6 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _unrecorded
 from ..modules.members import buffers, parameters
 from .collectives import ReduceOp, broadcast_from_rank, reduced_over_workers
 from .process_group import group_or_world
@@ -95,7 +96,7 @@ class _Averager:
     def average(self) -> None:
         self.is_due = False
         reached = [grad(weight) is not None for weight in self.weights]
-        with ms._no_grad():
+        with _unrecorded():
             local = [grad(w) if is_reached else ops.zeros_like(w) for w, is_reached in zip(self.weights, reached)]
             local.append(ms.Tensor(reached, ms.float32))
             if any(gradient.dtype == ms.float64 for gradient in local):  # the reducer computes in float32

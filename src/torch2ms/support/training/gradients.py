@@ -9,6 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..internals import _unrecorded
 from ..modules.members import parameters as parameters_of
 from .optimizer import clear_gradients
 from .tape import grad, overwrite_grad
@@ -45,7 +46,7 @@ def get_total_norm(
     order = float(norm_type)
     wide = ms.float64 if any(tensor.dtype == ms.float64 for tensor in tensors) else ms.float32
     dtypes = {tensor.dtype for tensor in tensors}
-    with ms._no_grad():
+    with _unrecorded():
         tensors = [ops.real(ops.abs(tensor)) if tensor.is_complex() else tensor for tensor in tensors]
         flat = ops.cat([(tensor if tensor.dtype == wide else tensor.astype(wide)).reshape(-1) for tensor in tensors])
         if math.isinf(order):
@@ -64,7 +65,7 @@ def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_typ
 
 def _scaled_to(gradients: Sequence[ms.Tensor], max_norm: float, total: ms.Tensor) -> tuple:
     factor = float(max_norm) / (total.item() + 1e-6)
-    with ms._no_grad():
+    with _unrecorded():
         return tuple(gradients) if factor >= 1 else tuple(gradient * factor for gradient in gradients)
 
 
@@ -94,6 +95,6 @@ def clip_grad_norm_(
 
 
 def clip_grad_value_(parameters: Any, clip_value: float, foreach: bool | None = None) -> None:
-    with ms._no_grad():
+    with _unrecorded():
         for parameter in _with_gradients(parameters):
             overwrite_grad(parameter, grad(parameter).clamp(-float(clip_value), float(clip_value)))

@@ -11,6 +11,7 @@ import mindspore as ms
 from mindspore import amp
 from mindspore.train.amp import AMP_AUTO_BLACK_LIST, AMP_AUTO_WHITE_LIST, AmpDecorator, AmpLevel
 
+from ..internals import _unrecorded
 from ..layers.widening import _blocks
 from .devices import Device, has_accelerator
 from .tape import grad, overwrite_grad
@@ -139,7 +140,7 @@ class GradScaler:
         if id(optimizer) in self._finite:
             raise RuntimeError("unscale_() has already been called on this optimizer since the last update()")
         reached = [p for group in optimizer.param_groups for p in group["params"] if grad(p) is not None]
-        with ms._no_grad():
+        with _unrecorded():
             self._finite[id(optimizer)] = not reached or bool(amp.all_finite(tuple(map(grad, reached))))
             for parameter in reached:
                 overwrite_grad(parameter, grad(parameter) * (1 / self.get_scale()))

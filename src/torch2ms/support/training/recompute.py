@@ -14,6 +14,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..internals import _unrecorded
 from ..tensors.kernel_seeds import seeded_calls
 from ..tensors.seeding import default_generator, fork_rng
 from .precision import current_precision
@@ -76,7 +77,7 @@ def activation_checkpoint(
     inputs = [value for value in args if isinstance(value, ms.Tensor)]
     # The reentrant kind gives no gradient at all unless an input needs one.
     if not is_grad_enabled() or (use_reentrant is not False and not any(map(requires_grad, inputs))):
-        with ms._no_grad():
+        with _unrecorded():
             return function(*args, **kwargs)
     block = _Block(functools.partial(function, *args, **kwargs), preserve_rng_state)
     draws_before = seeded_calls["dropout"]

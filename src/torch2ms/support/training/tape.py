@@ -1,7 +1,4 @@
-"""`backward()` and `.grad` on MindSpore's eager tape. Importing this module turns the tape on.
-
-The tape is private API of MindSpore, so no other module of this package touches it.
-"""
+"""`backward()` and `.grad` on MindSpore's eager tape. Importing this module turns the tape on."""
 
 from __future__ import annotations
 
@@ -17,61 +14,67 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..internals import (
+    _OTHER_VERSION,
+    _TESTED_WITH,
+    _allow_recording,
+    _gradient_of,
+    _has_history,
+    _is_leaf,
+    _is_tape_on,
+    _may_record,
+    _node_id,
+    _node_of,
+    _Operation,
+    _place_of,
+    _result_shape,
+    _run_backward,
+    _set_gradient,
+    _turn_tape_on,
+    _unrecorded,
+)
 from ..memory import owns_memory, snapshot
 from ..mends.view_gradients import _ViewGradients
 from .second_order import keep_history
 
-_TESTED_WITH = "2.10."
-_OTHER_VERSION = (
-    f"TM601 this port uses the eager tape of MindSpore {_TESTED_WITH}x, which is private API, "
-    f"and MindSpore {ms.__version__} is installed"
-)
-
-try:
-    from mindspore._c_expression import run_backward
-    from mindspore.common._grad_function import _Function
-    from mindspore.graph.api import _pynative_executor
-except ImportError as error:
-    raise ImportError(_OTHER_VERSION) from error
-
 if not ms.__version__.startswith(_TESTED_WITH):
     warnings.warn(f"{_OTHER_VERSION}; check it with `torch2ms verify`", stacklevel=1)
 
-_pynative_executor.set_grad_flag(True)
+_turn_tape_on()
 
 
 def start_tape() -> None:
     """Record operations in this thread. `ms.grad` and `ms.value_and_grad` stop that when they return."""
-    _pynative_executor.set_grad_flag(True)
+    _turn_tape_on()
 
 
 def is_grad_enabled() -> bool:
-    return _pynative_executor.enable_grad()
+    return _may_record()
 
 
 def switch_grad(enabled: bool) -> None:
-    _pynative_executor.set_enable_grad(bool(enabled))
+    _allow_recording(bool(enabled))
 
 
 def grad(tensor: Any) -> Any:
     """`tensor.grad`: None until a backward pass reaches the tensor."""
-    return tensor._grad if isinstance(tensor, ms.Tensor) else tensor.grad
+    return _gradient_of(tensor) if isinstance(tensor, ms.Tensor) else tensor.grad
 
 
 def set_grad(tensor: Any, value: Any) -> None:
     if isinstance(tensor, ms.Tensor):
-        tensor._grad = value if value is None or owns_memory(value) else snapshot(value)
+        _set_gradient(tensor, value if value is None or owns_memory(value) else snapshot(value))
     else:
         tensor.grad = value
 
 
 def overwrite_grad(tensor: ms.Tensor, value: ms.Tensor) -> None:
     """Change the gradient's values, for every name that is bound to it."""
-    gradient = tensor._grad
-    if gradient._requires_grad or not owns_memory(gradient):
-        tensor._grad = value
+    gradient = _gradient_of(tensor)
+    if _has_history(gradient) or not owns_memory(gradient):
+        _set_gradient(tensor, value)
     elif value is not gradient and value.size:
-        with ms._no_grad():
+        with _unrecorded():
             gradient.copy_(value)
 
 
@@ -79,45 +82,45 @@ def requires_grad(tensor: Any) -> bool:
     if not isinstance(tensor, ms.Tensor):
         return tensor.requires_grad
     # MindSpore also records masks and indices.
-    return tensor._requires_grad and (tensor.is_floating_point() or tensor.is_complex())
+    return _has_history(tensor) and (tensor.is_floating_point() or tensor.is_complex())
 
 
 def requires_grad_(tensor: ms.Tensor, requires_grad: bool = True) -> ms.Tensor:
     """MindSpore's method of this name returns None."""
-    if not tensor._is_leaf and "Like" in tensor._grad_node.name():  # MindSpore records even `zeros_like`
+    if not _is_leaf(tensor) and "Like" in _node_of(tensor).name():  # MindSpore records even `zeros_like`
         tensor.assign_value(ops.stop_gradient(tensor))
-    if requires_grad and not tensor._requires_grad and not owns_memory(tensor):  # writes to its `.data` would be lost
+    if requires_grad and not _has_history(tensor) and not owns_memory(tensor):  # writes to its `.data` would be lost
         tensor.assign_value(snapshot(tensor))
     tensor.requires_grad_(bool(requires_grad))
     return tensor
 
 
 def is_leaf(tensor: ms.Tensor) -> bool:
-    return tensor._is_leaf or not requires_grad(tensor)
+    return _is_leaf(tensor) or not requires_grad(tensor)
 
 
 def grad_fn(tensor: ms.Tensor) -> Any:
-    return None if is_leaf(tensor) else tensor._grad_node
+    return None if is_leaf(tensor) else _node_of(tensor)
 
 
 def detach_(tensor: ms.Tensor) -> ms.Tensor:
-    if not tensor._is_leaf:
+    if not _is_leaf(tensor):
         tensor.assign_value(ops.stop_gradient(tensor))
     return requires_grad_(tensor, False)
 
 
 def retain_grad(tensor: ms.Tensor) -> None:
     """Keep the gradient of an intermediate result. MindSpore's own way has no CPU kernel."""
-    if tensor._is_leaf or hasattr(tensor, "retains_grad"):
+    if _is_leaf(tensor) or hasattr(tensor, "retains_grad"):
         return
     tensor.retains_grad = True
     reference = weakref.ref(tensor)
 
     def keep(gradients: tuple) -> None:
-        if (target := reference()) is not None and (gradient := gradients[target._output_index]) is not None:
-            target._grad = gradient * 1 if target._grad is None else target._grad + gradient
+        if (target := reference()) is not None and (gradient := gradients[_place_of(target)]) is not None:
+            _set_gradient(target, gradient * 1 if grad(target) is None else grad(target) + gradient)
 
-    tensor._grad_node.register_prehook(keep)
+    _node_of(tensor).register_prehook(keep)
 
 
 def backward(
@@ -191,7 +194,7 @@ def _seeds(outputs: tuple, given: Any) -> tuple:
 
 
 def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: tuple, accumulate: bool) -> Any:
-    if not _pynative_executor.grad_flag():
+    if not _is_tape_on():
         raise RuntimeError(
             "TM602 the tape is off, so these gradients would be incomplete. It is off in a new thread and after "
             "ms.grad or ms.value_and_grad; call start_tape() of ms_support.training.tape before the forward pass"
@@ -207,11 +210,11 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         menders += keep_history(node, lossy) if create else ()
         if node.is_leaf():
             menders += [node.register_prehook(_own_copy)] if accumulate else ()
-        elif not isinstance(node, _Function) and 0 in node._input_metadata[0].shape:
+        elif not isinstance(node, _Operation) and 0 in _result_shape(node, 0):
             menders.append(node.register_hook(_zeros_if_empty))
     try:
         with _ViewGradients() if crosses_a_write else contextlib.nullcontext():
-            result = run_backward(
+            result = _run_backward(
                 outputs, seeds, bool(keep), bool(create), inputs, allow_unreachable=True, accumulate_grad=accumulate
             )
         for callback in list(_after_this_pass) if accumulate else ():
@@ -238,13 +241,13 @@ def recorded_operations(outputs: Sequence[ms.Tensor], inputs: Sequence[ms.Tensor
 
 def _nodes(outputs: Sequence[ms.Tensor], stops: Sequence[ms.Tensor] = ()) -> list:
     found = []
-    seen = {stop._grad_node._unique_id() for stop in stops if stop._grad_node is not None}
-    pending = [output._grad_node for output in outputs]
+    seen = {_node_id(_node_of(stop)) for stop in stops if _node_of(stop) is not None}
+    pending = [_node_of(output) for output in outputs]
     while pending:
         node = pending.pop()
-        if node is None or node._unique_id() in seen:
+        if node is None or _node_id(node) in seen:
             continue
-        seen.add(node._unique_id())
+        seen.add(_node_id(node))
         found.append(node)
         pending += [below for below, _ in node.next_functions]
     return found
@@ -262,7 +265,7 @@ def _own_copy(gradients: tuple) -> tuple:
     return tuple(None if gradient is None else gradient * 1 for gradient in gradients)
 
 
-class Function(_Function):
+class Function(_Operation):
     """An operation with a hand-written `backward`. It serves the tape and `ms.value_and_grad` alike."""
 
     _output_shapes: dict = {}
@@ -273,14 +276,14 @@ class Function(_Function):
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
-        if kwargs and cls.setup_context is _Function.setup_context:
+        if kwargs and cls.setup_context is _Operation.setup_context:
             bound = inspect.signature(cls.forward).bind(None, *args, **kwargs)
             bound.apply_defaults()
             args, kwargs = bound.args[1:], bound.kwargs
         result = super().apply(*args, **kwargs)
         for output in result if isinstance(result, tuple) else (result,):
-            if isinstance(node := getattr(output, "_grad_node", None), cls):
-                node._output_shapes = {**node._output_shapes, output._output_index: output.shape}
+            if isinstance(output, ms.Tensor) and isinstance(node := _node_of(output), cls):
+                node._output_shapes = {**node._output_shapes, _place_of(output): output.shape}
         return result
 
     @property
@@ -308,7 +311,7 @@ def _one_gradient_per_input(method: Any) -> Any:
 
 
 def _shape_of_output(node: Any, index: int) -> Sequence[int]:
-    return node._output_shapes[index] if isinstance(node, Function) else node._input_metadata[index].shape
+    return node._output_shapes[index] if isinstance(node, Function) else _result_shape(node, index)
 
 
 def _summed_to(gradient: ms.Tensor, shape: Sequence[int]) -> ms.Tensor:

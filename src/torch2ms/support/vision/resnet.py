@@ -10,6 +10,7 @@ import mindspore as ms
 from mindspore import nn
 
 from ..inplace import assign
+from ..internals import _has_forward_hook
 from ..layers.batch_norm import BatchNorm2d
 from ..layers.convolution import Conv2d
 from ..layers.linear import Linear
@@ -45,7 +46,7 @@ def conv1x1(in_planes: int, out_planes: int, stride: int = 1) -> Conv2d:
 def _rectified(relu: nn.Cell, norm: nn.Cell, output: ms.Tensor, shortcut: ms.Tensor | None = None) -> ms.Tensor:
     """torchvision adds and rectifies in place, which shows in the `output` of `norm` if a hook has kept it."""
     result = relu(output if shortcut is None else output + shortcut)
-    return assign(output, result, record=True) if norm._lazy_forward_hook else result
+    return assign(output, result, record=True) if _has_forward_hook(norm) else result
 
 
 class BasicBlock(nn.Cell):
