@@ -37,8 +37,15 @@ def test_dtypes_under_autocast():
         "        F.linear(a, x(2, 4)), attention(a, a, a)[0],\n"
         "        F.pad(low, (1, 1), 'reflect'), F.layer_norm(low, (4,), x(4)), nn.BatchNorm1d(3)(low), a.exp(),\n"
         "        F.scaled_dot_product_attention(a, a, a), nn.L1Loss()(low, low), a.double() @ x(4, 1).double()]\n"
+        "    found += [torch.addmm(x(2), a[0], x(4, 2)), F.local_response_norm(low[None], 2),\n"
+        "        F.local_response_norm(low, 2), nn.AdaptiveMaxPool3d(1)(low[None]), nn.LPPool3d(2, 1)(low[None]),\n"
+        "        nn.MaxUnpool1d(2)(*F.max_pool1d(low, 2, return_indices=True))]\n"
         "[each.dtype for each in found]"
     )
+
+
+def test_one_batch_norm_takes_two_dtypes_before_a_backward_pass():
+    agree("norm, a = nn.BatchNorm1d(3), x(4, 3)\nnorm(a), norm(a.half()).dtype, norm.running_var.round(decimals=2)")
 
 
 def test_views_of_bfloat16_pass_gradients():

@@ -65,6 +65,19 @@ def test_activations_keep_nan():
     agree(each(", ".join(f"nn.{layer}" for layer in layers.split()), holed(ROWS, "math.nan")))
 
 
+@pytest.mark.parametrize(
+    "result",
+    [
+        "F.normalize(a), F.cosine_similarity(a, a.flip(1))",
+        "F.cross_entropy(a, ints(8, 3), reduction='none')",
+        "F.scaled_dot_product_attention(a[None], x(1, 2, 8), x(1, 2, 8)).detach()",
+        "same(nn.RNN(8, 2, nonlinearity='relu'))(a[:, None])[0].detach()",
+    ],
+)
+def test_what_is_built_on_softmax_relu_or_a_bound_keeps_nan(result):
+    agree(f"a = {holed(ROWS, 'math.nan')}\n{result}")
+
+
 def test_resizing_by_weights_keeps_a_hole_small():
     agree(each("nn.Upsample(scale_factor=2, mode='bicubic')", holed(IMAGES, "math.nan")))
 

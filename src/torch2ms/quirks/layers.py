@@ -119,6 +119,8 @@ CONV1D_CHECKPOINT = Quirk(
     _CONV1D,
     is_silent=False,
     devices=EVERY_DEVICE,
+    condition=CONV1D_WEIGHT.condition,
+    excluded_by=CONV1D_WEIGHT.excluded_by,
     mend="mend_conv1d_checkpoints",
     remedy="Convert the weights with `--model`.",
 )

@@ -20,6 +20,7 @@ LOGARITHMS = Quirk(
     "t([1e-8]).log1p().item() > 0 and t([2.0] * 16).log2().floor().tolist() == [1] * 16",
     (
         *calls("log log_ log2 log10 log1p* expm1 logaddexp logsumexp logcumsumexp logit logdet xlog* entr"),
+        *calls("binary_cross_entropy BCELoss kl_div KLDivLoss"),
         "torch.distributions.*",
     ),
     spellings("log log2 log10 log1p expm1"),
@@ -30,7 +31,7 @@ TANH = Quirk(
     "tanh-saturates-early",
     "`tanh` is up to 1e-4 off near 1, which its gradient and `log(1 - tanh(x) ** 2)` magnify.",
     "bool((t([5.5] * 16).tanh() < 1).all())",
-    ("*.tanh", "torch.nn.Tanh"),
+    ("*.tanh", "*.[tT]anhshrink", "torch.nn.Tanh", "torch.nn.GRU*", "torch.nn.LSTM*", "torch.nn.RNN*"),
     (*spellings("tanh"), "nn.Tanh"),
     mend="mend_tanh",
     remedy="Write `1 - 2 * ops.sigmoid(-2 * x)` where the distance from 1 matters.",

@@ -5,16 +5,22 @@ from __future__ import annotations
 from ..analysis import layer_facts
 from ..analysis.facts import Fact
 from .model import Quirk, Use
+from .naming import calls
 
 _CASTS = ("*autocast", "Module.to", "Module.type", "Tensor.to", "Tensor.type", "torch.set_default_*")
 _IN_FLOAT32 = ("torch.nn.Conv*", "*.conv*d", "*AvgPool?d", "*.avg_pool?d", "*.PReLU", "*.prelu", "*[dt]shrink")
 _ROUNDED = ("*.BatchNorm?d", "*.LayerNorm", "*.MSELoss", "*.L1Loss", "*.mse_loss", "*.l1_loss", "*.CELU", "*.celu")
 _FLOAT64 = "the program names no float64"
+_AUTOCAST = "the program has no `autocast` for the CPU"
 _NARROW = "the program names no float16 or bfloat16, and has no `autocast` for the CPU"
 
 
 def _narrows(use: Use) -> Fact:
     return Fact.of(layer_facts.narrows_on_cpu(use.program).is_shown, True)
+
+
+def _autocasts(use: Use) -> Fact:
+    return Fact.of(layer_facts.autocasts_on_cpu(use.program).is_shown, True)
 
 
 def _has_float64(use: Use) -> Fact:
@@ -58,13 +64,31 @@ NARROW_LAYERS = Quirk(
 LAST_DIGIT = Quirk(
     "narrow-floats-round-otherwise",
     "On a CPU, norms, recurrent layers and some losses in float16 or bfloat16 can differ from PyTorch's in their last "
-    "digit. Under `autocast`, unpooling, local response norm and 3-D adaptive max pooling keep the narrow dtype, "
-    "where PyTorch takes float32.",
+    "digit.",
     "x = ops.arange(999).astype(ms.float16) / 7\nbool((ops.softsign(x) == x / (1 + x)).all())",
     ("*autocast", "Module.half", "Module.bfloat16"),
     condition=_narrows,
     excluded_by=_NARROW,
     remedy="Compare with the original in float32.",
+)
+SUMS_OF_PRODUCTS = Quirk(
+    "autocast-misses-added-products",
+    "Under `autocast`, a float32 bias plus a narrow product is float32, where PyTorch's `addmm` is narrow.",
+    "(t([1.0]) + t([[1.0]]).half() @ t([[1.0]]).half()).dtype == ms.float16",
+    calls("addmm addbmm baddbmm"),
+    condition=_autocasts,
+    excluded_by=_AUTOCAST,
+    form="`ms_support.add_product`",
+    remedy="Cast the sum to the product's dtype.",
+)
+OTHER_CASTS = Quirk(
+    "autocast-takes-other-dtypes",
+    "Inside `autocast` on a CPU, this function's result can have another dtype than PyTorch's.",
+    "t([2.0]).half().prod().dtype == ms.float32",
+    (*calls("prod cdist *quantile trace mv addmv addr *inverse *cholesky* polar"), "torch.linalg.*"),
+    condition=_autocasts,
+    excluded_by=_AUTOCAST,
+    remedy="Call it outside the block, on operands of the dtype that you want.",
 )
 BFLOAT16 = Quirk(
     "bfloat16-has-few-kernels",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...quirks.widths import SUMS_OF_PRODUCTS
 from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, SAME, Call, Rule
 from .builders import both, function, is_written_as, kept, supported
@@ -26,7 +27,8 @@ def _added(product: str) -> Callable[[Call], str]:
     def scaled(call: Call, operands: tuple[str, str], beta: str | None, alpha: str | None) -> str:
         result = product.format(*(f"{{{name}}}" for name in operands))
         scale, factor = (call[name].constant if name else 1 for name in (beta, alpha))
-        if scale == 1 and (factor == 1 or (isinstance(factor, int) and call.rule.name != "addr")):  # it takes booleans
+        is_plain = factor == 1 or (isinstance(factor, int) and call.rule.name != "addr")  # it takes booleans
+        if scale == 1 and is_plain and not (call.rule.name.endswith("mm") and call.meets(SUMS_OF_PRODUCTS)):
             return f"{{input}} + {result}" + f" * {{{alpha}}}" * (factor != 1)
         return f"ms_support.add_product({{input}}, {result}, {{{beta}}}{f', {{{alpha}}}' * bool(alpha)})"
 

@@ -31,7 +31,8 @@ def vector_length(input: Tensor, p: Any, dim: Any) -> Tensor:
 @_rounded_once()
 def lp_normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
     """Scale each vector along `dim` to length 1."""
-    return input / vector_length(input, p, dim).clamp(min=float(eps))
+    length = vector_length(input, p, dim)
+    return input / length.masked_fill(length < float(eps), float(eps))
 
 
 @_rounded_once()

@@ -10,6 +10,7 @@ from mindspore import Tensor, nn, ops
 
 from ..layer_names import _native_names
 from .base import Layer, blank_parameter, per_axis, refill
+from .pooling import avg_pool2d, avg_pool3d
 from .widening import _rounded_once
 
 
@@ -79,8 +80,10 @@ def rms_norm(input: Tensor, normalized_shape: Any, weight: Tensor | None = None,
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     if not input.size:
         return input
-    squares = (input * input).reshape(input.shape[0], 1, input.shape[1], -1)
-    mean = ops.avg_pool2d(ops.pad(squares, (0, 0, size // 2, (size - 1) // 2)), (size, 1), 1)
+    squares = ops.pad(
+        (input * input).reshape(input.shape[0], 1, input.shape[1], -1), (0, 0, size // 2, (size - 1) // 2)
+    )
+    mean = avg_pool2d(squares, (size, 1), 1) if input.ndim == 3 else avg_pool3d(squares[None], (1, size, 1), 1)
     return input / (mean.reshape(input.shape) * alpha + k) ** beta
 
 

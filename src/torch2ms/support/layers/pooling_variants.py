@@ -52,6 +52,7 @@ def _lp_pool(input: Tensor, rank: int, power: float, kernel: Any, stride: Any, c
     return from_volume((total.masked_fill(is_zero, 1.0) ** (1 / power)).masked_fill(is_zero, 0.0), input, rank)
 
 
+@_rounded_once("loss")
 def _max_unpool(
     input: Tensor, rank: int, indices: Tensor, kernel: Any, stride: Any, padding: Any, size: Sequence[int] | None
 ) -> Tensor:
@@ -88,6 +89,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = 
     return _adaptive_max_pool(input, 2, output_size, return_indices, fused)
 
 
+@_rounded_once("loss")
 def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = False, *, fused: bool = True) -> Any:
     return _adaptive_max_pool(input, 3, output_size, return_indices, fused)
 
@@ -100,6 +102,7 @@ def lp_pool2d(input: Tensor, norm_type: float, kernel_size: Any, stride: Any = N
     return _lp_pool(input, 2, norm_type, kernel_size, stride, ceil_mode)
 
 
+@_rounded_once("loss")
 def lp_pool3d(input: Tensor, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False) -> Tensor:
     return _lp_pool(input, 3, norm_type, kernel_size, stride, ceil_mode)
 
@@ -184,7 +187,8 @@ class AdaptiveMaxPool2d(_AdaptiveMaxPool, nn.AdaptiveMaxPool2d):
 
 
 class AdaptiveMaxPool3d(_AdaptiveMaxPool, nn.AdaptiveMaxPool3d):
-    _rank = 3
+    def construct(self, input: Tensor) -> Any:
+        return adaptive_max_pool3d(input, self.output_size, self.return_indices, fused=self.fused)
 
 
 class LPPool1d(_LPPool):
@@ -196,7 +200,8 @@ class LPPool2d(_LPPool):
 
 
 class LPPool3d(_LPPool):
-    _rank = 3
+    def construct(self, input: Tensor) -> Tensor:
+        return lp_pool3d(input, self.norm_type, self.kernel_size, self.stride, self.ceil_mode)
 
 
 class MaxUnpool1d(_MaxUnpool):

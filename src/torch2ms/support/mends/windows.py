@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
-from ..internals import _unrecorded
+from ..memory import _store
 from .kernels import _holds_floats, _patch_all
 
 
@@ -73,9 +73,8 @@ def _batch_norm(native: Any, input: ms.Tensor, *state: ms.Tensor) -> tuple:
     scale, shift, *statistics = (tensor.astype(ms.float32) for tensor in state[:4])
     moved = [ms.Parameter(ops.stop_gradient(tensor) * 1, requires_grad=False) for tensor in statistics]
     output, *rest = native(input.astype(ms.float32), scale, shift, *moved, *state[4:])
-    with _unrecorded():
-        for kept, new in zip(state[2:4], moved) if input.size and native.args[0].is_training else ():
-            kept.copy_(new.astype(kept.dtype))
+    for kept, new in zip(state[2:4], moved) if input.size and native.args[0].is_training else ():
+        _store(kept, new)
     return (output.astype(input.dtype), *rest)
 
 

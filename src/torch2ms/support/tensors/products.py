@@ -10,6 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..layers.widening import _rounded_once
 from .dtypes import is_integral
 from .reductions import vector_norm
 from .shapes import broadcast_tensors
@@ -25,6 +26,7 @@ def matmul(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
     return ops.matmul(input, other)
 
 
+@_rounded_once("product")
 def add_product(input: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
     """beta * input + alpha * product. With a beta of 0 the input does not count, even if it holds NaN."""
     if is_integral(product.dtype):
