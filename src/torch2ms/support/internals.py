@@ -184,4 +184,5 @@ def _set_seed_state(global_seed: int | None, counters: dict) -> None:
 
 def _seed_initializers_by(new_seed: Callable[[], int]) -> None:
     """They would take their seeds from NumPy's global stream."""
-    importlib.import_module("mindspore.common.initializer")._numpy_seed = new_seed
+    initializers: Any = importlib.import_module("mindspore.common.initializer")
+    initializers._numpy_seed = new_seed
