@@ -190,7 +190,7 @@ def _call_function(frame: Frame, node: ast.Call, function: Scope, skipped: int) 
 
 
 def _passed(frame: Frame, argument: ast.expr) -> Value:
-    return frame.values[argument].without(Trait.IMPORTED | Trait.VIEW)
+    return frame.values[argument].without(Trait.IMPORTED)
 
 
 def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> Value:

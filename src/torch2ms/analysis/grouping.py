@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from .syntax import bare_code, blocks_of
 
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))", re.M
@@ -49,7 +53,7 @@ class ModuleIndex:
             if not folder:
                 break
             folder = posixpath.dirname(folder)
-        return self._find_elsewhere(relative)
+        return None if name.partition(".")[0] in sys.stdlib_module_names else self._find_elsewhere(relative)
 
     def _find_elsewhere(self, relative: str) -> str | None:
         """A module in a folder that is added to the path, such as `src`; or the project is itself the package."""
@@ -62,22 +66,28 @@ class ModuleIndex:
         return inner if "" in self.files and inner and inner in self else None
 
 
-def _imported_files(path: str, text: str, index: ModuleIndex) -> Iterable[str]:
-    for dots, package, names, plain in _IMPORT.findall(text):
+def _files_of(index: ModuleIndex, path: str, level: int, name: str) -> Iterator[str]:
+    """The module's file, and those of the packages around it."""
+    stem = index.find(path, level, name)
+    while stem is not None:
+        if stem in index.files:
+            yield index.files[stem]
+        stem = posixpath.dirname(stem) if stem else None
+
+
+def _imported_files(path: str, code: str, index: ModuleIndex) -> Iterable[str]:
+    for dots, package, names, plain in _IMPORT.findall(code):
         if plain:
-            wanted = re.findall(r"[\w.]+", plain.partition("#")[0])
+            wanted = re.findall(r"[\w.]+", plain)
         else:
             wanted = [package, *(f"{package}.{name}".lstrip(".") for name in re.findall(r"\w+", names))]
-        for name in wanted:
-            stem = index.find(path, len(dots), name)
-            while stem is not None:
-                if stem in index.files:
-                    yield index.files[stem]
-                stem = posixpath.dirname(stem) if stem else None
+        yield from (file for name in wanted for file in _files_of(index, path, len(dots), name))
 
 
 def programs(texts: Mapping[str, str], index: ModuleIndex) -> list[list[str]]:
     """Group the paths so that no file imports one in another group. Only one group's trees are in memory at once."""
+    if len(texts) > 1:
+        texts = {path: bare_code(text) for path, text in texts.items()}
     if sum(map(len, texts.values())) < _LARGEST_GUESS and any(
         call in text for text in texts.values() for call in _LOADS_BY_NAME
     ):
@@ -96,3 +106,52 @@ def programs(texts: Mapping[str, str], index: ModuleIndex) -> list[list[str]]:
     for path in texts:
         groups.setdefault(root(path), []).append(path)
     return list(groups.values())
+
+
+def _imports(block: list[ast.stmt]) -> Iterator[tuple[int, str]]:
+    """The leading dots and the name of each module that may be imported by these statements, or by any inside them."""
+    for node in block:
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.level, node.module or ""
+            yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
+        else:
+            yield from (found for inner in blocks_of(node) for found in _imports(inner))
+
+
+def _loaded_by_name(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    for node in ast.walk(tree):
+        callee = getattr(node, "func", None)
+        if getattr(callee, "attr", getattr(callee, "id", "")) in ("import_module", "__import__"):
+            texts = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+            yield from ((0, text) for text in texts if isinstance(text, str) and re.fullmatch(r"\w[\w.]*", text))
+
+
+def concerned(
+    files: Mapping[str, tuple[str, ast.Module]], index: ModuleIndex, is_pytorch: Callable[[str], bool]
+) -> set[str]:
+    """Of these texts and trees: those that import PyTorch, directly or not, and all that those import."""
+    imported: dict[str, set[str]] = {}
+    importers: dict[str, set[str]] = {}
+    direct = set()
+    for path, (text, tree) in files.items():
+        by_name = _loaded_by_name(tree) if any(call in text for call in _LOADS_BY_NAME) else ()
+        imported[path] = set()
+        for level, name in {*_imports(tree.body), *by_name}:
+            found = set(_files_of(index, path, level, name))
+            imported[path] |= found
+            if not level and not found and is_pytorch(name):
+                direct.add(path)
+        for other in imported[path]:
+            importers.setdefault(other, set()).add(path)
+    return _reached(_reached(direct, importers), imported)
+
+
+def _reached(start: set[str], edges: Mapping[str, set[str]]) -> set[str]:
+    reached, pending = set(start), list(start)
+    while pending:
+        fresh = edges.get(pending.pop(), set()) - reached
+        reached |= fresh
+        pending += fresh
+    return reached

@@ -7,21 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .program import Scope
+from .syntax import blocks_of
 
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 #: What is inside these runs at another time.
 _DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
 _SEE_VARIABLES = ("locals", "globals", "vars", "eval", "exec")
 _EVERYTHING = -1
-
-
-def blocks_of(statement: ast.AST) -> Iterator[list[ast.stmt]]:
-    for name in _BLOCKS:
-        block = getattr(statement, name, None)
-        if block and name in ("handlers", "cases"):
-            yield from (clause.body for clause in block)
-        elif block and isinstance(block, list):
-            yield block
 
 
 def statements_of(scope: Scope) -> list[ast.stmt]:

@@ -69,6 +69,9 @@ def _member_of_anything(program: Program, receiver: Value, name: str, is_call: b
         return None
     rule = found[0]
     has_rival = is_the_projects or name in SHARED_NAMES or receiver.may_be(Kind.FOREIGN | Kind.OBJECT)
+    is_blind = not receiver.may_be(Kind.TENSOR | Kind.MODULE) and rule is tensor_rule
+    if is_call and is_blind and name not in TENSOR_ONLY_NAMES:
+        has_rival = True
     if not is_call and name in program.module_attributes:
         has_rival = True
     sure = Receiver.UNSURE if has_rival or len(found) > 1 else Receiver.KNOWN

@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from .apis import Receiver, Target
-from .liveness import blocks_of, bound_names, liveness, statements_of
+from .liveness import bound_names, liveness, statements_of
 from .program import ClassInfo, Program, Scope
+from .syntax import blocks_of
 from .values import Kind, Trait, Value
 
 _DESCRIBES = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "requires_grad"})
@@ -109,6 +110,10 @@ class _Ownership:
 
     def _is_new_result(self, call: ast.Call) -> bool:
         if (target := self.module.targets.get(call)) is not None:
+            if target.api.endswith("Tensor") and target.receiver is Receiver.NONE:  # given a tensor, it shares memory
+                return len(call.args) > 1 or all(
+                    self.module.value(part).is_a(Kind.INT | Kind.SEQUENCE) for part in call.args
+                )
             value = self.module.value(call)
             is_plain = value.is_a(Kind.TENSOR | Kind.NUMBER) and not value.has(Trait.VIEW | Trait.PARAMETER)
             return (

@@ -136,8 +136,10 @@ class ClassInfo:
 class ModuleInfo:
     """One file."""
 
-    def __init__(self, path: str, tree: ast.Module) -> None:
+    def __init__(self, path: str, tree: ast.Module, is_shipped: bool = False) -> None:
         self.path, self.tree = path, tree
+        #: The file is packaged for others to import, so code that is out of sight may call it.
+        self.is_shipped = is_shipped
         self.scope = Scope(tree, self, has_inner=True)
         self.values: dict[ast.AST, Value] = {}
         #: What each call of a PyTorch API refers to.
@@ -245,8 +247,6 @@ class Program:
         self.is_settled = False
         #: A backward pass may cross operations that an earlier one has crossed. The training pass finds that out.
         self.reuses_graphs = False
-        #: The project is packaged, so code that is out of sight may call it.
-        self.is_library = False
         #: The answers of `facts`.
         self.known: dict[object, Any] = {}
         self._uses: dict[tuple[str, int], bool] = {}
@@ -275,7 +275,8 @@ class Program:
     @cached_property
     def has_script(self) -> bool:
         """Some file is run, and the project is not packaged for others to import."""
-        return not self.is_library and any(module.does_work for module in self.modules.values())
+        modules = self.modules.values()
+        return any(module.does_work for module in modules) and not any(module.is_shipped for module in modules)
 
     @cached_property
     def is_whole(self) -> bool:

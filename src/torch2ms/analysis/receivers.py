@@ -84,7 +84,8 @@ def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, n
     if name == "numpy":
         return NUMPY
     result = result_of(frame, node, rule, [operand, *node.args])
-    if not receiver.kinds & (Kind.TENSOR | Kind.MODULE) and result.kinds & Kind.TENSOR:
+    is_telling = receiver.kinds & Kind.UNKNOWN and (name not in SHARED_NAMES or name in ("detach", "expand"))
+    if not receiver.kinds & (Kind.TENSOR | Kind.MODULE) and result.kinds & Kind.TENSOR and not is_telling:
         return Value(receiver.kinds, result.traits)
     return join(result, Value(receiver.kinds & (Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN))
 
@@ -96,11 +97,13 @@ def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: 
     if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
         is_other = receiver.may_be(Kind.FOREIGN | Kind.OBJECT) and not receiver.may_be(Kind.MODULE)
         return not is_other and (name not in SHARED_NAMES or name in _OF_MODULES_ONLY)
-    if name not in SHARED_NAMES:
-        return receiver.may_be(Kind.TENSOR) and not receiver.may_be(Kind.OBJECT)
+    if name not in SHARED_NAMES and receiver.may_be(Kind.TENSOR):
+        return not receiver.may_be(Kind.OBJECT)
     if receiver.may_be(Kind.FOREIGN) and not receiver.may_be(Kind.TENSOR) and name != "size":
         return False
-    if name in ("detach", "expand") or any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
+    if any(keyword.arg in ("dim", "keepdim") for keyword in node.keywords):
+        return True
+    if name in ("detach", "expand") and receiver.may_be(Kind.TENSOR):
         return True
     arguments = bound_arguments(frame, node, rule, [operand, *node.args])
     return arguments is not None and rule.needs_a_tensor(arguments, frame.program, frame.scope, node)

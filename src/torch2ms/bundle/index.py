@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from functools import cache
 from pathlib import Path
@@ -24,3 +25,15 @@ def public_names(text: str) -> list[str]:
 @cache
 def support_index() -> dict[str, str]:
     return {name: module for module, text in support_sources().items() for name in public_names(text)}
+
+
+@cache
+def support_tree(module: str) -> ast.Module:
+    return ast.parse(support_sources()[module])
+
+
+def bases_of(name: str) -> list[str]:
+    """The bases of a class of `ms_support`, as its module writes them."""
+    body = support_tree(support_index()[name]).body if name in support_index() else []
+    classes = (node for node in body if isinstance(node, ast.ClassDef) and node.name == name)
+    return [ast.unparse(base) for node in classes for base in node.bases]

@@ -13,7 +13,7 @@ from ..rules.templates.compiling import MARKED
 from ..rules.templates.libraries import import_lines
 from ..rules.templates.wrapping import wrap_lines
 from . import runtime_forms
-from .index import SUPPORT_FOLDER, support_index, support_sources
+from .index import SUPPORT_FOLDER, support_index, support_sources, support_tree
 
 _FORMS = "forms"
 _SUPPORT_NAME = re.compile("\0ms_support\0\\.(\\w+)")
@@ -26,7 +26,7 @@ class _Module:
 
     def __init__(self, name: str) -> None:
         self.name, self.lines = name, support_sources()[name].split("\n")
-        self.body = ast.parse(support_sources()[name]).body
+        self.body = support_tree(name).body
         self.binders: dict[str, list[ast.stmt]] = defaultdict(list)
         self.always: list[ast.stmt] = []
         for statement in self.body:
@@ -123,10 +123,10 @@ def _generate(names: Iterable[str], members: dict[str, list[str]]) -> dict[str, 
     return generated
 
 
-def _from_imports(names: Iterable[str]) -> str:
+def _from_imports(names: Iterable[str], prefix: str = "") -> str:
     by_module = defaultdict(list)
     for name in sorted(names):
-        by_module[support_index().get(name, _FORMS)].append(name)
+        by_module[support_index().get(name, _FORMS)].append(f"{name} as {prefix}{name}" if prefix else name)
     return "".join(f"from .{module} import {', '.join(group)}\n" for module, group in sorted(by_module.items()))
 
 
@@ -135,8 +135,7 @@ def _forms_module(definitions: Iterable[str], helpers: set[str]) -> str:
     # A parameter may have a helper's name, so helpers are imported under names that no signature has.
     body = _SUPPORT_NAME.sub(lambda match: f"_{match[1]}" if match[1] in helpers else match[1], body)
     libraries = "".join(f"{line}\n" for line in import_lines({name: name for name in MARKED.findall(body)}))
-    imports = _from_imports(helpers)
-    imports = re.sub(r"(?<=[t,] )(\w+)(?=,|\n)", r"\1 as _\1", imports)
+    imports = _from_imports(helpers, "_")
     return "\n".join(part for part in (_FORMS_TEXT, libraries, imports) if part) + "\n\n" + body.replace("\0", "")
 
 

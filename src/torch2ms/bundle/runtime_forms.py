@@ -115,7 +115,7 @@ def _definition(api: str) -> str:
         return f"{name} = {support(rule.runtime)}\n"
     if form == RUNTIME:
         raise Unsupported(f"{api} converts only in a plain call with its arguments written out")
-    body = [_refusal(api, dropped, signature.defaults.get(dropped)) for dropped in unconsumed(call, form)]
+    body = [line for name in unconsumed(call, form) for line in _refusal(api, name, signature.defaults.get(name))]
     if form == SAME:
         code = f"{signature.positional[0]}.{rule.name}({_forwarded(rule, True)})"
     else:
@@ -138,24 +138,29 @@ def _rendered(call: Call, form: str, forwarded: str) -> str:
     return code
 
 
-def _refusal(api: str, name: str, default: ast.expr | None) -> str:
+def _refusal(api: str, name: str, default: ast.expr | None) -> list[str]:
     usual = default_text(default).code if default else "None"
     test = f"{name} is not None" if usual == "None" and default else f"{name} != {usual}" if default else name
-    return f'if {test}:\n        {support("unsupported")}("TM103", "the argument `{name}` of {api} has no equal here")'
+    return [f"if {test}:", f'    {support("unsupported")}("TM103", "the argument `{name}` of {api} has no equal here")']
 
 
 def _as_subclass(code: str) -> tuple[str, str, bool] | None:
     """The class, the arguments and the mode of a form that merely builds one object."""
-    trains = code.endswith(".set_train()")
-    match = re.fullmatch("(\0\\w+\0(?:\\.\\w+)*\\.[A-Z]\\w*)\\((.*)\\)", code.removesuffix(".set_train()"), re.S)
-    if not match or not isinstance(ast.parse(f"f({match[2]})".replace("\0", ""), mode="eval").body.func, ast.Name):  # type: ignore[attr-defined]
+    call = ast.parse(code.replace("\0", "_"), mode="eval").body  # a mark is as long as what stands for it
+    trains = False
+    if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr == "set_train":
+        trains, call = not call.args, call.func.value
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute) or not call.func.attr[0].isupper():
         return None
-    return match[1], match[2], trains
+    if not code.startswith("\0") or any(isinstance(node, ast.Call) for node in ast.walk(call.func)):
+        return None
+    name_end, end = call.func.end_col_offset or 0, call.end_col_offset or 0
+    return code[:name_end], code[name_end + 1 : end - 1], trains
 
 
 def _class(name: str, rule: Rule, base: str, arguments: str, trains: bool, checks: list[str]) -> str:
     parameters = _parameters(rule)
-    lines = [check.replace("\n", "\n    ") for check in checks] + [f"super().__init__({arguments})"]
+    lines = [*checks, f"super().__init__({arguments})"]
     if is_layer(rule.api):
         signature = parse_signature(rule.signature or "")
         kept = [each for each in signature.names if each not in ("device", "dtype")]
@@ -166,8 +171,9 @@ def _class(name: str, rule: Rule, base: str, arguments: str, trains: bool, check
 
 
 def _callee(rule: Rule) -> str:
+    keywords = f"{support('with_dim')}(kwargs)" if "dim" in parse_signature(rule.signature or "").names else "kwargs"
     try:
-        return f"return {support(name_of(rule))}(receiver, *args, **kwargs)"
+        return f"return {support(name_of(rule))}(receiver, *args, **{keywords})"
     except Unsupported:
         return f'{support("unsupported")}("TM102", "MindSpore has no equal of this call of {rule.api}")'
 
@@ -180,10 +186,7 @@ def _dispatcher(method: str) -> str:
     }
     for owner, test in tests.items():
         if (rule := rules.find(f"{owner}.{method}")) and rule.signature is not None:
-            callee = _callee(rule)
-            if "dim" in parse_signature(rule.signature).names:
-                callee = callee.replace("**kwargs", f"**{support('with_dim')}(kwargs)")
-            lines += [f"if {test}:", f"    {callee}"]
+            lines += [f"if {test}:", f"    {_callee(rule)}"]
     return "\n    ".join([*lines, f"return receiver.{method}(*args, **kwargs)\n"])
 
 

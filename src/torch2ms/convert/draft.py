@@ -82,10 +82,7 @@ def draft_port(
         layout.plan(texts, project.root.name, project.is_packaged, earlier) if not target.lone else layout.lone(texts)
     )
     draft = Draft(project, target, plan, diff, diagnostics=list(project.diagnostics))
-    sources = {
-        name: Source(name, document.text, plan.support_import(name, document.text), isinstance(document, Notebook))
-        for name, document in project.documents.items()
-    }
+    sources = {name: _source(name, document, plan) for name, document in project.documents.items()}
     if progress:
         progress(0, len(sources))
     for done, converted in enumerate(convert_sources(list(sources.values()), jit=jit, names=project.words), 1):
@@ -98,13 +95,20 @@ def draft_port(
     return draft
 
 
+def _source(name: str, document: Document, plan: layout.Layout) -> Source:
+    statement = plan.support_import(name, document.text)
+    is_notebook = isinstance(document, Notebook)
+    return Source(
+        name, document.text, statement, is_notebook, plan.is_shipped(name), plan.starts_alone(name, statement)
+    )
+
+
 def _take(draft: Draft, source: Source, converted: Converted) -> None:
     name, document = source.path, draft.project.documents[source.path]
     text = converted.text
-    if converted.support:
-        text = draft.layout.also_on_its_own(name, text, source.support_import, converted.is_script)
-        if text != converted.text or source.support_import == layout.PLAIN_IMPORT:
-            draft.plain_users.add(name)
+    is_plain = source.support_import == layout.PLAIN_IMPORT or source.needs_fallback(converted.is_script)
+    if converted.support and is_plain:
+        draft.plain_users.add(name)
     try:
         if converted.error:
             raise unparsable(converted.error, source.text)

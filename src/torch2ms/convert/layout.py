@@ -8,8 +8,9 @@ import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from ..analysis.syntax import bare_code
 from .imports import RELATIVE, imported_names
 
 PLAIN_IMPORT = "import ms_support"
@@ -69,6 +70,7 @@ class Layout:
         if name.startswith(self.guests):
             return _relative_import(name, _package_of(name, self.imports))
         # A file that edits sys.path may not reach the package yet where the import goes.
+        text = bare_code(text)
         can_name_it = "sys.path" not in text
         names_it = can_name_it and re.search(rf"^(?:from|import) {re.escape(self.package)}\b", text, re.MULTILINE)
         if name.startswith(self.home) and (RELATIVE in self.imports[name] or not names_it):
@@ -76,18 +78,19 @@ class Layout:
         is_shipped = _package_of(name, self.imports)
         return f"from {self.package} import ms_support" if names_it or (is_shipped and can_name_it) else PLAIN_IMPORT
 
-    def also_on_its_own(self, name: str, text: str, statement: str, is_script: bool) -> str:
-        """Let a package's file find `ms_support` also when it is run, or imported, outside the package."""
+    def is_shipped(self, name: str) -> bool:
+        """The file lies in a package of a library."""
+        return self.package is not None and (name.startswith(self.home) or bool(_package_of(name, self.imports)))
+
+    def starts_alone(self, name: str, statement: str) -> Literal["never", "as a script", "always"]:
+        """When a package's file must find `ms_support` also if it is run, or imported, outside the package."""
         needs_package = RELATIVE in self.imports[name] and not self.is_loose
         is_outside = not name.startswith((self.home, *self.guests))
         if is_outside:
             needs_package |= bool({self.package, self.beside} & self.imports[name])
-        if statement == PLAIN_IMPORT or needs_package or not (is_script or self.is_loose):
-            return text
-        if not (is_outside or statement.startswith("from .")):
-            return text
-        either = rf"try:\n    \g<0>\nexcept ImportError:  # Started outside the package.\n    {PLAIN_IMPORT}\1"
-        return re.sub(rf"^{re.escape(statement)}((?: as \w+)?(?:  #.*)?)$", either, text, count=1, flags=re.MULTILINE)
+        if statement == PLAIN_IMPORT or needs_package or not (is_outside or statement.startswith("from .")):
+            return "never"
+        return "always" if self.is_loose else "as a script"
 
     def pointers(self, scripts: Iterable[str], plain_users: set[str], users: set[str]) -> dict[str, str]:
         """A small `ms_support.py` for each folder whose programs reach a plain import, and for guests among `users`."""

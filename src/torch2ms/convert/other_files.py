@@ -51,7 +51,7 @@ def _is_shell(path: Path) -> bool:
 
 def words(text: str) -> set[str]:
     """What `getattr(nn, name)` may be asked for."""
-    return set(re.findall(r"[A-Za-z_]\w*", text))
+    return {word for line in text.split("\n") for word in re.findall(r"[A-Za-z_]\w*", _without_comment(line))}
 
 
 def in_file(name: str, text: str) -> list[Diagnostic]:

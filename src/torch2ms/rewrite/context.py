@@ -8,20 +8,16 @@ from collections import Counter
 from itertools import accumulate
 
 from ..analysis.program import ModuleInfo, Program, Scope
+from ..analysis.syntax import COMMENT_OR_STRING, bare_code
 from ..diagnostics import Code, Diagnostic
 from ..rules.templates.precedence import binding_needed
 from ..rules.templates.rendering import Text, expression, is_atom
 from .records import Source
 from .text.editor import Editor, Located
 
-#: A comment, or a string that may hold a `#`.
-_COMMENT_OR_STRING = re.compile(
-    r'''(#[^\n]*)|"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\''''
-)
-
 
 def comments_in(code: str) -> list[str]:
-    return [comment for comment in _COMMENT_OR_STRING.findall(code) if comment] if "#" in code else []
+    return [comment for comment in COMMENT_OR_STRING.findall(code) if comment] if "#" in code else []
 
 
 class Context:
@@ -50,6 +46,8 @@ class Context:
         self.words: frozenset[str] = frozenset()
         #: Expressions to cut off from autograd, which the training pass chose.
         self.cuts: set[ast.AST] = set()
+        #: Calls that the training pass writes. The traversal rewrites only their arguments.
+        self.planned: set[ast.Call] = set()
         self._atoms: dict[ast.AST, bool] = {}
 
     @property
@@ -84,7 +82,7 @@ class Context:
         is_broken = "\n" in text.code and _breaks_outside_brackets(text.code) and not self._is_in_brackets(node)
         if is_broken or (not text.is_atom and text.binding(binding_needed(parent, node)) != text.code):
             text = Text(f"({text.code})")
-        self._keep_comments(node, text.code)
+        self.keep_comments(node, text.code)
         self._atoms[node] = text.is_atom
         self.editor.replace(node, text.code)
 
@@ -93,12 +91,13 @@ class Context:
         return _depth(before) > 0
 
     def replace_statement(self, node: ast.stmt, text: Text) -> None:
-        self._keep_comments(node, text.code)
+        self.keep_comments(node, text.code)
         self.editor.replace(node, text.code)
 
-    def _keep_comments(self, node: Located, code: str) -> None:
+    def keep_comments(self, node: Located, code: str, statement: ast.stmt | None = None) -> None:
+        """Move the node's comments that `code` lacks above its statement."""
         if node.lineno != node.end_lineno:
-            statement, kept = self.statement, comments_in(code)
+            statement, kept = statement or self.statement, comments_in(code)
             for comment in comments_in(self.editor.text(node)):
                 if comment not in kept:
                     self.editor.insert(
@@ -129,18 +128,14 @@ def _usual_quote(editor: Editor, module: ModuleInfo) -> str:
     return "'" if marks["'"] > marks['"'] else '"'
 
 
-def _without_strings(code: str) -> str:
-    return _COMMENT_OR_STRING.sub("", code)
-
-
 def _depth(code: str) -> int:
-    code = _without_strings(code)
+    code = bare_code(code)
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
 
 
 def _breaks_outside_brackets(code: str) -> bool:
     depth = 0
-    for line in _without_strings(code).split("\n")[:-1]:
+    for line in bare_code(code).split("\n")[:-1]:
         depth += _depth(line)
         if depth <= 0 and not line.endswith("\\"):
             return True
@@ -149,5 +144,5 @@ def _breaks_outside_brackets(code: str) -> bool:
 
 def _is_bracketed(code: str) -> bool:
     """The first bracket closes at the very end."""
-    depths = accumulate((character in "([{") - (character in ")]}") for character in _without_strings(code))
+    depths = accumulate((character in "([{") - (character in ")]}") for character in bare_code(code))
     return code.startswith("(") and sum(depth == 0 for depth in depths) == 1

@@ -9,12 +9,13 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ..analysis.grouping import ModuleIndex, programs
+from ..analysis.grouping import ModuleIndex, concerned, programs
 from ..analysis.inference import analyse
 from ..analysis.program import ModuleInfo, Program
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
-from ..rules import CATALOGUE
+from ..rules import CATALOGUE, is_torch
+from ..rules.libraries import library_remedy
 from ..rules.templates.wrapping import wrap_lines
 from .context import Context
 from .passes import graph_mode, imports, scripts, training, whole_models
@@ -53,12 +54,24 @@ def _room() -> Iterator[None]:
 
 
 def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words: frozenset[str]) -> list[Converted]:
-    results, modules = [], []
+    results, trees = [], {}
     for source in sources:
         try:
-            modules.append((source, ModuleInfo(source.path, parse(source.text))))
+            trees[source.path] = source.text, parse(source.text)
         except (SyntaxError, RecursionError) as error:
             results.append(Converted(source.path, source.text, error=error))
+    involved = concerned(trees, index, _is_built_on_pytorch)
+    parsed = [
+        (source, ModuleInfo(source.path, trees[source.path][1], source.is_shipped))
+        for source in sources
+        if source.path in trees
+    ]
+    modules = [(source, module) for source, module in parsed if source.path in involved]
+    results += [
+        Converted(source.path, source.text, is_script=module.is_script)
+        for source, module in parsed
+        if source.path not in involved
+    ]
     program = Program(CATALOGUE, [module for _, module in modules], index)
     try:
         analyse(program)
@@ -89,9 +102,14 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
     return results
 
 
+def _is_built_on_pytorch(name: str) -> bool:
+    return is_torch(name) or library_remedy(name) is not None
+
+
 def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> None:
     context.cuts.update(plan.cuts)
     context.compiled = graphs.compiled
+    context.planned = {*plan.natives, *(clip for step in plan.steps for clip in step.clips)}
     Traversal(context).visit(context.module.tree)
     graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..diagnostics import Diagnostic
 
@@ -18,6 +19,13 @@ class Source:
     #: The statement that binds the name `ms_support` in this file.
     support_import: str = "import ms_support"
     is_notebook: bool = False
+    #: The file is packaged for others to import, so its functions have callers out of sight.
+    is_shipped: bool = False
+    #: When `support_import` needs the plain import to fall back on, since the file may start outside its package.
+    starts_alone: Literal["never", "as a script", "always"] = "never"
+
+    def needs_fallback(self, is_script: bool) -> bool:
+        return self.starts_alone == "always" or (self.starts_alone == "as a script" and is_script)
 
 
 @dataclass

@@ -106,7 +106,9 @@ class Traversal:
         switch = writing_layers.switch_of(context, node)
         if target is not None:
             quirks.at_call(context, node, target)
-        if target is not None and writes.has_out(context, node, target):
+        if target is not None and node in context.planned:
+            context.apis[target.rule.api if target.rule else target.api] += 1
+        elif target is not None and writes.has_out(context, node, target):
             writes.rewrite_out(context, node, target)
         elif target is not None:
             (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(

@@ -11,7 +11,7 @@ from ...analysis import facts
 from ...analysis.binding import bind_anything, parse_signature
 from ...analysis.program import Program
 from ...bundle import runtime_forms
-from ...bundle.index import support_index, support_sources
+from ...bundle.index import bases_of
 from ...diagnostics.conversion import ARGUMENT, PATCH
 from ...rules import is_layer, is_package
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
@@ -130,8 +130,7 @@ def native_class(api: str) -> str:
 
 def support_base(name: str) -> str:
     """The native layer among the bases of a support class."""
-    match = re.search(rf"^class {name}\((.*)\):", support_sources().get(support_index().get(name, ""), ""), re.M)
-    return next((base for base in (match[1].split(", ") if match else ()) if base.startswith("nn.")), "")
+    return next((base for base in bases_of(name) if base.startswith("nn.")), "")
 
 
 def _generated_base(rule: Rule) -> str:

@@ -7,7 +7,7 @@ import re
 import sys
 from bisect import bisect_left, bisect_right
 
-from ...analysis.liveness import blocks_of
+from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_torch
@@ -128,6 +128,17 @@ def _is_imported_before(context: Context, place: ast.stmt, line: str) -> bool:
     return any(f"import {ast.unparse(alias)}" == line for statement in earlier for alias in statement.names)
 
 
+def _support_import(context: Context, is_used: bool) -> list[str]:
+    alias = _alias(context, "ms_support")
+    ending = "" if alias == "ms_support" else f" as {alias}"
+    ending += "" if is_used else "  # noqa: F401 (it corrects MindSpore; see the port's notes)"
+    statement = context.source.support_import + ending
+    if not context.source.needs_fallback(context.module.is_script):
+        return [statement]
+    otherwise = "except ImportError:  # Started outside the package."
+    return ["try:", f"    {statement}", otherwise, f"    import ms_support{ending}"]
+
+
 def finish(context: Context) -> tuple[str, set[str]]:
     """The port's text, and the names of `ms_support` that it uses."""
     editor, tree = context.editor, context.module.tree
@@ -149,9 +160,7 @@ def finish(context: Context) -> tuple[str, set[str]]:
     lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
     mends = context.mends if used or context.module.imports_torch else set()
     if used or mends:
-        alias = _alias(context, "ms_support")
-        statement = context.source.support_import + ("" if alias == "ms_support" else f" as {alias}")
-        lines.append(statement if used else f"{statement}  # noqa: F401 (it corrects MindSpore; see the port's notes)")
+        lines += _support_import(context, bool(used))
     block = "".join(f"{line}\n" for line in lines)
     if block and not isinstance(place, (ast.Import, ast.ImportFrom)) and not after.startswith("\n"):
         block += "\n"

@@ -11,7 +11,7 @@ from ...analysis.ownership import is_given_up, owns
 from ...analysis.program import ModuleInfo, Program, Scope
 from ...analysis.values import Kind, Trait, Value
 from ...quirks.writes import WRITES_ARE_LOST
-from ...rules.templates.rendering import Text
+from ...rules.templates.rendering import Text, is_pure
 from ..apply import quirks
 from ..apply.calls import bind_call, receiver_of, render_or_flag
 from ..context import Context
@@ -48,6 +48,11 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         context.replace(node, value)
         if isinstance(context.parent, ast.Expr) and isinstance(root := _chain(context.module, node)[1], ast.Name):
             context.replace_statement(context.parent, Text(f"{root.id} = {context.editor.text(context.parent)}"))
+    elif _fills_data(context, node, target):
+        data = context.text(operand)
+        value = render_or_flag(context, node, known, data)
+        context.replace(node, context.make("{data}.copy_({value})", data=data, value=value))
+        context.mends.update(() if _is_whole_parameter(context, operand) else [WRITES_ARE_LOST.mend])
     elif _is_native(node, target, name):
         context.apis[known.rule.api if known.rule else target.api] += 1
         context.mends.add(WRITES_ARE_LOST.mend)
@@ -55,6 +60,23 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
             quirks.at_use(context, node, f"Tensor.__{operator}__", "input, other", [operand, *node.args])
     elif not is_unsure or context.value(operand).may_be(Kind.TENSOR) or not context.program.defines(name):
         _overwrite(context, node, known, name)
+
+
+def _fills_data(context: Context, node: ast.Call, target: Target) -> bool:
+    """As `weight.data.normal_(0, 0.02)` does. There is no gradient to keep, so `copy_` of the new value serves."""
+    operand, name = operand_of(node, target), target.api.rpartition(".")[2]
+    is_data = isinstance(operand, ast.Attribute) and operand.attr == "data" and is_pure(operand)
+    if not is_data or target.receiver is not Receiver.KNOWN or name in (*_RESHAPES, "copy_"):
+        return False
+    given = map(context.value, (*node.args, *(keyword.value for keyword in node.keywords)))
+    has_numbers = not any(value.may_be(Kind.TENSOR | Kind.UNKNOWN) for value in given)
+    return not _is_native(node, target, name) or (has_numbers and _is_whole_parameter(context, operand))
+
+
+def _is_whole_parameter(context: Context, data: ast.expr) -> bool:
+    """Such a tensor is no view, so MindSpore's own `copy_` writes to it."""
+    value = context.value(getattr(data, "value", data))
+    return value.is_a(Kind.TENSOR | Kind.NONE) and value.has(Trait.PARAMETER) and not value.has(Trait.VIEW)
 
 
 def _is_native(node: ast.Call, target: Target, name: str) -> bool:

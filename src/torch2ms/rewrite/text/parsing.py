@@ -6,7 +6,7 @@ import ast
 import symtable
 from itertools import accumulate
 
-from ...analysis.liveness import blocks_of
+from ...analysis.syntax import blocks_of
 
 #: The deepest syntax tree that is converted. A sum of 500 terms is 500 deep.
 DEEPEST_TREE = 500

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
+from ...analysis.syntax import COMMENT_OR_STRING, bare_code
+
 WIDTH = 120
 _TOKEN = re.compile(
     r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blambda\b[^:]*:|\bfor\b.*?\bin\b|[()\[\]{},]|["']'''
@@ -15,19 +17,28 @@ _FROM_IMPORT = re.compile(r"(\s*from \S+ import )([^(].*)")
 def wrap_lines(text: str, untouched: Container[str]) -> str:
     """Lines in `untouched` are the owner's own, and stay. So do those inside a string."""
     lines = text.split("\n")
-    unit = "\t" if text.count("\n\t") > text.count("\n  ") else "    "
-    for index, line in enumerate(lines):
-        if len(line) > WIDTH and line not in untouched and not _is_in_f_string(text, line):
-            lines[index] = "\n".join(_wrap(line, unit))
+    too_long = [index for index, line in enumerate(lines) if len(line) > WIDTH and line not in untouched]
+    if not too_long:
+        return text
+    code = bare_code(text)
+    unit = "\t" if len(re.findall(r"\n\t+\S", code)) > len(re.findall(r"\n  +\S", code)) else "    "
+    in_strings = _lines_in_strings(text)
+    for index in too_long:
+        if index not in in_strings:
+            lines[index] = "\n".join(_wrap(lines[index], unit))
     return "\n".join(lines)
 
 
-def _is_in_f_string(text: str, line: str) -> bool:
-    """Only in an f-string can a line of text have been edited."""
-    if "{" not in line:
-        return False
-    before = text[: text.find(line)]
-    return bool(before.count('"""') % 2 or before.count("'''") % 2)
+def _lines_in_strings(text: str) -> set[int]:
+    """The lines that start inside a string. One of an f-string can have been edited."""
+    found: set[int] = set()
+    line = offset = 0
+    for match in COMMENT_OR_STRING.finditer(text):
+        if breaks := match[0].count("\n"):
+            line += text.count("\n", offset, match.start())
+            found.update(range(line + 1, line + breaks + 1))
+            line, offset = line + breaks, match.end()
+    return found
 
 
 def _wrap(line: str, unit: str) -> list[str]:

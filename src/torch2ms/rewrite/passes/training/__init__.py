@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from ....analysis.liveness import blocks_of
 from ....analysis.program import Program
+from ....analysis.syntax import blocks_of
 from ...context import Context
+from ...text.arguments import arguments_text
 from ..imports import remove_statements
 from .cuts import find_cuts
 from .flow import Flow
@@ -51,26 +52,31 @@ def _crosses_cells(step: Step, text: str) -> bool:
 
 def rewrite(context: Context, plan: Plan) -> None:
     """Called for each file after its expressions are rewritten, and before statements are removed."""
+    if (flow := plan.flow) is None:
+        return
     for call, template in plan.natives.items():
-        assert plan.flow is not None
-        if plan.flow.scope_of[call].module is context.module:
-            _make_native(context, call, template, arguments_of(plan.flow, call) or {})
+        if flow.scope_of[call].module is context.module:
+            _make_native(context, flow, call, template)
     taken: dict[ast.AST, set[str]] = {}
     for step in plan.steps:
         if step.scope.module is context.module:
-            _rewrite_step(context, step, taken.setdefault(step.scope.node, set()))
+            _rewrite_step(context, flow, step, taken.setdefault(step.scope.node, set()))
 
 
-def _make_native(context: Context, call: ast.Call, template: str, given: dict[str, ast.expr]) -> None:
-    editor = context.editor
-    written = _arguments(context, call)
-    callee, _, form = template.partition("(")
-    if "{arguments}" not in form and "#" not in written:
-        options = {name: editor.original(node) for name, node in given.items()}
-        written = form[:-1].format(first=written.removesuffix(_after_first_argument(written)).strip(), **options)
-    elif "{arguments}" not in form:
-        callee = "ms.experimental.optim.SGD"
-    editor.replace(call, f"{context.make(callee).code}({written})")
+def _make_native(context: Context, flow: Flow, call: ast.Call, template: str) -> None:
+    if template.endswith("({arguments})"):
+        text = context.make(template, arguments=arguments_text(context, call))
+    else:
+        text = context.make(template, first=call.args[0], **(arguments_of(flow, call) or {}))
+    _replace(context, flow, call, text.code)
+
+
+def _replace(context: Context, flow: Flow, call: ast.Call, code: str) -> None:
+    statement: ast.AST = call
+    while not isinstance(statement, ast.stmt):
+        statement = flow.parents[statement]
+    context.keep_comments(call, code, statement)
+    context.editor.replace(call, code)
 
 
 def _fresh(context: Context, name: str, taken: set[str]) -> str:
@@ -79,7 +85,7 @@ def _fresh(context: Context, name: str, taken: set[str]) -> str:
     return fresh
 
 
-def _rewrite_step(context: Context, step: Step, taken: set[str]) -> None:
+def _rewrite_step(context: Context, flow: Flow, step: Step, taken: set[str]) -> None:
     editor = context.editor
     function, gradient_function, gradients = (_fresh(context, n, taken) for n in ("forward_fn", "grad_fn", "grads"))
     context.removed.update((step.clear, step.backward))
@@ -108,23 +114,9 @@ def _rewrite_step(context: Context, step: Step, taken: set[str]) -> None:
         editor.replace_range(start, end, call)
 
     for clip in step.clips:
-        rest = _after_first_argument(_arguments(context, clip))
-        editor.replace(clip, f"{gradients} = {context.make('ms_support.clip_by_total_norm').code}({gradients}{rest})")
+        given = ", ".join([gradients, *map(editor.text, clip.args[1:]), *map(editor.text, clip.keywords)])
+        _replace(context, flow, clip, f"{gradients} = {context.make('ms_support.clip_by_total_norm').code}({given})")
     editor.replace(step.update, f"{optimizer}({gradients})")
-
-
-def _arguments(context: Context, call: ast.Call) -> str:
-    """The call has been rewritten as a whole, so its arguments are read back from the new text."""
-    return context.editor.text(call).partition("(")[2][:-1]
-
-
-def _after_first_argument(arguments: str) -> str:
-    depth = 0
-    for index, character in enumerate(arguments):
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and depth == 0:
-            return arguments[index:]
-    return ""
 
 
 def _one_level(context: Context) -> str:

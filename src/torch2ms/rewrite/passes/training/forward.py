@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ....analysis.liveness import blocks_of
 from ....analysis.program import Scope
+from ....analysis.syntax import blocks_of
 from ....analysis.values import Kind, Trait
 from .flow import Flow, Place, last_name
 

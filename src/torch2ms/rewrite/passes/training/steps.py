@@ -6,8 +6,9 @@ import ast
 from dataclasses import dataclass, field
 
 from ....analysis.binding import literal
-from ....analysis.liveness import blocks_of, liveness
+from ....analysis.liveness import liveness
 from ....analysis.program import ClassInfo, Scope
+from ....analysis.syntax import blocks_of
 from ....analysis.values import Kind, Trait
 from .coverage import Coverage
 from .flow import Flow, Place, last_name
@@ -59,7 +60,7 @@ class Step:
 
 def needs_tape(flow: Flow) -> bool:
     program = flow.program
-    if not program.is_whole or any(map(program.uses, _TAPE_APIS)):
+    if not any(module.is_script for module in program.modules.values()) or any(map(program.uses, _TAPE_APIS)):
         return True
     if any(
         (known.api or "").startswith("torch.optim.") and "lr_scheduler" not in (known.api or "")
@@ -99,6 +100,8 @@ def find_steps(flow: Flow) -> list[Step]:
     coverage, steps = Coverage(flow), []
     for use in flow.loads["backward"]:
         if (step := _step_at(flow, coverage, use)) is None:
+            return []
+        if step.scope.module.is_shipped and not step.scope.module.is_script:
             return []
         steps.append(step)
     updates = {_call_of(step.update).func for step in steps}
