@@ -62,6 +62,10 @@ bench: bench-converter bench-step
 bench-step: .venv/.ready
 	$(BIN)/python benchmarks/training_step.py
 
+.PHONY: bench-writes
+bench-writes: .venv/.ready
+	$(BIN)/python benchmarks/writes.py
+
 bench-converter: .venv/.ready .venv-paconvert/.ready
 	$(BIN)/python benchmarks/converter.py --paconvert .venv-paconvert/bin/paconvert $(if $(INPUT),--input '$(INPUT)')
 

@@ -1,11 +1,13 @@
-"""Write docs/coverage.md and docs/diagnostics.md from the rules and the catalogue of codes."""
+"""Write coverage.md, diagnostics.md and differences.md in docs, from the rules, the codes and the quirks."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from torch2ms import rules
+from torch2ms import quirks, rules
 from torch2ms.diagnostics import catalogue
+from torch2ms.explain import treatment
 from torch2ms.explain.forms import Form, forms_of
+from torch2ms.quirks.model import CPU, Quirk
 from torch2ms.rules.model import RUNTIME, Rule
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -74,8 +76,50 @@ def diagnostics() -> Iterator[str]:
             yield f"Remedy: {code.remedy}\n"
 
 
+_DIFFERENCES = """\
+# Differences between the frameworks
+
+These are the known ways in which MindSpore 2.10 differs from PyTorch 2.13, beyond names and defaults, which
+[coverage.md](coverage.md) lists. Each has a reproducer that the tests run, on CPU only. `torch2ms explain NAME` shows
+it, with the APIs concerned. `make docs` writes this page from the register in `torch2ms/quirks`.
+
+*Silent* means that MindSpore gives another result and no error. *CPU* marks a defect of the CPU's kernels; the others
+lie in code that all devices share.
+
+## Those that stay in a port
+
+A port that can meet a silent one lists its lines in `PORT_NOTES.md`, and under `differences` in the JSON. The exit
+status does not change. `verify` shows whether it matters for your data.
+"""
+_CORRECTED = """\
+## Those that a port corrects
+
+A port either has another form at the line, or its `ms_support` corrects MindSpore for the whole process when it is
+imported. The notes name those corrections. One for the CPU does nothing on other devices. Compiled code bypasses them
+all, so with `--jit` the notes list the lines in compiled code that can meet a silent one.
+"""
+
+
+def differences() -> Iterator[str]:
+    yield _DIFFERENCES
+    yield "| Name | In MindSpore | What to do |\n|---|---|---|"
+    yield from (_row(quirk, quirk.remedy) for quirk in quirks.by_name().values() if not quirk.mend and not quirk.form)
+    yield f"\n{_CORRECTED}"
+    for title, family in quirks.families().items():
+        if corrected := [quirk for quirk in family if quirk.mend or quirk.form]:
+            yield f"### {title}\n\n| Name | In MindSpore | In a port | By hand |\n|---|---|---|---|"
+            yield from (_row(quirk, treatment(quirk), quirk.remedy) for quirk in corrected)
+            yield ""
+
+
+def _row(quirk: Quirk, *more: str) -> str:
+    marks = ", ".join(["silent"] * quirk.is_silent + ["CPU"] * (quirk.devices == CPU))
+    cells = (f"`{quirk.name}` {f'({marks})' * bool(marks)}", quirk.summary, *more)
+    return "| " + " | ".join(map(_cell, cells)) + " |"
+
+
 def pages() -> dict[Path, str]:
-    return {DOCS / f"{page.__name__}.md": "\n".join(page()) for page in (coverage, diagnostics)}
+    return {DOCS / f"{page.__name__}.md": "\n".join(page()) for page in (coverage, diagnostics, differences)}
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.plugins.hparams import metadata
 
-from torch2ms.support.data.summaries import SummaryWriter
+from torch2ms.support.summaries import SummaryWriter
 
 PIXELS = np.random.RandomState(0).rand(10, 3, 4, 5).astype(np.float32)
 

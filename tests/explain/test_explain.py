@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from torch2ms import api, rules
+from torch2ms import api, quirks, rules
 from torch2ms.cli import main
 from torch2ms.diagnostics import catalogue
 
@@ -25,6 +25,8 @@ def test_an_api_by_any_spelling(name):
         ("torch.nn.utils.parametrizations.orthogonal", "TM102"),
         ("timm", "MindCV"),
         ("tm501", "keep_prob"),
+        ("writes-are-lost", "other.item() == 6  # false"),
+        ("torch.from_numpy", "(from-numpy-copies-a-strided-array)"),
     ],
 )
 def test_other_names(name, words):
@@ -67,6 +69,8 @@ def test_the_generated_pages_are_current_and_whole():
     pages = runpy.run_path(str(Path(__file__).parents[2] / "tools/reference_pages.py"))["pages"]()
     coverage = next(text for path, text in pages.items() if path.name == "coverage.md")
     assert [name for name in rules.by_name() if f"`{name}`" not in coverage] == []
+    differences = next(text for path, text in pages.items() if path.name == "differences.md")
+    assert [name for name in quirks.by_name() if f"`{name}`" not in differences] == []
     assert [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text] == [], (
         "run `make docs`"
     )

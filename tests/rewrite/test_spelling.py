@@ -24,7 +24,7 @@ COMMENTS = (
     'it\'s """ torch.einsum(x) nn.GELU(, sys.path.append importlib.import_module(name) spectral_norm',
     "import numpy; x.grad, state_dict() .weight.data += 1 ''' )] mask, hessian np.random.seed(0) \\",
 )
-HEAD = "import copy, math, numpy as np, torch, torchvision, einops\nfrom torch import nn\nimport torch.nn.functional as F\n"
+HEAD = "import copy, math, numpy as np, torch, torchvision, einops\nfrom torch import nn\nF = nn.functional\n"
 STEP = """
 net = nn.Linear(2, 1)
 optimizer = torch.optim.SGD(

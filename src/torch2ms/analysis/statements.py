@@ -19,11 +19,34 @@ from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 #: Rounds of nested loops multiply, so deep ones get fewer.
 _ROUNDS_BY_DEPTH = {1: 5, 2: 4, 3: 3, 4: 3}
+#: Each branch copies the variables. Past this many, a statement gets only its own, so that time stays linear.
+_MANY_VARIABLES = 100
+_BIND_OTHERWISE = (ast.alias, ast.ExceptHandler, ast.pattern, ast.ClassDef)
 
 
 def walk(frame: Frame, body: list[ast.stmt]) -> None:
     for statement in body:
-        _STATEMENTS.get(type(statement), _other)(frame, statement)
+        step = _STATEMENTS.get(type(statement), _other)
+        if len(frame.variables) > _MANY_VARIABLES and not frame.scope.has_inner and (names := _confined_to(statement)):
+            everything = frame.variables
+            frame.variables = {name: everything[name] for name in names if name in everything}
+            step(frame, statement)
+            everything.update(frame.variables)
+            frame.variables = everything
+        else:
+            step(frame, statement)
+
+
+def _confined_to(statement: ast.stmt) -> list[str]:
+    """The variables that a statement names, unless it jumps to where the others are needed too."""
+    names = []
+    is_loop = isinstance(statement, (ast.For, ast.While)) and not statement.orelse
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name):
+            names.append(node.id)
+        elif isinstance(node, _BIND_OTHERWISE) or (isinstance(node, (ast.Break, ast.Continue)) and not is_loop):
+            return []
+    return names
 
 
 def _other(frame: Frame, node: ast.AST) -> None:

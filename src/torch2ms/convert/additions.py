@@ -24,9 +24,9 @@ _TAPE_CALL = "run_backward("
 _HOLDER = '"""Holds ms_support for the packages beside this one, which import each other."""\n'
 
 
-def add_support(draft: Draft, staying: list[Entry], port: Port | None) -> dict[str, str]:
-    """Plan the package that this run's files, and those `staying` in the port from earlier runs, need."""
-    names = {name for planned in draft.files.values() for name in planned.support}
+def add_support(draft: Draft, staying: list[Entry], by_hand: set[str], port: Port | None) -> dict[str, str]:
+    """Plan the package for this run's files, those `staying` from earlier runs, and the names used `by_hand`."""
+    names = by_hand | {name for planned in draft.files.values() for name in planned.support}
     names.update(name for entry in staying for name in entry.support)
     package = support_package(names) if names else {}
     users = {name for name, planned in draft.files.items() if planned.support}

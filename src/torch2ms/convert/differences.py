@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from .. import quirks
+from ..bundle.index import public_names
 from ..diagnostics import Diagnostic
 from ..report.outcomes.conversion import KnownDifference
 
@@ -19,6 +20,7 @@ def known(found: Mapping[str, list[Diagnostic]]) -> list[KnownDifference]:
     return differences
 
 
-def mended(support: Iterable[str]) -> list[str]:
-    names = set(support)
+def mended(package: Mapping[str, str]) -> list[str]:
+    """The quirks whose mends are in these files of `ms_support`. A helper may have brought one along."""
+    names = {name for text in package.values() for name in public_names(text)}
     return [name for name, quirk in quirks.by_name().items() if quirk.mend in names]

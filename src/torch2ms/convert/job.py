@@ -19,6 +19,7 @@ from .draft import Draft, Progress, draft_port
 from .layout import Earlier
 from .manifest import Entry
 from .notes import quirk_sections
+from .owners_code import helpers_used
 from .port import Port
 from .sources import read_project
 from .target import Target, data_names, outermost, settle
@@ -47,13 +48,14 @@ def convert(
     draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress)
     _refuse_if_no_code(source, draft)
     staying = _staying(draft, port, edited)
-    package = additions.add_support(draft, staying, port)
+    by_hand = helpers_used(port, edited, bool(target.lone)) if port else set()
+    package = additions.add_support(draft, staying, by_hand, port)
     additions.add_packaging(draft, package, staying, port)
     uses_tape = additions.uses_tape(draft, package, staying)
     command = draft.scripts.launch_command(draft.layout, target)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
     support = frozenset(name for file in draft.files.values() for name in file.support)
-    known, mended = differences.known(draft.differences), differences.mended(support)
+    known, mended = differences.known(draft.differences), differences.mended(package)
     additions.add_notes(draft, diagnostics, uses_tape, command, quirk_sections(known, mended))
     if port:
         planned = list(draft.files.values())

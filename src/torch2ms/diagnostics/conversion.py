@@ -40,9 +40,10 @@ LIBRARY = Code(
 LOST_WRITE = Code(
     "TM106",
     "write that may not reach the tensor's other names",
-    "In PyTorch a write to a view changes its base. In MindSpore most views are copies once written to.",
+    "In PyTorch a write to a view changes its base. In MindSpore most views are copies once written to. Only ports of "
+    "earlier releases have this code.",
     "left, right = x.chunk(2); left += 1; return x",
-    "Write to the base by index (`x[:n] += 1`), or build a new tensor.",
+    "Convert the file again, or write to the base by index: `x[:n] += 1`.",
 )
 REFLECTION = Code(
     "TM107",

@@ -1,11 +1,13 @@
-"""`explain`: what the converter does with an API, or what a diagnostic code means."""
+"""`explain`: what the converter does with an API, or what a diagnostic code or a quirk means."""
 
 from __future__ import annotations
 
 import re
 import textwrap
 
+from .. import quirks
 from ..diagnostics import Code, Torch2msError, catalogue
+from ..quirks.model import CPU, Quirk
 from ..rules.libraries import library_remedy
 from ..rules.model import Rule
 from .forms import Form, forms_of
@@ -15,15 +17,20 @@ _WIDTH, _LABEL = 100, 13
 
 
 def explain(name: str) -> str:
-    """The text about a code, or about each API that the name may mean."""
+    """The text about a code or a quirk, or about each API that the name may mean."""
     name = name.strip().removesuffix("()")
     if match := re.fullmatch(r"(?:TM)?(\d+)", name, re.IGNORECASE):
         if (code := catalogue().get(f"TM{match[1]}")) is None:
             raise Torch2msError(f"{name} is not a code of torch2ms; docs/diagnostics.md lists them")
         return _code_text(code)
+    if name in quirks.by_name():
+        return _quirk_text(quirks.by_name()[name])
+    native = [_quirk_text(quirk) for quirk in quirks.of_native(name) if not name.startswith("Tensor.")]
     if found := _rules_for(name):
         forms = forms_of(found)
         return "\n\n".join(_rule_text(name, rule, forms[rule.api]) for rule in found)
+    if native:
+        return "\n\n".join(native)
     if name.partition(".")[0] not in ("torch", "torchvision") and (remedy := library_remedy(name)):
         return _entry(name, [("MindSpore", "A library built on PyTorch: its import is a TM105."), ("Remedy", remedy)])
     hint = f" Did you mean {', '.join(near)}?" if (near := similar_names(name)) else ""
@@ -42,6 +49,29 @@ def _code_text(code: Code) -> str:
     return _entry(title, [("Reason", code.reason), ("Example", code.example), ("Remedy", code.remedy)])
 
 
+def treatment(quirk: Quirk) -> str:
+    """What a port does about the quirk, in a sentence."""
+    if quirk.mend:
+        return "`ms_support` corrects MindSpore."
+    if quirk.form:
+        return f"The port has {quirk.form.rstrip('.')}."
+    return "The port's notes list the lines." if quirk.is_silent else "The port stops with MindSpore's error."
+
+
+def _quirk_text(quirk: Quirk) -> str:
+    devices = "on CPU" if quirk.devices == CPU else "on CPU, in code that all devices share"
+    fields = [
+        ("Symptom", f"{quirk.summary} {'No error is raised.' * quirk.is_silent}"),
+        ("Measured", f"MindSpore {', '.join(quirk.versions)} {devices}."),
+        ("APIs", ", ".join(quirk.apis)),
+        ("Example", f"{quirk.reproducer}  # {'false' if quirk.is_silent else 'raises'}"),
+        ("In a port", treatment(quirk)),
+        ("Not if", quirk.excluded_by),
+        ("By hand", quirk.remedy),
+    ]
+    return _entry(quirk.name, fields)
+
+
 def _rule_text(name: str, rule: Rule, form: Form) -> str:
     is_derived = name.endswith("_") and not rule.api.endswith("_")
     fields = [
@@ -50,6 +80,7 @@ def _rule_text(name: str, rule: Rule, form: Form) -> str:
         ("MindSpore", form.summary),
         ("In place", f"{rule.name}_ computes this, and writes the result to the tensor." if is_derived else ""),
         ("Trap", rule.trap),
+        *(("Quirk", f"{quirk.summary} {treatment(quirk)} ({quirk.name})") for quirk in quirks.of_api(rule.api)),
         ("Remedy", rule.remedy),
     ]
     return _entry(rule.api if rule.signature is None else f"{rule.api}({rule.signature})", fields)

@@ -9,10 +9,9 @@ from typing import Any
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
 from ..rules import is_torch
-from .apply import attributes, calls, libraries, names, operators, quirks, reflection, subscripts
+from .apply import attributes, calls, libraries, names, operators, quirks, reflection, strings, subscripts
 from .context import Context
 from .passes import augmented, classes, imports, writes, writing_layers
-from .text import strings
 
 
 class Traversal:

@@ -15,8 +15,8 @@ import mindspore as ms
 from mindspore import nn
 
 from .internals import _buffers_in, _cells_in, _count_of_writes, _has_forward_hook, _keeping_the_tape, _parameters_in
+from .kernel_seeds import SeededDrawError, refusing_seeded_draws
 from .memory import _memory_of
-from .tensors.kernel_seeds import SeededDrawError, refusing_seeded_draws
 
 _MOST_GRAPHS = 8
 #: Stands for None among a graph's results, where it would break the backward pass.

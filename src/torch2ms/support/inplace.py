@@ -10,9 +10,9 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
+from .hardware import _on_cpu
 from .internals import _has_history
 from .memory import _store, snapshot
-from .mends.patching import _on_cpu
 from .mends.writes import _write, mend_writes
 from .subscripts import indexed
 

@@ -9,8 +9,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from .hardware import _on_cpu
 from .internals import _finish_operations, _is_traced, _unrecorded
-from .mends.patching import _on_cpu
 
 #: Each is told of a tensor whose memory may be about to change.
 _watchers: set[Callable[[ms.Tensor], None]] = set()

@@ -22,6 +22,11 @@ def plain(value: Any) -> Any:
     return value.item() if is_scalar else value
 
 
+def dtype_text(value: Any, otherwise: Callable[[Any], str] = str) -> str:
+    """The text that PyTorch gives for a dtype, which programs compare and search."""
+    return f"torch.{str(value).lower()}" if isinstance(value, ms.Type) else otherwise(value)
+
+
 def as_logged(value: Any) -> Any:
     """Tensors as arrays, for a logger that knows only PyTorch's."""
     if isinstance(value, dict):

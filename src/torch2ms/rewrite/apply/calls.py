@@ -17,8 +17,8 @@ from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Renderer, Text, choose, require_consumed
 from ..context import Context
-from ..text.arguments import arguments_text, call_text, lay_out
 from ..text.editor import Located
+from .arguments import arguments_text, call_text, lay_out
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)

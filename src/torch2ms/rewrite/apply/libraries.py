@@ -7,15 +7,22 @@ import re
 
 from ...analysis import facts
 from ...analysis.libraries import is_dataset
-from ...analysis.values import Kind
+from ...analysis.values import Kind, may_be_a_tensor
+from ...quirks.protocols import SHALLOW_COPY, UFUNCS
 from ...quirks.writes import WRITES_ARE_LOST
 from ...rules.templates.compiling import support
 from ..context import Context
-from ..text.arguments import call_text
+from . import quirks
+from .arguments import call_text
 
 LOGGING_METHODS = frozenset(
     f"add_{kind}"
     for kind in ("scalar", "scalars", "image", "images", "histogram", "embedding", "audio", "video", "pr_curve")
+)
+_DTYPE = re.compile(r"torch\.(dtype|b?float\d*|double|half|u?int\d*|long|short|bool|complex\d+)")
+_UFUNC = re.compile(
+    r"numpy\.(abs(olute)?|sqrt|square|power|exp(2|m1)?|log(2|10|1p)?|(arc)?(sin|cos|tan)h?|arctan2|hypot|floor|ceil|rint"
+    r"|sign|m(ax|in)imum|add|subtract|multiply|(true_|floor_)?divide|mod|is(nan|inf|finite)|logical_\w+|deg2rad|rad2deg)"
 )
 _PICK_ROWS = ("sklearn.model_selection.train_test_split", "sklearn.utils.shuffle", "sklearn.utils.resample")
 
@@ -28,8 +35,24 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
                 context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
     elif re.fullmatch(r"operator\.(i(?!s_|n)\w+|setitem)", function):
         context.mends.add(WRITES_ARE_LOST.mend)
+    elif function == "copy.copy" and node.args and may_be_a_tensor(context.value(node.args[0])):
+        if facts.writes_in_place(context.program).is_possible:
+            quirks.meet(context, node, SHALLOW_COPY)
+    elif (
+        function in ("builtins.str", "builtins.repr") and len(node.args) == 1 and _may_be_a_dtype(context, node.args[0])
+    ):
+        otherwise = ", repr" if function == "builtins.repr" else ""
+        context.replace(node, context.make(f"ms_support.dtype_text({{dtype}}{otherwise})", dtype=node.args[0]))
+    elif _UFUNC.fullmatch(function) and any(context.value(part).may_be(Kind.TENSOR) for part in node.args):
+        quirks.meet(context, node, UFUNCS)
     elif function == "numpy.random.seed" and facts.shares_numpy_stream(context.program):
         context.replace(node, call_text(context, node, support("seed_numpy")))
+
+
+def _may_be_a_dtype(context: Context, node: ast.expr) -> bool:
+    if isinstance(node, ast.Attribute) and node.attr == "dtype":
+        return not context.value(node.value).is_a(Kind.NUMPY | Kind.FOREIGN)
+    return bool(_DTYPE.fullmatch(context.value(node).api or ""))
 
 
 def rewrite_logging(context: Context, node: ast.Call) -> None:

@@ -10,11 +10,12 @@ from ...analysis import facts
 from ...analysis.binding import literal
 from ...analysis.libraries import is_dataset
 from ...analysis.values import UNKNOWN, Kind, Trait, may_be_a_tensor
+from ...quirks.protocols import FORMAT
 from ...rules.templates.compiling import support
 from ..context import Context
-from ..text.arguments import call_text
 from ..text.editor import Located
 from . import quirks
+from .arguments import call_text
 
 SYMBOLS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
@@ -67,6 +68,8 @@ def rewrite_inversion(context: Context, node: ast.UnaryOp) -> None:
 def _as_number(context: Context, node: ast.expr, spec: str) -> None:
     """A tensor without axes formats as a number in PyTorch, and not at all in MindSpore."""
     value = context.value(node)
+    if spec and not value.may_be(Kind.TENSOR) and may_be_a_tensor(value):
+        quirks.meet(context, node, FORMAT)
     if not value.may_be(Kind.TENSOR) or (not spec and not value.has(Trait.SCALAR)):
         return
     if value.kinds == Kind.TENSOR and spec:

@@ -16,7 +16,7 @@ from ...rules.model import SAME
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
 from ..context import Context
-from ..text.arguments import call_text
+from .arguments import call_text
 from .attributes import differs_somewhere, is_reserved
 from .names import as_value
 

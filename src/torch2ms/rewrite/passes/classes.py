@@ -11,9 +11,9 @@ from ...bundle import runtime_forms
 from ...diagnostics.conversion import RENAMED
 from ...rules import is_layer
 from ...rules.templates.compiling import support
+from ..apply.arguments import call_text
 from ..apply.attributes import is_reserved
 from ..context import Context
-from ..text.arguments import call_text
 
 _METHODS = {"forward": "construct", "train": "set_train", "extra_repr": "extend_repr"}
 

@@ -12,7 +12,7 @@ import numpy as np
 from mindspore.dataset import dataloader
 
 from ..internals import _has_live_workers
-from ..tensors.kernel_seeds import set_kernel_seeds
+from ..kernel_seeds import set_kernel_seeds
 from .collate import ForWorkers, default_collate, is_recorded
 from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws

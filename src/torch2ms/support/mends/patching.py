@@ -9,11 +9,7 @@ from typing import Any
 
 import mindspore as ms
 
-
-@functools.cache
-def _on_cpu() -> bool:
-    """First asked when an operation runs, and from then on the device cannot change."""
-    return ms.get_context("device_target") == "CPU"
+from ..hardware import _on_cpu
 
 
 def _is_first(*key: Any, undo: Callable[[], Any]) -> bool:
@@ -39,8 +35,8 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
         setattr(owner, name, functools.update_wrapper(call, native or mended))
 
 
-def _is_called_by_mindspore() -> bool:
-    frame = sys._getframe()
+def _is_called_by_mindspore(skipped: int = 0) -> bool:
+    frame = sys._getframe(skipped + 1)
     while frame.f_back and frame.f_globals is globals():
         frame = frame.f_back
     return frame.f_globals.get("__name__", "").startswith("mindspore.")

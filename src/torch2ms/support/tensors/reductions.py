@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..mends.patching import _on_cpu
+from ..hardware import _on_cpu
 from .dtypes import _widened, as_float, cast, is_integral
 from .elementwise import logaddexp, real_part
 from .shapes import cat

@@ -13,7 +13,7 @@ import mindspore as ms
 import numpy as np
 
 from ..data.draws import Draws, global_draws, layer_draws
-from .kernel_seeds import kernel_seeds, set_kernel_seeds
+from ..kernel_seeds import kernel_seeds, set_kernel_seeds
 
 
 class Generator:

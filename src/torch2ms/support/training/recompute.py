@@ -15,7 +15,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..internals import _unrecorded
-from ..tensors.kernel_seeds import seeded_calls
+from ..kernel_seeds import seeded_calls
 from ..tensors.seeding import default_generator, fork_rng
 from .precision import current_precision
 from .tape import after_backward, is_grad_enabled, recorded_operations, requires_grad, switch_grad

@@ -10,8 +10,8 @@ from itertools import count
 
 from ....analysis.program import Program
 from ....analysis.syntax import blocks_of
+from ...apply.arguments import arguments_text
 from ...context import Context
-from ...text.arguments import arguments_text
 from ..imports import remove_statements
 from .cuts import find_cuts
 from .flow import Flow

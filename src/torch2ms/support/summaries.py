@@ -16,7 +16,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 
-from ..vision.files import make_grid
+from .vision.files import make_grid
 
 
 def _numbers(value: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ..internals import _seed_state, _set_seed_state
+from .internals import _seed_state, _set_seed_state
 
 #: How often each function has taken a seed.
 seeded_calls: Counter[str] = Counter()

@@ -10,7 +10,7 @@ from ...rules.model import Call
 from ...rules.templates.compiling import ALL_ARGUMENTS, Template, fill, one_per_line
 from ...rules.templates.rendering import Text
 from ..context import Context
-from .editor import Located
+from ..text.editor import Located
 
 
 def arguments_text(context: Context, node: ast.Call) -> str:
