@@ -169,8 +169,8 @@ def test_an_optional_library_takes_the_fallback():
 
 def test_a_guarded_import_of_torch_is_taken_to_succeed():
     guard = "try:\n    import torch\nexcept ImportError:\n    torch = None\n"
-    text = convert(f"{guard}def build():\n    return torch.nn.Tanh()\n").text
-    assert "return nn.Tanh()" in text
+    text = convert(f"{guard}def build():\n    return torch.nn.Identity()\n").text
+    assert "return nn.Identity()" in text
     assert "ms_support" not in text
 
 
