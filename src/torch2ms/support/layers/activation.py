@@ -9,8 +9,8 @@ from mindspore import Tensor, nn, ops
 
 from ..layer_names import _native_names
 from ..tensors.dtypes import as_float
+from ..widening import _rounded_once
 from .base import Layer, blank_parameter, refill
-from .widening import _rounded_once
 
 
 @_rounded_once()

@@ -8,9 +8,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, mint, nn, ops
 
+from ..widening import _rounded_once
 from .activation import log_softmax
 from .loss import Loss, WeightedLoss, reduce_loss, reduction_name
-from .widening import _rounded_once
 
 
 def _label_loss(

@@ -9,9 +9,9 @@ from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Uniform
 
 from ..errors import unsupported
+from ..widening import _rounded_once
 from .base import Layer, blank_parameter, per_axis, refill, reverse_repeat
 from .padding import pad
-from .widening import _rounded_once
 
 
 def _refuse_integers(input: Tensor) -> None:

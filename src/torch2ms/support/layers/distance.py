@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
+from ..widening import _rounded_once
 from .base import Layer
-from .widening import _rounded_once
 
 
 @_rounded_once()

@@ -8,10 +8,10 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
+from ..widening import _rounded_once
 from .base import Layer, per_axis
 from .linear import mix_axis
 from .pooling_variants import adaptive_avg_pool1d
-from .widening import _rounded_once
 
 
 def cubic_weight(distance: Any, a: float = -0.75) -> tuple[Any, Any]:

@@ -7,8 +7,8 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import Uniform
 
+from ..widening import _rounded_once
 from .base import Layer, blank_parameter, refill
-from .widening import _rounded_once
 
 _times_transposed = ops.MatMul(transpose_b=True)
 

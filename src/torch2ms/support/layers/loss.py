@@ -8,8 +8,8 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ..tensors.dtypes import as_float
+from ..widening import _rounded_once
 from .base import Layer
-from .widening import _rounded_once
 
 
 def reduction_name(size_average: bool | None, reduce: bool | None, reduction: str = "mean") -> str:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from mindspore import Tensor, ops
 
+from ..widening import _rounded_once
 from .distance import pairwise_distance
 from .loss import Loss, WeightedLoss, reduce_loss, reduction_name
-from .widening import _rounded_once
 
 
 def _hinge(excess: Tensor) -> Tensor:

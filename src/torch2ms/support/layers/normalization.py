@@ -9,9 +9,9 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ..layer_names import _native_names
+from ..widening import _rounded_once
 from .base import Layer, blank_parameter, per_axis, refill
 from .pooling import avg_pool2d, avg_pool3d
-from .widening import _rounded_once
 
 
 def _wide(input: Tensor) -> Tensor:

@@ -8,8 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ..widening import _blocks
 from .base import Layer, per_axis
-from .widening import _blocks
 
 
 def _cropped(input: Tensor, sides: tuple[int, ...]) -> Tensor:

@@ -7,9 +7,9 @@ from typing import Any
 
 from mindspore import Tensor, nn, ops
 
+from ..widening import _rounded_once
 from .base import Layer, each_repeated, per_axis
 from .linear import mix_axis
-from .widening import _rounded_once
 
 
 def as_volume(input: Tensor, rank: int) -> Tensor:

@@ -8,10 +8,10 @@ from typing import Any
 
 from mindspore import Tensor, nn, ops
 
+from ..widening import _rounded_once
 from .base import Layer, per_axis
 from .linear import mix_axis
 from .pooling import _avg_pool, as_volume, from_volume, picked
-from .widening import _rounded_once
 
 
 def _wanted(input: Tensor, rank: int, size: Any) -> tuple[int, ...]:

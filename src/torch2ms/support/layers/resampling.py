@@ -6,9 +6,9 @@ from typing import Any
 
 from mindspore import Tensor, nn, ops
 
+from ..widening import _rounded_once
 from .base import Layer, per_axis
 from .interpolation import cubic_weight
-from .widening import _rounded_once
 
 
 def _reflected(pixels: Tensor, lengths: Tensor, align_corners: bool) -> Tensor:

@@ -8,10 +8,10 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from ..errors import unsupported
+from ..widening import _rounded_once
 from .base import each_repeated, per_axis, reverse_repeat
 from .convolution import ConvNd, _refuse_integers
 from .padding import pad
-from .widening import _rounded_once
 
 
 def _spread_depth(weight: Tensor, step: int) -> Tensor:

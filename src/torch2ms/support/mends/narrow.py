@@ -12,7 +12,7 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..internals import _node_id, _node_of, _parameters_in
-from ..layers.widening import _blocks, _changed, _is_narrow, _tensors, _widely
+from ..widening import _blocks, _changed, _is_narrow, _tensors, _widely
 from .cells import _patch_layers, _shadowed
 from .kernels import _patch_all
 from .patching import _patch

@@ -10,8 +10,8 @@ from mindspore import nn, ops
 
 from ..layers.dropout import dropout
 from ..layers.linear import Linear
-from ..layers.widening import _rounded_once
 from ..tensors.products import matmul
+from ..widening import _rounded_once
 from .init import init_xavier_normal, init_xavier_uniform, init_zeros
 
 

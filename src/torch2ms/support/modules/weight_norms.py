@@ -9,8 +9,8 @@ from mindspore import nn, ops
 
 from ..internals import _forward_pre_hooks, _parameters_in
 from ..layers.distance import lp_normalize
-from ..layers.widening import _rounded_once
 from ..memory import _store
+from ..widening import _rounded_once
 from .members import shape_in_torch
 from .registry import locate_member, new_parameter
 

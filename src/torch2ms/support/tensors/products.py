@@ -10,7 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..layers.widening import _rounded_once
+from ..widening import _rounded_once
 from .dtypes import is_integral
 from .reductions import vector_norm
 from .shapes import broadcast_tensors

@@ -12,7 +12,7 @@ from mindspore import amp
 from mindspore.train.amp import AMP_AUTO_BLACK_LIST, AMP_AUTO_WHITE_LIST, AmpDecorator, AmpLevel
 
 from ..internals import _unrecorded
-from ..layers.widening import _blocks
+from ..widening import _blocks
 from .devices import Device, has_accelerator
 from .tape import grad, overwrite_grad
 

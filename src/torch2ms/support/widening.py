@@ -8,7 +8,7 @@ from typing import Any
 
 import mindspore as ms
 
-from ..mends.patching import _on_cpu
+from .hardware import _on_cpu
 
 #: For each open `autocast` block: its dtype, or None if it is off.
 _blocks: list = []
