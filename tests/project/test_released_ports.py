@@ -35,3 +35,13 @@ def test_an_edited_port_converts_again_and_gives_pytorchs_results(tmp_path):
     results, product = printed_by(port, [(".", "script", "train.py"), (".", "script", "own.py")])
     assert json.loads(results) == pytest.approx(json.loads(original.stdout), rel=1e-4, abs=1e-5)
     assert product == "6"
+
+
+def test_training_goes_on_from_a_whole_model_and_states_that_a_released_port_saved(tmp_path):
+    """`printed.json` is what that port printed for the next two steps."""
+    saved = RELEASED.with_name("released-checkpoints")
+    port = shutil.copytree(saved / "port", tmp_path / "port")
+    for _ in range(2):
+        assert not convert(saved / "source", port).left
+    run = subprocess.run([sys.executable, "model.py"], cwd=port, capture_output=True, text=True, check=True)
+    assert json.loads(run.stdout) == pytest.approx(json.loads((saved / "printed.json").read_text()), rel=1e-5)

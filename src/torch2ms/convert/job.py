@@ -16,10 +16,10 @@ from ..report.outcomes.conversion import Conversion
 from ..report.terminal import described
 from . import additions, differences, swapped
 from .draft import Draft, Progress, draft_port
+from .kept_helpers import helpers_used
 from .layout import Earlier
 from .manifest import Entry
 from .notes import quirk_sections
-from .owners_code import helpers_used
 from .port import Port
 from .sources import read_project
 from .target import Target, data_names, outermost, settle

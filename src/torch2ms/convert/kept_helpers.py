@@ -1,4 +1,4 @@
-"""The helpers that the owner's own code in a port uses. They stay, even if no converted line needs them any more."""
+"""The helpers that the owner's own code and checkpoints use. They stay, even if no converted line needs them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ..project.documents import read_sources
 from .port import Port
 
 _ALIAS = re.compile(r"\bms_support as (\w+)")
+_LISTED = re.compile(r'^    "(\w+)",$', re.MULTILINE)
 _FROM_IMPORT = re.compile(r"\bms_support[\w.]* import (\([^)]*\)|.*)")
 
 
@@ -20,13 +21,20 @@ def helpers_used(port: Port, edited: set[str], is_lone: bool) -> set[str]:
     if port.manifest.support_home is None:
         return set()
     added = [name for name in _code_files(port.root, is_lone) if name not in port.manifest.files]
-    names = set()
+    names = _saved_classes(port)
     for name in (*edited, *added):
         text = "" if "ms_support/" in name else read_sources(port.root, [name]).get(name, "")
         for package in ("ms_support", *_ALIAS.findall(text)):
             names.update(re.findall(rf"\b{package}\.(\w+)", text))
         names.update(word for listed in _FROM_IMPORT.findall(text) for word in re.findall(r"\w+", listed))
     return names
+
+
+def _saved_classes(port: Port) -> set[str]:
+    """A whole model that the port has saved names the classes of its layers."""
+    name = f"{port.manifest.support_home}ms_support/__init__.py"
+    listed = _LISTED.findall(read_sources(port.root, [name]).get(name, ""))
+    return {each for each in listed if each[0].isupper()} if "save" in listed else set()
 
 
 def _code_files(root: Path, is_lone: bool) -> Iterator[str]:
