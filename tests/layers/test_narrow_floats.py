@@ -57,6 +57,7 @@ def test_views_of_bfloat16_pass_gradients():
     [
         "F.normalize(a, dim=-1).sign()",
         "F.cosine_similarity(a, a.flip(0)).argmax()",
+        "F.normalize(a * 0), F.cosine_similarity(a * 0, a)",
         "F.pairwise_distance(a, a.flip(0)).isfinite()",
         "F.scaled_dot_product_attention(a[None], a[None], a[None])",
         "F.binary_cross_entropy((a > 0).half(), (a > 9).half(), reduction='none')",

@@ -93,7 +93,9 @@ def test_gradients_at_kinks():
     [
         "F.softplus(x(9) * 3 - 30).log()",
         "(-F.logsigmoid(x(9) * 3 + 30)).log()",
-        "nn.ELU()(x(32) * 1e-7) * 1e7",
+        "nn.ELU()(x(32) * 1e-7) * 1e7, F.selu(x(32) * 1e-7) * 1e7",
+        "F.binary_cross_entropy_with_logits(x(5) + 25, torch.ones(5), reduction='none').log().detach()",
+        "F.cosine_similarity(x(3, 4) * 1e-9, x(3, 4)), F.normalize(x(3, 4) * 1e-14)",
         "F.soft_margin_loss(x(9) + 30, torch.ones(9), reduction='none').log()",
     ],
 )
@@ -103,6 +105,14 @@ def test_small_results_keep_their_digits(result):
 
 def test_pooling_of_negative_integers():
     agree("F.max_pool2d(ints(5, 1, 2, 5, 5) - 9, 3, 2, 1, ceil_mode=True)")
+
+
+def test_booleans_and_integers():
+    agree("F.pad(mask(2, 3, 4), (1, 2), 'circular'), F.unfold(mask(1, 2, 4, 4), 2), F.softsign(ints(4, 3))")
+
+
+def test_the_mean_loss_of_no_samples_is_nan():
+    agree("a = x(0, 3).detach()\nnn.L1Loss()(a, a), nn.MSELoss()(a, a), F.l1_loss(a, a), F.mse_loss(a, a)")
 
 
 def test_a_bias_of_one_element():

@@ -128,7 +128,8 @@ BINARY_CROSS_ENTROPY = Quirk(
 )
 LOGITS_MEAN = Quirk(
     "logits-loss-keeps-its-first-size",
-    "The gradient of the mean binary cross-entropy with logits divides by the size of the first batch that it saw.",
+    "The gradient of the mean binary cross-entropy with logits divides by the size of the first batch that it saw. "
+    "Small losses are 0.",
     "slope = lambda n: ms.grad(ops.binary_cross_entropy_with_logits)(ops.zeros(n), ops.zeros(n)).sum().item()\n"
     "slope(2) == slope(4)",
     ("*.binary_cross_entropy_with_logits", "torch.nn.BCEWithLogitsLoss"),

@@ -126,7 +126,7 @@ FUNCTIONS_OF_INTEGERS = Quirk(
     "bool(t([0]).exp() == 1)",
     (
         *calls("exp exp_ expm1 log log_ log2 log10 log1p* rsqrt* sigmoid expit erf* ndtr sinc i0"),
-        *calls("sin sin_ cos cos_ tan sinh cosh tanh asin acos atan asinh acosh atanh *gamma isinf is???inf"),
+        *calls("sin sin_ cos cos_ tan sinh cosh tanh asin acos atan asinh acosh atanh *gamma isinf is???inf softsign"),
         "torch.fft.*",
     ),
     spellings("exp log sin cos tanh sigmoid rsqrt isinf"),
@@ -147,9 +147,9 @@ ROUNDING = Quirk(
 )
 BOOLEANS = Quirk(
     "no-kernels-for-booleans",
-    "`max`, `min`, `sort` and `sign` raise for booleans.",
+    "`max`, `min`, `sort`, `sign` and padding raise for booleans.",
     "bool(t([True, False]).max())",
-    calls("max min amax amin aminmax minimum sort argsort msort sign sgn"),
+    calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad"),
     spellings("max min amax amin minimum sort sign"),
     is_silent=False,
     mend="mend_booleans",

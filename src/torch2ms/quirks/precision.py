@@ -20,7 +20,7 @@ LOGARITHMS = Quirk(
     "t([1e-8]).log1p().item() > 0 and t([2.0] * 16).log2().floor().tolist() == [1] * 16",
     (
         *calls("log log_ log2 log10 log1p* expm1 logaddexp logsumexp logcumsumexp logit logdet xlog* entr"),
-        *calls("binary_cross_entropy BCELoss kl_div KLDivLoss"),
+        *calls("binary_cross_entropy BCELoss kl_div KLDivLoss elu ELU selu SELU"),
         "torch.distributions.*",
     ),
     spellings("log log2 log10 log1p expm1"),

@@ -170,6 +170,7 @@ RULES = [
         RUNTIME,
         samples=(
             "F.embedding_bag(ints(5, 2, 4), x(5, 3))",
+            "F.embedding_bag(x(5, 3), ints(5, 2, 4))",
             "F.embedding_bag(ints(5, 6), x(5, 3), torch.tensor([0, 2, 6]), mode='sum', per_sample_weights=x(6), "
             "include_last_offset=True)",
         ),

@@ -9,7 +9,6 @@ from ..model import RUNTIME, Call, Rule
 from .forms import (
     NN,
     F,
-    differentiates_twice,
     function_rule,
     fused_unless_needed,
     has_no_narrow_floats,
@@ -34,13 +33,6 @@ def _elementwise(call: Call) -> str:
         require(has_no_narrow_floats(call) and not any(call[name].has(Trait.DOUBLE) for name in ("input", "target")))
         return f"ops.{call.rule.name}({{input}}, {{target}}, reduction={{reduction?}})"
     return f"nn.{call.rule.name}(reduction={{reduction?}})"
-
-
-@native_or_runtime
-def _with_logits(call: Call) -> str:
-    require_defaults(call, pos_weight=None)
-    require(not differentiates_twice(call) and call["reduction"].constant == "none")
-    return _elementwise(call)
 
 
 def _loss(
@@ -158,7 +150,6 @@ RULES = [
             ("x(3, 4), pos(3, 4)", "reduction='sum'"),
             ("x(4, 3) * 50, pos(4, 3)", f"{_WEIGHTS}, reduction='sum', pos_weight={_WEIGHTS}"),
         ),
-        _with_logits,
         trap="The gradient of MindSpore's mean divides by the size of the first batch that it saw.",
     ),
     *_loss(

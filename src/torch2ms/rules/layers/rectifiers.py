@@ -13,7 +13,6 @@ from .forms import (
     FACTORY,
     F,
     as_written,
-    differentiates_twice,
     function_rule,
     fused_unless_needed,
     invoke,
@@ -86,14 +85,10 @@ RULES = [
     Rule(
         F + "prelu",
         "input, weight",
-        lambda call: (
-            RUNTIME
-            if facts.is_repeatable(call.program) or differentiates_twice(call)
-            else "ops.prelu({input}, {weight})"
-        ),
+        RUNTIME,
         runtime="prelu",
         aliases=("torch.prelu",),
-        samples=("F.prelu(x(2, 3, 4), x(3))",),
+        samples=("F.prelu(x(2, 3, 4), x(3))", "F.prelu(x(2, 3), x())"),
     ),
     layer_rule(
         "RReLU",

@@ -28,20 +28,29 @@ def vector_length(input: Tensor, p: Any, dim: Any) -> Tensor:
     return (total.sqrt() if is_euclidean else total ** (1 / p)).masked_fill(is_zero, 0.0)
 
 
-@_rounded_once()
 def lp_normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
     """Scale each vector along `dim` to length 1."""
     length = vector_length(input, p, dim)
     return input / length.masked_fill(length < float(eps), float(eps))
 
 
+def _direction(input: Tensor, dim: int, eps: float) -> Tensor:
+    """Unlike `lp_normalize`, it lets the gradient through a length that was raised to `eps`."""
+    length = vector_length(input, 2, dim)
+    return input / ops.where(length < float(eps), length - ops.stop_gradient(length) + float(eps), length)
+
+
 @_rounded_once()
+def _total(input: Tensor, dim: int) -> Tensor:
+    return input.sum(dim)
+
+
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     if not x1.ndim and not x2.ndim:
         x1, x2 = x1.reshape(1), x2.reshape(1)
     if x1.ndim != x2.ndim or x1.shape[dim] != x2.shape[dim]:
         x1, x2 = x1 + ops.zeros_like(x2), x2 + ops.zeros_like(x1)
-    return (lp_normalize(x1, 2, dim, eps) * lp_normalize(x2, 2, dim, eps)).sum(dim)
+    return _total(_direction(x1, dim, eps) * _direction(x2, dim, eps), dim)
 
 
 @_rounded_once()

@@ -60,6 +60,8 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int | None = None,
 ) -> Tensor:
+    if ops.is_floating_point(input):  # PyTorch still takes the order of its first releases
+        input, weight = weight, input
     places = ops.arange(input.size)
     if input.ndim == 2:
         count, bags = input.shape[0], places // input.shape[1]

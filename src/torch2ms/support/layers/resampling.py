@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ..widening import _rounded_once
@@ -59,6 +60,8 @@ def affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> 
 
 def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
     window = [per_axis(value, 2) for value in (kernel_size, dilation, padding, stride)]
+    if input.dtype == ms.bool_:
+        return unfold(input.int(), *window).bool()
     if not input.size:
         return input.reshape((0,) + ops.unfold(ops.ones((1,) + input.shape[1:]), *window).shape[1:])
     return ops.unfold(input.unsqueeze(0), *window).squeeze(0) if input.ndim == 3 else ops.unfold(input, *window)

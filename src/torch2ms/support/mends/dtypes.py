@@ -22,7 +22,7 @@ def mend_functions_of_integers() -> None:
     names += "asinh acosh atanh isinf isneginf"
     primitives = [name.capitalize() for name in names.split()]
     primitives += [f"{kind}FFT{axes}" for kind in ("", "I", "R", "IR") for axes in ("", "2", "N")]
-    for each in (names, *primitives, "IsInf ACos Erfinv BesselI0 Lgamma Digamma"):
+    for each in (names, *primitives, "IsInf ACos Erfinv BesselI0 Lgamma Digamma Softsign"):
         _patch_all(each, _of_floats, cpu_only=False)
 
 
@@ -43,7 +43,7 @@ def _of_booleans(count: int, native: Callable, *args: Any, **kwargs: Any) -> Any
 
 
 def mend_booleans() -> None:
-    _patch_all("max min ReduceMax ReduceMin Sort Sign", _of_booleans, 1)
+    _patch_all("max min ReduceMax ReduceMin Sort Sign PadV3 MirrorPad", _of_booleans, 1)
     _patch_all("minimum Minimum", _of_booleans, 2)
 
 
