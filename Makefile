@@ -89,4 +89,4 @@ bench-verify: .venv/.ready
 	$(BIN)/python benchmarks/verify_cost.py
 
 bench-faults: .venv/.ready
-	$(BIN)/python benchmarks/planted_faults.py
+	$(BIN)/python benchmarks/planted_faults.py $(if $(SEED),--seed $(SEED))

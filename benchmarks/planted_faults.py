@@ -1,22 +1,25 @@
-"""Plant one-line faults at random in ports of the examples, and count those that `verify` locates.
+"""Plant one-line faults at random in ports, and count those that `verify` finds and locates.
 
-A fault is located if the verdict is `differs` and its line is among the lines that the answer points at. A fault that
-makes the port crash or hang is left out. So is one that `verify` calls equal, if the port run by itself then prints
-the same and saves the same weights as before; if it does not, the fault counts as missed.
+The programs are the examples, and one with text decoding and code that starts in later epochs. A fault is found if the
+verdict is `differs`, and located if its line is among the at most five that the answer shows. A fault that makes the
+port crash or hang is left out. So is one that `verify` calls equal, if the port run by itself then prints the same and
+saves the same weights as before. If it does not, the fault is missed, and its line must be listed as not covered.
 """
 
 from __future__ import annotations
 
 import argparse
 import ast
+import functools
 import random
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,12 +28,20 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from verify.forked import Forked  # noqa: E402
 
+from torch2ms.report.outcomes.verification import Lines  # noqa: E402
 from torch2ms.verify import job, process  # noqa: E402
 
-EXAMPLES = {
-    "mnist": ["train.py", "--epochs", "1", "--batch-size", "400"],
-    **{name: ["train.py", "--steps", "4"] for name in ("malconv", "arcface", "retinaface", "stereo_depth")},
+PROGRAMS = {
+    "examples/mnist": ["train.py", "--epochs", "1", "--batch-size", "400"],
+    **{
+        f"examples/{name}": ["train.py", "--steps", "4"]
+        for name in ("malconv", "arcface", "retinaface", "stereo_depth")
+    },
+    "benchmarks/speller": ["train.py"],
 }
+#: The functions that compute metrics and decode outputs.
+AFTER_THE_MODEL = ("evaluate", "accuracy", "recall", "decode", "suppress", "error_rate", "extent")
+COUNTED = ("located", "found elsewhere", "not covered", "called equal")
 SWAPS = {
     "relu": "tanh", "ReLU": "Tanh", "sigmoid": "tanh", "tanh": "sigmoid", "softmax": "log_softmax", "sum": "mean",
     "mean": "sum", "max": "min", "min": "max", "cos": "sin", "sin": "cos", "exp": "abs", "log": "abs", "sqrt": "abs",
@@ -41,7 +52,8 @@ OPERATORS = {ast.Add: "-", ast.Sub: "+", ast.Mult: "/", ast.Div: "*", ast.Gt: "<
 
 @dataclass(frozen=True)
 class Fault:
-    example: str
+    program: str
+    kind: str
     path: str
     line: int
     text: str
@@ -73,35 +85,65 @@ def edits(node: ast.AST, source: str) -> Iterator[tuple[ast.AST, str]]:
             yield node, text(node.args[0])
 
 
-def computing_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """Not the code that parses options, sets a seed, prints, or names and writes files."""
+def computing_nodes(node: ast.AST, kind: str = "model and training") -> Iterator[tuple[ast.AST, str]]:
+    """Each with its kind of code. Not what parses options, sets a seed, tells the time, or names files."""
     text = ast.unparse(node) if isinstance(node, ast.Expr | ast.Assign | ast.Raise) else ""
-    is_paperwork = text.startswith(("print(", "raise ")) or any(
-        word in text for word in ("Path(", "args.output", "seed")
-    )
-    if not is_paperwork and getattr(node, "name", "") != "parse_arguments":
-        yield node
-        for child in ast.iter_child_nodes(node):
-            yield from computing_nodes(child)
+    words = ("raise ", "Path(", "args.output", "seed(", "time.time", "makedirs")
+    if any(word in text for word in words) or getattr(node, "name", "") == "parse_arguments":
+        return
+    if text.startswith("print(") or getattr(node, "name", "") in AFTER_THE_MODEL:
+        kind = "metrics and decoding"
+    elif isinstance(node, ast.If) and ast.unparse(node.test).startswith(("epoch", "average")):
+        kind = "later epochs"
+    is_logging = isinstance(node, ast.If) and ast.unparse(node.body).startswith("print(")
+    if not text.startswith("print("):
+        yield node, kind
+    for child in node.body if is_logging else ast.iter_child_nodes(node):
+        yield from computing_nodes(child, kind)
 
 
-def faults_of(example: str, port: Path) -> Iterator[Fault]:
+def faults_of(program: str, port: Path) -> Iterator[Fault]:
     for file in sorted(port.glob("*.py")):
         source = file.read_text()
         lines = source.encode().split(b"\n")
-        for node in computing_nodes(ast.parse(source)):
+        for node, kind in computing_nodes(ast.parse(source)):
             for target, new in edits(node, source):
                 if target.lineno == target.end_lineno:
                     old = lines[target.lineno - 1]
                     text = old[: target.col_offset].decode() + new + old[target.end_col_offset :].decode()
-                    yield Fault(example, file.name, target.lineno, text)
+                    yield Fault(program, kind, file.name, target.lineno, text)
 
 
 def plain_result(port: Path, command: list[str]) -> tuple[int, bytes, list[bytes]]:
     run = subprocess.run([sys.executable, *command], cwd=port, capture_output=True, check=False)
     saved = [file.read_bytes() for file in sorted(port.glob("runs/*"))]
     shutil.rmtree(port / "runs", ignore_errors=True)
-    return run.returncode, run.stdout, saved
+    return run.returncode, re.sub(rb"took .*", b"", run.stdout), saved
+
+
+def holds(places: Iterable[Lines], fault: Fault) -> bool:
+    return any(lines.path == fault.path and lines.line <= fault.line <= lines.end for lines in places)
+
+
+def try_out(fault: Fault, port: Path, baseline: Callable[[], object]) -> tuple[str, int, str]:
+    """The outcome, the number of lines that are shown, and the answer in short."""
+    source = (port / fault.path).read_text()
+    lines = source.split("\n")
+    lines[fault.line - 1] = fault.text
+    (port / fault.path).write_text("\n".join(lines))
+    result = job.verify(port.with_suffix(".recording"), port, timeout=20)
+    changed = plain_result(port, PROGRAMS[fault.program]) if result.verdict == "equal" else None
+    (port / fault.path).write_text(source)
+    if result.failure:
+        return "crashes", 0, ""
+    if result.first is None:
+        is_listed = holds(result.coverage.missed, fault)
+        return "changes nothing" if changed == baseline() else "not covered" if is_listed else "called equal", 0, ""
+    shown = [lines for lines in (result.first.port, *result.first.related) if lines]
+    size = len({(lines.path, number) for lines in shown for number in range(lines.line, lines.end + 1)})
+    answer = f"{result.first.stage} {result.first.name} {' '.join(map(str, shown))}"
+    outcome = "located" if holds(shown, fault) and size <= 5 else "found elsewhere"
+    return outcome, size, answer + " (first)" * holds(shown[:1], fault)
 
 
 def main() -> None:
@@ -112,45 +154,32 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     process.start = Forked
-    tally, sizes, faults, baselines = Counter(), [], [], {}
+    tally, sizes, faults, firsts = defaultdict(Counter), [], [], 0
     with tempfile.TemporaryDirectory() as scratch:
-        for example, command in EXAMPLES.items():
-            port, recording = Path(scratch, example), Path(scratch, f"{example}.recording")
-            convert(ROOT / "examples" / example, port)
-            job.record(ROOT / "examples" / example, recording, command, steps=3)
-            if (result := job.verify(recording, port)).verdict != "equal":
-                sys.exit(f"the port of {example} is not equal as it is: {result.first or result.failure}")
-            faults += faults_of(example, port)
+        ports = {program: Path(scratch, Path(program).name) for program in PROGRAMS}
+        baseline = functools.cache(lambda program: plain_result(ports[program], PROGRAMS[program]))
+        for program, port in ports.items():
+            convert(ROOT / program, port)
+            job.record(ROOT / program, port.with_suffix(".recording"), PROGRAMS[program], steps=3)
+            if (result := job.verify(port.with_suffix(".recording"), port)).verdict != "equal":
+                sys.exit(f"the port of {program} is not equal as it is: {result.first or result.failure}")
+            faults += faults_of(program, port)
         random.Random(arguments.seed).shuffle(faults)
         for fault in faults:
-            port, command = Path(scratch, fault.example), EXAMPLES[fault.example]
-            source = (port / fault.path).read_text()
-            lines = source.split("\n")
-            lines[fault.line - 1] = fault.text
-            (port / fault.path).write_text("\n".join(lines))
-            result = job.verify(Path(scratch, f"{fault.example}.recording"), port, timeout=20)
-            changed = plain_result(port, command) if result.verdict == "equal" else None
-            (port / fault.path).write_text(source)
-            shown = [lines for lines in (result.first.port, *result.first.related) if lines] if result.first else []
-            if result.failure:
-                outcome = "crashes"
-            elif changed is not None:
-                baselines[fault.example] = baselines.get(fault.example) or plain_result(port, command)
-                outcome = "changes nothing" if changed == baselines[fault.example] else "called equal"
-            elif any(lines.path == fault.path and lines.line <= fault.line <= lines.end for lines in shown):
-                outcome = "located"
-                sizes.append(len({(lines.path, n) for lines in shown for n in range(lines.line, lines.end + 1)}))
-            else:
-                outcome = "found elsewhere"
-            tally[outcome] += 1
-            answer = f"{result.first.stage} {result.first.name} {' '.join(map(str, shown))}" if result.first else ""
-            print(
-                f"{outcome:16}{fault.example}/{fault.path}:{fault.line}: {fault.text.strip()}  -> {answer}", flush=True
-            )
-            if tally["located"] + tally["found elsewhere"] + tally["called equal"] == arguments.count:
+            outcome, size, answer = try_out(fault, ports[fault.program], functools.partial(baseline, fault.program))
+            tally[fault.kind][outcome] += 1
+            sizes += [size] if size else []
+            firsts += answer.endswith("(first)")
+            place = f"{fault.program}/{fault.path}:{fault.line}"
+            print(f"{outcome:16}{place}: {fault.text.strip()}  -> {answer}", flush=True)
+            total = sum(tally.values(), Counter())
+            if sum(total[name] for name in COUNTED) == arguments.count:
                 break
-    print(dict(tally))
-    print(f"{tally['located']} of {arguments.count} located; a median of {statistics.median(sizes)} lines is shown")
+    for kind, outcomes in tally.items():
+        print(f"{kind}: {dict(outcomes)}")
+    print(f"Of {arguments.count}: {len(sizes)} found, {total['located']} located, {firsts} by the first line shown.")
+    print(f"{total['not covered']} missed and listed as not covered, {total['called equal']} missed and not listed.")
+    print(f"A median of {statistics.median(sizes):g} lines is shown.")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .convert.job import convert
 from .diagnostics import Diagnostic, Torch2msError
+from .project.documents import read_document
 from .report.files import check_folder, write_report
 from .report.outcomes.conversion import Conversion
 from .report.outcomes.verification import Verification
@@ -27,10 +28,14 @@ class Migration:
     #: None if no script was named.
     verification: Verification | None = None
     report: Path | None = None
+    #: Those of the places left to do that the script runs in PyTorch. None if it was not run to a recording.
+    reached: list[Diagnostic] | None = None
 
     @property
     def left(self) -> list[Diagnostic]:
-        return self.conversion.left
+        """What the script reaches comes first."""
+        reached = set(self.reached or ())
+        return sorted(self.conversion.left, key=lambda found: found not in reached)
 
     @property
     def status(self) -> int:
@@ -86,8 +91,23 @@ def migrate(
             mindspore_python=mindspore_python,
             report=report,
         )
-    migration.report = write_report(report, migration.verification, (), migration.conversion, migration.left)
+        migration.reached = _reached(migration.conversion, migration.verification.reached)
+    migration.report = write_report(
+        report, migration.verification, (), migration.conversion, migration.left, migration.reached
+    )
     return migration
+
+
+def _reached(conversion: Conversion, lines: dict[str, list[int]] | None) -> list[Diagnostic] | None:
+    if lines is None:
+        return None
+    places: set[tuple[str, int]] = set()
+    for path, numbers in lines.items():
+        ran = [Diagnostic("", path, number, 1, "") for number in numbers]
+        if path.endswith(".ipynb"):  # its diagnostics count lines by cell
+            ran = list(map(read_document(conversion.source_root / path).place, ran))
+        places.update((found.path, found.line) for found in ran)
+    return [found for found in conversion.left if (found.path, found.line) in places]
 
 
 def _move_weights(migration: Migration, port: Path) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..migrate import Migration
 
 TAKES_SCRIPT = True
+_MOST_PLACES = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +37,15 @@ def run(arguments: argparse.Namespace) -> int:
 
     def announce(migration: Migration) -> None:
         converting.close()
-        _print_conversion(migration)
+        if arguments.script and migration.left:  # what is left waits until the run shows which of it matters
+            printing.callback(_print_conversion, migration)
+        else:
+            _print_conversion(migration)
         if arguments.script:
             print("Running both programs to compare them...")
             sys.stdout.flush()
 
-    with ExitStack() as converting:
+    with ExitStack() as printing, ExitStack() as converting:
         migration = migrate(
             arguments.source,
             arguments.output,
@@ -67,8 +72,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print_conversion(migration: Migration) -> None:
     from ..report.terminal import counted, print_conversion, print_diagnostics, printable
+    from ..report.wording import reach
 
-    print_conversion(migration.conversion)
+    notes = [found for found in migration.conversion.diagnostics if found.is_note]
+    diagnostics = migration.conversion.diagnostics if migration.reached is None else [*migration.left, *notes]
+    print_conversion(replace(migration.conversion, diagnostics=diagnostics))
+    if migration.left and migration.reached is not None:
+        places = ", ".join(dict.fromkeys(f"{found.path}:{found.line}" for found in migration.reached[:_MOST_PLACES]))
+        more = ", ..." * (len(migration.reached) > _MOST_PLACES)
+        print(printable(reach(migration.left, migration.reached) + f" Start with {places}{more}" * bool(places)))
     for moved in migration.weights:
         print(printable(f"Moved {counted(moved.tensors, 'tensor')} of {moved.source} to {moved.output}."))
         print_diagnostics(moved.diagnostics)
@@ -81,5 +93,10 @@ def _as_json(migration: Migration) -> dict[str, Any]:
     weights = [
         {"source": moved.source, "output": moved.output, "tensors": moved.tensors} for moved in migration.weights
     ]
-    more = {"weights": weights, "skipped_weights": migration.skipped, "report": migration.report}
+    more: dict[str, Any] = {"weights": weights, "skipped_weights": migration.skipped, "report": migration.report}
+    reached = set(migration.reached or ())
+    more["left"] = [
+        {**output.diagnostic_as_json(found), "reached": None if migration.reached is None else found in reached}
+        for found in migration.left
+    ]
     return {**result, "conversion": convert.as_json(migration.conversion), **more}

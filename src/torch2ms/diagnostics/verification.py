@@ -37,5 +37,12 @@ UPDATE = Code(
     "nn.BatchNorm2d(4, momentum=0.1)  # MindSpore's equal is 0.9",
     "Compare the optimizers, schedules and momenta.",
 )
+RESULT = Code(
+    "TM406",
+    "the port prints or saves another result",
+    "The models agree, but a metric, a decoded text, an array or a checkpoint that is made from them does not.",
+    "seen += batch_size  # the last batch is shorter",
+    "Compare the lines that are named on both sides. Other wording, times and paths are no difference.",
+)
 
 STAGES = {"structure": STRUCTURE, "data": DATA, "forward": FORWARD, "gradient": GRADIENT, "update": UPDATE}

@@ -33,8 +33,9 @@ def write_report(
     batch: Sequence[np.ndarray] = (),
     conversion: Conversion | None = None,
     left: Sequence[Diagnostic] = (),
+    reached: Sequence[Diagnostic] | None = None,
 ) -> Path:
-    """`result` is None if there was no script to verify with. Gives the page."""
+    """Gives the page. `result` is None if there was no script to verify with; `reached` is what it runs of `left`."""
     check_folder(folder)
     if result and result.first and batch:
         result.first.batch = folder / BATCH
@@ -42,7 +43,7 @@ def write_report(
             np.savez(draft, *batch)
     elif not (result and result.first and result.first.batch):
         (folder / BATCH).unlink(missing_ok=True)
-    write_text(folder / PAGE, render(result, conversion, left).encode(errors="replace").decode())
+    write_text(folder / PAGE, render(result, conversion, left, reached).encode(errors="replace").decode())
     manifest = {"format": "torch2ms-manifest", "version": 1, "verdict": result.verdict if result else None}
     write_text(folder / MANIFEST, json.dumps({**manifest, **(result.manifest if result else {})}, indent=2) + "\n")
     if result:

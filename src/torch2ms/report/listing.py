@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .outcomes.verification import Lines
@@ -17,7 +18,7 @@ MOST_LINES = 3000
 class Cell:
     number: int
     text: str
-    #: "blamed", "changed" or "".
+    #: "blamed", "uncovered", "changed" or "".
     mark: str
 
 
@@ -39,17 +40,21 @@ def excerpt(text: str, lines: Lines) -> list[Cell]:
     return [Cell(n, line, "blamed" if lines.line <= n <= lines.end else "") for n, line in enumerate(shown, first)]
 
 
-def side_by_side(names: tuple[str, str], texts: tuple[str, str], blamed: tuple[list[Lines], list[Lines]]) -> Listing:
+def side_by_side(
+    names: tuple[str, str], texts: tuple[str, str], blamed: tuple[list[Lines], list[Lines]], uncovered: Sequence[Lines]
+) -> Listing:
     sides = [text.rstrip("\n").split("\n") if text else [] for text in texts]
     is_cut = any(len(lines) > MOST_LINES for lines in sides)
     sides = [lines[:MOST_LINES] for lines in sides]
 
+    marks: list[dict[int, str]] = [{}, {}]
+    for side, mark, spans in ((1, "uncovered", uncovered), (0, "blamed", blamed[0]), (1, "blamed", blamed[1])):
+        for lines in (lines for lines in spans if lines.path == names[side]):
+            marks[side].update(dict.fromkeys(range(lines.line, lines.end + 1), mark))
+
     def cells(side: int, start: int, stop: int, is_changed: bool) -> list[Cell]:
-        spans = [lines for lines in blamed[side] if lines.path == names[side]]
-        return [
-            Cell(number, text, "blamed" if any(s.line <= number <= s.end for s in spans) else "changed" * is_changed)
-            for number, text in enumerate(sides[side][start:stop], start + 1)
-        ]
+        numbered = enumerate(sides[side][start:stop], start + 1)
+        return [Cell(number, text, marks[side].get(number, "changed" * is_changed)) for number, text in numbered]
 
     rows: list[Row] = []
     matcher = difflib.SequenceMatcher(None, sides[0], sides[1])

@@ -13,12 +13,18 @@ from . import plots, wording
 from .listing import Listing, excerpt, side_by_side
 from .outcomes.conversion import Conversion
 from .outcomes.verification import Lines, Verification
+from .terminal import counted
 
 GENERATOR = '<meta name="generator" content="torch2ms'
 _MOST_FILES = 60
 
 
-def render(result: Verification | None, conversion: Conversion | None, left: Sequence[Diagnostic]) -> str:
+def render(
+    result: Verification | None,
+    conversion: Conversion | None,
+    left: Sequence[Diagnostic],
+    reached: Sequence[Diagnostic] | None,
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -32,6 +38,8 @@ def render(result: Verification | None, conversion: Conversion | None, left: Seq
         result=result,
         conversion=conversion,
         left=left,
+        reached=reached,
+        counted=counted,
         wording=wording,
         excerpt=excerpt,
         frame=plots,
@@ -59,7 +67,8 @@ def _listings(result: Verification | None, conversion: Conversion | None, left: 
         names.append((only_theirs[0], only_ours[0]))
     else:
         names += [(name, "") for name in only_theirs] + [("", name) for name in only_ours]
+    missed = result.coverage.missed if result and result.coverage else []
     return [
-        side_by_side(pair, (theirs.get(pair[0], ""), ours.get(pair[1], "")), blamed)
+        side_by_side(pair, (theirs.get(pair[0], ""), ours.get(pair[1], "")), blamed, missed)
         for pair in list(dict.fromkeys(names))[:_MOST_FILES]
     ]

@@ -29,6 +29,12 @@ def _height(value: float, low: float, high: float) -> float:
     return round(BOTTOM - (value - low) / (high - low) * (BOTTOM - TOP), 1)
 
 
+def _round_unit(least: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is no less than `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least * (1 - 1e-9))
+
+
 def error_plot(layers: list[LayerError]) -> Plot | None:
     if not layers:
         return None
@@ -57,14 +63,18 @@ def loss_plot(losses: dict[str, list[float]]) -> Plot | None:
         return None
     count = max(2, len(losses["port"]) or len(losses["original"]))
     values = [value for curve in losses.values() for value in curve[:count] if math.isfinite(value)] or values
-    margin = 0.08 * (max(values) - min(values)) or 0.1 * abs(values[0]) or 1.0
-    low, high = min(values) - margin, max(values) + margin
+    spread = max(max(values) - min(values), 1e-3 * abs(values[0]), 1e-30) if any(values) else 1.0
+    unit = _round_unit(spread / 5)
+    first = math.floor(min(values) / unit)
+    last = max(math.ceil(max(values) / unit), first + 1)
+    low, high = first * unit, last * unit
 
     def left(step: int) -> float:
         return round(LEFT + 10 + step / (count - 1) * (RIGHT - LEFT - 20), 1)
 
-    plot = Plot(x_ticks=[(left(step), str(step + 1)) for step in range(0, count, math.ceil(count / 10))])
-    plot.y_ticks = [(_height(part, 0, 4), f"{low + (high - low) * part / 4:.4g}") for part in range(5)]
+    every = max(1, round(_round_unit(count / 10)))
+    plot = Plot(x_ticks=[(left(step - 1), str(step)) for step in range(every, count + 1, every)])
+    plot.y_ticks = [(_height(tick, first, last), f"{tick * unit:.10g}") for tick in range(first, last + 1)]
     for name, curve in losses.items():
         points = enumerate(curve[:count])
         plot.lines[name] = [(left(step), _height(value, low, high)) for step, value in points if math.isfinite(value)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from . import wording
-from .outcomes.verification import Difference, Failure, Lines, Verification
+from .outcomes.verification import Coverage, Difference, Failure, Lines, Verification
 from .terminal import printable, shown
 
 _MOST_LINES, _MOST_ITEMS = 8, 5
@@ -28,12 +28,24 @@ def _lines(result: Verification) -> Iterator[str]:
     if result.first:
         yield from _difference(result.first, result.sources)
     yield from filter(None, [wording.agreed(result)])
-    for title, items in (("Note", result.notes), ("Not compared", result.uncompared)):
+    if result.coverage:
+        yield from _coverage(result.coverage)
+    lists = {"Note": result.notes, "Not compared": result.uncompared, "Too unstable to compare": result.unstable}
+    for title, items in lists.items():
         yield from (f"{title}: {item}" for item in items[:_MOST_ITEMS])
         if len(items) > _MOST_ITEMS:
             yield f"{title}: {len(items) - _MOST_ITEMS} more, in the report"
     if result.report:
         yield f"Report: {shown(result.report)}"
+
+
+def _coverage(coverage: Coverage) -> Iterator[str]:
+    """The longest gaps of the files that ran come first."""
+    yield wording.covered(coverage)
+    gaps = sorted(coverage.missed, key=lambda lines: (lines.kind == "file", lines.line - lines.end))
+    if gaps:
+        more = f"; and {len(gaps) - _MOST_ITEMS} more, in the report" * (len(gaps) > _MOST_ITEMS)
+        yield f"Not covered: {'; '.join(map(wording.missed, gaps[:_MOST_ITEMS]))}{more}"
 
 
 def _excerpt(lines: Lines, sources: dict[str, str]) -> Iterator[str]:

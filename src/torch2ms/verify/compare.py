@@ -18,11 +18,20 @@ TOLERANCES = {
     "gradient": 5e-4,
     "update": 2e-4,
     "rate": 1e-5,
+    # Outside the detailed passes only a model's last output is replaced, so its layers add their rounding up.
+    "whole model": 1e-3,
+    "whole gradient": 5e-2,
+    "printed": 2e-4,
+    "saved": 1e-3,
     # A table of sines of positions multiplies the rounding of each frequency by thousands.
     "table": 5e-3,
 }
 ROUNDING = 2.0**-23
-_COARSE_ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+#: An input that agrees but is further off than this is replaced too, before the layer magnifies its error.
+DRIFT = 16 * ROUNDING
+COARSE_ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+#: In half precision, tolerances are four roundings but for these.
+_ROUNDINGS = {"gradient": 16, "whole model": 16, "whole gradient": 32}
 #: Masks hold values like this one, which would drown every other difference.
 _HUGE = 1e8
 
@@ -36,6 +45,10 @@ class Gap:
     #: The original's array in the port's layout, or as it was if the shapes do not fit.
     expected: np.ndarray
     actual: np.ndarray
+    #: What the recording calls the original's value.
+    key: str = ""
+    #: It is allowed only because the original moves as far by itself.
+    is_excused: bool = False
 
     @property
     def agrees(self) -> bool:
@@ -45,14 +58,30 @@ class Gap:
     def fits(self) -> bool:
         return self.expected.shape == self.actual.shape
 
+    @property
+    def distance(self) -> float:
+        return distance(self.expected, self.actual)
+
+
+def distance(expected: np.ndarray, actual: np.ndarray) -> float:
+    """The error itself, not relative to anything."""
+    if expected.shape != actual.shape:
+        return math.inf
+    with np.errstate(all="ignore"):
+        difference = np.asarray(actual.astype(np.result_type(actual, expected, np.float32), copy=False) - expected)
+        if not math.isfinite(apart := rms(difference)):
+            is_same = (expected == actual) | ((expected != expected) & (actual != actual))
+            apart = rms(np.where(is_same, 0, difference))
+    return apart if math.isfinite(apart) else math.inf
+
 
 def rounding(*precisions: str) -> float:
     """The rounding of the coarsest of these dtypes. MindSpore rounds scalars to float32, so nothing is finer."""
-    return max(_COARSE_ROUNDING.get(name, ROUNDING) for name in precisions)
+    return max(COARSE_ROUNDING.get(name, ROUNDING) for name in precisions)
 
 
 def tolerance(kind: str, *precisions: str) -> float:
-    return max(TOLERANCES[kind], (16 if kind == "gradient" else 4) * rounding("float32", *precisions))
+    return max(TOLERANCES[kind], _ROUNDINGS.get(kind, 4) * rounding("float32", *precisions))
 
 
 def fingerprint(array: np.ndarray) -> int:
@@ -112,10 +141,10 @@ def _error(expected: np.ndarray, actual: np.ndarray, floor: float) -> float:
                 return math.inf
             expected, actual = expected[~extreme], actual[~extreme]
             scale = rms(expected)
-        distance = rms(np.asarray(actual - expected))
-    if not math.isfinite(distance):
+        apart = rms(np.asarray(actual - expected))
+    if not math.isfinite(apart):
         return math.inf
-    return distance / (max(scale, floor) or distance) if distance else 0.0
+    return apart / (max(scale, floor) or apart) if apart else 0.0
 
 
 def relation(gap: Gap) -> str:

@@ -18,14 +18,15 @@ from ..project.documents import read_sources
 from ..report.files import check_folder, write_report
 from ..report.outcomes.verification import Recorded, Verification
 from .command import Command, checked, for_port, read_mapping, root_of
+from .judging.verdict import Judge, failure_of, stops
 from .process import run_worker
-from .recording import Record, Recording
-from .verdict import failure_of, judge
+from .recording import Record, Recording, add_stability
+from .stability import Stability, joined
 
 STEPS, TIMEOUT, MAX_SIZE = 10, 240.0, 3000
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Plan:
     """How the original is recorded."""
 
@@ -37,6 +38,8 @@ class _Plan:
     max_size: int
     timeout: float
     python: str | None
+    #: The program is told that there is CUDA, because it will not run otherwise.
+    claims_cuda: bool = False
 
     def __post_init__(self) -> None:
         if self.steps < 1 or self.max_size < 1 or not self.timeout > 0:
@@ -44,13 +47,28 @@ class _Plan:
 
     def run(self, scratch: Path) -> Record:
         """Leave the recording in `scratch`, and nothing else that the original wrote."""
-        own = scratch / "original"
         np.savez(scratch / "inputs.npz", *specs.make_inputs(self.inputs))
+        answer = self._run_once(scratch, None)
+        if answer.get("was_denied_cuda"):
+            self.claims_cuda = True
+            again = self._run_once(scratch, None)
+            return answer if again.get("failure") and again["failure"]["trace"] == answer["failure"]["trace"] else again
+        return answer
+
+    def measure_stability(self, scratch: Path) -> Recording:
+        """Run the original twice more, with opposite rounding errors, and add to the recording how far it moves."""
+        runs = [self._run_once(scratch, {"recording": str(scratch / "recording"), "sign": sign}) for sign in (1, -1)]
+        add_stability(scratch / "recording", joined([run for run in runs if not run.get("failure")]))
+        return Recording(scratch / "recording")
+
+    def _run_once(self, scratch: Path, shake: Record | None) -> Record:
+        own = scratch / "original"
         facts = {**asdict(self.command), "inputs": list(self.inputs), "stress": self.stress, "steps": self.steps}
         files = {"recording": str(own / "recording"), "inputs": str(scratch / "inputs.npz")}
         job = {**facts, **files, "facts": facts, "side": "original", "cap": self.max_size * 10**6}
+        job.update(shake=shake, claims_cuda=self.claims_cuda)
         answer = run_worker(job, root_of(self.source), own, self.python, self.timeout)
-        if not answer.get("failure"):
+        if not (answer.get("failure") or shake):
             (own / "recording").rename(scratch / "recording")
         shutil.rmtree(own, ignore_errors=True)
         return answer
@@ -81,10 +99,16 @@ def record(
         recording = Recording(scratch / "recording")
         if not any(step["calls"] or step["losses"] for step in recording.steps):
             raise Torch2msError(f"{source}: the program called no module and made no backward pass; nothing to record")
+        plan.measure_stability(scratch)
         with replacing(output) as draft:
             shutil.move(recording.path, draft)
-    detailed = sum(step["detailed"] for step in recording.steps)
-    return Recorded(output, detailed, output.stat().st_size, recording.run["notes"])
+    detailed = sum(step["detailed"] and bool(step["calls"] or step["losses"]) for step in recording.steps)
+    return Recorded(
+        output,
+        detailed,
+        output.stat().st_size,
+        [*recording.run["notes"], *(f"Not recorded: {line}." for line in stops(recording))],
+    )
 
 
 def verify(
@@ -112,6 +136,7 @@ def verify(
     if report is not None:
         check_folder(report)
     job: Record = {"side": "port", "mapping": pairs, "graph": graph}
+    plan = None
     with _scratch() as scratch:
         if source.is_file() and source.suffix not in (".py", ".ipynb"):
             if model or inputs or stress:
@@ -129,12 +154,27 @@ def verify(
                 return _reported(_original_failed(failure, root_of(source)), report, [])
             recording = Recording(scratch / "recording")
         job.update(asdict(ours), recording=str(recording.path.resolve()))
-        answer = run_worker(job, port_root, scratch / "port", mindspore_python, timeout)
-        result = judge(recording, answer, port_root)
+
+        def replay(name: str) -> Record:
+            return run_worker(job, port_root, scratch / name, mindspore_python, timeout)
+
+        judge = Judge(recording, answer := replay("port"), port.resolve())
+        if plan and judge.first and judge.first["stage"] != "structure":
+            recording = plan.measure_stability(scratch)
+            answer = replay("again") if _may_be_rounding(answer.get("first"), recording) else answer
+            judge = Judge(recording, answer, port.resolve())
+        result = judge.result()
         result.manifest["command"].update(source=str(source), port=str(port), graph=graph, mapping=pairs)
         result.manifest["command"].update(port_script=ours.script, port_model=ours.model)
-        keys = answer["first"]["batch"] if answer.get("first") and report else []
+        keys = judge.first["batch"] if judge.first and report else []
         return _reported(result, report, [recording.array(key) for key in keys])
+
+
+def _may_be_rounding(first: Record | None, recording: Recording) -> bool:
+    stability = Stability(recording.stability)
+    return first is not None and bool(
+        stability.is_fork(first["step"] - 1) or stability.excuse(first["key"], first["distance"])
+    )
 
 
 @contextmanager

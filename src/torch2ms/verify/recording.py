@@ -7,6 +7,10 @@ An array is stored once, under a key made from its content. The index names arra
     states   snapshots of all tensors, each a map from number to key
     steps    what happened between two updates of the weights: calls, losses, gradients, optimizer steps
     epochs   the batches of each pass over a data loader
+    outputs  what the program printed, logged and saved
+
+A second JSON member, added after the run, says how far each value moves under rounding. Version 1 lacks it and
+`outputs`, keeps only its first steps and evaluations, and has no values of statements.
 """
 
 from __future__ import annotations
@@ -24,8 +28,8 @@ import numpy as np
 
 from ..diagnostics import Torch2msError
 
-FORMAT, VERSION = "torch2ms-recording", 1
-_INDEX = "recording.json"
+FORMAT, VERSION = "torch2ms-recording", 2
+_INDEX, _STABILITY = "recording.json", "stability.json"
 _TEXT_OR_NONE = (str, type(None))
 #: What every version's index has. A list stands for any number of its member, and `str` as a key for any key.
 _OUTLINE: dict[str, Any] = {
@@ -37,6 +41,12 @@ _OUTLINE: dict[str, Any] = {
     "arrays": {str: {"dtype": str, "shape": [int], "precision": str}},
     "sources": {str: str},
     "run": {"script": [str], "cwd": str, "model": _TEXT_OR_NONE, "notes": [str]},
+}
+_OUTLINE_2: dict[str, Any] = {
+    "steps": [{"followed": bool, "events": [list]}],
+    "run": {"precision": str, "lost": [int], "initialisers": list},
+    "outputs": (dict, type(None)),
+    "stability": (dict, type(None)),
 }
 #: What `zipfile`, `json` and NumPy raise for damaged input. A seek to before the file's start is an OSError.
 _DAMAGE = (
@@ -81,6 +91,31 @@ def _fits(value: Any, outline: Any) -> bool:
     return isinstance(value, dict) and all(key in value and _fits(value[key], outline[key]) for key in outline)
 
 
+def _read_json(archive: zipfile.ZipFile, name: str) -> Any:
+    entry = archive.getinfo(name)
+    if entry.file_size > _LARGEST_INDEX or entry.compress_type > zipfile.ZIP_DEFLATED:
+        raise ValueError("the index may unpack to too much")
+    with archive.open(entry) as member:
+        return json.loads(member.read(entry.file_size))
+
+
+def _upgrade(index: Record) -> None:
+    """Say in the terms of version 2 what an index of version 1 holds."""
+    run, stored = index["run"], index["arrays"].values()
+    names = {array["precision"] or {"<f2": "float16"}.get(array["dtype"]) for array in stored}
+    precision = next((name for name in ("bfloat16", "float16") if name in names), "float32")
+    run.update(precision=precision, autocast=precision != "float32" and run.get("device") != "cpu")
+    run.update(stop=None, lines=None, lost=[], initialisers=[])
+    for step in index["steps"]:
+        step.update(followed=step["detailed"], guides=None, events=[])
+    index["outputs"] = None
+
+
+def add_stability(path: Path, stability: Record) -> None:
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(_STABILITY, json.dumps(stability), zipfile.ZIP_DEFLATED)
+
+
 class Writer:
     def __init__(self, path: str, cap: int) -> None:
         self.cap, self.size = cap, 0
@@ -113,27 +148,33 @@ class Recording:
         with open(path, "rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:
-                    entry = archive.getinfo(_INDEX)
-                    if entry.file_size > _LARGEST_INDEX or entry.compress_type > zipfile.ZIP_DEFLATED:
-                        raise ValueError("the index may unpack to too much")
-                    with archive.open(entry) as member:
-                        index = json.loads(member.read(entry.file_size))
+                    index = _read_json(archive, _INDEX)
+                    stability = _read_json(archive, _STABILITY) if _STABILITY in archive.namelist() else None
                     self._members = {member.filename: member for member in archive.infolist()}
                 if index["format"] != FORMAT:
                     raise ValueError("another format")
-                if index["version"] != VERSION:
+                if index["version"] not in (1, VERSION):
                     raise Torch2msError(f"{path}: a recording of version {index['version']} needs a newer torch2ms")
             except _DAMAGE as error:
                 raise Torch2msError(f"{path}: not a recording made by `torch2ms record`, or a truncated one") from error
-        if faults := [name for name, outline in _OUTLINE.items() if not _fits(index.get(name), outline)]:
-            raise Torch2msError(f"{path}: the recording is damaged in its `{faults[0]}`")
+        self._require(index, _OUTLINE)
+        if index["version"] == 1:
+            _upgrade(index)
+        self._require({**index, "stability": stability}, _OUTLINE_2)
+        self.version: int = index["version"]
         self.index: Record = {name: index[name] for name in _OUTLINE}
+        self.outputs: Record | None = index["outputs"]
+        self.stability: Record | None = stability
         self.layers: list[Record] = index["layers"]
         self.tensors: list[Record] = index["tensors"]
         self.states: list[dict[str, str]] = index["states"]
         self.steps: list[Record] = index["steps"]
         self.epochs: list[Record] = index["epochs"]
         self.run: Record = index["run"]
+
+    def _require(self, index: Record, outlines: dict[str, Any]) -> None:
+        if faults := [name for name, outline in outlines.items() if not _fits(index.get(name), outline)]:
+            raise Torch2msError(f"{self.path}: the recording is damaged in its `{faults[0]}`")
 
     def check(self) -> None:
         """Read everything once, to refuse a file that was damaged on its way."""

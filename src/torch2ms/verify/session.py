@@ -21,7 +21,7 @@ import numpy as np
 from . import draws
 from .recording import Record
 from .sandbox import Shadow, confine
-from .tracing import Patches, Program
+from .tracing import Imports, Patches, Program
 
 
 class Session:
@@ -31,7 +31,7 @@ class Session:
         self.job = job
         self.program = Program([os.getcwd(), job["project"]], job["progress"])
         self.shadow = Shadow(job["scratch"])
-        self.patches = Patches()
+        self.patches, self.imports = Patches(), Imports()
         self.versions = {"python": platform.python_version(), "numpy": np.__version__}
 
     def answer(self, value: Record) -> NoReturn:
@@ -73,11 +73,12 @@ def run(job_file: str) -> None:
         faulthandler.register(signal.SIGUSR1, all_threads=False)
     session = Session(job)
     try:
-        watcher = importlib.import_module(f"{__package__}.{job['side']}.hooks").install(session)
+        hooks = importlib.import_module(f"{__package__}.{job['side']}.hooks")
     except ImportError as error:
         session.answer({"refusal": f"{sys.executable} cannot run the {job['side']}: {error}"})
     sys.dont_write_bytecode = True
     session.shadow.install(Patches())
+    watcher = hooks.install(session)
     draws.seed_everything()
     failure = None
     _find_own_packages()

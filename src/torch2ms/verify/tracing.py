@@ -7,19 +7,22 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import importlib.abc
+import importlib.machinery
 import inspect
 import os
 import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 #: Lines of the user's source: `path` relative to the project, `line`, and `end` if there are several.
 Place = dict[str, Any]
 
 LOSS_NAME = re.compile(r"loss|entropy|kl_div", re.IGNORECASE)
+SUPPORT_MODULES = r"(.*\.)?ms_support(\..*)?"
 #: A layer that is called once for each element of a sequence is compared this many times in a pass.
 MOST_REPEATS = 64
 _NOT_THE_USERS = re.compile(r"(^|/)(ms_support|site-packages)/")
@@ -61,6 +64,35 @@ class Patches:
         finally:
             for (owner, name), (_, value) in self._made.items():
                 setattr(owner, name, value)
+
+
+class Imports(importlib.abc.MetaPathFinder):
+    """Calls back when a module has been imported, so that it can be patched."""
+
+    def __init__(self) -> None:
+        self._callbacks: list[tuple[re.Pattern[str], Callable[[ModuleType], None]]] = []
+        sys.meta_path.insert(0, self)
+
+    def after(self, names: str, callback: Callable[[ModuleType], None]) -> None:
+        """`names` is a pattern for the module's full name."""
+        self._callbacks.append((re.compile(names), callback))
+        for name, module in list(sys.modules.items()):
+            if module is not None and re.fullmatch(names, name):
+                callback(module)
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+        callbacks = [callback for names, callback in self._callbacks if names.fullmatch(name)]
+        found: Any = importlib.machinery.PathFinder.find_spec(name, path) if callbacks else None
+        if found is not None and found.loader is not None:
+            run = found.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                run(module)
+                for callback in callbacks:
+                    callback(module)
+
+            found.loader.exec_module = exec_module
+        return found
 
 
 class Program:
@@ -149,6 +181,11 @@ class Program:
         spans = [(node.lineno, node.end_lineno or node.lineno) for node in blocks]
         first, last = max((span for span in spans if span[0] <= place["line"] <= span[1]), default=(0, 0))
         return {"path": place["path"], "line": first, "end": last} if first else None
+
+    def scopes(self) -> list[dict[str, Any]]:
+        """The variables of the running functions and of their modules."""
+        own = [frame for frame in frames() if self.path_of(frame.f_code.co_filename)]
+        return [scope for frame in own for scope in (frame.f_locals, frame.f_globals)]
 
     def variables(self) -> dict[int, str]:
         """The names that the running functions have for objects, by their id. Outer functions win."""

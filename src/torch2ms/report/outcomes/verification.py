@@ -29,7 +29,7 @@ class Difference:
     code: str
     message: str
     step: int
-    #: `training` or `evaluation`; with `--model`, the name of the case.
+    #: `training`, `evaluation` or `results`; with `--model`, the name of the case.
     phase: str
     original: Lines | None
     port: Lines | None
@@ -42,6 +42,31 @@ class Difference:
     causes: list[str]
     #: The saved batch that shows the difference.
     batch: Path | None = None
+    #: The operator that is likeliest to be wrong, and the name of its quirk in the register.
+    operator: str | None = None
+    quirk: str | None = None
+
+
+@dataclass(frozen=True)
+class Missed(Lines):
+    """Lines of the port that did not run under comparison."""
+
+    #: `file`, `function`, `branch` or `lines`.
+    kind: str
+    #: The function that they lie in, if any.
+    function: str
+    #: They ran, but what they give was not compared.
+    ran: bool
+
+
+@dataclass
+class Coverage:
+    """Of the lines of statements in the port's files that ran or that use MindSpore, without `ms_support`."""
+
+    lines: int
+    covered: int
+    share: float
+    missed: list[Missed]
 
 
 @dataclass
@@ -82,6 +107,12 @@ class Verification:
     #: The text of each file that ran, for `original` and `port`.
     sources: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     report: Path | None = None
+    #: The places that differ by no more than the original does from itself under rounding.
+    unstable: list[str] = field(default_factory=list)
+    #: What an `equal` speaks for.
+    coverage: Coverage | None = None
+    #: The lines of the original that ran, by file. None if that is not known.
+    reached: dict[str, list[int]] | None = field(default=None, repr=False)
 
     @property
     def status(self) -> int:
@@ -89,7 +120,7 @@ class Verification:
         return {"equal": 0, "differs": 1, "failed": 2}[self.verdict]
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("sources", "manifest")}
+        return {name: value for name, value in asdict(self).items() if name not in ("sources", "manifest", "reached")}
 
 
 @dataclass

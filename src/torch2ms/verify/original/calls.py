@@ -8,11 +8,11 @@ from typing import Any
 
 import torch
 
+from ..compare import COARSE_ROUNDING, rounding
 from ..recording import Record
-from ..tracing import MOST_REPEATS, leaves
+from ..tracing import MOST_REPEATS
 from .recorder import Recorder
-
-_MOST_TENSORS = 32
+from .tensors import readable, size_of
 
 
 class Calls:
@@ -20,9 +20,14 @@ class Calls:
         self.recorder = recorder
         #: The modules that are running, each with its number.
         self.stack: list[tuple[Any, int]] = []
-        self.is_recorded = False
+        self._is_recorded = False
         self.count = 0
         self._repeats: Counter[int] = Counter()
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether the layers of the pass that runs, or that ran last, are recorded."""
+        return self._is_recorded and self.recorder.is_deep
 
     def call(self, real: Callable[..., Any], module: Any, /, *arguments: Any, **options: Any) -> Any:
         recorder = self.recorder
@@ -31,13 +36,18 @@ class Calls:
         number = recorder.inventory.number_of(module)
         layer = recorder.inventory.layers[number]
         recorder.program.reached(layer["path"] or layer["label"])
-        if not self.stack:
+        is_root = not self.stack
+        inputs = readable((arguments, options)) if is_root or recorder.is_deep else []
+        if is_root:
             self._repeats.clear()
-            self.is_recorded = recorder.start_pass(number, module)
+            self._is_recorded = recorder.start_pass(number, module, inputs)
         self._repeats[number] += 1
         self.count += 1
-        is_wanted = self.is_recorded and self._repeats[number] <= MOST_REPEATS
-        event = self._enter(module, number, readable((arguments, options))) if is_wanted else None
+        serial = recorder.step["serial"] = recorder.step["serial"] + 1
+        is_wanted = self._is_recorded if is_root else self.is_deep and self._repeats[number] <= MOST_REPEATS
+        event = self._enter(module, number, inputs) if is_wanted else None
+        if event is not None:
+            arguments, options = recorder.entered(event, (arguments, options))
         self.stack.append((module, number))
         # PyTorch applies this dropout in compiled code, out of reach. It is off on both sides, and its rate compared.
         rate = module.dropout if isinstance(module, torch.nn.RNNBase) else 0
@@ -49,10 +59,14 @@ class Calls:
             self.stack.pop()
             if rate:
                 module.dropout = rate
-        if event is None:
-            recorder.spend(sum(tensor.numel() * 4 for tensor in readable(output)) if layer["leaf"] else 0)
-        else:
-            self._leave(event, readable(output))
+        outputs = readable(output)
+        if event is not None:
+            self._leave(event, outputs)
+            output = recorder.returned(event, output)
+        if is_root:
+            recorder.end_pass(number, serial, inputs, outputs, event is not None)
+        if event is None or event["shallow"] or not recorder.step["detailed"]:
+            recorder.spend({"layer calls": 1, "bytes of layer outputs": size_of(outputs) * layer["leaf"]})
         return output
 
     def _enter(self, module: Any, number: int, inputs: list[Any]) -> Record:
@@ -61,6 +75,8 @@ class Calls:
             "layer": number,
             "parent": self.stack[-1][1] if self.stack else None,
             "root": not self.stack,
+            "shallow": not recorder.is_deep,
+            "serial": recorder.step["serial"],
             "place": recorder.program.place(),
             "training": bool(module.training),
             "grad": torch.is_grad_enabled(),
@@ -74,6 +90,9 @@ class Calls:
 
     def _leave(self, event: Record, outputs: list[Any]) -> None:
         recorder, calls = self.recorder, self.recorder.step["calls"]
+        for tensor in outputs:
+            if (name := str(tensor.dtype).removeprefix("torch.")) in COARSE_ROUNDING:
+                recorder.run["precision"] = max(recorder.run["precision"], name, key=rounding)
         event["outputs"] = [recorder.store(tensor) for tensor in outputs]
         buffers = recorder.inventory.buffers(event["layer"])
         event["buffers"] = {number: recorder.store(tensor) for number, tensor in buffers.items()}
@@ -98,10 +117,3 @@ class Calls:
             elif mark[0] == len(self.recorder.steps):
                 found.add(mark[1])
         return sorted(found)
-
-
-def readable(value: Any) -> list[Any]:
-    """Not those inside `vmap` and its like, which have no storage to read."""
-    tensors = leaves(value, torch.Tensor)[:_MOST_TENSORS]
-    is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
-    return [t for t in tensors if not (t.is_nested or t.is_meta or t.is_quantized or is_wrapped(t))]

@@ -15,12 +15,13 @@ from .. import draws
 from ..compare import channel_statistics
 from ..recording import Record
 from ..tracing import leaves
-from .inventory import to_array
 from .recorder import Recorder
+from .tensors import to_array
 
 #: An augmented batch is drawn this many more times, to learn how much it varies.
 _REDRAWS = 12
 _BATCHES_MEASURED = 2
+_MOST_BYTES = 2**28
 _SHUFFLERS = (data.RandomSampler, data.SubsetRandomSampler, data.WeightedRandomSampler)
 
 
@@ -59,11 +60,13 @@ class Loaders:
         vars(loader).update(num_workers=0, timeout=0, prefetch_factor=None, persistent_workers=False)
         iterator = real(loader)
         sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
+        self.recorder.is_epoch_new = True
         iterator.torch2ms_epoch = {
             "shuffled": isinstance(sampler, _SHUFFLERS),
             "place": self.recorder.program.place(),
             "body": self.recorder.program.body(getattr(type(loader.dataset), "__getitem__", None)),
             "count": 0,
+            "rows": 0,
             "ended": False,
             "batches": {},
         }
@@ -85,24 +88,40 @@ class Loaders:
                 batch = real(iterator)
             except StopIteration:
                 epoch["ended"] = True
+                self._note_training(epoch)
                 raise
             after = _random_state()
             if not epoch["count"]:
-                epoch["step"] = len(recorder.steps) - 1 + recorder.is_updated
+                epoch["step"] = recorder.moment
                 recorder.epochs.append(epoch)
-            if self._is_wanted(epoch):
-                record = {"fields": [recorder.store(field) for field in _fields(batch)], "random": before != after}
+            fields = _fields(batch)
+            rows = len(fields[0]) if fields and fields[0].ndim else 1
+            self._note_training(epoch)
+            if self._is_wanted(epoch, fields, rows):
+                record = {
+                    "fields": [recorder.store(field, is_sure=True) for field in fields],
+                    "random": before != after,
+                }
                 if before != after and epoch["count"] < _BATCHES_MEASURED and self._measured < 4 * _BATCHES_MEASURED:
-                    record["spread"] = self._spread(iterator, batch, uses_torch=before[0] != after[0])
+                    with recorder.tracer.switched(False):
+                        record["spread"] = self._spread(iterator, batch, uses_torch=before[0] != after[0])
                 epoch["batches"][epoch["count"]] = record
         epoch["count"] += 1
+        epoch["rows"] += rows
         return batch
 
-    def _is_wanted(self, epoch: Record) -> bool:
-        """All batches that are trained on, and the first of the others."""
-        moment = self.recorder.backward_passes
-        epoch["trains"] = epoch.get("trains", False) or epoch.setdefault("moment", moment) != moment
-        return bool(epoch["trains"] or epoch["count"] < self.recorder.job["steps"])
+    def _note_training(self, epoch: Record) -> None:
+        """The loader is one for training if a backward pass was made since its first batch."""
+        passes = self.recorder.backward_passes
+        if epoch.setdefault("moment", passes) != passes and not epoch.get("trains"):
+            epoch["trains"] = True
+
+    def _is_wanted(self, epoch: Record, fields: list[Any], rows: int) -> bool:
+        """All batches that are trained on. Of others, as many as there is room for, and a short last one."""
+        epoch["bytes"] = epoch.get("bytes", 0) + sum(to_array(field).nbytes for field in fields)
+        has_room = epoch["bytes"] < min(_MOST_BYTES, self.recorder.storage.writer.cap / 8)
+        is_short = rows * epoch["count"] < epoch["rows"] and epoch["rows"] % epoch["count"] == 0
+        return bool(epoch.get("trains") or epoch["count"] < _BATCHES_MEASURED or has_room or is_short)
 
     def _spread(self, iterator: Any, batch: Any, uses_torch: bool) -> list[Record | None]:
         """For each field that augmentation changes: the centre and the spread of its statistics."""

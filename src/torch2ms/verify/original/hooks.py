@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 from typing import Any
 
 import torch
@@ -12,25 +13,31 @@ from torch.nn.modules import module as module_hooks
 from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from ..draws import SEED
+from ..outputs import object_to_file
 from ..session import Session
 from ..tracing import LOSS_NAME
-from . import data, functions, randomness
+from . import cuda, data, functions, precision, randomness
 from .calls import Calls
 from .inventory import is_builtin
 from .recorder import Recorder
+from .shaking import Shaken
 from .training import Training
 
 
 def install(session: Session) -> Recorder:
-    recorder = Recorder(session)
+    recorder = Shaken(session) if session.job.get("shake") else Recorder(session)
     calls = Calls(recorder)
     _watch_modules(recorder, calls)
     _watch_training(recorder)
     data.install(recorder)
     randomness.install(recorder, calls)
     _run_plainly(session)
+    precision.install(recorder)
+    cuda.install(recorder)
+    _watch_results(recorder)
     functions.install(recorder, calls)
     torch.manual_seed(SEED)
+    recorder.tracer.start()
     return recorder
 
 
@@ -83,8 +90,24 @@ def _watch_training(recorder: Recorder) -> None:
             patches.wrap(functional, name, training.loss_function)
 
 
+def _watch_results(recorder: Recorder) -> None:
+    """Also note the lines that choose first weights: the port's are replaced, so these are not compared."""
+
+    def initialise(real: Any, *arguments: Any, **options: Any) -> Any:
+        is_direct = recorder.program.path_of(sys._getframe(2).f_code.co_filename)
+        if is_direct and (place := recorder.program.place()) not in recorder.run["initialisers"]:
+            recorder.run["initialisers"].append(place)
+        return real(*arguments, **options)
+
+    recorder.outputs.install()
+    recorder.outputs.watch_saving(torch, "save", object_to_file)
+    for name in dir(torch.nn.init):
+        if name.endswith("_") and not name.startswith("_"):
+            recorder.session.patches.wrap(torch.nn.init, name, initialise)
+
+
 def _run_plainly(session: Session) -> None:
-    """Compiled and fused code hides its layers, and TF32 rounds more than any tolerance allows."""
+    """Compiled and fused code hides its layers."""
 
     def unchanged(target: Any = None, *arguments: Any, **options: Any) -> Any:
         return unchanged if target is None else target
@@ -95,4 +118,3 @@ def _run_plainly(session: Session) -> None:
     session.patches.set(Module, "compile", lambda *arguments, **options: None)
     if hasattr(torch.backends, "mha"):
         torch.backends.mha.set_fastpath_enabled(False)
-    os.environ["NVIDIA_TF32_OVERRIDE"] = "0"

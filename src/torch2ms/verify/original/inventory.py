@@ -12,17 +12,9 @@ import torch
 
 from ..recording import Record, key_of
 from ..tracing import Place, Program, leaves, settings_of
+from .tensors import to_array
 
 _LARGEST_CONSTANT = 2**23
-
-
-def to_array(tensor: Any) -> np.ndarray:
-    if isinstance(tensor, np.ndarray):
-        return tensor
-    tensor = tensor.detach().cpu()
-    tensor = tensor if tensor.layout == torch.strided else tensor.to_dense()
-    tensor = tensor.float() if tensor.dtype == torch.bfloat16 else tensor
-    return tensor.resolve_conj().resolve_neg().numpy()
 
 
 def is_builtin(kind: type) -> bool:
@@ -51,8 +43,8 @@ class Inventory:
         self._program = program
         self._born: dict[int, tuple[weakref.ref, Place | None, bytes]] = {}
         self._layer_numbers: dict[int, int] = {}
-        #: They are kept alive, so that the last update can be seen after the program has ended.
-        self._modules: list[Any] = []
+        self._modules: list[weakref.ref] = []
+        self._pinned: list[Any] = []
         #: Parameters of optimizers that belong to no module, by tensor number.
         self._loose: dict[int, Any] = {}
         #: For values that are not random, by the tensor's id: where they came from, and their key at that time.
@@ -67,6 +59,11 @@ class Inventory:
         self._born.pop(id(module), None)
         self._born[id(module)] = weakref.ref(module), self._program.maker(module), _random_state()
         self._has_news = True
+
+    def pin(self) -> None:
+        """Keep the modules that are in training alive, so that the last update can be seen after the program's end."""
+        self._pinned = []
+        self._pinned = [reference() for reference in self._modules]
 
     def registered(self, module: Any, name: str, tensor: Any) -> None:
         """A value that was made without a random draw must be the same in the port."""
@@ -116,7 +113,7 @@ class Inventory:
                 self._born[id(module)] = weakref.ref(module), None, b""
             if id(module) not in self._layer_numbers:
                 self._layer_numbers[id(module)] = len(self.layers)
-                self._modules.append(module)
+                self._modules.append(weakref.ref(module))
                 self.layers.append(self._describe(module, path, label, model))
             number = self._layer_numbers[id(module)]
             for name, tensor in _own_tensors(module).items():
@@ -175,9 +172,9 @@ class Inventory:
         record = self.tensors[number]
         if record["layer"] is None:
             return self._loose[number]
-        module = self._modules[record["layer"]]
+        module = self._modules[record["layer"]]()
         name = record["name"].rpartition(".")[2]
-        return module._parameters.get(name, module._buffers.get(name))
+        return None if module is None else module._parameters.get(name, module._buffers.get(name))
 
     def live(self, parameters_only: bool = False) -> Iterator[tuple[int, Any]]:
         for number, record in enumerate(self.tensors):

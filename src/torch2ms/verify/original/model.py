@@ -11,8 +11,8 @@ import torch
 from ... import specs
 from ..recording import Record
 from ..tracing import leaves
-from .inventory import to_array
 from .recorder import Recorder
+from .tensors import to_array
 
 _LARGE, _FGSM_STEP = 1000.0, 0.03
 
@@ -42,7 +42,7 @@ def run(recorder: Recorder) -> None:
             if not cases:
                 raise
             recorder.run["notes"].append(f"The original cannot run the case '{name}': {str(error).splitlines()[:1]}")
-            recorder.step.update(calls=[], dropouts=[])
+            recorder.step.update(calls=[], dropouts=[], functions=[])
             cases.append(None)
             return []
         record["outputs"] = [recorder.store(output) for output in outputs]

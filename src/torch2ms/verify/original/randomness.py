@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from .. import draws
 from .calls import Calls
-from .inventory import to_array
 from .recorder import Recorder
+from .tensors import to_array
 
 _NUMPY_STATE = ("seed", "get_state", "set_state", "get_bit_generator", "set_bit_generator")
 
@@ -80,7 +80,9 @@ def _draw(recorder: Recorder, value: Callable[..., Any], real: Any, *arguments: 
     """PyTorch makes the tensor, with the right shape, dtype and device, and the shared numbers fill it."""
     result = real(*arguments, **options)
     is_initialiser = sys._getframe(2).f_globals.get("__name__") == "torch.nn.init"
-    if recorder.is_watching() and not is_initialiser and not result.is_meta and not result.is_complex():
+    if is_initialiser:
+        recorder.initialised(result)
+    elif recorder.is_watching() and not result.is_meta and not result.is_complex():
         filled = np.asarray(value(tuple(result.shape), *arguments, **options))
         result.detach().copy_(torch.from_numpy(filled).reshape(result.shape))
     return result
@@ -115,7 +117,7 @@ class Dropout:
         if spatial:
             drawn = 2 if input.ndim > spatial + 1 or spatial == 2 else 1
             shape = shape[:drawn] + (1,) * (input.ndim - drawn)
-        if self.recorder.is_watching() and (self.calls.is_recorded or not self.calls.stack):
+        if self.recorder.is_watching() and (self.calls.is_deep or not self.calls.stack):
             layer = self.calls.stack[-1][1] if self.calls.stack else None
             at = len(self.recorder.step["calls"])
             self.recorder.note("dropouts", rate=float(p) if training else 0.0, shape=shape, layer=layer, at=at)

@@ -10,8 +10,8 @@ import torch
 
 from ..compare import rms
 from ..tracing import Place, leaves, settings_of
-from .inventory import to_array
 from .recorder import Recorder
+from .tensors import to_array
 
 
 class Training:
@@ -45,10 +45,10 @@ class Training:
         self._loss_place = None
         with recorder.pause():  # activation checkpoints call modules again
             result = real(tensors, *arguments, **options)
-        if recorder.step["detailed"] and (self._has_closure or not recorder.has_optimizer):
+        if self._has_closure or not recorder.has_optimizer:
             for number, tensor in recorder.inventory.live(parameters_only=True):
                 if tensor.grad is not None:
-                    recorder.step["gradients"][number] = recorder.store(tensor.grad)
+                    recorder.got_gradient(number, tensor)
         recorder.backward_done()
         return result
 
@@ -73,9 +73,9 @@ class Training:
             for tensor in group["params"]:
                 number = recorder.inventory.adopt(tensor)
                 rates[number] = None if group.get("lr") is None else float(group["lr"])
-                if recorder.step["detailed"] and tensor.grad is not None and not self._has_closure:
-                    recorder.step["gradients"][number] = recorder.store(tensor.grad)
-        if recorder.step["detailed"] and any(number not in (recorder.states or [{}])[-1] for number in rates):
+                if tensor.grad is not None and not self._has_closure:
+                    recorder.got_gradient(number, tensor)
+        if recorder.holds_training and any(number not in (recorder.states or [{}])[-1] for number in rates):
             recorder.snapshot()
         recorder.note(
             "updates",
@@ -92,7 +92,7 @@ class Training:
         if self._depth or not self.recorder.is_watching():
             return
         self._has_closure, self.recorder.is_updated = False, True
-        if self.recorder.step["detailed"] and isinstance(optimizer, (torch.optim.Adam, torch.optim.AdamW)):
+        if self.recorder.holds_training and isinstance(optimizer, (torch.optim.Adam, torch.optim.AdamW)):
             for group in optimizer.param_groups:
                 for tensor in group["params"]:
                     if group["eps"] <= 1e-6 and optimizer.state.get(tensor):

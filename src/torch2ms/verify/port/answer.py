@@ -19,11 +19,10 @@ class Answer:
     def __init__(self, replay: Replay, weights: Weights) -> None:
         self.replay, self.weights = replay, weights
         self._first: Record | None = None
-        replay.findings.on_first = self._found
 
-    def _found(self, doubt: Doubt) -> None:
+    def found(self, doubt: Doubt) -> None:
         if doubt.stage != "structure" and (cause := self.weights.check_structure()):
-            doubt = cause
+            doubt, cause.at = cause, doubt.at
         if doubt.stage in ("data", "forward"):
             self._blame_draws(doubt)
             self._blame_pairing(doubt)
@@ -61,7 +60,7 @@ class Answer:
                 f"The port draws {ours['kind']} numbers of shape {tuple(ours['shape'])}, and the original does not."
             )
 
-    def give(self, failure: Record | None, is_proven: bool, curve: dict[int, float]) -> NoReturn:
+    def give(self, failure: Record | None, is_proven: bool, facts: Record) -> NoReturn:
         self.replay.session.versions["mindspore"] = ms.__version__
         self.replay.session.answer(
             {
@@ -74,7 +73,8 @@ class Answer:
                     for number, sizes in self.replay.errors.items()
                     if number not in self.replay.findings.regrouped
                 ],
-                "losses": curve,
+                **facts,
+                "unstable": list(self.replay.unstable),
                 "notes": self._notes(),
                 "uncompared": [] if failure or self._first else self._uncompared(),
                 "unused_mapping": [name for names in self.replay.mapping.waiting.values() for name in names],
@@ -96,7 +96,10 @@ class Answer:
     def _uncompared(self) -> list[str]:
         layers, tensors = self.replay.recording.layers, self.replay.recording.tensors
         called = dict.fromkeys(
-            call["layer"] for step in self.replay.recording.steps[: self.replay.index + 1] for call in step["calls"]
+            call["layer"]
+            for step in self.replay.recording.steps[: self.replay.index + 1]
+            for call in step["calls"]
+            if call["outputs"] and not call.get("shallow")
         )
         found = list(self.replay.uncompared)
         for number in called:

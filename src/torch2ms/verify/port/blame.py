@@ -45,7 +45,7 @@ def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
     if getattr(cell, "activation_flag", False) is True:
         causes.append(f"The port's layer includes the activation {type(cell.activation).__name__}.")
     if bool(cell.training) != call["training"] and (
-        call["buffers"] or "Dropout" in layer["kind"] or not layer["builtin"]
+        call["buffers"] or "Dropout" in layer["kind"] or not layer["builtin"] or not layer["leaf"]
     ):
         causes.insert(
             0,
@@ -73,7 +73,9 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
         doubt.related.append(replay.program.body(type(frame.cell).__init__))
     if bool(frame.cell.training) != call["training"]:
         start = (replay.matches.stack or [frame])[0].place
-        doubt.related += [replay.mode_place, start, replay.program.body_at(start)]
+        doubt.topics = ["mode"]
+        doubt.related = [doubt.port, start, replay.program.body_at(start)]
+        doubt.port = replay.mode_place or replay.cells.made((replay.matches.stack or [frame])[0].cell) or doubt.port
     if body and not layer["leaf"] and (missing := _missing_dropout(replay, frame.call)):
         return missing
     return doubt
@@ -175,7 +177,7 @@ def _missing_dropout(replay: Replay, before: int) -> Doubt | None:
             layer = dropout["layer"]
             doubt = Doubt("forward", "dropout" if layer is None else name_of(layers[layer]), "", dropout["place"])
             doubt.message = f"drops {dropout['rate']:.0%} in the original, and nothing in the port"
-            doubt.layer, doubt.call, doubt.kind = layer, before, "layer"
+            doubt.layer, doubt.call, doubt.kind, doubt.topics = layer, before, "layer", ["dropout"]
             frames = [frame for frame in calls.stack if _holds(replay, frame, layer)] or calls.stack
             outer = [body for frame in frames if (body := _own_code(replay, frame.cell))]
             cell = replay.pairing.cell_of.get(layer)
@@ -184,6 +186,7 @@ def _missing_dropout(replay: Replay, before: int) -> Doubt | None:
             doubt.related = [replay.cells.made(cell)]
             if not all(frame.cell.training for frame in calls.stack) or (cell is not None and not cell.training):
                 doubt.causes.append("The port is in evaluation mode, as a new Cell is. Call set_train().")
+                doubt.topics = ["mode"]
                 doubt.related.append(replay.mode_place)
             return doubt
     return None

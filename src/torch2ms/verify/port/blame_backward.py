@@ -22,6 +22,7 @@ def blame_gradient(replay: Replay, wrong: dict[int, Gap], right: set[int], floor
     layer, gap = tensors[number]["layer"], wrong[number]
     doubt = Doubt("gradient", tensors[number]["name"], "gets another gradient", gap=gap, layer=layer)
     doubt.values = doubt.values.replace("values", "gradients")
+    doubt.topics = ["detach"]
     is_local = bool(unexplained) and (bool(right) or number != order[0])
     if (at := last_call.get(layer)) is not None:
         doubt.original, doubt.port = calls[at]["place"], replay.matches.verified.get(at)
@@ -34,10 +35,12 @@ def blame_gradient(replay: Replay, wrong: dict[int, Gap], right: set[int], floor
     if not gap.actual.any():
         doubt.causes.append("No gradient reaches it: look for stop_gradient, asnumpy(), or a pass made outside.")
     elif not unexplained:
+        doubt.topics = ["clip", "backward"]
         doubt.causes.append("All gradients differ by one factor: look at clipping, accumulation and loss scaling.")
     elif is_local:
         doubt.causes.append("Later layers get the right gradient: look for a missing or extra stop_gradient after it.")
     elif replay.index:
+        doubt.topics = ["clear", "detach"]
         doubt.causes.append("The first step agreed: look at whether gradients are cleared between steps.")
     return doubt
 
@@ -45,7 +48,11 @@ def blame_gradient(replay: Replay, wrong: dict[int, Gap], right: set[int], floor
 def _not_scaled(order: list[int], wrong: dict[int, Gap], floor: float) -> list[int]:
     first = wrong[order[0]]
     theirs, ours = first.expected.astype(np.float64).ravel(), first.actual.astype(np.float64).ravel()
-    if not theirs.any() or not (factor := float(ours @ theirs / (theirs @ theirs))):
+    if (
+        not all(gap.fits for gap in wrong.values())
+        or not theirs.any()
+        or not (factor := float(ours @ theirs / (theirs @ theirs)))
+    ):
         return order
     gaps = {number: wrong[number] for number in order}
     return [n for n, gap in gaps.items() if not measure(gap.expected, gap.actual / factor, gap.allowed, floor).agrees]

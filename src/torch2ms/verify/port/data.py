@@ -35,6 +35,9 @@ class Stream:
     places: list[Place | None]
     is_shuffled: bool
     count: int = 0
+    rows: int = 0
+    #: It is an evaluation in batches of another size than the original's.
+    is_rebatched: bool = False
     epoch: Record | None = None
     #: Its first batch is the first batch of that epoch.
     is_sure: bool = False
@@ -140,25 +143,55 @@ class Data:
                 batch = real(iterator)
         except StopIteration:
             self._check_length(stream, has_ended=True)
-            stream.count, stream.epoch = 0, None
+            stream.count, stream.rows, stream.epoch = 0, 0, None
             raise
         fields = [f for f in leaves(batch, (ms.Tensor, np.ndarray)) if "str" not in precision(f)]
         fields = [field for field in fields if to_array(field).dtype.kind in "biufc"]
         if stream.count == 0:
             stream.epoch = self._choose_epoch(stream, fields)
+            stream.is_rebatched = stream.epoch is not None and self._is_rebatched(stream.epoch, fields)
         self._check_length(stream, has_ended=False)
-        record = stream.epoch["batches"].get(str(stream.count)) if stream.epoch else None
+        record = (
+            stream.epoch["batches"].get("0" if stream.is_rebatched else str(stream.count)) if stream.epoch else None
+        )
         stream.count += 1
-        return batch if record is None else replaced(batch, self._feed(stream, record, fields))
+        changes = {} if record is None else self._feed(stream, record, fields)
+        stream.rows += len(fields[0]) if fields and fields[0].ndim else 1
+        return replaced(batch, changes)
+
+    def _is_rebatched(self, epoch: Record, fields: list[Any]) -> bool:
+        record = epoch["batches"]["0"]
+        shapes = [
+            (fields[place].shape, self.recording.shape(record["fields"][other]))
+            for place, other in self._pairs(record, fields).items()
+        ]
+        return not epoch.get("trains") and any(
+            ours[1:] == theirs[1:] and ours[:1] != theirs[:1] and ours and theirs for ours, theirs in shapes[:1]
+        )
+
+    def _rows(self, epoch: Record, column: int, start: int, count: int) -> np.ndarray | None:
+        """Samples of a column, whichever batches they are in. None if the recording lacks some."""
+        parts, at = [], 0
+        for number in range(epoch["count"]):
+            if (record := epoch["batches"].get(str(number))) is None or at >= start + count:
+                break
+            key = record["fields"][column]
+            end = at + [*self.recording.shape(key), 0][0]
+            parts += [self.recording.array(key)[max(start - at, 0) : start + count - at]] if end > start else []
+            at = end
+        is_whole = at >= start + count or (at > start and not start)
+        return np.concatenate(parts) if is_whole and len({part.shape[1:] for part in parts}) == 1 else None
 
     def _choose_epoch(self, stream: Stream, fields: list[Any]) -> Record | None:
         """The recorded pass with the same first batch, or else the one that the original began at this point."""
-        now = self.replay.index + self.replay.is_updated
+        now = self.replay.moment
         epochs = [(number, epoch) for number, epoch in enumerate(self.recording.epochs) if "0" in epoch["batches"]]
         epochs.sort(key=lambda item: (abs(item[1]["step"] - now), item[0] in self._used))
 
         def agreement(epoch: Record) -> float:
-            gaps = self._gaps(epoch, epoch["batches"]["0"], fields).values()
+            gaps = self._gaps(
+                epoch, epoch["batches"]["0"], fields, 0 if self._is_rebatched(epoch, fields) else None
+            ).values()
             return float(np.mean([gap.agrees for gap in gaps])) if gaps else 0.0
 
         due = [item for item in epochs if item[1]["step"] == now and item[0] not in self._used]
@@ -174,6 +207,7 @@ class Data:
         if epoch["shuffled"] and epoch.get("trains") and not (stream.is_shuffled or self.has_shuffled):
             message = "are shuffled in the original, and not in the port"
             self.replay.afterthought = self._doubt(stream, epoch, message, None, "batches")
+            self.replay.afterthought.topics = ["shuffle"]
         elif stream.is_shuffled and epoch.get("trains") and not epoch["shuffled"]:
             self.replay.findings.note(
                 "The port shuffles its training data, as MindSpore does by default; the original does not."
@@ -182,16 +216,23 @@ class Data:
 
     def _check_length(self, stream: Stream, has_ended: bool) -> None:
         epoch = stream.epoch
-        if epoch and stream.is_sure and epoch.get("trains") and self.replay.findings.first is None:
-            is_short = has_ended and stream.count < epoch["count"]
-            if is_short or (not has_ended and epoch["ended"] and stream.count == epoch["count"]):
-                count = stream.count if is_short else f"over {stream.count}"
-                theirs = epoch["count"] if epoch["ended"] else f"at least {epoch['count']}"
-                doubt = self._doubt(
-                    stream, epoch, f"number {count} an epoch in the port, and {theirs} in the original", None, "batches"
-                )
-                doubt.causes.append("Look at the size of the dataset, and at drop_remainder (drop_last in PyTorch).")
-                self.replay.findings.settle(doubt)
+        if (
+            not epoch
+            or not stream.is_sure
+            or self.replay.findings.first
+            or (stream.is_rebatched and "rows" not in epoch)
+        ):
+            return
+        ours, theirs = (stream.rows, epoch["rows"]) if stream.is_rebatched else (stream.count, epoch["count"])
+        is_short, is_long = has_ended and ours < theirs, epoch["ended"] and ours + (not has_ended) > theirs
+        if is_short or is_long:
+            count = ours if has_ended else f"over {ours}"
+            least = "" if epoch["ended"] else "at least "
+            message = f"number {count} an epoch in the port, and {least}{theirs} in the original"
+            doubt = self._doubt(stream, epoch, message, None, "samples" if stream.is_rebatched else "batches")
+            doubt.causes.append("Look at the size of the dataset, and at drop_remainder (drop_last in PyTorch).")
+            doubt.topics = ["batching"]
+            self.replay.findings.settle(doubt)
 
     def _pairs(self, record: Record, fields: list[Any]) -> dict[int, int]:
         """For each field of the port, the recorded field: in order, unless shapes and kinds say otherwise."""
@@ -222,18 +263,20 @@ class Data:
                 if agrees(first, pairs[second]) or agrees(second, pairs[first]):
                     pairs[first], pairs[second] = pairs[second], pairs[first]
 
-    def _gaps(self, epoch: Record, record: Record, fields: list[Any]) -> dict[int, Gap]:
+    def _gaps(self, epoch: Record, record: Record, fields: list[Any], start: int | None) -> dict[int, Gap]:
+        """With a `start`, the fields are compared with the epoch's samples from there, and not with the record's."""
         gaps = {}
         for place, other in self._pairs(record, fields).items():
             key, actual = record["fields"][other], to_array(fields[place])
-            expected = self.recording.array(key)
             allowed = tolerance("forward", self.recording.precision(key), precision(fields[place]))
-            gap = measure(expected, actual, allowed)
-            if not gap.fits and not epoch.get("trains") and actual.ndim and actual.shape[1:] == expected.shape[1:]:
-                rows = min(len(actual), len(expected))  # evaluation in batches of another size
-                common = measure(expected[:rows], actual[:rows], allowed)
-                gap = _accepted(gap) if common.agrees or record is not epoch["batches"]["0"] else common
-            if not gap.agrees and record["random"] and actual.shape[:1] == expected.shape[:1]:
+            if start is None:
+                gap = measure(self.recording.array(key), actual, allowed)
+            elif actual.ndim and (rows := self._rows(epoch, other, start, len(actual))) is not None:
+                gap = measure(rows, actual[: len(rows)], allowed)
+                gap = _accepted(gap) if record["random"] else gap
+            else:
+                continue
+            if not gap.agrees and record["random"] and actual.shape[:1] == gap.expected.shape[:1]:
                 gap = _statistical(gap, record["spread"][other]) if "spread" in record else _accepted(gap)
             gaps[place] = gap
         return gaps
@@ -243,14 +286,20 @@ class Data:
         assert stream.epoch is not None
         if replay.findings.first is None:
             replay.batch, replay.batch_is_fed, replay.loader_places = record["fields"], True, stream.places
-        gaps, shapes = self._gaps(stream.epoch, record, fields), {id(field): field.shape for field in fields}
+        gaps = self._gaps(stream.epoch, record, fields, stream.rows if stream.is_rebatched else None)
+        shapes = {id(field): field.shape for field in fields}
         for place, gap in gaps.items():
             if gap.agrees:
                 changes[id(fields[place])] = like(fields[place], gap.expected)
                 continue
+            if (column := (place, gap.actual.shape[1:])) in replay.findings.recoded and not replay.step["detailed"]:
+                continue
             message = "differs in its statistics" if record["random"] and gap.fits else "differs"
             doubt = self._doubt(stream, stream.epoch, message, gap, f"column {place + 1} of batch {stream.count}")
             doubt.kind = "data" if gap.expected.dtype.kind == "f" and gap.expected.ndim > 1 else "labels"
+            doubt.column, doubt.topics = column, ["transform"]
+            if gap.expected.shape[1:] == gap.actual.shape[1:] and not gap.fits:
+                doubt.topics = ["batching"]
             if record["random"] and gap.fits:
                 ours, theirs = (f"{x.mean():.4g} ± {x.std():.4g}" for x in (gap.actual, gap.expected))
                 doubt.causes.append(f"The port's values are {ours}, and the original's {theirs}.")
@@ -258,7 +307,11 @@ class Data:
             if not stream.is_sure:
                 self._guesses.setdefault(id(stream.epoch), []).append(doubt)
         is_whole = len(changes) == len(gaps)
+        if is_whole:
+            fed = [changes.get(id(field), field) for field in fields]
+            replay.confirm([fed, *fed])
         replay.counts["batches"] += bool(gaps) and is_whole
+        is_whole &= not stream.is_rebatched
         return changes if is_whole else {key: new for key, new in changes.items() if new.shape == shapes[key]}
 
     def _doubt(self, stream: Stream, epoch: Record, message: str, gap: Gap | None, name: str) -> Doubt:

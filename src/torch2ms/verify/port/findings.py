@@ -10,8 +10,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..compare import ROUNDING, Gap, relation
 from ..recording import Record
+from ..sketch import Sketch
+from ..tracer import Tracer
 from ..tracing import Place
 
 #: Regrouping changes values by far more than this. A smaller difference that fades is a fault that is hard to see.
@@ -37,12 +41,21 @@ class Doubt:
     #: PyTorch's class, if an optimizer is to blame.
     optimizer: str = ""
     is_evaluation: bool = False
+    #: The kinds of statement that may be to blame, as `judging.topics` names them.
+    topics: list[str] = field(default_factory=list)
+    #: Where the program was, as the tracer gives it, and the sketch of a weight's wrong value.
+    at: tuple[int | None, int] | None = None
+    weight: Sketch = None
+    #: The shape of a sample, if a column of batches is in doubt.
+    column: tuple | None = None
 
     def __post_init__(self) -> None:
         """Keep what the values tell, since the program may change them later."""
         self.error = self.gap.error if self.gap else math.inf
         self.allowed = self.gap.allowed if self.gap else None
         self.values = relation(self.gap) if self.gap else ""
+        self.is_finite = not self.gap or all(np.isfinite(side).all() for side in (self.gap.expected, self.gap.actual))
+        self.key, self.distance = (self.gap.key, self.gap.distance) if self.gap and self.gap.key else ("", math.inf)
         self.gap = None
 
     def as_record(self) -> Record:
@@ -61,16 +74,22 @@ class Doubt:
             "times_rounding": self.error / ROUNDING if is_measured else None,
             "causes": [cause for cause in dict.fromkeys([*self.causes, self.values]) if cause],
             "layer": self.layer,
-            "optimizer": self.optimizer,
+            **{
+                name: getattr(self, name)
+                for name in ("optimizer", "topics", "at", "weight", "key", "distance", "is_finite")
+            },
         }
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
         self.doubts: list[Doubt] = []
         self.first: Doubt | None = None
         #: Layers whose work the port splits in another way.
         self.regrouped: set[int] = set()
+        #: Columns of batches that the port keeps in another form.
+        self.recoded: set[tuple | None] = set()
         self.notes: dict[str, None] = {}
         self.on_first: Callable[[Doubt], None] = lambda doubt: None
 
@@ -79,12 +98,13 @@ class Findings:
 
     def doubt(self, doubt: Doubt) -> None:
         if self.first is None and len(self.doubts) < 100:
+            doubt.at = doubt.at or self._tracer.position()
             self.doubts.append(doubt)
 
     def settle(self, doubt: Doubt | None = None) -> None:
         """The values differ for good. Blame the earliest doubt, or else this one."""
         if self.first is None and (first := self.doubts[0] if self.doubts else doubt):
-            self.first = first
+            self.first, first.at = first, first.at or self._tracer.position()
             self.on_first(first)
 
     def drop(self, is_dropped: Callable[[Doubt], bool]) -> None:
@@ -95,5 +115,6 @@ class Findings:
         for doubt in list(self.doubts):
             if doubt.kind and doubt.error > _REGROUPED and is_upstream(doubt):
                 self.doubts.remove(doubt)
+                self.recoded.add(doubt.column)
                 if doubt.kind == "layer" and doubt.layer is not None:
                     self.regrouped.add(doubt.layer)

@@ -86,7 +86,7 @@ class Graph:
         kept = [to_array(tensor).copy() for tensor in tensors]
         os.environ["MS_JIT"] = "1" if is_compiled else "0"
         try:
-            with self.replay.pause(), self.replay.session.patches.lifted():
+            with self.replay.pause(), self.replay.tracer.switched(False), self.replay.session.patches.lifted():
                 yield
         finally:
             os.environ["MS_JIT"] = "0"

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import functools
-import importlib.abc
-import importlib.machinery
 import inspect
 import os
-import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -18,15 +15,16 @@ from mindspore import context, nn, ops
 from mindspore.experimental.optim import lr_scheduler
 
 from ..draws import SEED
+from ..outputs import object_to_file, tensors_to_file
 from ..session import Session
-from ..tracing import LOSS_NAME
+from ..tracing import LOSS_NAME, SUPPORT_MODULES
 from . import cells as view
-from . import functions, randomness
+from . import functions, precision, randomness
 from .calls import Calls
 from .data import Data, in_order
 from .graph import Graph
 from .optimizers import Optimizers
-from .private import wrap_set_mode
+from .private import SAVE_CHECKPOINT, checkpoint_content, wrap_set_mode
 from .replay import Replay
 from .steps import Steps
 
@@ -43,7 +41,12 @@ def install(session: Session) -> Steps:
     optimizers.install()
     randomness.install(replay)
     functions.install(replay)
-    sys.meta_path.insert(0, _SupportFinder(lambda module: _watch_support(module, replay, data, optimizers)))
+    precision.install(replay)
+    steps.coverage.install()
+    steps.outputs.install()
+    steps.outputs.watch_saving(*SAVE_CHECKPOINT, checkpoint_content)
+    session.imports.after(SUPPORT_MODULES, lambda module: _watch_support(module, steps, data, optimizers))
+    replay.tracer.start()
     return steps
 
 
@@ -130,10 +133,13 @@ def _note_schedule(replay: Replay, real: Any, *arguments: Any, **options: Any) -
     return real(*arguments, **options)
 
 
-def _watch_support(module: ModuleType, replay: Replay, data: Data, optimizers: Optimizers) -> None:
+def _watch_support(module: ModuleType, steps: Steps, data: Data, optimizers: Optimizers) -> None:
     """Patch a module of the port's `ms_support`, which holds only what the port uses."""
-    patches, members = replay.session.patches, vars(module)
+    replay, patches, members = steps.replay, steps.replay.session.patches, vars(module)
     own = {name: value for name, value in members.items() if getattr(value, "__module__", None) == module.__name__}
+    for name, content in (("save", object_to_file), ("save_safetensors", tensors_to_file)):
+        if name in own and ".checkpoint." in module.__name__:
+            steps.outputs.watch_saving(module, name, content)
     if "Optimizer" in own:
         patches.wrap(own["Optimizer"], "__init__", optimizers.created)
     if "LRScheduler" in own:
@@ -153,24 +159,3 @@ def _watch_support(module: ModuleType, replay: Replay, data: Data, optimizers: O
         patches.wrap(own["Draws"], "permutation", permutation)
         if "global_draws" in members:
             data.seed_support = members["global_draws"].seed
-
-
-class _SupportFinder(importlib.abc.MetaPathFinder):
-    """Calls back when a module of `ms_support` has been imported, whatever package it lies in."""
-
-    def __init__(self, imported: Callable[[ModuleType], None]) -> None:
-        self._imported = imported
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if "ms_support" not in name.split("."):
-            return None
-        found: Any = importlib.machinery.PathFinder.find_spec(name, path)
-        if found is not None and found.loader is not None:
-            run = found.loader.exec_module
-
-            def exec_module(module: ModuleType) -> None:
-                run(module)
-                self._imported(module)
-
-            found.loader.exec_module = exec_module
-        return found

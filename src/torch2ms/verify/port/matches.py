@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,8 @@ class Frame:
     call: int | None = None
     gap: Gap | None = None
     is_repeat: bool = False
+    #: The inputs that agree, by id.
+    gaps: dict[int, Gap] = field(default_factory=dict)
     #: The rates of dropout inside a recurrent layer.
     rates: list[float] = field(default_factory=list)
 
@@ -49,6 +51,9 @@ class Matches:
         self.verified: dict[int, Place | None] = {}
         self.cursor = -1
         self.dropouts_used: set[int] = set()
+        self.guides: deque[Record] = deque(step["guides"] or ())
+        #: Some pass that is trained on was not compared layer by layer.
+        self.is_shallow = any(call.get("shallow") and call["grad"] for call in self.recorded)
 
     def use(self, number: int) -> None:
         if number not in self.used:
@@ -63,9 +68,13 @@ class Matches:
     def is_weighted_model(self, layer: int) -> bool:
         return self.is_weighted(layer) or not self._layers[layer]["leaf"]
 
+    def has_weights(self, call: Record) -> bool:
+        """A shallow call stands for all the layers inside it."""
+        return (self.is_weighted_model if call.get("shallow") else self.is_weighted)(call["layer"])
+
     def waiting(self) -> list[int]:
         """The recorded calls of weighted layers that the port has not made."""
-        return sorted(number for layer, numbers in self.open.items() if self.is_weighted(layer) for number in numbers)
+        return sorted(n for numbers in self.open.values() for n in numbers if self.has_weights(self.recorded[n]))
 
     def ancestors(self, number: int) -> set[int]:
         """The recorded calls that this one's inputs were made from."""

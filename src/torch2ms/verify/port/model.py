@@ -83,10 +83,11 @@ def _check_outputs(replay: Replay, model: Any, case: Record, outputs: list[Any])
     for place, (key, output) in enumerate(zip(keys, outputs), 1):
         floor = 0.02 * min(rms(recording.array(case["inputs"][0])), 1.0) if output.size < 64 and case["inputs"] else 0.0
         gap, which = replay.measure(key, output, "loss", floor), f"output {place}" if len(keys) > 1 else "output"
+        is_cast = recording.run["autocast"] and output.is_floating_point()  # each device has its own rules
         is_integer = recording.dtype(key).kind in "iu" and to_array(output).dtype.kind in "iu"
         if recording.shape(key) != output.shape:
             message = f"gives its {which} the shape {output.shape}, and the original {recording.shape(key)}"
-        elif recording.precision(key) != precision(output) and not is_integer:
+        elif recording.precision(key) != precision(output) and not (is_integer or is_cast):
             message = f"gives its {which} as {precision(output)}, and the original as {recording.precision(key)}"
         else:
             message = "" if gap.agrees else f"gives another {which} for the same input"

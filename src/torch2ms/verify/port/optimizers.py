@@ -32,6 +32,9 @@ class Optimizers:
         self.patches.wrap(*private.GRAD_FORWARD, self._forward)
         self.patches.wrap(*private.GRAD_BACKWARD, self._functional_backward)
         self.patches.wrap(*private.TAPE_BACKWARD, self._tape_backward)
+        for owner in (ms, ms.ops):
+            for name in ("grad", "value_and_grad"):
+                self.patches.wrap(owner, name, self._differentiate)
         for kind in view.OPTIMIZERS:
             self.patches.wrap(kind, "__init__", self.created)
 
@@ -46,6 +49,10 @@ class Optimizers:
         kind = next((kind for kind in kinds if kind.__module__.startswith("mindspore.")), next(iter(kinds), None))
         if kind is not None and not self.patches.has(kind, method):
             self.patches.wrap(kind, method, wrapper)
+
+    def _differentiate(self, real: Callable[..., Any], fn: Any, *arguments: Any, **options: Any) -> Any:
+        self.replay.gradient_makers[id(fn)] = self.replay.program.place()
+        return real(fn, *arguments, **options)
 
     def _loss(self, tensors: list[Any], function: Any = None) -> None:
         if self.replay.is_updated and not self.replay.passes:
@@ -73,6 +80,7 @@ class Optimizers:
         if len(gradients) != len(parameters):
             return result
         self.steps.backward_done()
+        self.training.orders[frozenset(map(id, parameters))] = list(map(id, parameters))
         changes = self.training.backward(dict(zip(map(id, parameters), gradients)))
         new = [changes.get(id(parameter), gradient) for parameter, gradient in zip(parameters, gradients)]
         if not changes or not isinstance(result, tuple):

@@ -10,9 +10,11 @@ import mindspore as ms
 from mindspore import _c_expression, context
 from mindspore.common import initializer
 from mindspore.dataset import dataloader
-from mindspore.dataset.engine import datasets, iterators
+from mindspore.dataset.engine import datasets, datasets_user_defined, iterators
+from mindspore.dataset.transforms import py_transforms_util
 from mindspore.graph.api import _pynative_executor
 from mindspore.ops.composite import base
+from mindspore.train import serialization
 
 from ..tracing import Patches
 
@@ -22,6 +24,11 @@ GRAD_BACKWARD = base, "_pynative_func_grad_backward"
 TAPE_BACKWARD = _c_expression, "run_backward"
 #: Where initializers get their seeds.
 INITIALIZER_SEED = initializer, "_numpy_seed"
+#: Where every form of `save_checkpoint` writes its file.
+SAVE_CHECKPOINT = serialization, "_exec_save"
+#: Where the threads of a dataset pipeline call the program: generators of rows, and the functions of `map`.
+ROW_GENERATORS = [(datasets_user_defined, name) for name in ("_iter_fn", "_generator_fn", "_cpp_sampler_fn")]
+MAP_FUNCTION = py_transforms_util.FuncWrapper, "__call__"
 
 #: The base classes of dataset pipelines, and the iterators of pipelines and of loaders.
 Dataset, MappableDataset, SourceDataset = datasets.Dataset, datasets.MappableDataset, datasets.SourceDataset
@@ -65,6 +72,11 @@ def differentiated(function: Any) -> Any:
     if getattr(function, "__name__", "") == "aux_fn":
         return function.__closure__[function.__code__.co_freevars.index("fn")].cell_contents
     return function
+
+
+def checkpoint_content(ckpt_file_name: str, data_list: dict[str, Any], *_: Any, **__: Any) -> tuple[str, Any]:
+    """Of the arguments of `SAVE_CHECKPOINT`. A tensor is listed after its shape and its dtype."""
+    return ckpt_file_name, {name: parts[-1] for name, parts in data_list.items() if isinstance(parts, list) and parts}
 
 
 def is_built(cell: Any) -> bool:

@@ -163,6 +163,7 @@ def _match(replay: Replay, shape: tuple[int, ...], rate: float) -> tuple[int, ..
             doubt.causes.append("The first argument of nn.Dropout is the share to keep; write nn.Dropout(p=...).")
         if not theirs["rate"]:
             doubt.causes.append("The original is in evaluation mode. Call set_train(False), or pass training= on.")
+            doubt.topics = ["mode", "dropout"]
             doubt.related.append(replay.mode_place)
         replay.findings.doubt(doubt)
     return tuple(theirs["shape"])

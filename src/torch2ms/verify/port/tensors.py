@@ -8,7 +8,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from .private import no_grad
+from ..values import Tensors
+from .private import is_differentiating, no_grad
 
 
 def to_array(tensor: Any) -> np.ndarray:
@@ -45,3 +46,18 @@ def overwrite(tensor: Any, values: np.ndarray) -> Any:
     if array.dtype.kind != "f":
         return like(tensor, values)
     return like(tensor, values) + (tensor - ops.stop_gradient(tensor))
+
+
+def substitute(tensor: Any, values: np.ndarray) -> Any:
+    """A result with other values. The backward pass may need the old ones, as that of `amax` does."""
+    return overwrite(tensor * 1 if is_differentiating() and tensor.is_floating_point() else tensor, values)
+
+
+def _read(tensor: Any) -> np.ndarray | None:
+    try:
+        return None if tensor.has_init else to_array(tensor)
+    except (RuntimeError, TypeError, ValueError):  # a dtype that NumPy lacks, or a shape with no values
+        return None
+
+
+TENSORS = Tensors(ms.Tensor, ms.Parameter, _read)

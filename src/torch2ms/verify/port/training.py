@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compare import TOLERANCES, measure, rms, tolerance
+from ..compare import TOLERANCES, Gap, measure, rms, rounding, tolerance
 from ..recording import Record
 from ..settings import differing_settings
 from ..tracing import Place
@@ -45,6 +45,8 @@ class Training:
         self.curve: dict[int, float] = {}
         self.last_place: Place | None = None
         self.has_optimizer = False
+        #: For each set of parameters that gradients were taken for, their order then. All by id.
+        self.orders: dict[frozenset[int], list[int]] = {}
         self._comparable_rates: set[int] = set()
         self.start_step()
 
@@ -63,7 +65,7 @@ class Training:
         )
 
     def _is_judging(self) -> bool:
-        return bool(self.replay.step["detailed"]) and self.findings.first is None
+        return bool(self.replay.step["followed"]) and self.findings.first is None
 
     def loss(self, tensors: list[Any], function: Any = None) -> None:
         """The port differentiates these for its weights."""
@@ -73,15 +75,21 @@ class Training:
         self.curve[replay.index] = sum(self._losses)
         self.replay.backward_place = self.last_place = replay.program.place()
         self.replay.function = replay.program.body(getattr(function, "construct", function))
+        replay.backward_function = id(function)
         made, self.replay.loss_place = self.replay.loss_place, None
         recorded = replay.step["losses"]
         if not self._is_judging() or replay.job["model"]:
             return
         values = [loss["value"] for loss in recorded]
-        allowed, floor = tolerance("loss", *map(precision, tensors)), 0.01 * max(map(abs, [1.0, *values]))
+        kind = "loss" if replay.step["detailed"] and not replay.matches.is_shallow else "whole model"
+        allowed = max(tolerance(kind, *map(precision, tensors)), rounding("float32", *replay.coarse))
+        floor = 0.01 * max(map(abs, [1.0, *values])) * (10 if replay.coarse else 1)
         gaps = [measure(np.array(theirs), np.array(value), allowed, floor) for theirs in [*values, sum(values)]]
+        if not any(gap.agrees for gap in gaps) and len(self._losses) <= len(recorded):
+            replay.excused(f"loss {replay.index} {len(self._losses) - 1}", gaps[len(self._losses) - 1])
         if recorded and any(gap.agrees for gap in gaps):
             replay.counts["losses"] += 1
+            replay.confirm(tensors)
             self.findings.forgive(lambda doubt: doubt.kind != "loss" and self._is_trained_on(doubt))
         elif len(self._losses) > len(recorded) and (replay.step["updates"] or replay.step["gradients"]):
             self.findings.settle(self._no_update())
@@ -97,6 +105,9 @@ class Training:
                 doubt.kind = "scale"
             self.findings.doubt(doubt)
 
+    def is_optimized(self, number: int) -> bool:
+        return self._their_update(number) is not None
+
     def _is_trained_on(self, doubt: Doubt) -> bool:
         return doubt.kind != "stray" and (doubt.call is None or self.replay.matches.recorded[doubt.call]["grad"])
 
@@ -105,9 +116,10 @@ class Training:
         numbers = [int(number) for number in step["gradients"]]
         name = self.recording.tensors[numbers[0]]["name"] if numbers else "steps"
         original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
-        message = f"is updated after {len(step['losses'])} backward pass(es) in the original, and not in the port"
+        message = f"is updated after backward pass {len(step['losses'])} in the original, and not in the port"
         doubt = Doubt("update", name, message, original, self.replay.backward_place or self.last_place)
         doubt.related = [self.replay.program.body_at(doubt.port)]
+        doubt.topics = ["step", "backward"] if doubt.port else ["call"]
         doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
         return doubt
 
@@ -124,6 +136,8 @@ class Training:
         if not self._is_judging() or not step["gradients"] or is_later:
             return {}
         self._gradient_doubt, changes = self._compare(gradients, 1.0)
+        if self._gradient_doubt:
+            self._gradient_doubt.at = self.replay.tracer.position()
         return changes
 
     def update(
@@ -134,7 +148,7 @@ class Training:
         self._updates.append(update)
         self.last_place = update.place
         self.pairing.adopt(parameters)
-        if replay.step["detailed"]:
+        if replay.step["followed"]:
             # The state of a later optimizer in this step may already hold this one's update.
             made_so_far = replay.step["updates"][: len(self._updates)]
             numbers = [n for n, link in self.pairing.links.items() if id(link.parts[0]) in update.rates]
@@ -146,7 +160,8 @@ class Training:
             return {}
         doubt, changes = self._compare(dict(zip(map(id, parameters), gradients)), scale)
         if doubt:
-            doubt.related.append(replay.program.body_at(update.place))
+            doubt = self._misordered(update, parameters, gradients, scale) or doubt
+            doubt.related += [update.place, replay.program.body_at(update.place)]
             self.findings.settle(doubt)
         elif changes:
             is_regrouped = len(self._losses) != len(replay.step["losses"])
@@ -154,19 +169,40 @@ class Training:
             self.findings.drop(lambda doubt: doubt.kind == "scale" or (doubt.kind == "loss" and is_regrouped))
         return changes
 
+    def _misordered(self, update: Update, parameters: list[Any], gradients: list[Any], scale: float) -> Doubt | None:
+        """The gradients were taken for the same parameters in another order, and are right in that one."""
+        ours = list(map(id, parameters))
+        order = self.orders.get(frozenset(ours), ours)
+        is_misshapen = any(g is not None and g.shape != p.shape for p, g in zip(parameters, gradients))
+        if order == ours or not (is_misshapen or self._compare(dict(zip(order, gradients)), scale)[0] is None):
+            return None
+        numbers = {id(part): number for number, link in self.pairing.links.items() for part in link.parts}
+        wrong = [pair for pair in zip(ours, order) if pair[0] != pair[1] and numbers.keys() >= set(pair)]
+        if not wrong:
+            return None
+        first, second = (self.recording.tensors[numbers[key]] for key in wrong[0])
+        message = (
+            f"gets the gradient of {second['name']}: the gradients are in another order than the optimizer's parameters"
+        )
+        doubt = Doubt("gradient", first["name"], message, self.replay.step["updates"][0]["made"], layer=first["layer"])
+        doubt.port, doubt.related = self.replay.gradient_makers.get(self.replay.backward_function), [update.made]
+        doubt.port, doubt.topics = doubt.port or update.place, ["order"]
+        doubt.causes.append("An optimizer with groups keeps their order. Take the gradients for optimizer.parameters.")
+        return doubt
+
     def _check_rates(self, update: Update) -> None:
-        """In detailed steps the update itself shows a wrong rate. Later, only this does."""
+        """In the first steps the update itself shows a wrong rate. Later, this tells it more plainly."""
         for number, link in self.pairing.links.items():
             theirs, ours = self._their_update(number), update.rates.get(id(link.parts[0]))
             if theirs is None or ours is None or (rate := theirs["rates"][str(number)]) is None:
                 continue
             floor = 0.1 * max(abs(theirs["settings"].get("initial_lr", 0.0)), abs(self._first_rate(number)))
             gap = measure(np.array(rate), np.array(ours), TOLERANCES["rate"], floor)
-            if self.replay.step["detailed"]:
+            if self.replay.step["detailed"] and self.replay.index < self.recording.run["steps"]:
                 self._comparable_rates.update([number] if gap.agrees else [])
             elif number in self._comparable_rates and not gap.agrees:
                 message = f"is {ours:.6g} in the port and {rate:.6g} in the original"
-                doubt = Doubt("update", "learning rate", message, theirs["made"], update.made, gap=gap)
+                doubt = Doubt("update", "learning rate", message, theirs["made"], update.made, gap=gap, topics=["rate"])
                 doubt.related = [*self.replay.schedule_places, self.replay.program.body_at(update.place)]
                 self.findings.settle(doubt)
                 return
@@ -187,10 +223,17 @@ class Training:
             if number not in expected and (not self._their_update(number) or all(part is None for part in ours)):
                 continue
             arrays = [np.zeros(p.shape, "float32") if g is None else to_array(g) for p, g in zip(link.parts, ours)]
+            if [array.size for array in arrays] != [part.size for part in link.parts]:
+                wrong[number] = Gap(math.inf, 0.0, expected.get(number, np.zeros(link.shape)), arrays[0])
+                continue
             actual = link.join(arrays) if scale == 1 else link.join(arrays) / scale
             theirs = expected[number] if number in expected else np.zeros_like(actual)
             coarsest = [precision(link.parts[0]), *self.replay.coarse]
-            gap = measure(theirs, actual, tolerance("gradient", *coarsest) * self._length_factor(number), floor)
+            if self.replay.matches.is_shallow or not self.replay.step["detailed"]:
+                allowed = tolerance("whole gradient", *coarsest)
+            else:
+                allowed = max(tolerance("gradient") * self._length_factor(number), tolerance("gradient", *coarsest))
+            gap = self.replay.excused(recorded.get(number, ""), measure(theirs, actual, allowed, floor))
             if not gap.agrees:
                 wrong[number] = gap
             elif number in expected:
@@ -235,15 +278,18 @@ class Training:
         if self._gradient_doubt:
             return self._gradient_doubt
         theirs, ours = self._their_update(number), self._our_update(number)
-        doubt.related = [doubt.port] if not (theirs and ours) else []
         if theirs:
             doubt.original = theirs["made"] or theirs["place"]
         if ours:
-            doubt.port = ours.made or ours.place
-            doubt.related.append(ours.place)
-        else:
-            doubt.port = self._updates[-1].made if theirs and self._updates else self.replay.backward_place
-            doubt.related.append(self.replay.program.body_at(self.replay.backward_place))
+            doubt.port, doubt.related, doubt.topics = ours.made or ours.place, [ours.place], ["optimizer"]
+        elif theirs and self._updates:
+            doubt.port, doubt.topics = self._updates[-1].made, ["optimizer", "step"]
+            doubt.related = [self.replay.program.body_at(self.last_place)]
+        else:  # it is written by hand
+            doubt.port, doubt.topics = (
+                self.replay.program.body_at(self.last_place),
+                ["write"] if not theirs else ["step"],
+            )
         if theirs and not ours and self._updates:
             doubt.causes.append("No optimizer of the port holds this parameter.")
         if theirs and ours:
@@ -252,6 +298,7 @@ class Training:
             if rate is not None and our_rate is not None and not math.isclose(rate, our_rate, rel_tol=1e-5):
                 doubt.causes.append(f"The learning rate is {our_rate:.6g} in the port and {rate:.6g} in the original.")
                 doubt.related += [*self.replay.schedule_places, self.replay.program.body_at(ours.place)]
+                doubt.topics.append("rate")
             if ours.kind != theirs["kind"]:
                 doubt.causes.append(f"The port uses {ours.kind} where the original uses {theirs['kind']}.")
             doubt.causes += differing_settings(theirs["settings"], ours.settings)

@@ -7,9 +7,11 @@ import numpy as np
 from ..compare import Gap, measure, relation, rms, rounding, tolerance
 from .findings import Doubt
 from .replay import Replay
-from .tensors import precision
+from .tensors import TENSORS, precision
 from .training import Training
 from .weights import Weights
+
+_DRIFTED = "the optimizer's updates from step {} on: the recording had no room to keep its state on course"
 
 
 class Updates:
@@ -26,7 +28,10 @@ class Updates:
             before, after = self.recording.array(self.weights.keys[number]), self.recording.array(keys[number])
             is_changed = keys[number] != self.weights.keys[number]
             has_changed |= is_changed
-            gap = self._change(number, before, after, link.read())
+            if replay.drifted is not None and self.training.is_optimized(number):
+                replay.uncompared[_DRIFTED.format(replay.drifted + 1)] = None
+                continue
+            gap = replay.excused(keys[number], self._change(number, before, after, link.read()))
             replay.counts["updates"] += is_changed
             if not gap.agrees:
                 replay.findings.settle(self._update_doubt(number, gap, is_changed))
@@ -40,9 +45,10 @@ class Updates:
         training, key = self.training, self.weights.keys[number]
         precisions = self.recording.precision(key), precision(self.pairing.links[number].parts[0])
         allowed = tolerance("update", *precisions) * training.looseness(number)
+        allowed = allowed if self.replay.drifted is None else 0.5  # it may follow from the optimizer's update
         noise = 2 * rounding(*precisions) * rms(after) + training.slack(number)
         if not self.recording.tensors[number]["parameter"]:
-            noise += tolerance("statistics", *precisions) * max(rms(after), 0.05)
+            noise += tolerance("statistics", *precisions, *self.replay.coarse) * max(rms(after), 0.05)
         with np.errstate(invalid="ignore"):
             change = np.asarray(after - before)
             scale = max(rms(change), noise)
@@ -58,4 +64,5 @@ class Updates:
             )
         doubt = self.weights.doubt("update", number, message, gap=gap)
         doubt.values = relation(gap).replace("values", "changes") if is_changed and gap.actual.any() else ""
+        doubt.weight = TENSORS.sketch(self.pairing.links[number].parts[0], with_weights=True)
         return self.training.explain_update(number, doubt)

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from mindspore import nn
 
-from ..compare import measure, rms, tolerance
+from ..compare import distance, measure, rms, tolerance
 from ..recording import Record
 from ..settings import differing_settings
 from . import cells as view
 from .findings import Doubt
 from .mapping import BadMapping
 from .replay import Replay
-from .tensors import precision
+from .tensors import TENSORS, overwrite, precision, to_array
 
 
 class Weights:
@@ -29,8 +30,11 @@ class Weights:
     def snapshot(self, state: int) -> dict[int, str]:
         return {int(number): key for number, key in self.recording.states[state].items()} if state >= 0 else {}
 
-    def reach(self, state: int) -> None:
-        """Move on to a later snapshot, and give new pairs their values."""
+    def reach(self, state: int, is_checked: bool = False) -> None:
+        """Move on to a later snapshot, and give new pairs their values.
+
+        `is_checked`: no update has led there, so the original set its weights itself, as from a checkpoint.
+        """
         is_later = state > self.state
         if not (is_later or self.pairing.fresh or self.replay.cells.has_news) or self.replay.findings.first:
             return
@@ -44,14 +48,39 @@ class Weights:
             except BadMapping as error:
                 self.replay.session.answer({"refusal": str(error)})
             self.pairing.update(set(keys))
+        step, first = self.replay.step, []
+        is_checked = is_checked and is_later and self.replay.drifted is None and step["followed"]
+        is_checked = is_checked and not any(update["closure"] or update["state"] < state for update in step["updates"])
         for number, link in self.pairing.links.items():
             if number in keys and (is_later or number in self.pairing.fresh):
                 values = self.recording.array(keys[number])
                 if number not in self.keys:
                     self._check_start(number, values)
+                    first += (
+                        [(to_array(part).copy(), new) for part, new in zip(link.parts, link.split(values))]
+                        if link.is_possible
+                        else []
+                    )
+                elif is_checked and keys[number] != self.keys[number]:
+                    self._check_change(number, keys[number])
                 link.write(values)
                 self.keys[number] = keys[number]
         self.pairing.fresh.clear()
+        for copy, values in TENSORS.copies(first, self.replay.program.scopes(), nn.Cell) if first else ():
+            overwrite(copy, values)
+
+    def _check_change(self, number: int, key: str) -> None:
+        link = self.pairing.links[number]
+        if self.recording.tensors[number]["parameter"] and link.is_possible:
+            expected = self.recording.array(key)
+            change = distance(self.recording.array(self.keys[number]), expected)
+            # A copy that the port took straight after an update has that update's own small error.
+            allowed = 0.1 * change / (rms(expected) or 1.0) + tolerance("statistics", *self.replay.coarse)
+            if not (gap := self.replay.excused(key, measure(expected, link.read(), allowed))).agrees:
+                doubt = self.doubt("update", number, "is set to other values between two passes", gap=gap)
+                doubt.port, doubt.topics = self.replay.program.place(), ["load"]
+                doubt.causes.append("The original loads or swaps weights at this point.")
+                self.replay.findings.settle(doubt)
 
     def doubt(self, stage: str, number: int, message: str, **more: Any) -> Doubt:
         record = self.recording.tensors[number]
@@ -126,7 +155,8 @@ class Weights:
         floor = 0.05 * min(max(map(rms, arrays.values()), default=0.0), 1.0)
         for number, expected in arrays.items():
             link = self.pairing.links[number]
-            gap = measure(expected, link.read(), tolerance("statistics", precision(link.parts[0])), floor)
+            allowed = tolerance("statistics", precision(link.parts[0]), *self.replay.coarse)
+            gap = self.replay.excused(keys[number], measure(expected, link.read(), allowed, floor))
             if is_judged and not gap.agrees:
                 layer = self.recording.layers[call["layer"]]
                 causes = differing_settings(layer["settings"], view.settings(cell), layer["kind"])

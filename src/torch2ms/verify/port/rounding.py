@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 
-from ..compare import ROUNDING, Gap, measure, rms
+from ..compare import DRIFT, ROUNDING, Gap, measure, rms
 from ..tracing import LOSS_NAME, leaves
 from . import cells as view
 from .matches import Frame
@@ -19,14 +19,15 @@ from .tensors import like, overwrite, to_array
 _SMALL = 64
 
 
-def output_gap(replay: Replay, frame: Frame, key: str, tensor: Any) -> Gap:
+def output_gap(replay: Replay, frame: Frame, key: str, tensor: Any, is_shallow: bool) -> Gap:
     """A few numbers may be small by cancellation, so they are measured against the input too."""
     is_few = tensor.size < _SMALL and frame.inputs and frame.inputs[0].is_floating_point()
     floor = min(0.02 * rms(to_array(frame.inputs[0])), 1.0) if is_few else 0.0
     is_loss = tensor.size == 1 or LOSS_NAME.search(type(frame.cell).__name__)
-    gap = replay.measure(key, tensor, "loss" if is_loss else "forward", floor if floor == floor else 0.0)
+    kind = "whole model" if is_shallow else "loss" if is_loss else "forward"
+    gap = replay.measure(key, tensor, kind, floor if floor == floor else 0.0)
     if frame.gap is not None and frame.gap.agrees:
-        gap.allowed += 4 * frame.gap.error
+        gap.allowed += 4 * min(frame.gap.error, DRIFT)
     return gap
 
 

@@ -1,0 +1,402 @@
+"""Compare what the programs print and log. The port may word it in another way, and may say more or less.
+
+Lines of one wording are compared number by number. Of the others, a number of the original's agrees if the port prints
+it anywhere at that moment. If it does not, that is a difference only where the port prints another number in its place.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..recording import Record
+from ..stability import MARGIN
+from .flow import Flow
+from .reading import Message, Number, Reader, fixed_words
+from .results import Results, Trust
+from .sides import Side, parts_of
+
+_T = TypeVar("_T")
+_Key = TypeVar("_Key", bound=Hashable)
+#: This many numbers with no word between them are a list.
+_LIST = 3
+#: Loose matching looks at no more series of one moment, or numbers of one series.
+_MOST = 300
+
+
+@dataclass(eq=False)
+class Series:
+    """What one statement prints at one place of its text, in one moment."""
+
+    messages: list[Message]
+    numbers: list[Number]
+    owners: list[Message]
+
+
+def _grouped(things: Iterable[_T], key: Callable[[_T], _Key]) -> dict[_Key, list[_T]]:
+    groups = defaultdict(list)
+    for thing in things:
+        groups[key(thing)].append(thing)
+    return groups
+
+
+def _fields(message: Message) -> list[list[Number]]:
+    runs: list[list[Number]] = []
+    for number in message.numbers:
+        runs[-1].append(number) if runs and number.goes_on else runs.append([number])
+    return [part for run in runs for part in ([run] if len(run) >= _LIST else [[number] for number in run])]
+
+
+def _series(messages: list[Message]) -> list[Series]:
+    found = []
+    for group in _grouped(messages, lambda message: (message.place, len(_fields(message)))).values():
+        for column in zip(*map(_fields, group)):
+            owners = [message for message, part in zip(group, column) for _ in part]
+            found.append(Series(group, [number for part in column for number in part], owners))
+    return found[:_MOST]
+
+
+class Printed:
+    def __init__(self, results: Results, trust: Trust, flow: Flow, is_rebatched: bool) -> None:
+        self._results, self._trust, self._flow, self._is_rebatched = results, trust, flow, is_rebatched
+        self._sides = flow.alignment.original, flow.alignment.port
+        #: The statements whose output has been paired with the other side's, and the pairs that have agreed.
+        self._paired: set[tuple[int, Hashable]] = set()
+        self._agreed: set[Hashable] = set()
+        self._allowed = 0.0
+
+    def compare(self, theirs: list[Record], ours: list[Record], shaken: list[list[Record]]) -> None:
+        fixed = fixed_words(list(self._sides))
+        reader = Reader(self._sides[0], fixed)
+        messages = reader.read(theirs), Reader(self._sides[1], fixed).read(ours)
+        for run in shaken:
+            _add_noise(messages[0], reader.read(run))
+        kept = [
+            [each for each in side if each.moment <= self._trust.last and (each.numbers or each.words)]
+            for side in messages
+        ]
+        self._by_moment = [_grouped(side, lambda message: message.moment) for side in kept]
+        self._moments = [
+            {place: {each.moment for each in group} for place, group in _grouped(side, lambda m: m.place).items()}
+            for side in kept
+        ]
+        self._all = [_grouped(side, lambda message: message.moment) for side in messages]
+        for moment in sorted(self._by_moment[0]):
+            if moment >= 0:
+                self._allowed = self._trust.allowed("printed", moment)
+                self._compare_loosely(moment, *self._compare_alike(moment))
+                self._compare_words(moment)
+        for side, group in enumerate(kept):
+            for place, alike in _grouped((each for each in group if each.moment >= 0), lambda m: m.place).items():
+                if (side, place) in self._paired:
+                    continue
+                if side:
+                    self._results.unchecked.append(alike[-1].record)
+                else:
+                    self._results.uncompared[
+                        f"what the original prints at {_text(alike[0])}: no output of the port was paired with it"
+                    ] = None
+
+    def _agree(self, theirs: Number, ours: Number, may_scale: bool = True, with_noise: bool = False) -> bool:
+        may_scale &= not (theirs.is_percent and ours.is_percent) and "loss" not in (theirs.quantity, ours.quantity)
+        may_scale &= not (theirs.is_whole and ours.is_whole)
+        for factor in (1.0, 100.0, 0.01) if may_scale else (1.0,):
+            if theirs.is_percent != ours.is_percent and factor == (100.0 if theirs.is_percent else 0.01):
+                continue
+            value = ours.value / factor
+            slack = (
+                self._allowed * abs(theirs.value) * (not (theirs.is_whole and ours.is_whole) or self._allowed > 1e-3)
+            )
+            slack += 1.001 * (theirs.rounding + ours.rounding / factor) + MARGIN * theirs.noise * with_noise
+            if (
+                value == theirs.value
+                or abs(value - theirs.value) <= slack < math.inf
+                or (slack == math.inf and math.isfinite(theirs.value))
+            ):
+                return True
+        return math.isnan(theirs.value) and math.isnan(ours.value)
+
+    def _pair(self, theirs: Message, ours: Message, count: int = 0) -> None:
+        self._paired.update([(0, theirs.place), (1, ours.place)])
+        self._results.counts["printed"] += count
+        self._agreed.update([(theirs.place, ours.place)] if count else [])
+
+    def _differ(self, theirs: Message, ours: Message, name: str, message: str, error: float, is_unstable: bool) -> None:
+        """Lines that are printed at other intervals may be means over other steps."""
+        moment = theirs.moment
+        is_in_step = self._moments[0].get(theirs.place) == self._moments[1].get(
+            ours.place, self._moments[0].get(theirs.place)
+        )
+        is_per_batch = self._is_rebatched and sum(each.place == theirs.place for each in self._by_moment[0][moment]) > 1
+        if is_unstable or theirs.is_unsteady:
+            self._pair(theirs, ours)
+            self._results.unstable[f"what the original prints at {_text(theirs)}"] = None
+        elif (
+            self._trust.is_judged(moment)
+            and (is_in_step or (theirs.place, ours.place) in self._agreed)
+            and not is_per_batch
+        ):
+            self._results.differ(name, message, (theirs.record, ours.record), error, self._allowed)
+        else:
+            why = (
+                "the port prints it at other steps"
+                if self._trust.is_judged(moment)
+                else "the port was on its own weights by then"
+            )
+            self._results.uncompared[f"what the original prints at {_text(theirs)}: {why}"] = None
+            self._results.unchecked.append(ours.record)
+            self._paired.add((0, theirs.place))
+
+    def _differ_in(self, theirs: Message, ours: Message, first: Number, second: Number) -> None:
+        shown = [number.text + "%" * number.is_percent for number in (first, second)]
+        error = (
+            abs(second.value - first.value) / (abs(first.value) or math.nan)
+            if first.is_percent == second.is_percent
+            else math.inf
+        )
+        message = f"is printed as {shown[1]} by the port, and as {shown[0]} by the original"
+        self._differ(
+            theirs,
+            ours,
+            " ".join(first.label) or "a result",
+            message,
+            error,
+            self._agree(first, second, with_noise=True),
+        )
+
+    def _is_next_door(self, message: Message, number: Number) -> bool:
+        """One program may print before the update, and the other after it."""
+        moments = self._moments[0][message.place]
+        near = [other for step in (-1, 1) for other in self._by_moment[1].get(message.moment + step, ())]
+        shifted = [other for other in near if self._moments[1][other.place] != moments]
+        return any(self._agree(number, ours) for other in shifted for ours in other.numbers[:_MOST])
+
+    def _compare_alike(self, moment: int) -> tuple[list[Message], list[Message]]:
+        """Compare the lines that have one wording. Gives the rest."""
+        groups = [_grouped(side.get(moment, ()), lambda message: message.template) for side in self._all]
+        for template in [template for template in groups[0] if template in groups[1]]:
+            theirs, ours = groups[0][template], groups[1][template]
+            first, second = (
+                [(message, number) for message in side for number in message.numbers] for side in (theirs, ours)
+            )
+            is_same_form = {len(each.numbers) for each in theirs} == {len(each.numbers) for each in ours}
+            is_listed = all("[" in each.record["text"] for each in (*theirs, *ours)) and len(theirs) == len(ours)
+            if len(first) == len(second) and (template or is_same_form):
+                for (their_message, number), (our_message, other) in zip(first, second):
+                    if self._agree(number, other) or self._is_next_door(their_message, number):
+                        self._pair(their_message, our_message, 1)
+                    else:
+                        self._differ_in(their_message, our_message, number, other)
+            elif template and (is_same_form or is_listed) and self._trust.is_complete(moment):
+                message = f"is printed with {len(second)} numbers by the port, and with {len(first)} by the original"
+                is_unsteady = any(each.is_unsteady for each in theirs)
+                self._differ(theirs[0], ours[0], " ".join(template[-2:]), message, math.inf, is_unsteady)
+            else:
+                continue
+            del groups[0][template], groups[1][template]
+        rest = [{id(message) for group in side.values() for message in group} for side in groups]
+        return tuple([each for each in side.get(moment, ()) if id(each) in ids] for side, ids in zip(self._all, rest))  # type: ignore[return-value]
+
+    def _compare_loosely(self, moment: int, their_messages: list[Message], our_messages: list[Message]) -> None:
+        theirs, ours = _series(their_messages), _series(our_messages)
+        everything = [_series(side.get(moment, [])) for side in self._all]
+        spare = [series for series in ours if not any(self._is_same(other, series) for other in everything[0])]
+        for series in theirs:
+            alike = sorted(everything[1], key=lambda other: other.numbers[0].label != series.numbers[0].label)
+            if same := next((other for other in alike if self._is_same(series, other)), None):
+                if swapped := _swapped(series, same, theirs, ours):
+                    self._differ_in(series.owners[0], swapped.owners[0], series.numbers[0], swapped.numbers[0])
+                else:
+                    self._pair(series.owners[0], same.owners[0], len(series.numbers))
+                continue
+            rivals = [
+                other for other in spare if len(other.numbers) == len(series.numbers) > 1 and _may_be_one(series, other)
+            ]
+            missing = list(range(len(series.numbers))) if rivals else self._missing(series, moment)
+            if not missing:
+                continue
+            rivals = rivals or [other for other in spare if self._stands_for(series, missing[0], other, everything[0])]
+            for other in sorted(rivals, key=lambda other: not _is_named_alike(series, other))[:1]:
+                is_parallel = len(other.numbers) == len(series.numbers)
+                at = next(n for n in missing if not (is_parallel and self._agree(series.numbers[n], other.numbers[n])))
+                ours_at = at if is_parallel else self._first_spare(other, everything[0]) or 0
+                self._differ_in(series.owners[at], other.owners[ours_at], series.numbers[at], other.numbers[ours_at])
+
+    def _is_same(self, theirs: Series, ours: Series) -> bool:
+        is_possible = len(theirs.numbers) == len(ours.numbers) and _may_be_one(theirs, ours)
+        return is_possible and all(map(self._agree, theirs.numbers, ours.numbers))
+
+    def _missing(self, series: Series, moment: int) -> list[int]:
+        """The numbers of a series that the port prints in no form: in another grouping, as a fraction, or later."""
+        near = [
+            (message, number) for message in self._by_moment[1].get(moment, ()) for number in _with_fractions(message)
+        ]
+        later = (message for step, group in self._by_moment[1].items() if step > moment for message in group)
+        far = list(itertools.islice(((m, n) for m in later for n in m.numbers if len(n.text) > 5), 10 * _MOST))
+        missing = []
+        for at, (message, number) in enumerate(zip(series.owners, series.numbers[:_MOST])):
+            pool = near[: 10 * _MOST] + far * (len(number.text) > 5)
+            found = next((pair for pair in pool if _may_be(number, pair[1]) and self._agree(number, pair[1])), None)
+            if found or self._is_next_door(message, number):
+                self._pair(message, found[0] if found else message, 1)
+                near = [pair for pair in near if pair is not found or len(series.numbers) == 1]
+            else:
+                missing.append(at)
+        return missing
+
+    def _first_spare(self, ours: Series, theirs: list[Series]) -> int | None:
+        """The first number of the port's series that the original prints in no form."""
+        messages = dict.fromkeys(message for series in theirs for message in series.messages)
+        known = [number for message in messages for number in _with_fractions(message)][: 10 * _MOST]
+        spare = (
+            at
+            for at, number in enumerate(ours.numbers[:_MOST])
+            if not any(_may_be(other, number) and self._agree(other, number) for other in known)
+        )
+        return next(spare, None)
+
+    def _stands_for(self, theirs: Series, at: int, ours: Series, all_theirs: list[Series]) -> bool:
+        """Whether the port prints this series in place of the original's, and does not just tell something else."""
+        if not _may_be_one(theirs, ours) or (ours_at := self._first_spare(ours, all_theirs)) is None:
+            return False
+        first, second = theirs.numbers[at], ours.numbers[ours_at]
+        if first.label and first.label[-1:] == second.label[-1:] and not (second.goes_on or first.goes_on):
+            return True
+        if first.is_whole != second.is_whole:
+            return False
+        if _is_named_alike(theirs, ours):
+            return True
+        step = theirs.owners[at].record["step"]
+        their_values = [value for value in self._flow.their_values(step)[1] if isinstance(value, int | float)]
+        our_values = [value for near in (step, step - 1) for value in self._flow.our_numbers[near]]
+        computed = [*_literals(self._sides[0]), *our_values], [*_literals(self._sides[1]), *their_values]
+        complement = (100 if second.is_percent else 1) - second.value
+        if self._agree(first, _plain(complement, second.rounding)):
+            return False
+        return not any(
+            self._agree(number, _plain(value), may_scale=not number.is_whole)
+            for number, values in zip((first, second), computed)
+            for value in set(values)
+        )
+
+    def _compare_words(self, moment: int) -> None:
+        theirs, ours = (_grouped(side.get(moment, ()), lambda message: message.place) for side in self._all)
+        their_words, our_words = ([word for each in side.get(moment, ()) for word in each.words] for side in self._all)
+
+        def words(group: list[Message]) -> list[str]:
+            return [word for message in group for word in message.words]
+
+        for group in theirs.values():
+            if not (wanted := words(group)):
+                continue
+            if same := next((other for other in ours.values() if words(other) == wanted), None):
+                self._pair(group[0], same[0], len(wanted))
+                continue
+            wording = self._wording(0, group[0])
+            rivals = [other for other in ours.values() if wording and self._wording(1, other[0]) == wording]
+            if not rivals and _holds(our_words, wanted):
+                self._pair(
+                    group[0], next(other[0] for other in ours.values() if wanted[0] in words(other)), len(wanted)
+                )
+                continue
+            rivals = rivals or [other for other in ours.values() if not _holds(their_words, words(other))]
+            rivals = rivals or [
+                other
+                for other in ours.values()
+                if len(other) == len(group)
+                and words(other)
+                and _holds(wanted, words(other))
+                and len(words(other)) % len(other)
+            ]
+            for other in rivals[:1] if self._trust.is_complete(moment) else ():
+                first, second = next(
+                    (pair for pair in zip(group, other) if pair[0].words != pair[1].words), (group[-1], other[-1])
+                )
+                shown = [repr(message.record["text"].strip()[:80]) for message in (first, second)]
+                text = f"is printed as {shown[1]} by the port, and as {shown[0]} by the original"
+                self._differ(first, second, "the text", text, math.inf, any(each.is_unsteady for each in group))
+
+    def _wording(self, side: int, message: Message) -> tuple[str, ...]:
+        """The literal texts of the statement that printed it."""
+        statement = self._sides[side].at(*message.place)
+        return tuple(text for text in parts_of(statement).texts if text.strip()) if statement else ()
+
+
+def _text(message: Message) -> str:
+    return "{}:{}".format(*message.place)
+
+
+def _plain(value: float, rounding: float = 0.0) -> Number:
+    return Number(float(value), str(value), rounding, (), False, False)
+
+
+def _with_fractions(message: Message) -> list[Number]:
+    """ "9 of 35" also tells 0.257."""
+    pairs = zip(message.numbers[:8], message.numbers[1:8])
+    return [
+        *message.numbers,
+        *(_plain(a.value / b.value) for a, b in pairs if a.is_whole and b.is_whole and 0 <= a.value <= b.value > 0),
+    ]
+
+
+def _literals(side: Side) -> set[float]:
+    """Those that a program may print as a setting. Every program has the small integers."""
+    return {
+        number
+        for statement in side.statements
+        for number in parts_of(statement).numbers
+        if number != int(number) or number > 20
+    }
+
+
+def _holds(words: list[str], part: list[str]) -> bool:
+    rest = iter(words)
+    return all(word in rest for word in part)
+
+
+def _may_be(theirs: Number, ours: Number) -> bool:
+    return theirs.quantity == ours.quantity or not (theirs.quantity and ours.quantity)
+
+
+def _may_be_one(theirs: Series, ours: Series) -> bool:
+    return _may_be(theirs.numbers[0], ours.numbers[0])
+
+
+def _is_named_alike(theirs: Series, ours: Series) -> bool:
+    first, second = theirs.numbers[0], ours.numbers[0]
+    stems = [{word[:4] for word in number.label[-1:]} for number in (first, second)]
+    return bool(first.quantity and first.quantity == second.quantity) or bool(stems[0] & stems[1])
+
+
+def _swapped(series: Series, same: Series, theirs: list[Series], ours: list[Series]) -> Series | None:
+    """The port prints the value under the name of another, and another under its name."""
+    name, other_name = series.numbers[0].label[-1:], same.numbers[0].label[-1:]
+    namesakes = [
+        [each for each in side if each.numbers[0].label[-1:] == label]
+        for side in (theirs, ours)
+        for label in (name, other_name)
+    ]
+    is_swapped = name and other_name and name != other_name and all(len(group) == 1 for group in namesakes)
+    return namesakes[2][0] if is_swapped else None
+
+
+def _add_noise(messages: list[Message], shaken: list[Message]) -> None:
+    """A number that moves by half of itself, as a time does, is not compared at all."""
+    others = _grouped(shaken, lambda message: (message.place, message.moment))
+    for key, group in _grouped(messages, lambda message: (message.place, message.moment)).items():
+        for message, other in itertools.zip_longest(group, others[key][: len(group)]):
+            if (
+                len(group) != len(others[key])
+                or len(message.numbers) != len(other.numbers)
+                or message.words != other.words
+            ):
+                message.is_unsteady = True
+                continue
+            for number, moved in zip(message.numbers, other.numbers):
+                if number.text != moved.text:
+                    apart = abs(moved.value - number.value)
+                    number.noise = max(number.noise, apart if apart < 0.5 * abs(number.value) else math.inf)
