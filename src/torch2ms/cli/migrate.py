@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ..convert.other_files import as_word
     from ..migrate import migrate
     from ..report import terminal
     from ..report.verification import print_verification
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif migration.verification:
         print_verification(migration.verification)
     else:
-        example = next(iter(migration.conversion.scripts), "train.py")
+        example = as_word(next(iter(migration.conversion.scripts), "train.py"))
         print(terminal.printable(f"The port was not run. To verify it, name the script at the end: -- {example}"))
         print(terminal.printable(f"Report: {terminal.shown(migration.report or Path())}"))
     return migration.status

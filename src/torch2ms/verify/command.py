@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .. import specs
 from ..diagnostics import Torch2msError
+from ..report.terminal import printable
 
 MAPPING_VERSION = 1
 _PYTHON = re.compile(r"python[\d.]*")
@@ -86,6 +87,15 @@ def _model(root: Path, model: str) -> str:
     return f"{file.relative_to(root).as_posix()}:{spec.expression}"
 
 
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """The place, the cause and the line. Python before 3.13 blames what follows a trailing comma."""
+    before = error.doc[: error.pos].rstrip()
+    if before.endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
+        error = json.JSONDecodeError("JSON allows no comma after the last member", error.doc, len(before) - 1)
+    line = error.doc.split("\n")[error.lineno - 1].strip()[:160]
+    return f"{error.lineno}:{error.colno}: not valid JSON: {error.msg}\n    | {printable(line)}"
+
+
 def read_mapping(path: Path | None) -> dict[str, list[str]]:
     if path is None:
         return {}
@@ -97,6 +107,8 @@ def read_mapping(path: Path | None) -> dict[str, list[str]]:
             raise TypeError
     except OSError as error:
         raise Torch2msError(f"{path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        raise Torch2msError(f"{path}:{_json_fault(error)}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise Torch2msError(f"{path}: a mapping file is JSON such as {example}") from error
     if content.get("version", MAPPING_VERSION) != MAPPING_VERSION:

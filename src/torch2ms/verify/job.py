@@ -18,6 +18,7 @@ from ..project.documents import read_sources
 from ..report.files import check_folder, write_report
 from ..report.outcomes.verification import Recorded, Verification
 from .command import Command, checked, for_port, read_mapping, root_of
+from .command_of_recording import check_recorded
 from .judging.verdict import Judge, failure_of, stops
 from .process import run_worker
 from .recording import Record, Recording, add_stability
@@ -145,6 +146,8 @@ def verify(
             recording.check()
             theirs = Command(*(recording.run[name] for name in ("script", "cwd", "model")))
             ours = for_port(theirs, port, port_script or script, port_model)
+            if not (port_model if theirs.model else port_script or script):
+                check_recorded(source, ours, port_root)
         else:
             _check_model_options(model, inputs, stress)
             theirs = checked(source, script, cwd, model)
