@@ -15,13 +15,25 @@ def forked(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def recording_of(tmp_path_factory):
+def record_forked():
+    """`record`, for fixtures that outlive a test."""
+
+    def record(*arguments, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(process, "start", Forked)
+            return job.record(*arguments, **options)
+
+    return record
+
+
+@pytest.fixture(scope="session")
+def recording_of(tmp_path_factory, record_forked):
     """The recording of one of the programs, made once. Four steps are in detail, so the later ones are covered too."""
     folder = tmp_path_factory.mktemp("recordings")
 
     def record(name):
         if not (folder / name).exists():
-            assert job.record(PROGRAMS / name / "original", folder / name, ["train.py"], steps=4).failure is None
+            assert record_forked(PROGRAMS / name / "original", folder / name, ["train.py"], steps=4).failure is None
         return folder / name
 
     return record

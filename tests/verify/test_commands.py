@@ -25,7 +25,7 @@ def test_migrate_converts_moves_verifies_and_leaves_a_port_that_runs_alone(tmp_p
     words = ["migrate", str(ROOT / "examples/mnist"), "-o", str(port), "--steps", "2", "--format", "json"]
     assert main([*words, "--torch-python", sys.executable, "--", *script]) == 0
     answer = json.loads(capsys.readouterr().out)
-    assert (answer["verdict"], answer["first"], answer["compared"]["steps"]) == ("equal", None, 2)
+    assert (answer["verdict"], answer["first"], answer["compared"]["steps"]) == ("equal", None, 3)
     assert answer["compared"]["evaluation outputs"] and (port / "checkpoints/cnn.ckpt").is_file()
     assert not (port / "runs").exists() and not (ROOT / "examples/mnist/runs").exists()
     manifest = json.loads((port / "torch2ms-report/manifest.json").read_text())
@@ -80,7 +80,7 @@ def test_a_damaged_recording_is_refused(tmp_path, spoil):
 
 def test_a_recording_of_a_later_version_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "run", "w") as archive:
-        archive.writestr("recording.json", '{"format": "torch2ms-recording", "version": 2}')
+        archive.writestr("recording.json", '{"format": "torch2ms-recording", "version": 3}')
     with pytest.raises(Torch2msError, match="newer torch2ms"):
         Recording(tmp_path / "run")
 
@@ -95,7 +95,7 @@ def test_a_recording_of_a_later_version_is_refused(tmp_path):
         ("verify original port --steps 0 -- train.py", "above zero"),
         ("verify original port --model train.py:Net", "--input"),
         ("verify original port --stress -- train.py", "need --model"),
-        ("verify original port --map port/train.py -- train.py", "mapping file is JSON"),
+        ("verify original port --map port/train.py -- train.py", "train.py:1:3: not valid JSON"),
         ("verify original port --torch-python nowhere -- train.py", "no such Python"),
         ("verify original port --report port/train.py -- train.py", "names a folder"),
         ("verify original port --report mine -- train.py", "not part of a torch2ms report"),

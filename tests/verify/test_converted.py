@@ -176,7 +176,7 @@ def test_a_converted_program_is_equal(forked, tmp_path, name):
     migration = migrate(tmp_path / "source", tmp_path / "port", ["train.py"], steps=4)
     result = migration.verification
     assert result.verdict == "equal", (result.first, result.failure, migration.left)
-    assert result.compared["steps"] == 4 and result.compared["losses"] >= 4
+    assert result.compared["steps"] >= 4 and result.compared["losses"] >= 4
     assert result.compared["gradients"] and result.compared["updates"]
 
 

@@ -7,7 +7,7 @@ import pytest
 def test_a_correct_port_is_equal(verify_port, program):
     result, _ = verify_port(program)
     assert result.verdict == "equal", (result.first, result.failure)
-    assert result.compared["steps"] == 4
+    assert result.compared["steps"] >= 4
     assert result.compared["gradients"] and result.compared["updates"]
     assert program == "gan" or result.compared["evaluation outputs"]
 

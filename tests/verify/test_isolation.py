@@ -82,10 +82,10 @@ def test_a_child_process_cannot_write_to_the_users_files(forked, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def recording(tmp_path_factory):
+def recording(tmp_path_factory, record_forked):
     folder = tmp_path_factory.mktemp("small")
     text = "import torch\nnet = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Tanh())\nnet(torch.ones(1, 2))\n"
-    return job.record(project(folder / "original", text), folder / "run", ["train.py"]).path
+    return record_forked(project(folder / "original", text), folder / "run", ["train.py"]).path
 
 
 def port_that(tmp_path, action):

@@ -46,11 +46,11 @@ SPLIT = [
 
 
 @pytest.fixture(scope="module")
-def recording(tmp_path_factory):
+def recording(tmp_path_factory, record_forked):
     folder = tmp_path_factory.mktemp("model")
     (folder / "net.py").write_text(ORIGINAL)
     inputs = ["3x5:int64:20", "3x5x6", "3x5:bool"]
-    return job.record(folder, folder / "run", model="net.py:Net(6)", inputs=inputs, stress=True).path
+    return record_forked(folder, folder / "run", model="net.py:Net(6)", inputs=inputs, stress=True).path
 
 
 @pytest.fixture

@@ -28,14 +28,9 @@ def _likeness(theirs: Statement, ours: Statement) -> float:
     is_same_function = _home(theirs) == _home(ours)
     details = (first.numbers == second.numbers) + (first.operators == second.operators) + (first.texts == second.texts)
     is_return = isinstance(theirs.node, ast.Return) and isinstance(ours.node, ast.Return)
-    target = (0.5 if theirs.binds or is_return else 0.15) * bool(is_same_target)
-    return (
-        shared
-        + target
-        + 0.2 * is_same_function
-        + 0.1 * (plain(theirs.function) == plain(ours.function))
-        + 0.03 * details
-    )
+    is_namesake = _home(theirs)[-1:] == _home(ours)[-1:] and len(_home(theirs)) == len(_home(ours))
+    target = (0.5 if theirs.binds or (is_return and is_namesake) else 0.3 if is_return else 0.15) * bool(is_same_target)
+    return shared + target + 0.2 * is_same_function + 0.1 * is_namesake + 0.03 * details
 
 
 def _home(statement: Statement) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ _PLUMBING = frozenset(
         "to", "cuda", "cpu", "item", "numpy", "size", "view", "contiguous", "float", "long", "int", "double", "bool",
         "astype", "type", "tensor", "Tensor", "from_numpy", "as_tensor", "array", "asarray", "clone", "copy", "tolist",
         "len", "data", "parameters", "print", "indexed", "writable", "fitted", "unsqueeze", "squeeze", "flatten",
-        "permute", "transpose", "t", "expand", "Parameter", "state_dict",
+        "permute", "transpose", "t", "expand", "Parameter", "state_dict", "assign", "assign_value", "set_data",
     }
 )  # fmt: skip
 _Pair = tuple[tuple[str, ...], tuple[str, ...]]

@@ -42,6 +42,7 @@ class Flow:
         self.events = [Event(*fields) for fields in answer.get("events", ())]
         self._confirmed = set(map(tuple, answer.get("confirmed", ())))
         self._statements = [alignment.port.at(event.path, event.line) for event in self.events]
+        self._confirm_regrouped(answer.get("regrouped", ()))
         self.runs: dict[Statement | None, list[Event]] = defaultdict(list)
         self._children: dict[int | None, list[Event]] = defaultdict(list)
         #: The numbers of the events that wrote a label: by call and label, and by a label's last part.
@@ -61,6 +62,13 @@ class Flow:
         self._their_runs: dict[int, dict[tuple[Statement | None, bool], list[Record]]] = {}
         self._pools: dict[int, dict[int, list[Sketch]]] = {}
         self._states: dict[Node, State] = {}
+
+    def _confirm_regrouped(self, places: Iterable[Record]) -> None:
+        """What a layer gives in another form, as when the loss does its log-softmax, has been seen to agree further on."""
+        statements = {statement for place in places for statement in self.alignment.port.within(place)}
+        for event, statement in zip(self.events, self._statements):
+            if statement in statements and RETURN in event.values:
+                self._confirmed.add(sketch.identity(event.values[RETURN]))
 
     def stop_at(self, number: int | None) -> None:
         """A difference was seen during this event. What it and its callers went on to compute tells nothing."""

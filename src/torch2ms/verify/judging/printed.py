@@ -61,8 +61,9 @@ def _series(messages: list[Message]) -> list[Series]:
 
 
 class Printed:
-    def __init__(self, results: Results, trust: Trust, flow: Flow, is_rebatched: bool) -> None:
-        self._results, self._trust, self._flow, self._is_rebatched = results, trust, flow, is_rebatched
+    def __init__(self, results: Results, trust: Trust, flow: Flow, batch_counts: set[int] | None) -> None:
+        """`batch_counts` are the lengths of the original's evaluations, if the port's have batches of another size."""
+        self._results, self._trust, self._flow, self._batch_counts = results, trust, flow, batch_counts
         self._sides = flow.alignment.original, flow.alignment.port
         #: The statements whose output has been paired with the other side's, and the pairs that have agreed.
         self._paired: set[tuple[int, Hashable]] = set()
@@ -126,30 +127,30 @@ class Printed:
         self._agreed.update([(theirs.place, ours.place)] if count else [])
 
     def _differ(self, theirs: Message, ours: Message, name: str, message: str, error: float, is_unstable: bool) -> None:
-        """Lines that are printed at other intervals may be means over other steps."""
-        moment = theirs.moment
-        is_in_step = self._moments[0].get(theirs.place) == self._moments[1].get(
-            ours.place, self._moments[0].get(theirs.place)
-        )
-        is_per_batch = self._is_rebatched and sum(each.place == theirs.place for each in self._by_moment[0][moment]) > 1
         if is_unstable or theirs.is_unsteady:
             self._pair(theirs, ours)
             self._results.unstable[f"what the original prints at {_text(theirs)}"] = None
-        elif (
-            self._trust.is_judged(moment)
-            and (is_in_step or (theirs.place, ours.place) in self._agreed)
-            and not is_per_batch
-        ):
-            self._results.differ(name, message, (theirs.record, ours.record), error, self._allowed)
-        else:
-            why = (
-                "the port prints it at other steps"
-                if self._trust.is_judged(moment)
-                else "the port was on its own weights by then"
-            )
+        elif why := self._why_incomparable(theirs, ours):
             self._results.uncompared[f"what the original prints at {_text(theirs)}: {why}"] = None
             self._results.unchecked.append(ours.record)
             self._paired.add((0, theirs.place))
+        else:
+            found = self._results.differ(name, message, (theirs.record, ours.record), error, self._allowed)
+            if self._batch_counts is not None:
+                found["causes"].append("The port evaluates in batches of another size, which moves a mean of means.")
+
+    def _why_incomparable(self, theirs: Message, ours: Message) -> str:
+        """Lines that are printed at other intervals may be means over other steps."""
+        if not self._trust.is_judged(theirs.moment):
+            return "the port was on its own weights by then"
+        if self._batch_counts is not None:
+            is_repeated = sum(each.place == theirs.place for each in self._by_moment[0][theirs.moment]) > 1
+            is_listed = len(ours.numbers) != len(theirs.numbers) and len(theirs.numbers) in self._batch_counts - {1}
+            if is_repeated or is_listed:
+                return "it is told for each batch, and the port's batches have another size"
+        moments = self._moments[0].get(theirs.place)
+        is_in_step = moments == self._moments[1].get(ours.place, moments)
+        return "" if is_in_step or (theirs.place, ours.place) in self._agreed else "the port prints it at other steps"
 
     def _differ_in(self, theirs: Message, ours: Message, first: Number, second: Number) -> None:
         shown = [number.text + "%" * number.is_percent for number in (first, second)]

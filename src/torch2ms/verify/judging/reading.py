@@ -194,6 +194,8 @@ def _drop_counters(messages: list[Message]) -> None:
     for group in by_place.values():
         if not all(each.numbers and each.numbers[0].is_whole and (each.numbers[1:] or each.words) for each in group):
             continue
+        if not group[0].template and group[0].record["text"].startswith("["):  # a list
+            continue
         values = [each.numbers[0].value for each in group]
         counts = values[0] in (0, 1) and all(now in (before + 1, values[0]) for before, now in zip(values, values[1:]))
         if (counts and (len(set(values)) > 1 or len(values) == 1)) or all(

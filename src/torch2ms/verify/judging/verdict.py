@@ -61,7 +61,8 @@ class Judge:
                 )
         elif not self.recording.run["model"]:
             trust, shaken = Trust(self.recording, self.answer), Stability(self.recording.stability).outputs
-            printed = Printed(results, trust, self._flow, self.answer["is_rebatched"])
+            counts = {epoch["count"] for epoch in self.recording.epochs if not epoch.get("trains")}
+            printed = Printed(results, trust, self._flow, counts if self.answer["is_rebatched"] else None)
             printed.compare(theirs["messages"], ours["messages"], [run["messages"] for run in shaken])
             Saved(results, trust, self._flow, self.recording, [run["files"] for run in shaken]).compare(
                 theirs["files"], ours["files"]

@@ -101,6 +101,7 @@ class Coverage:
         return {
             "ran": [[each.path, each.line, step, each in self._compared] for each, step in self._first.items()],
             "confirmed": list(self.replay.confirmed),
+            "regrouped": self.replay.findings.regrouped_code,
             "initialisers": self._initialisers,
             "events": [list(vars(event).values()) for event in list(self._tracer.events)],
         }

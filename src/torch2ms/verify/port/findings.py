@@ -88,6 +88,8 @@ class Findings:
         self.first: Doubt | None = None
         #: Layers whose work the port splits in another way.
         self.regrouped: set[int] = set()
+        #: The port's code for those layers.
+        self.regrouped_code: list[Place] = []
         #: Columns of batches that the port keeps in another form.
         self.recoded: set[tuple | None] = set()
         self.notes: dict[str, None] = {}
@@ -117,4 +119,6 @@ class Findings:
                 self.doubts.remove(doubt)
                 self.recoded.add(doubt.column)
                 if doubt.kind == "layer" and doubt.layer is not None:
+                    is_new = doubt.layer not in self.regrouped
+                    self.regrouped_code += [doubt.port] if is_new and doubt.port and "end" in doubt.port else []
                     self.regrouped.add(doubt.layer)

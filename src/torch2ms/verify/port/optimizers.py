@@ -72,7 +72,9 @@ class Optimizers:
             return real(function, operation, weights, *arguments)
         parameters = leaves(weights, ms.Tensor) if operation.get_by_list else []
         if parameters:
+            agreed = self.replay.counts["losses"]
             self._loss(outputs[:1] if has_aux else outputs, private.differentiated(function))
+            self.replay.confirm([outputs] if self.replay.counts["losses"] > agreed else [])
         self.replay.program.reached("the backward pass")
         with self.replay.pause():
             result = real(function, operation, weights, *arguments)

@@ -118,15 +118,16 @@ class Training:
         original = (step["updates"] or step["losses"] or [{"place": None}])[-1]["place"]
         message = f"is updated after backward pass {len(step['losses'])} in the original, and not in the port"
         doubt = Doubt("update", name, message, original, self.replay.backward_place or self.last_place)
-        doubt.related = [self.replay.program.body_at(doubt.port)]
+        after = doubt.port and {**doubt.port, "line": doubt.port["line"] + 1}
+        doubt.related = [after, self.replay.program.body_at(doubt.port)]
         doubt.topics = ["step", "backward"] if doubt.port else ["call"]
         doubt.causes = ["The optimizer is not called, or the weights are written by an in-place call with no effect."]
         return doubt
 
     def check_ended(self) -> None:
-        """The port has ended in a step that the original finished with an update."""
-        step = self.replay.step
-        if self._is_judging() and step is not self.recording.steps[-1] and (step["updates"] or step["losses"]):
+        """The port has ended inside a step that the original finished with an update."""
+        step, is_begun = self.replay.step, self._losses or not self.replay.index
+        if is_begun and self._is_judging() and step is not self.recording.steps[-1] and (step["updates"] or step["losses"]):
             self.findings.settle(self._no_update())
 
     def backward(self, gradients: dict[int, Any]) -> dict[int, Any]:

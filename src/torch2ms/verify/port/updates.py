@@ -7,11 +7,12 @@ import numpy as np
 from ..compare import Gap, measure, relation, rms, rounding, tolerance
 from .findings import Doubt
 from .replay import Replay
-from .tensors import TENSORS, precision
+from .tensors import TENSORS, precision, to_array
 from .training import Training
 from .weights import Weights
 
 _DRIFTED = "the optimizer's updates from step {} on: the recording had no room to keep its state on course"
+_SHARED = "It shares its memory with another weight: load_param_into_net and set_data do not copy. Use ops.assign."
 
 
 class Updates:
@@ -65,4 +66,14 @@ class Updates:
         doubt = self.weights.doubt("update", number, message, gap=gap)
         doubt.values = relation(gap).replace("values", "changes") if is_changed and gap.actual.any() else ""
         doubt.weight = TENSORS.sketch(self.pairing.links[number].parts[0], with_weights=True)
-        return self.training.explain_update(number, doubt)
+        doubt = self.training.explain_update(number, doubt)
+        if self._shares_memory(number):
+            doubt.causes.insert(0, _SHARED)
+            doubt.port, doubt.related, doubt.topics = None, [doubt.port], ["alias"]
+            doubt.weight = None
+        return doubt
+
+    def _shares_memory(self, number: int) -> bool:
+        """With a weight that is a tensor of its own in the original."""
+        arrays = {other: to_array(link.parts[0]) for other, link in self.pairing.links.items()}
+        return any(np.may_share_memory(arrays[number], arrays[other]) for other in arrays if other != number)
