@@ -15,7 +15,6 @@ import random
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -26,7 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-from verify.forked import Forked  # noqa: E402
+from verify.forked import Forked, run_plainly  # noqa: E402
 
 from torch2ms.report.outcomes.verification import Lines  # noqa: E402
 from torch2ms.verify import job, process  # noqa: E402
@@ -115,10 +114,10 @@ def faults_of(program: str, port: Path) -> Iterator[Fault]:
 
 
 def plain_result(port: Path, command: list[str]) -> tuple[int, bytes, list[bytes]]:
-    run = subprocess.run([sys.executable, *command], cwd=port, capture_output=True, check=False)
+    status = run_plainly(port, command, log := port.with_suffix(".log"))
     saved = [file.read_bytes() for file in sorted(port.glob("runs/*"))]
     shutil.rmtree(port / "runs", ignore_errors=True)
-    return run.returncode, re.sub(rb"took .*", b"", run.stdout), saved
+    return status, re.sub(rb"took .*", b"", log.read_bytes()), saved
 
 
 def holds(places: Iterable[Lines], fault: Fault) -> bool:
@@ -163,6 +162,8 @@ def main() -> None:
             job.record(ROOT / program, port.with_suffix(".recording"), PROGRAMS[program], steps=3)
             if (result := job.verify(port.with_suffix(".recording"), port)).verdict != "equal":
                 sys.exit(f"the port of {program} is not equal as it is: {result.first or result.failure}")
+            if baseline(program) != plain_result(port, PROGRAMS[program]):
+                sys.exit(f"the port of {program} gives other results each time, so a fault's effect cannot be told")
             faults += faults_of(program, port)
         random.Random(arguments.seed).shuffle(faults)
         for fault in faults:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 
@@ -20,6 +21,23 @@ def _work(scratch, folder, environment):
     from torch2ms.verify import session
 
     session.run(str(scratch / "job"))
+
+
+def _run_script(folder, command, log):
+    os.chdir(folder)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    sys.argv, sys.dont_write_bytecode = list(command), True
+    sys.path.insert(0, str(folder))
+    runpy.run_path(command[0], run_name="__main__")
+
+
+def run_plainly(folder, command, log):
+    """Run a script with no watcher, with its standard output in `log`. Gives the exit status."""
+    process = _CONTEXT.Process(target=_run_script, args=(folder, command, log))
+    process.start()
+    process.join()
+    return process.exitcode
 
 
 class Forked:

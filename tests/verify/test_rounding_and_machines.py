@@ -111,13 +111,14 @@ def test_tolerances_follow_the_precision_of_a_recording(source, tmp_path):
 def test_the_operator_and_its_quirk_are_named(source, tmp_path):
     text = """
         first, second = nn.Linear(3, 3), nn.Linear(3, 1)
-        hidden = first(torch.ones(2, 3)) * 2
+        hidden = first(torch.ones((2, 3))) * 2
         hidden.add_(1)
         second(hidden)
     """
     port = textwrap.dedent(text).replace("Linear", "Dense").replace("torch.", "ops.")
     (tmp_path / "train.py").write_text("\nfrom mindspore import nn, ops\n" + port)
-    first = job.verify(source(text, ""), tmp_path / "train.py", ["train.py"]).first
+    result = job.verify(source(text, ""), tmp_path / "train.py", ["train.py"])
+    assert (first := result.first), result.failure
     assert (first.port.line, first.port.end, first.operator) == (6, 6, "Tensor.add_"), first
     assert first.quirk in [quirk.name for quirk in quirks.of_native("Tensor.add_")]
 

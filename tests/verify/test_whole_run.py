@@ -15,21 +15,26 @@ def test_equal_says_what_it_covered(verify_port, capsys, tmp_path):
 
     lines = result.sources["port"]["train.py"].split("\n")
     missed = {lines[gap.line - 1].strip(): gap for gap in result.coverage.missed}
-    assert (missed["return net.out.weight.sum()"].kind, missed['print("That cannot be.")'].kind) == ("function", "branch")
+    assert (missed["return net.out.weight.sum()"].kind, missed['print("That cannot be.")'].kind) == (
+        "function",
+        "branch",
+    )
     assert not any(text.startswith(("loss", "hits", "boxes", "text")) for text in missed)
     assert 0.9 < result.as_json()["coverage"]["share"] < 1
 
     print_verification(result)
     printed = capsys.readouterr().out
     assert "of the port's lines ran under comparison" in printed and "the function unused at train.py:" in printed
-    assert '<td class="uncovered">    return net.out.weight.sum()' in write_report(tmp_path / "report", result).read_text()
+    assert (
+        '<td class="uncovered">    return net.out.weight.sum()' in write_report(tmp_path / "report", result).read_text()
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("batches(19, 2, 4)", "batches(19, 2, 7)"),
-        ('Acc: {score:.2f}% |', "hit rate {score / 100:.5f}, rate 0.5, {len(lines)} words,"),
+        ("Acc: {score:.2f}% |", "hit rate {score / 100:.5f}, rate 0.5, {len(lines)} words,"),
     ],
     ids=["evaluation in other batches", "a fraction for a percentage, and more numbers"],
 )

@@ -51,6 +51,18 @@ class Statement:
         return list(dict.fromkeys(label for node in nodes if (label := label_of(node))))
 
     @cached_property
+    def members(self) -> list[ast.expr]:
+        """The parts of the tuple that it returns or assigns."""
+        value = self.node.value if isinstance(self.node, (ast.Return, ast.Assign)) else None
+        return [] if not isinstance(value, ast.Tuple) or len(self.parts) > 1 or _has_star(value) else value.elts
+
+    @cached_property
+    def unpacked(self) -> list[str]:
+        """The labels of the tuple that it assigns to."""
+        target = self.node.targets[0] if isinstance(self.node, ast.Assign) else None
+        return list(map(label_of, target.elts)) if isinstance(target, ast.Tuple) and not _has_star(target) else []
+
+    @cached_property
     def binds(self) -> dict[str, ast.expr]:
         """What it assigns to, as a whole or in part."""
         private = {
@@ -67,6 +79,10 @@ class Statement:
         nodes = [call.func.value for call in calls if isinstance(call.func, ast.Attribute)]
         nodes += [call.args[0] for call in calls if call.args and label_of(call.func) != "print"]
         return {label: node for node in map(_holder, nodes) if (label := label_of(node))}
+
+
+def _has_star(node: ast.Tuple) -> bool:
+    return any(isinstance(member, ast.Starred) for member in node.elts)
 
 
 def label_of(node: ast.AST | None) -> str:

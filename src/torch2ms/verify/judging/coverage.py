@@ -58,20 +58,20 @@ def coverage(
 def _feeders(flow: Flow, record: Record) -> Iterator[Statement | None]:
     """What went into a result alone: the statements behind it, back to the models and to values that agree."""
     number, until = record["at"]
-    pending, seen = [] if number is None else [flow.events[number]], set[object]()
+    pending, seen = [] if number is None else [(flow.events[number], "")], set[object]()
     while pending and len(seen) < 500:
-        event = pending.pop()
+        event, wanted = node = pending.pop()
         statement = flow.statement(event)
-        if event in seen or statement is None or statement.function == "construct":
+        if node in seen or statement is None or statement.function == "construct":
             continue
-        seen.add(event)
+        seen.add(node)
         is_branch = event.number != number and not event.values and statement.last > statement.end
         yield None if event.is_start or event.step < record["step"] - 1 else statement
-        for source, label in () if is_branch else flow.sources(event, until):
+        for source, label in () if is_branch else flow.sources(event, wanted, until):
             is_object = label in source.values and source.values[label] is None
             is_loop = not label and bool(source.values)
             if not (is_object or is_loop) and flow.state(source, label) != State.AGREES:
-                pending.append(source)
+                pending.append((source, label))
 
 
 def _missed(statements: list[Statement], covered: set[Statement | None], ran: dict) -> Iterator[Missed]:

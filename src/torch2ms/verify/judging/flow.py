@@ -13,7 +13,7 @@ from .. import sketch
 from ..compare import tolerance
 from ..recording import Record, Recording
 from ..sketch import Sketch
-from ..statements import MODULE, RETURN, Statement
+from ..statements import MODULE, RETURN, Statement, label_of
 from ..tracer import Event
 from .alignment import Alignment, shared_names
 from .sides import parts_of
@@ -31,7 +31,7 @@ class State(enum.IntEnum):
     DIFFERS = enum.auto()
 
 
-#: An event, and the label of one of its values. Without a label, the event as a whole.
+#: An event, and the label of one of its values, or `return N` for a part of a tuple. Without one, the whole event.
 Node = tuple[Event, str]
 
 
@@ -64,7 +64,7 @@ class Flow:
         self._states: dict[Node, State] = {}
 
     def _confirm_regrouped(self, places: Iterable[Record]) -> None:
-        """What a layer gives in another form, as when the loss does its log-softmax, has been seen to agree further on."""
+        """What a layer gives in another form, as when the loss does its log-softmax, agreed further on."""
         statements = {statement for place in places for statement in self.alignment.port.within(place)}
         for event, statement in zip(self.events, self._statements):
             if statement in statements and RETURN in event.values:
@@ -133,10 +133,17 @@ class Flow:
         is_confirmed = is_distinctive and sketch.identity(value) in self._confirmed
         if is_confirmed or any(other is not None and sketch.agree(other, value, self._allowed) for other in others):
             return State.UNKNOWN if event.is_partial and not event.is_start else State.AGREES
-        is_setting = isinstance(value, str) and event.step == 0 and statement.function in (MODULE, "main")
+        is_text = isinstance(value, str) and not isinstance(getattr(statement.node, "value", None), ast.Constant)
+        is_setting = is_text and event.step == 0 and statement.function in (MODULE, "main")
         if theirs is not None and isinstance(theirs, str) == isinstance(value, str) and not is_setting:
             return State.DIFFERS if is_distinctive or not is_prefetched else State.UNKNOWN
-        return State.STRANGE if is_distinctive and self.their_runs(event.step) else State.UNKNOWN
+        is_trivial = value in ("", -1, 0, 1) or (is_prefetched and not is_distinctive)
+        if is_setting or is_trivial or not self.their_runs(event.step):
+            return State.UNKNOWN
+        pool = () if is_distinctive else self.their_values(event.step)[sketch.size(value)]
+        if not any(sketch.agree(other, value, self._allowed) for other in pool):
+            return State.STRANGE
+        return State.AGREES if isinstance(value, str) and len(value) > 2 else State.UNKNOWN  # a count, by chance
 
     def _writer(self, key: tuple[int | None, str], before: int) -> Iterator[Event]:
         """Latest first."""
@@ -165,7 +172,7 @@ class Flow:
         statement = self.statement(event)
         return statement if event.is_start or statement is None else statement.owner
 
-    def sources(self, event: Event, until: int) -> Iterator[Node]:
+    def sources(self, event: Event, label: str, until: int) -> Iterator[Node]:
         """What an event's values came from: variables, the calls that it made, and the branch that it lies in."""
         if event.is_start:
             caller = self.events[event.caller] if event.caller is not None else None
@@ -173,13 +180,16 @@ class Flow:
             return
         if (statement := self.statement(event)) is None:
             return
-        yield from filter(None, (self._source_of(event, label) for label in statement.reads))
+        member = _member_of(statement, label)
+        reads = statement.reads if member is None else [label_of(node) for node in ast.walk(member)]
+        yield from filter(None, (self._source_of(event, name) for name in statement.reads if name in reads))
         calls = [child for child in self._children[event.number] if RETURN in child.values and child.number < until]
-        yield from (
-            (child, RETURN)
-            for child in calls[-_MOST_CALLS:]
-            if child.values[RETURN] is not None or child.step == event.step
-        )
+        for child in calls[-_MOST_CALLS:]:
+            if child.values[RETURN] is not None or child.step == event.step:
+                inner = self.statement(child)
+                is_unpacked = label in statement.unpacked and not statement.members
+                is_parted = is_unpacked and inner and len(inner.members) == len(statement.unpacked)
+                yield child, f"{RETURN} {statement.unpacked.index(label)}" if is_parted else RETURN
         guards = self.runs.get(statement.guard, []) if statement.guard else []
         at = bisect.bisect_left(guards, event.number, key=lambda other: other.number)
         yield from [(guards[at - 1], "")] if at else ()
@@ -193,10 +203,20 @@ class Flow:
             if node not in found:
                 event, label = node
                 limit = int(label.split()[1]) if label.startswith("before ") else until
-                sources = [source for source in self.sources(event, limit) if self.state(*source) != State.AGREES]
+                sources = [
+                    source for source in self.sources(event, label, limit) if self.state(*source) != State.AGREES
+                ]
                 found[node] = depth, sources
                 pending += [(source, depth + 1) for source in sources]
         return found
+
+
+def _member_of(statement: Statement, label: str) -> ast.expr | None:
+    """The part of a tuple that a value comes from."""
+    if label.startswith(f"{RETURN} "):
+        return statement.members[int(label.split()[1])]
+    is_parallel = label in statement.unpacked and len(statement.members) == len(statement.unpacked)
+    return statement.members[statement.unpacked.index(label)] if is_parallel else None
 
 
 def _last_part(label: str) -> str:

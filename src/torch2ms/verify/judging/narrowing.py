@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...report.outcomes.verification import Lines
@@ -17,8 +18,9 @@ from .. import sketch
 from ..recording import Record, Recording
 from ..statements import Statement
 from ..tracer import Event
-from .contrast import contrast
+from .contrast import computing_calls, contrast, name_of
 from .flow import Flow, Node, State
+from .sides import parts_of
 from .topics import is_about
 
 MOST_LINES = 5
@@ -26,9 +28,12 @@ MOST_LINES = 5
 _MOVES = re.compile(r"\.to\(\w*\.?device|\.cuda\(")
 #: The weight of each kind of evidence. A statement gets its best one, and a little for each other.
 _ORIGIN, _LATER_ORIGIN, _STRANGE, _UNKNOWN, _OBJECT = 100, 55, 45, 34, 20
+_FIRST_STRANGE, _MADE_STRANGE, _AROUND_STRANGE, _BEFORE_STRANGE = 80, 65, 55, 40
 _NAMED, _ALSO_NAMED, _MISSING, _OTHER_COURSE, _ON_TOPIC = 70, 36, 100, 45, 20
 #: These are added. A statement whose values all agree keeps only a share of its weight.
 _TOPIC, _CONTRAST, _NEW, _CLEARED = 28, 30, 25, 0.4
+#: A statement that only hands a value on keeps this share.
+_HANDED_ON = 0.7
 #: Lines are shown down to this share of the best one's weight.
 _SHOWN = 0.35
 
@@ -51,6 +56,7 @@ class Narrowing:
         self.port, self.original = self.alignment.port, self.alignment.original
         self._step, self._topics = first["step"] - 1, first["topics"]
         self._ran = flow.ran
+        self._functions = {each.function for each in self.port.statements}
         self._their_lines = recording.run["lines"]
         at: tuple[int | None, int] = first["at"] or (None, len(flow.events))
         self._root, self._until = at
@@ -145,15 +151,47 @@ class Narrowing:
                 _OBJECT if is_object else _STRANGE if flow.state(event, label) == State.STRANGE else _UNKNOWN
             )
             statement = flow.statement(event)
+            weight *= 1 if statement is None or self._computes(statement) else _HANDED_ON
             if origins and statement and depth < 3:
                 self._read.update((statement.owner, label) for label in statement.reads)
             if not event.is_start and (depth or not origins):
                 weights[statement] = max(weights[statement], weight * 0.93**depth)
+        for statement, weight in () if origins or self._topics else self._strange_ones(graph):
+            weights[statement] = max(weights[statement], weight)
         for number, (event, label) in enumerate(origins):
             for statement, share in self._writers(event, label):
                 weights[statement] = max(weights[statement], share * (_LATER_ORIGIN if number else _ORIGIN))
         for statement, weight in weights.items():
             self._suspect(statement, weight)
+
+    def _strange_ones(self, graph: dict[Node, tuple[int, list[Node]]]) -> Iterator[tuple[Statement | None, float]]:
+        """A port with its own variables shows only which values the original never has. The fault is in making one."""
+        for (event, label), (_, sources) in graph.items():
+            statement = self.flow.statement(event)
+            if not statement or event.is_start or self.flow.state(event, label) != State.STRANGE:
+                continue
+            if self._computes(statement):
+                is_first = not any(self.flow.state(*source) == State.STRANGE for source in sources)
+                yield statement, _FIRST_STRANGE if is_first else _MADE_STRANGE
+                if statement.guard and isinstance(statement.guard.node, ast.If):
+                    yield statement.guard, _AROUND_STRANGE
+                for source, _ in self.flow.sources(event, label, self._until) if is_first else ():
+                    if (
+                        (earlier := self.flow.statement(source))
+                        and source.call == event.call
+                        and self._computes(earlier)
+                    ):
+                        yield earlier, _BEFORE_STRANGE  # the original may have its value in another role
+
+    def _computes(self, statement: Statement) -> bool:
+        """It does more than hand a value on."""
+        parts = parts_of(statement)
+        calls = (
+            {name_of(call) for call in computing_calls(statement)} - self._functions - {"enumerate", "zip", "append"}
+        )
+        is_constant = isinstance(getattr(statement.node, "value", None), ast.Constant)
+        is_slicing = any(isinstance(node, ast.Subscript) for node in statement.walk())
+        return bool(calls or parts.operators or is_slicing or is_constant)
 
     def _unseen_writes(self, graph: dict[Node, tuple[int, list[Node]]]) -> list[Node]:
         """A wrong value may be written through another name, or move a random stream on. It lies in the same call."""
@@ -198,7 +236,7 @@ class Narrowing:
         for step in range(max(self._step - 1, 0), self._step + 1):
             their_runs = self.flow.their_runs(step)
             for ours, theirs in self.alignment.theirs.items() if their_runs else ():
-                if ours.guard is None or ours.guard not in self._ran:
+                if ours.guard is None or theirs.guard is None or ours.guard not in self._ran:
                     continue
                 runs = [event for event in self.flow.runs.get(ours, ()) if event.step == step and not event.is_start]
                 guards = [event for event in self.flow.runs.get(ours.guard, ()) if event.step == step]

@@ -26,6 +26,8 @@ _Key = TypeVar("_Key", bound=Hashable)
 _LIST = 3
 #: Loose matching looks at no more series of one moment, or numbers of one series.
 _MOST = 300
+#: A shaken run's clock is a thousand times as fast. A number that changes by this factor is taken to follow it.
+_TIMED = 100
 
 
 @dataclass(eq=False)
@@ -153,6 +155,8 @@ class Printed:
         return "" if is_in_step or (theirs.place, ours.place) in self._agreed else "the port prints it at other steps"
 
     def _differ_in(self, theirs: Message, ours: Message, first: Number, second: Number) -> None:
+        if first.is_timed:
+            return
         shown = [number.text + "%" * number.is_percent for number in (first, second)]
         error = (
             abs(second.value - first.value) / (abs(first.value) or math.nan)
@@ -314,10 +318,8 @@ class Printed:
                 and len(words(other)) % len(other)
             ]
             for other in rivals[:1] if self._trust.is_complete(moment) else ():
-                first, second = next(
-                    (pair for pair in zip(group, other) if pair[0].words != pair[1].words), (group[-1], other[-1])
-                )
-                shown = [repr(message.record["text"].strip()[:80]) for message in (first, second)]
+                (first, _), (second, _) = pair = _first_unlike(group, other)
+                shown = [repr(" ".join(message.words[at : at + 6])[:80]) for message, at in pair]
                 text = f"is printed as {shown[1]} by the port, and as {shown[0]} by the original"
                 self._differ(first, second, "the text", text, math.inf, any(each.is_unsteady for each in group))
 
@@ -329,6 +331,13 @@ class Printed:
 
 def _text(message: Message) -> str:
     return "{}:{}".format(*message.place)
+
+
+def _first_unlike(theirs: list[Message], ours: list[Message]) -> tuple[tuple[Message, int], ...]:
+    """On each side, the message and the place in it of the first word that differs."""
+    sides = [[(message, at) for message in side for at in range(len(message.words))] for side in (theirs, ours)]
+    unlike = (pair for pair in zip(*sides) if len({message.words[at] for message, at in pair}) > 1)
+    return next(unlike, ((theirs[-1], 0), (ours[-1], 0)))
 
 
 def _plain(value: float, rounding: float = 0.0) -> Number:
@@ -400,4 +409,6 @@ def _add_noise(messages: list[Message], shaken: list[Message]) -> None:
             for number, moved in zip(message.numbers, other.numbers):
                 if number.text != moved.text:
                     apart = abs(moved.value - number.value)
+                    small, large = sorted(abs(each.value) + (each.rounding or 0.5) for each in (number, moved))
+                    number.is_timed |= large > _TIMED * small
                     number.noise = max(number.noise, apart if apart < 0.5 * abs(number.value) else math.inf)

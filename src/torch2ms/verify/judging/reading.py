@@ -46,7 +46,7 @@ _DEVICE = re.compile(r"^(torch|pytorch|mindspore|cpu|cuda|gpu|npu|ascend|b?float
 _QUANTITIES = {
     "accuracy": r"acc|correct|right|^top|^hit|准确|精度",
     "loss": r"loss|cost|^nll|objective|损失",
-    "rate": r"^lr$|_lr$|^lr_|^rate$|learning_rate|学习率",
+    "rate": r"^lr$|_lr$|^lr_|^learning$|learning_rate|学习率",
     "norm": r"norm",
     "perplexity": r"^ppl|perplex",
 }
@@ -66,6 +66,8 @@ class Number:
     goes_on: bool
     #: How far it moves in the original under rounding.
     noise: float = 0.0
+    #: It follows the clock, as a duration or a speed does.
+    is_timed: bool = False
 
     @property
     def is_whole(self) -> bool:

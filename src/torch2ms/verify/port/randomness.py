@@ -165,5 +165,7 @@ def _match(replay: Replay, shape: tuple[int, ...], rate: float) -> tuple[int, ..
             doubt.causes.append("The original is in evaluation mode. Call set_train(False), or pass training= on.")
             doubt.topics = ["mode", "dropout"]
             doubt.related.append(replay.mode_place)
+            if replay.mode_place and calls.stack and calls.stack[0].cell.training:
+                doubt.port, doubt.related, doubt.topics = replay.mode_place, [doubt.port], ["mode"]
         replay.findings.doubt(doubt)
     return tuple(theirs["shape"])

@@ -127,7 +127,12 @@ class Training:
     def check_ended(self) -> None:
         """The port has ended inside a step that the original finished with an update."""
         step, is_begun = self.replay.step, self._losses or not self.replay.index
-        if is_begun and self._is_judging() and step is not self.recording.steps[-1] and (step["updates"] or step["losses"]):
+        if (
+            is_begun
+            and self._is_judging()
+            and step is not self.recording.steps[-1]
+            and (step["updates"] or step["losses"])
+        ):
             self.findings.settle(self._no_update())
 
     def backward(self, gradients: dict[int, Any]) -> dict[int, Any]:
