@@ -60,7 +60,7 @@ bench: bench-converter bench-step
 
 .PHONY: bench-step
 bench-step: .venv/.ready
-	$(BIN)/python benchmarks/training_step.py
+	$(BIN)/python benchmarks/training_step.py $(if $(OTHER),--other '$(OTHER)')
 
 .PHONY: bench-writes
 bench-writes: .venv/.ready

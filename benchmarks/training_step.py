@@ -24,7 +24,7 @@ SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "ONEDNN_MAX_CPU_ISA", "DNNL_MA
 Times = dict[str, float]
 
 
-def commands(folder: Path) -> dict[str, list[str | Path]]:
+def commands(folder: Path, other: str | None) -> dict[str, list[str | Path]]:
     source = folder / "source"
     source.mkdir()
     for name in ("original.py", "timing.py"):
@@ -32,7 +32,7 @@ def commands(folder: Path) -> dict[str, list[str | Path]]:
     for name, jit in (("eager", False), ("compiled", True)):
         if left := convert(source, folder / name, jit=jit).left:
             sys.exit(f"the {name} port is incomplete: {left}")
-    return {
+    versions: dict[str, list[str | Path]] = {
         "PyTorch": [STEPS / "original.py"],
         "by hand, plain": [STEPS / "by_hand.py"],
         "by hand, tuned": [STEPS / "by_hand.py", "--tuned"],
@@ -40,6 +40,10 @@ def commands(folder: Path) -> dict[str, list[str | Path]]:
         "by hand, tuned, jit": [STEPS / "by_hand.py", "--tuned", "--jit"],
         "ours, --jit": [folder / "compiled" / "original.py"],
     }
+    for version, flags in (("other", []), ("other, --jit", ["--jit"])) if other else ():
+        subprocess.run([other, "convert", source, "-o", folder / version, *flags], check=True, capture_output=True)
+        versions[version] = [folder / version / "original.py"]
+    return versions
 
 
 def measure(command: list[str | Path], models: list[str], clock: str, folder: Path) -> Times:
@@ -67,10 +71,11 @@ def main() -> int:
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="cpu is steadier on a busy machine")
+    parser.add_argument("--other", metavar="TORCH2MS", help="also time the ports of this command of another release")
     arguments = parser.parse_args()
     times: dict[str, Times] = {}
     with tempfile.TemporaryDirectory() as folder:
-        versions = commands(Path(folder))
+        versions = commands(Path(folder), arguments.other)
         for _ in range(arguments.rounds):
             for version, command in versions.items():
                 latest = measure(command, arguments.models, arguments.clock, Path(folder))
@@ -80,6 +85,9 @@ def main() -> int:
     gain, cost = ratio(times["by hand, plain"], times["ours"]), ratio(times["ours"], times["by hand, tuned"])
     print(f"\nOurs is {gain:.1f} times as fast as the plain port (goal: at least 4).")
     print(f"Ours takes {cost:.2f} times as long as the tuned port (goal: at most 1.10).")
+    if arguments.other:
+        eager, compiled = (ratio(times[f"ours{flag}"], times[f"other{flag}"]) for flag in ("", ", --jit"))
+        print(f"Ours takes {eager:.2f} times as long as the other release's, and {compiled:.2f} with --jit.")
     return int(gain < 4 or cost > 1.1)
 
 
