@@ -154,7 +154,13 @@ def counts_with_numpy(program: Program) -> bool:
 
 @fact
 def keeps_a_state_dict(program: Program) -> bool:
-    """The result of `state_dict()` may outlive the statement that asks for it."""
+    """The result of `state_dict()`, or a view of a parameter, may outlive the statement that asks for it."""
+    for module in program.modules.values():
+        for node in (node.value for node in ast.walk(module.tree) if type(node) is ast.Assign):
+            value = module.value(node)
+            is_view = (value.item or value).has(Trait.VIEW)
+            if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in ast.walk(node)):
+                return True
     used_up = {node.value for _, node in program.every(ast.Attribute) if node.attr == "keys"}
     for _, call in calls_of(program, "save", "load_state_dict"):
         used_up.update(part for given in call.args[:1] for part in (given, *getattr(given, "values", ())) if part)

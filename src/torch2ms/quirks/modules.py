@@ -94,7 +94,7 @@ NEW_MEMORY = Quirk(
     ("Module.load_state_dict",),
     devices=EVERY_DEVICE,
     condition=lambda use: Fact.YES if use.program.uses("torch.optim") else facts.keeps_a_state_dict(use.program),
-    excluded_by="the program has no optimizer, and keeps no state dictionary",
+    excluded_by="the program has no optimizer, and keeps no state dictionary and no view of a parameter",
     form="`ms_support.load_state_dict`, which writes in place",
     remedy="Write each parameter with `copy_`.",
 )

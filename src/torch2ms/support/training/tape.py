@@ -33,7 +33,7 @@ from ..internals import (
     _turn_tape_on,
     _unrecorded,
 )
-from ..memory import owns_memory, snapshot
+from ..memory import _store, owns_memory, snapshot
 from ..mends.view_gradients import _ViewGradients
 from .second_order import keep_history
 
@@ -56,14 +56,22 @@ def switch_grad(enabled: bool) -> None:
     _allow_recording(bool(enabled))
 
 
+#: The leaves whose gradient the program has read or set, so that it may have another name.
+_shown: weakref.WeakValueDictionary = weakref.WeakValueDictionary()
+
+
 def grad(tensor: Any) -> Any:
     """`tensor.grad`: None until a backward pass reaches the tensor."""
-    return _gradient_of(tensor) if isinstance(tensor, ms.Tensor) else tensor.grad
+    if not isinstance(tensor, ms.Tensor):
+        return tensor.grad
+    _shown[id(tensor)] = tensor
+    return _gradient_of(tensor)
 
 
 def set_grad(tensor: Any, value: Any) -> None:
     if isinstance(tensor, ms.Tensor):
-        _set_gradient(tensor, value if value is None or owns_memory(value) else snapshot(value))
+        _shown[id(tensor)] = tensor
+        _set_gradient(tensor, value)
     else:
         tensor.grad = value
 
@@ -71,11 +79,10 @@ def set_grad(tensor: Any, value: Any) -> None:
 def overwrite_grad(tensor: ms.Tensor, value: ms.Tensor) -> None:
     """Change the gradient's values, for every name that is bound to it."""
     gradient = _gradient_of(tensor)
-    if _has_history(gradient) or not owns_memory(gradient):
+    if _has_history(gradient):
         _set_gradient(tensor, value)
-    elif value is not gradient and value.size:
-        with _unrecorded():
-            gradient.copy_(value)
+    elif value is not gradient:
+        _store(gradient, value)
 
 
 def requires_grad(tensor: Any) -> bool:
@@ -129,7 +136,12 @@ def backward(
     """Add the gradient of `tensors` to `grad(leaf)` for each leaf that they were computed from."""
     outputs = _as_tuple(tensors)
     seeds = _seeds(outputs, gradient)
+    earlier = [] if create_graph else [(leaf, _gradient_of(leaf)) for leaf in _shown.values() if _is_leaf(leaf)]
     _run(outputs, seeds, retain_graph, create_graph, () if inputs is None else _as_tuple(inputs), accumulate=True)
+    for leaf, gradient in earlier:  # MindSpore makes a new sum, where PyTorch adds in place
+        if gradient is not None and (total := _gradient_of(leaf)) is not gradient and total is not None:
+            _set_gradient(leaf, gradient)
+            overwrite_grad(leaf, total)
 
 
 def autograd_grad(
