@@ -86,6 +86,30 @@ ADAM_EPSILON = Quirk(
     form="`ms_support.Adam`, which gives the kernel a corrected `eps`",
     remedy="Use `mindspore.experimental.optim.AdamW` with `weight_decay=0.0`.",
 )
+
+
+def _holds_the_old_memory(use: Use) -> Fact:
+    return Fact.YES if use.program.uses("torch.optim") else facts.keeps_a_state_dict(use.program)
+
+
+def _fills_memory_that_is_held(use: Use) -> Fact:
+    """No caller out of sight can have taken a view before a constructor or a file's own statements run."""
+    scope = getattr(use, "scope", None)
+    is_first = scope is not None and (scope.name == "__init__" or scope.parent is None)
+    return Fact.of(_holds_the_old_memory(use).is_shown, is_first or use.program.is_whole)
+
+
+FILLS_NEW_MEMORY = Quirk(
+    "set-data-gives-new-memory",
+    "`set_data` gives a parameter new memory, which a view of it or a compiled optimizer does not see.",
+    "p = ms.Parameter(t([0.0]))\nkept = p.data\np.set_data(t([7.0]))\nkept.item() == 7",
+    ("torch.nn.init.*",),
+    devices=EVERY_DEVICE,
+    condition=_fills_memory_that_is_held,
+    excluded_by="the program has no optimizer, and keeps no state dictionary and no view of a parameter",
+    form="`p.data.copy_(...)`",
+    remedy="Write `p.data.copy_(value)`.",
+)
 NEW_MEMORY = Quirk(
     "loading-gives-new-memory",
     "`Cell.load_state_dict` gives the parameters new memory, which a kept state or a compiled optimizer does not see.",
@@ -93,7 +117,7 @@ NEW_MEMORY = Quirk(
     "kept.item() == 7",
     ("Module.load_state_dict",),
     devices=EVERY_DEVICE,
-    condition=lambda use: Fact.YES if use.program.uses("torch.optim") else facts.keeps_a_state_dict(use.program),
+    condition=_holds_the_old_memory,
     excluded_by="the program has no optimizer, and keeps no state dictionary and no view of a parameter",
     form="`ms_support.load_state_dict`, which writes in place",
     remedy="Write each parameter with `copy_`.",

@@ -29,6 +29,15 @@ WRITES_ARE_LOST = Quirk(
     mend="mend_writes",
     remedy=_REBIND,
 )
+WRITES_BY_NAME = Quirk(
+    "other-writes-are-lost",
+    "`exp_`, `log_` and the other in-place methods give a new tensor too, if they do not raise.",
+    "x = t([0.0])\nx.exp_()\nx.item() == 1",
+    ("Tensor.__getattr__",),
+    excluded_by="The method is called where it is named, so that the call is rewritten.",
+    mend="mend_writes_by_name",
+    remedy=_REBIND,
+)
 WRITES_TO_VIEWS = Quirk(
     "writes-miss-views",
     "`copy_` to a slice does nothing, and after `x[i] = y` the views and arrays of `x` may keep the old values.",

@@ -17,6 +17,7 @@ from ..diagnostics.conversion import CONVERTER_FAULT
 from ..rules import CATALOGUE, is_torch
 from ..rules.libraries import library_remedy
 from ..rules.templates.wrapping import wrap_lines
+from .apply import indirect
 from .context import Context
 from .passes import graph_mode, imports, scripts, training, whole_models
 from .records import Converted, Source
@@ -111,6 +112,7 @@ def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> 
     context.compiled = graphs.compiled
     context.planned = {*plan.natives, *(clip for step in plan.steps for clip in step.clips)}
     Traversal(context).visit(context.module.tree)
+    indirect.meet_quirks(context)
     graph_mode.rewrite(context, graphs)
     training.rewrite(context, plan)
     whole_models.add_layers(context)

@@ -61,6 +61,12 @@ def tensor_or_get(read: Callable, value: Any, name: str, *default: Any) -> Any:
     return read(value) if isinstance(value, ms.Tensor) else getattr(value, name, *default)
 
 
+def tensor_method(forms: dict, value: Any, name: str, *default: Any) -> Any:
+    """`getattr`. `forms` has the tensor's methods that take other arguments in MindSpore."""
+    is_ours = isinstance(value, ms.Tensor) and name in forms
+    return functools.partial(forms[name], value) if is_ours else getattr(value, name, *default)
+
+
 def format_text(pattern: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`pattern.format(...)`, where a tensor without axes counts as its number."""
     if isinstance(pattern, str):

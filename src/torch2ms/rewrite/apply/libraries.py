@@ -9,7 +9,6 @@ from ...analysis import facts
 from ...analysis.libraries import is_dataset
 from ...analysis.values import Kind, may_be_a_tensor
 from ...quirks.protocols import SHALLOW_COPY, UFUNCS
-from ...quirks.writes import WRITES_ARE_LOST
 from ...rules.templates.compiling import support
 from ..context import Context
 from . import quirks
@@ -33,8 +32,6 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
             value = context.value(argument)
             if (value.may_be(Kind.TENSOR) or is_dataset(value)) and not isinstance(argument, ast.Starred):
                 context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
-    elif re.fullmatch(r"operator\.(i(?!s_|n)\w+|setitem)", function):
-        context.mends.add(WRITES_ARE_LOST.mend)
     elif function == "copy.copy" and node.args and may_be_a_tensor(context.value(node.args[0])):
         if facts.writes_in_place(context.program).is_possible:
             quirks.meet(context, node, SHALLOW_COPY)

@@ -57,6 +57,12 @@ def at_use(
             meet(context, node, quirk)
 
 
+def mend_for(context: Context, api: str) -> None:
+    """For an API that may be used with any arguments, at a place that the code does not show."""
+    use = _Use(context.program, {}, None)
+    context.mends.update(quirk.mend for quirk in quirks.of_api(api) if quirk.mend and quirk.is_met_by(use))
+
+
 def meet(context: Context, node: Located, quirk: Quirk) -> None:
     if quirk.mend:
         context.mends.add(quirk.mend)

@@ -16,6 +16,7 @@ from ...rules.model import SAME
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
 from ..context import Context
+from . import indirect
 from .arguments import call_text
 from .attributes import differs_somewhere, is_reserved
 from .names import as_value
@@ -100,6 +101,8 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
     owner, program = context.value(node.args[0]), context.program
     if function in ("builtins.getattr", "builtins.hasattr") and owner.may_be(Kind.TENSOR | Kind.UNKNOWN):
         if _rewrite_tensor_lookup(context, node, function):
+            return
+        if function == "builtins.getattr" and indirect.rewrite_getattr(context, node):
             return
     if function == "builtins.setattr" and len(node.args) == 3 and literal(node.args[1]) == "grad":
         context.replace(node, context.make("ms_support.set_grad({owner}, {new})", owner=node.args[0], new=node.args[2]))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from ...analysis.values import FLOAT, INT, UNKNOWN, Kind, Trait, tuple_of
+from ...quirks.modules import FILLS_NEW_MEMORY
 from ..model import RUNTIME, Call, Form, Rule, Unsupported
 from .facts import RENAMED, uses_any
 
@@ -50,8 +51,7 @@ def _set_data(values: str, *numbers: str) -> Callable[[Call], str]:
             return f"{{tensor}}.{copy}"
         if not _is_parameter(call, node):
             return RUNTIME
-        # `set_data` gives new memory, and a compiled optimizer that has run goes on updating the old.
-        return f"{{tensor}}.data.{copy}" if call.program.uses("torch.optim") else f"{{tensor}}.set_data({text})"
+        return f"{{tensor}}.data.{copy}" if call.meets(FILLS_NEW_MEMORY) else f"{{tensor}}.set_data({text})"
 
     return form
 

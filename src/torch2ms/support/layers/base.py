@@ -74,7 +74,7 @@ def blank_parameter(shape: Iterable[int], dtype: Any = None, value: float = 0, t
 def refill(parameter: ms.Parameter | None, init: Any) -> None:
     """Give a parameter, if there is one, the values of a MindSpore initializer."""
     if parameter is not None and parameter.size:
-        parameter.set_data(initializer.initializer(init, parameter.shape, parameter.dtype).init_data())
+        parameter.data.copy_(initializer.initializer(init, parameter.shape, parameter.dtype).init_data())
 
 
 def per_axis(value: Any, rank: int) -> tuple[int, ...]:

@@ -114,3 +114,21 @@ def mend_writes() -> None:
 
         _patch(ms.Tensor, name, write, spares_mindspore=True)
         getattr(ms.Tensor, name).writes = True
+
+
+_WITH_TWINS = "addmm_ erfinv_ exp_ floor_ floor_divide_ log_ masked_scatter_ remainder_ sigmoid_ sign_ tanh_"
+_WITHOUT_TWINS = (
+    "bernoulli_ exponential_ fill_diagonal_ index_add_ index_copy_ index_fill_ index_put_ normal_ put_ random_ "
+    "scatter_ scatter_add_ uniform_"
+)
+
+
+def mend_writes_by_name() -> None:
+    mend_writes()
+    for name in f"{_WITH_TWINS} {_WITHOUT_TWINS}".split():
+
+        def write(native: Any, tensor: ms.Tensor, *args: Any, name: str = name, **kwargs: Any) -> ms.Tensor:
+            compute = getattr(ms.Tensor, name[:-1]) if name in _WITH_TWINS.split() else native
+            return _write(tensor, compute(snapshot(tensor), *args, **kwargs))
+
+        _patch(ms.Tensor, name, write, spares_mindspore=True)

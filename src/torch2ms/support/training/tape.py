@@ -31,7 +31,6 @@ from ..internals import (
     _run_backward,
     _set_gradient,
     _turn_tape_on,
-    _unrecorded,
 )
 from ..memory import _store, owns_memory, snapshot
 from ..mends.view_gradients import _ViewGradients
