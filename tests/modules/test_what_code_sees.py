@@ -100,7 +100,7 @@ def test_an_optimizers_state_has_tensors_and_follows_later_steps(name):
     ("snippet", "told"),
     [
         ("a = x(2, 2)\nnn.Parameter(a[0])", "parameter-copies-a-view"),
-        ("p = x(2)\nkept = p.grad\np.sum().backward()", "backward-makes-a-new-gradient"),
+        ("with torch.autocast('cpu'):\n    a = x(2).prod()\na", "autocast-takes-other-dtypes"),
         ("nn.MSELoss()(x(2).double(), x(2).double())", "layers-round-float64"),
         ("[m.training for m in nn.Sequential(nn.Linear(1, 1)).modules()]", "new-layers-are-not-training"),
     ],

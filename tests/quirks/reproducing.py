@@ -10,6 +10,7 @@ from mindspore import mint, nn, ops
 from rules.harness import load_support
 
 from torch2ms import quirks
+from torch2ms.support.internals import _set_seed_state
 from torch2ms.support.training import tape
 
 
@@ -23,6 +24,7 @@ def outcome(reproducer):
     *setup, last = ast.parse(reproducer).body
     names = {"__name__": "reproducer", "ms": ms, "nn": nn, "ops": ops, "mint": mint, "np": np, "t": tensor}
     tape.start_tape()
+    _set_seed_state(None, {})
     try:
         exec(compile(ast.Module(setup, []), "reproducer", "exec"), names)
         return "right" if eval(compile(ast.Expression(last.value), "reproducer", "eval"), names) else "silent"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .binding import literal
 from .facts import calls_of, fact, looks_at_weights, names_in_reach, strings, touches
 from .program import ModuleInfo, Program
-from .values import Kind, Trait
+from .values import Kind
 
 #: What a parameter may be asked, or have done to it, whatever its shape.
 _SHAPELESS = ("requires_grad", "requires_grad_", "numel", "nelement", "device", "dtype", "is_cuda", "element_size")
@@ -130,25 +130,6 @@ def narrows_on_cpu(program: Program) -> bool:
 def names_float64(program: Program) -> bool:
     names = ("Module.double", "Tensor.double", "torch.float64", "torch.double", "torch.DoubleTensor")
     return any(map(program.uses, names))
-
-
-@fact
-def keeps_a_gradient(program: Program) -> bool:
-    """A `.grad` is stored where it outlives a function's call, or is set to a view of something else."""
-    for module in program.modules.values():
-        for statement in (node for node in ast.walk(module.tree) if isinstance(node, ast.Assign)):
-            target, value = statement.targets[0], statement.value
-            is_lasting = not isinstance(target, (ast.Name, ast.Tuple)) or statement in module.tree.body
-            if _is_gradient(target) and module.value(value).has(Trait.VIEW) and isinstance(value, ast.Call):
-                return True
-            if is_lasting and _is_gradient(getattr(value, "elt", value)) and not _is_gradient(target):
-                return True
-    return False
-
-
-def _is_gradient(node: ast.AST) -> bool:
-    name = getattr(node, "attr", "")
-    return name == "grad" or (name == "data" and _is_gradient(getattr(node, "value", node)))
 
 
 @fact

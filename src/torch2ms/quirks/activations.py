@@ -146,3 +146,14 @@ KL_DIVERGENCE = Quirk(
     form="the formula",
     remedy="Write `target * (ops.log(target) - input)`.",
 )
+SMOOTH_L1 = Quirk(
+    "smooth-l1-does-not-broadcast",
+    "`smooth_l1_loss` raises for operands of two shapes, and does not reduce by default.",
+    "ops.smooth_l1_loss(t([2.0, 2.0]), t([0.0]), reduction='mean').item() == 1.5",
+    ("*.smooth_l1_loss", "torch.nn.SmoothL1Loss"),
+    ("ops.smooth_l1_loss", "nn.SmoothL1Loss"),
+    is_silent=False,
+    devices=EVERY_DEVICE,
+    form="the formula",
+    remedy='Broadcast the operands first, and pass `reduction="mean"`.',
+)

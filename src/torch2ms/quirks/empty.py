@@ -88,6 +88,16 @@ BATCHES = Quirk(
     mend="mend_batched_products",
     remedy="Give both operands the same number of axes.",
 )
+EINSUM_BROADCAST = Quirk(
+    "matmul-does-not-broadcast-its-sum",
+    "The matrix product that stands for an `einsum` raises where one operand has length 1 along the summed axis.",
+    "ops.matmul(t([[1.0, 2.0]]), t([[3.0]])).item() == 9",
+    ("torch.einsum",),
+    is_silent=False,
+    devices=EVERY_DEVICE,
+    mend="mend_summed_axis",
+    remedy="Expand that operand first.",
+)
 SMALL_MATRICES = Quirk(
     "small-matrices-refused",
     "`inverse` and `det` raise for matrices of one element. A solver ends the process for a matrix of none.",

@@ -195,3 +195,31 @@ NEW_LAYER_MODE = Quirk(
     excluded_by="each class reads only its own `training`",
     remedy="Call `set_train()` on the network once it is built.",
 )
+RESIZING = Quirk(
+    "resizing-gives-other-values",
+    "Bicubic resizing, and resizing by a fractional scale, give other values than PyTorch's.",
+    "pixels = ops.interpolate(t([[[[0.0, 1.0]]]]), (1, 4), mode='bicubic')\nabs(pixels.min().item() + 0.1055) < 1e-3",
+    RESIZING_HOLES.apis,
+    ("ops.interpolate", "nn.Upsample"),
+    form="PyTorch's weights for each axis",
+    remedy="Use `ms_support.interpolate`.",
+)
+CHANNEL_DROPOUT = Quirk(
+    "channel-dropout-ignores-the-seed",
+    "Dropout of whole channels ignores the seed, so a run cannot be repeated.",
+    "def draw():\n    ms.set_seed(1)\n    return ops.dropout2d(ops.ones((1, 64, 1, 1))).tolist()\ndraw() == draw()",
+    ("*.[dD]ropout[123]d",),
+    ("nn.Dropout1d", "nn.Dropout2d", "nn.Dropout3d", "ops.dropout2d"),
+    form="a mask from plain dropout",
+    remedy="Multiply by `ops.dropout` of ones, one for each channel.",
+)
+SHORT_VECTORS = Quirk(
+    "short-vectors-are-not-normalized",
+    "`L2Normalize` and `cosine_similarity` bound the lengths otherwise, so they are wrong for short vectors.",
+    "abs(ops.cosine_similarity(t([[1e-5]]), t([[1e-5]])).item() - 1) < 1e-3",
+    ("*.functional.normalize", "*.cosine_similarity", "torch.nn.CosineSimilarity"),
+    ("ops.L2Normalize", "ops.cosine_similarity"),
+    devices=EVERY_DEVICE,
+    form="a division by each length",
+    remedy="Divide each vector by `norm(...).clamp(min=eps)`.",
+)

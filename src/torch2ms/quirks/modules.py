@@ -41,8 +41,7 @@ NEW_GRADIENT = Quirk(
     _BACKWARD + "p._grad = kept = t([1.0])\nbackward(p * 2)\nkept.item() == 3",
     ("Tensor.backward", "torch.autograd.backward"),
     devices=EVERY_DEVICE,
-    condition=lambda use: Fact.of(layer_facts.keeps_a_gradient(use.program).is_shown, True),
-    excluded_by="the program stores no `.grad` in an attribute, a container or a global",
+    form="`ms_support.backward`, which adds to the earlier tensor",
     remedy="Read the gradient again after each backward pass.",
 )
 REPLACED_DATA = Quirk(

@@ -35,6 +35,7 @@ def _momentum(call: Call) -> str:
     if not momentum.given:
         return ""
     require(not momentum.may_be(Kind.NONE))
+    require(momentum.may_be(Kind.FLOAT) or momentum.constant in (0, 1))  # MindSpore refuses None, and any other range
     if momentum.is_constant:  # a small number would look like a momentum that was not converted
         share = momentum.constant
         return f"momentum={round(1.0 - share, 12)}" if share <= 0.5 else f"momentum=1 - {share}"
@@ -50,7 +51,7 @@ def _batch_norm(call: Call) -> str:
         "momentum" not in call.program.attributes_written and not call.program.uses("torch.optim.swa_utils.update_bn")
     )
     require(is_always_called(call))
-    require(not call["eps"].is_constant or 0 < call["eps"].constant <= 1)
+    require(0 < call["eps"].constant <= 1 if call["eps"].is_constant else call["eps"].may_be(Kind.FLOAT))
     features = as_written(call, "num_features", whole(call, "num_features"))
     options = optional(call, "eps", real), _momentum(call), dtype_argument(call)
     return invoke(f"nn.{call.rule.name}", features, *options) + ".set_train()"
@@ -97,6 +98,7 @@ def _rules(rank: int) -> list[Rule]:
                 _in_both_modes(f"{norm}(4, momentum=None)", batch),
                 _in_both_modes(f"{norm}(4, track_running_stats=False)", batch),
                 _in_both_modes(f"{norm}(4, 4)", batch),
+                *[_in_both_modes(f"{norm}(4, opaque(4), opaque(None))", batch)] * (rank == 1),
             ),
         ),
         layer_rule(

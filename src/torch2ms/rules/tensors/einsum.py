@@ -88,6 +88,7 @@ RULES = [
             *map(_sample, _EQUATIONS),
             "torch.einsum('ij,jk->ik', [x(2, 3), x(3, 4)])",
             "torch.einsum('bij,bjk->bik', x(1, 2, 3), x(4, 3, 2))",
+            "torch.einsum('ij,jk->ik', x(2, 3), x(1, 4))",
             "torch.einsum(opaque('bij,bij->bj'), x(1, 2, 3), x(4, 1, 3))",
             "torch.einsum(x(2, 3), [0, 1], x(3, 4), [1, 2], [2, 0])",
         ),

@@ -24,6 +24,17 @@ def mend_batched_products() -> None:
     _patch_all("matmul MatMulExt", _of_one_rank)
 
 
+def _spread(native: Callable, input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
+    axis = -min(other.ndim, 2)
+    if input.ndim and axis and input.shape[-1] != other.shape[axis] and 1 in (input.shape[-1], other.shape[axis]):
+        input, other = input.sum(-1, keepdims=True), other.sum(axis, keepdims=True)
+    return native(input, other)
+
+
+def mend_summed_axis() -> None:
+    _patch_all("MatMulExt", _spread, cpu_only=False)
+
+
 def _of_small_matrices(formula: Callable, native: Callable, input: ms.Tensor) -> Any:
     return formula(input) if input.shape[-2:] in ((0, 0), (1, 1)) else native(input)
 
