@@ -1,7 +1,7 @@
 """float16, bfloat16 and `autocast` on CPU. The tolerance is below one rounding, so values must be the same bits."""
 
 import pytest
-from rules.harness import agree
+from rules.harness import agree, convert
 
 NET = (
     "net = same(nn.Sequential(nn.Conv2d(2, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(16, 8), "
@@ -42,6 +42,19 @@ def test_dtypes_under_autocast():
         "        nn.MaxUnpool1d(2)(*F.max_pool1d(low, 2, return_indices=True))]\n"
         "[each.dtype for each in found]"
     )
+
+
+def test_an_autocast_that_is_passed_around_reaches_a_direct_call_of_forward():
+    agree(
+        "import functools\nlow = functools.partial(torch.autocast, 'cpu')\nwith low():\n"
+        "    found = nn.Linear(3, 2).forward(x(2, 3)).dtype, nn.Conv2d(1, 1, 1).forward(x(1, 1, 2, 2)).dtype\nfound"
+    )
+
+
+@pytest.mark.parametrize("block", ["torch.amp.autocast('cuda')", "torch.cuda.amp.autocast()"])
+def test_an_autocast_for_an_accelerator_needs_no_mend(block):
+    support = convert(f"block = {block}\nwith block:\n    a = nn.Linear(1, 1)(x(1))\na").support
+    assert support.isdisjoint({"mend_narrow_layers", "mend_bfloat16"})
 
 
 def test_one_batch_norm_takes_two_dtypes_before_a_backward_pass():

@@ -107,10 +107,18 @@ def catches_index_errors(program: Program) -> bool:
 
 @fact
 def autocasts_on_cpu(program: Program) -> bool:
-    """An `autocast` does not name an accelerator outright."""
-    for module, call in calls_of(program, "autocast"):
+    """An `autocast` is passed around, or is called and does not name an accelerator outright."""
+    if not any(map(program.uses, ("torch.autocast", "torch.amp", "torch.cpu.amp"))):
+        return False
+    on_accelerator = set()
+    for _, call in calls_of(program, "autocast"):
         given = [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "device_type")]
-        if ".cuda." not in module.targets[call].api and [literal(node) for node in given] != ["cuda"]:
+        if [literal(node) for node in given] == ["cuda"]:
+            on_accelerator.add(call.func)
+    for module, node in (*program.every(ast.Name), *program.every(ast.Attribute)):
+        value = module.value(node)
+        is_autocast = value.may_be(Kind.NAME) and (api := value.api or "").endswith(".autocast") and ".cuda." not in api
+        if is_autocast and node not in on_accelerator:
             return True
     return False
 

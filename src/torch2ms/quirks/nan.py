@@ -7,7 +7,8 @@ from .naming import calls, spellings
 
 #: What is built on the largest or smallest element, and on sorting.
 EXTREMES = calls(
-    "max min amax amin aminmax argmax argmin maximum minimum median norm vector_norm matrix_norm dist cdist reduce"
+    "max min amax amin aminmax argmax argmin maximum minimum median norm vector_norm matrix_norm dist cdist reduce "
+    "Adamax"
 )
 SORTING = calls("sort argsort msort kthvalue median quantile")
 SOFTMAXES = (*calls("softmax log_softmax softmin"), "torch.nn.Softm*", "torch.nn.LogSoftmax")

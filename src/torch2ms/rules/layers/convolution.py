@@ -10,6 +10,7 @@ from .forms import (
     RANKS,
     as_written,
     both_sides,
+    casts_as_pytorch,
     dtype_argument,
     flag,
     function_rule,
@@ -46,6 +47,7 @@ def _padding(call: Call) -> str:
 
 def _layer(call: Call, callee: str, padding: str) -> str:
     require_defaults(call, padding_mode="zeros")
+    require(casts_as_pytorch(call))
     has_bias = flag(call, "bias")
     return invoke(
         callee,

@@ -161,6 +161,11 @@ def has_no_narrow_floats(call: Call) -> bool:
     return not layer_facts.narrows_on_cpu(call.program).is_shown
 
 
+def casts_as_pytorch(call: Call) -> bool:
+    """A native layer gets PyTorch's casts from a mend, which a direct call of `forward` goes round."""
+    return has_no_narrow_floats(call) or is_always_called(call)
+
+
 def differentiates_twice(call: Call) -> bool:
     """The program may take a second derivative, which most of MindSpore's fused kernels lack. A miss raises."""
     return facts.differentiates_twice(call.program).is_shown

@@ -8,6 +8,7 @@ from .forms import (
     FACTORY,
     NN,
     as_written,
+    casts_as_pytorch,
     differentiates_twice,
     dtype_argument,
     flag,
@@ -26,7 +27,7 @@ _LOOKUP = "max_norm=None, norm_type=2.0, scale_grad_by_freq=False"
 
 @native_or_runtime
 def _dense(call: Call) -> str:
-    require(call["in_features"].constant != 0 and call["out_features"].constant != 0)
+    require(call["in_features"].constant != 0 and call["out_features"].constant != 0 and casts_as_pytorch(call))
     return invoke(
         "nn.Dense",
         as_written(call, "in_features", whole(call, "in_features"), "in_channels"),
