@@ -21,7 +21,7 @@ REDUCTIONS = Quirk(
     "reductions-of-nothing",
     "The sum, mean or product of no elements is whatever the memory held, and so is `any` of none.",
     "x = t([[7] * 9])\nall((x * 1).asnumpy().all() and not x[:0].sum(0).asnumpy().any() for _ in range(20))",
-    calls("sum mean prod var any vecdot vdot addbmm trapezoid reduce mse_loss l1_loss MSELoss L1Loss"),
+    calls("sum mean prod var any cov trace vecdot vdot addbmm trapezoid reduce mse_loss l1_loss MSELoss L1Loss"),
     spellings("sum mean prod var any"),
     mend="mend_empty_reductions",
     remedy="Test `x.size` first, or write `ops.where(mask, x, 0).sum()` for `x[mask].sum()`.",
@@ -56,6 +56,16 @@ CAT = Quirk(
     devices=EVERY_DEVICE,
     mend="mend_cat",
     remedy="Cast the members, and leave out the empty ones.",
+)
+CHUNK = Quirk(
+    "one-chunk-of-nothing",
+    "`chunk` and `tensor_split` give one piece of an axis of length 0, whatever number was asked for.",
+    "len(ops.ones((0, 3)).chunk(2)) == 2",
+    calls("chunk"),
+    spellings("chunk tensor_split"),
+    devices=EVERY_DEVICE,
+    mend="mend_chunk",
+    remedy="Test the length of that axis first.",
 )
 TILE = Quirk(
     "tile-refuses-nothing",

@@ -6,9 +6,9 @@ from .model import Quirk
 from .naming import calls, spellings
 
 #: What is built on the largest or smallest element, and on sorting.
-EXTREMES = calls(
-    "max min amax amin aminmax argmax argmin maximum minimum median norm vector_norm matrix_norm dist cdist reduce "
-    "Adamax"
+EXTREMES = (
+    *calls("max min amax amin aminmax argmax argmin maximum minimum median reduce Adamax"),
+    *calls("norm vector_norm matrix_norm renorm dist cdist"),
 )
 SORTING = calls("sort argsort msort kthvalue median quantile")
 SOFTMAXES = (*calls("softmax log_softmax softmin"), "torch.nn.Softm*", "torch.nn.LogSoftmax")
@@ -31,6 +31,16 @@ SOFTMAX = Quirk(
     mend="mend_softmax",
     remedy="Mask with the lowest finite number of the dtype in place of -inf.",
 )
+SOFTMAX_OF_ONE = Quirk(
+    "softmax-gradient-after-one-element",
+    "If the first softmax of a rank runs over one element, the gradients of all later ones are wrong.",
+    "slope = lambda n: ms.grad(lambda x: ops.softmax(x, -1).sum())(ops.zeros((1,) * 6 + (n,))).abs().max().item()\n"
+    "slope(1) == slope(2) == 0",
+    SOFTMAX.apis,
+    SOFTMAX.natives,
+    mend="mend_softmax",
+    remedy="Leave out a softmax over one element.",
+)
 EXTREME = Quirk(
     "extremes-drop-nan",
     "`max`, `min`, `maximum`, `argmax` and their kin pass over NaN, where PyTorch picks it.",
@@ -44,7 +54,7 @@ CLAMP = Quirk(
     "clamp-drops-nan",
     "`clamp` turns NaN into a bound, and rounds the bounds of float64 to float32.",
     "bool(t([np.nan]).clamp(0, 1).isnan().all()) and t([0.0], ms.float64).clamp(0.1).item() == 0.1",
-    (*calls("clamp clamp_ clamp_min* clamp_max* logit corrcoef clip_grad_value_"), "torch.distributions.*"),
+    (*calls("clamp clamp_ clamp_min* clamp_max* logit cov corrcoef clip_grad_value_"), "torch.distributions.*"),
     spellings("clamp clip"),
     mend="mend_clamp",
     remedy="Write `ops.where(x < low, low, x)`.",
@@ -66,6 +76,15 @@ TOPK = Quirk(
     spellings("topk"),
     mend="mend_topk",
     remedy="Test the input with `isnan`.",
+)
+MATRICES = Quirk(
+    "matrices-drop-nan",
+    "`inverse` and `slogdet` give numbers for a matrix with NaN, and `svd` gives whatever the memory held.",
+    "bool(ops.slogdet(t([[1.0, np.nan], [2.0, 3.0]]))[1].isnan())",
+    calls("inverse det logdet slogdet matrix_power pinv* svd* matrix_norm linalg.norm lstsq"),
+    spellings("inverse slogdet svd"),
+    mend="mend_matrices_with_nan",
+    remedy="Test the input with `isfinite`.",
 )
 LOG_SUM = Quirk(
     "logsumexp-of-infinities",

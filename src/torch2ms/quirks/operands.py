@@ -11,7 +11,7 @@ _BINARY = (
     *operators("add sub mul truediv floordiv mod pow and or xor eq ne lt le gt ge"),
     *calls("add sub rsub mul div true_divide floor_divide remainder fmod pow maximum minimum max min fmax fmin lerp"),
     *calls("eq ne lt le gt ge bitwise_and bitwise_or bitwise_xor addc* add?mm addm? addr baddbmm deg2rad rad2deg"),
-    *calls("norm vector_norm dist renorm logit ndtr trapezoid quantile index_add normal normal_ uniform_"),
+    *calls("norm vector_norm dist renorm logit ndtr mvlgamma cov trapezoid quantile index_add normal normal_ uniform_"),
     "torch.distributions.*",
 )
 _ARITHMETIC = spellings("add sub mul div pow eq")
@@ -80,6 +80,26 @@ CASTS = Quirk(
     mend="mend_casts",
     remedy="Cast `ops.stop_gradient(x)`.",
 )
+NONZERO = Quirk(
+    "nonzero-misses-small-values",
+    "`nonzero` takes values below 1e-7 for zeros.",
+    "t([1e-9]).nonzero().shape == (1, 1)",
+    calls("nonzero"),
+    spellings("nonzero"),
+    mend="mend_nonzero",
+    remedy="Write `(x != 0).nonzero()`.",
+)
+STACK = Quirk(
+    "stack-refuses-mixed-members",
+    "`stack` raises for members of different dtypes.",
+    "ops.stack([t(1), t(0.5)]).tolist() == [1, 0.5]",
+    calls("stack"),
+    ("ops.stack",),
+    is_silent=False,
+    devices=EVERY_DEVICE,
+    mend="mend_stack",
+    remedy="Cast the members.",
+)
 TRUTH = Quirk(
     "any-of-numbers",
     "`any` is wrong for numbers. For uint8, `any` and `all` give booleans, and PyTorch's give uint8.",
@@ -137,19 +157,19 @@ FUNCTIONS_OF_INTEGERS = Quirk(
 )
 ROUNDING = Quirk(
     "round-changes-integers",
-    "`round` takes int64 through float64, and `floor`, `ceil` and `nan_to_num` raise for integers.",
+    "`round` takes int64 through float64, and `floor` and `ceil` raise for integers.",
     "t([2**60 + 1]).round().item() == 2**60 + 1",
-    calls("round floor floor_ ceil ceil_ nan_to_num"),
-    spellings("round floor ceil nan_to_num"),
+    calls("round floor floor_ ceil ceil_"),
+    spellings("round floor ceil"),
     devices=EVERY_DEVICE,
     mend="mend_rounding_of_integers",
     remedy="Leave integers as they are.",
 )
 BOOLEANS = Quirk(
     "no-kernels-for-booleans",
-    "`max`, `min`, `sort`, `sign` and padding raise for booleans.",
+    "`max`, `min`, `sort`, `sign`, `ops.add` and padding raise for booleans.",
     "bool(t([True, False]).max())",
-    calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad"),
+    calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad add"),
     spellings("max min amax amin minimum sort sign"),
     is_silent=False,
     mend="mend_booleans",

@@ -13,7 +13,7 @@ from .naming import calls, spellings
 def _uses_indices(use: Use) -> Fact:
     parent = use.parent
     if isinstance(parent, ast.Subscript) and isinstance(parent.value, ast.Call):
-        gives_a_pair = getattr(parent.value.func, "attr", "") in ("sort", "topk")
+        gives_a_pair = getattr(parent.value.func, "attr", "") in ("sort", "topk", "kthvalue", "mode")
         return Fact.of(False, gives_a_pair and literal(parent.slice) == 0)
     return Fact.of(False, isinstance(parent, ast.Attribute) and parent.attr == "values")
 
@@ -36,10 +36,10 @@ INDICES = Quirk(
 )
 TIES = Quirk(
     "order-of-equal-values",
-    "Among equal values, `topk` and a `sort` that is not `stable` may give other indices than PyTorch, which promises "
-    "no order.",
+    "Among equal values, `topk`, `kthvalue`, `mode` and a `sort` that is not `stable` may give other indices than "
+    "PyTorch, which promises no order.",
     "t([0.0] * 4).topk(3)[1].tolist() == [2, 3, 0]",
-    calls("topk sort argsort"),
+    calls("topk sort argsort kthvalue mode"),
     spellings("topk sort argsort"),
     condition=_depends_on_ties,
     excluded_by="only the values are used, or the sort is `stable`",
@@ -66,11 +66,11 @@ SCATTER = Quirk(
 )
 CROSS = Quirk(
     "cross-does-not-broadcast",
-    "`cross` takes operands of different shapes, and then gives wrong values.",
+    "`cross` and `polar` take operands of different shapes, and then give wrong values.",
     "ops.cross(t([[1.0, 0, 0], [0, 1, 0]]), t([[0.0, 0, 1]]), 1).tolist() == [[0, -1, 0], [1, 0, 0]]",
-    calls("cross"),
-    spellings("cross"),
-    form="`ms_support.cross`",
+    calls("cross polar"),
+    spellings("cross polar"),
+    form="operands that are broadcast first",
     remedy="Broadcast the operands first.",
 )
 RANDPERM = Quirk(

@@ -6,6 +6,7 @@ from ..analysis.facts import Fact
 from .model import EVERY_DEVICE, Quirk, Use
 from .naming import calls, operators, spellings
 from .nan import SOFTMAXES
+from .widths import _NARROW, _narrows
 
 
 def _may_be_whole(use: Use) -> Fact:
@@ -26,6 +27,15 @@ LOGARITHMS = Quirk(
     spellings("log log2 log10 log1p expm1"),
     mend="mend_logarithms",
     remedy="Compute in float64, and use a series where the result is tiny.",
+)
+EXP = Quirk(
+    "exp-underflows-early",
+    "`exp` of float32 is 0 below -87.3, and PyTorch's below -104.",
+    "bool((t([-95.0] * 16).exp() > 0).all())",
+    calls("exp exp_"),
+    spellings("exp"),
+    mend="mend_exp",
+    remedy="Subtract the largest exponent first.",
 )
 TANH = Quirk(
     "tanh-saturates-early",
@@ -58,7 +68,7 @@ DIVISION = Quirk(
     "remainder-is-coarse",
     "`//` and `%` take integers through floats. `%` subtracts a rounded product, and gives NaN for `x % inf`.",
     "(t([2**60 + 1]) % 7).item() == (2**60 + 1) % 7 and (t([2**60 + 3]) // 2).item() == 2**59 + 1",
-    (*operators("floordiv mod"), *calls("floor_divide remainder fmod div")),
+    (*operators("floordiv mod"), *calls("floor_divide remainder fmod div scatter_reduce")),
     spellings("floor_divide remainder fmod"),
     mend="mend_division",
     remedy="Use NumPy for integers beyond 2 ** 53.",
@@ -78,7 +88,7 @@ SUMS = Quirk(
     "sums-are-coarse",
     "`sum` adds int64 in float64, and a long axis of float32 one by one.",
     "t([2**60, 1]).sum().item() == 2**60 + 1",
-    calls("sum mean nansum nanmean var_mean std std_mean norm vector_norm"),
+    calls("sum sum_to_size trace vdot vecdot mean nansum nanmean var_mean std std_mean norm vector_norm"),
     spellings("sum mean"),
     mend="mend_sums",
     remedy="Add floats in float64, and large integers with NumPy.",
@@ -91,6 +101,36 @@ FLOAT16 = Quirk(
     spellings("var sinc"),
     mend="mend_float16",
     remedy="Call `.float()` first.",
+)
+FLOAT16_ACTIVATIONS = Quirk(
+    "activations-round-float16",
+    "`sigmoid`, `softmax` and `log_softmax` of float16 round each of their steps.",
+    "t([2.0]).half().sigmoid().item() == t([2.0]).sigmoid().half().item()",
+    (*calls("sigmoid Sigmoid expit"), *SOFTMAXES),
+    spellings("sigmoid softmax"),
+    condition=_narrows,
+    excluded_by=_NARROW,
+    mend="mend_float16_activations",
+    remedy="Call `.float()` first.",
+)
+SCALED_PRODUCTS = Quirk(
+    "scaled-product-overflows-float16",
+    "A product of float16 can overflow before `alpha` scales it. PyTorch's `baddbmm` and its kin scale in float32.",
+    "bool((t([[300.0]]).half() @ t([[300.0]]).half() * 0.5).isfinite())",
+    calls("addmm addmv addr addbmm baddbmm"),
+    condition=_narrows,
+    excluded_by=_NARROW,
+    form="`ms_support.multiply_and_add`",
+    remedy="Scale an operand, or call `.float()` first.",
+)
+FORMULAS = Quirk(
+    "formulas-round-float16",
+    "A port writes this function as several operations. In float16 each of them rounds, and PyTorch's only the last.",
+    "(t([2048.0]).half() + t([1.0]).half() + t([1.0]).half()).item() == 2050",
+    calls("addcmul addcdiv lerp logit logsumexp logaddexp xlogy mvlgamma cov trapezoid renorm cdist matrix_power"),
+    condition=_narrows,
+    excluded_by=_NARROW,
+    remedy="Where the last digit matters, call `.float()` first.",
 )
 CUMSUM = Quirk(
     "cumsum-drifts",
@@ -122,9 +162,9 @@ RAND = Quirk(
 )
 GAMMA_GRADIENT = Quirk(
     "coarse-float64-gradients",
-    "In float64, the gradients of `lgamma`, `digamma` and `hypot` have no more digits than in float32.",
+    "In float64, the gradients of `lgamma`, `digamma`, `hypot` and `pinv` have no more digits than in float32.",
     "abs(ms.grad(ops.lgamma)(t(1.0, ms.float64)).item() + np.euler_gamma) < 1e-12",
-    calls("lgamma mvlgamma digamma hypot"),
-    spellings("lgamma digamma hypot"),
+    calls("lgamma mvlgamma digamma hypot pinv* lstsq"),
+    spellings("lgamma digamma hypot pinv"),
     remedy="Where those digits matter, give the function a backward pass of its own.",
 )

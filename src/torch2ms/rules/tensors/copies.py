@@ -14,6 +14,7 @@ _VIEWS = {
     "permute": ("dims", "{input}.permute({dims})", "x(2, 3, 4); (2, 0, 1)"),
     "transpose": ("dim0, dim1", "{input}.swapaxes({dim0}, {dim1})", "x(2, 3, 4); 0, -1"),
     "unsqueeze": ("dim", "{input}.unsqueeze({dim})", "x(2, 3); 1"),
+    "squeeze": ("dim=None", "ops.squeeze({input}, {dim?})", "x(1, 3, 1); 0"),
     "narrow": ("dim, start, length", "mint.narrow({input}, {dim}, int({start}), {length})", "x(2, 5); 1, 1, 3"),
     "unfold": (
         "dimension, size, step",

@@ -12,7 +12,6 @@ from .builders import (
     WHOLE,
     both,
     function,
-    input_has,
     is_written_as,
     like_input,
     method,
@@ -179,7 +178,7 @@ RULES = [
     *both(
         "nan_to_num",
         "nan=0.0, posinf=None, neginf=None",
-        unless(input_has(Trait.DOUBLE), "ops.nan_to_num({input}, nan={nan?}, posinf={posinf?}, neginf={neginf?})"),
+        RUNTIME,
         _SPECIAL,
         f"({_SPECIAL} + x(4)); 1.0, posinf=2, neginf=-2",
         f"{_SPECIAL}.double(); nan=3",

@@ -78,16 +78,16 @@ RULES = [
     Rule(
         "torch.complex",
         "real, imag",
-        "ops.Complex()({real}, {imag})",
+        "ops.Complex()(*ms_support.broadcast_tensors({real}, {imag}))",
         returns=_complex,
-        samples=(f"{_SPECTRUM}.abs()",),
+        samples=(f"{_SPECTRUM}.abs()", "torch.complex(x(2, 1), x(3)).abs()"),
     ),
     Rule(
         "torch.polar",
         "abs, angle",
-        "ops.polar({abs}, {angle})",
+        "ops.polar(*ms_support.broadcast_tensors({abs}, {angle}))",
         returns=_complex,
-        samples=("torch.polar(pos(3), x(3)).real",),
+        samples=("torch.polar(pos(3), x(3)).real", "torch.polar(pos(2, 1), x(2, 3)).imag"),
     ),
     function(
         "view_as_real",

@@ -104,5 +104,13 @@ RULES = [
     ),
     *both("dist", "other, p=2", "ms_support.norm({input} - {other}, {p?})", "x(2, 3); x(3)", "x(3); x(3), p=1"),
     *supported("renorm", "p, dim, maxnorm", "renorm", "x(4, 3); 2, 0, 1", "x(2, 3, 4); p=1, dim=-1, maxnorm=4.5"),
-    *both("cov", "*, correction=1", "ops.cov({input}, correction={correction?})", "x(3, 5)", "x(2, 5); correction=0"),
+    *supported(
+        "cov",
+        "*, correction=1, fweights=None, aweights=None",
+        "covariance",
+        "x(3, 5)",
+        "x(2, 5); correction=0",
+        "x(2, 5); fweights=ints(3, 5) + 1, aweights=pos(5)",
+        "ints(9, 5)",
+    ),
 ]

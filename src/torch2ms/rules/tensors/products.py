@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...quirks.precision import SCALED_PRODUCTS
 from ...quirks.widths import SUMS_OF_PRODUCTS
 from ..layers.forms import differentiates_twice
 from ..model import RUNTIME, SAME, Call, Rule
@@ -25,8 +26,11 @@ def _added(product: str) -> Callable[[Call], str]:
     """`addmm` and its kin, also in the old form that puts the factors before the operands."""
 
     def scaled(call: Call, operands: tuple[str, str], beta: str | None, alpha: str | None) -> str:
-        result = product.format(*(f"{{{name}}}" for name in operands))
+        result = f"{product}({{{operands[0]}}}, {{{operands[1]}}})"
         scale, factor = (call[name].constant if name else 1 for name in (beta, alpha))
+        if factor != 1 and call.meets(SCALED_PRODUCTS):
+            given = ", ".join(f"{{{name}}}" for name in (*operands, beta, alpha))
+            return f"ms_support.multiply_and_add({{input}}, {product}, {given})"
         is_plain = factor == 1 or (isinstance(factor, int) and call.rule.name != "addr")  # it takes booleans
         if scale == 1 and is_plain and not (call.rule.name.endswith("mm") and call.meets(SUMS_OF_PRODUCTS)):
             return f"{{input}} + {result}" + f" * {{{alpha}}}" * (factor != 1)
@@ -96,11 +100,11 @@ RULES = [
     *both("inner", "other", "ops.inner({input}, {other})", "x(3); x(3)", "x(2, 3); other=x(4, 3)"),
     *both("outer", "vec2", "ops.outer({input}, {vec2})", "x(2); x(3)", "ints(5, 2); vec2=x(3)", aliases="ger"),
     *both("kron", "other", "ops.kron({input}, {other})", "x(2, 3); x(2, 2)"),
-    *_sum_with_product("addmm", "mat1, mat2", "ops.mm({}, {})", "x(2, 4)", "x(2, 3), x(3, 4)"),
-    *_sum_with_product("addmv", "mat, vec", "ops.mv({}, {})", "x(2)", "x(2, 3), x(3)"),
-    *_sum_with_product("addr", "vec1, vec2", "ops.outer({}, {})", "x(2, 3)", "x(2), x(3)"),
-    *_sum_with_product("baddbmm", "batch1, batch2", "ops.bmm({}, {})", "x(2, 2, 4)", "x(2, 2, 3), x(2, 3, 4)"),
-    *_sum_with_product("addbmm", "batch1, batch2", "ops.bmm({}, {}).sum(0)", "x(2, 4)", "x(2, 2, 3), x(2, 3, 4)"),
+    *_sum_with_product("addmm", "mat1, mat2", "ops.mm", "x(2, 4)", "x(2, 3), x(3, 4)"),
+    *_sum_with_product("addmv", "mat, vec", "ops.mv", "x(2)", "x(2, 3), x(3)"),
+    *_sum_with_product("addr", "vec1, vec2", "ops.outer", "x(2, 3)", "x(2), x(3)"),
+    *_sum_with_product("baddbmm", "batch1, batch2", "ops.bmm", "x(2, 2, 4)", "x(2, 2, 3), x(2, 3, 4)"),
+    *_sum_with_product("addbmm", "batch1, batch2", "ms_support.sum_of_products", "x(2, 4)", "x(2, 2, 3), x(2, 3, 4)"),
     Rule(
         "torch.tensordot",
         "a, b, dims=2",

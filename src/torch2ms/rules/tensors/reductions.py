@@ -64,6 +64,10 @@ def _sum_like(name: str, dim: str, keepdim: str) -> Callable[[Call], str]:
     return form
 
 
+def _trace(call: Call) -> Value:
+    return like_input(call).adding(Trait.SCALAR)
+
+
 def _truth(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         if call.rule.api.startswith("torch."):
@@ -165,6 +169,6 @@ RULES = [
         "x(3, 2); dim=0, prepend=x(1, 2), append=x(2, 2)",
         returns=like_input,
     ),
-    method("sum_to_size", "*size", "{input}.sum_to_size({*size})", "x(2, 3, 4); 3, 1", "x(2, 3); (1, 3)"),
-    *both("trace", "", "ops.trace({input})", "x(3, 4)", "ints(5, 2, 2)", method_form=SAME, returns=like_input),
+    method("sum_to_size", "*size", "{input}.sum_to_size(ms_support.as_shape({*size}))", "x(2, 3); 1, 3", "x(3); [1]"),
+    *both("trace", "", "{input}.diagonal().sum()", "x(3, 4)", "(ints(99, 4, 4) + 99).byte()", returns=_trace),
 ]

@@ -12,6 +12,17 @@ from .creation import OPTIONS, WINDOWS, tracked
 
 _WRITING = "ceil clamp clamp_max clamp_min cos erf exp floor log log1p neg reciprocal rsqrt sin sqrt square"
 
+#: For each window that SciPy has: its own parameters, what `get_window` takes, and a sample.
+_NAMED_WINDOWS = {
+    "cosine": ("", "'cosine',", ""),
+    "nuttall": ("", "'nuttall',", ""),
+    "gaussian": ("std=1.0, ", "'gaussian', {std}", "std=2.0"),
+    "kaiser": ("beta=12.0, ", "'kaiser', {beta}", "beta=5.0"),
+    "exponential": ("center=None, tau=1.0, ", "'exponential', {center}, {tau}", "tau=3.0"),
+    "general_hamming": ("alpha=0.54, ", "'general_hamming', {alpha}", "alpha=0.6"),
+    "general_cosine": ("a, ", "'general_cosine', {a}", "a=[0.5, 0.3, 0.2]"),
+}
+
 
 def _writing(rule: Rule) -> Rule:
     """`torch.exp_` from `torch.exp`."""
@@ -33,7 +44,7 @@ RULES = [
     *both("isreal", "", "ops.isreal({input})", "x(3)", returns=MASK),
     *both("is_nonzero", "", "bool({input})", "x(1)", "torch.zeros(1)", returns=BOOL),
     *both("is_same_size", "other", "{input}.shape == {other}.shape", "x(2); x(2)", "x(2); x(1)", returns=BOOL),
-    *both("vdot", "other", "ms_support.multiply({input}.conj(), {other}).sum()", "x(3); x(3)"),
+    *both("vdot", "other", "ms_support.multiply({input}.conj(), {other}).sum().to({input}.dtype)", "x(3); x(3)"),
     *both("corrcoef", "", "ms_support.corrcoef({input})", "x(3, 6)"),
     function(
         "special.entr",
@@ -46,14 +57,14 @@ RULES = [
     *both(
         "mvlgamma",
         "p",
-        "ops.lgamma({input}.unsqueeze(-1) - ops.arange({p}) / 2).sum(-1) + {p} * ({p} - 1) / 4 * math.log(math.pi)",
+        "ops.lgamma(({input}[..., None] * 2 - ops.arange({p})) / 2).sum(-1) + {p} * ({p} - 1) / 4 * math.log(math.pi)",
         "(pos(2, 3) + 1); 3",
         aliases="special.multigammaln",
     ),
     function(
         "linalg.vander",
         "*, N=None",
-        "{input}.unsqueeze(-1) ** ops.arange({N} or {input}.shape[-1])",
+        "ops.atleast_1d({input}).unsqueeze(-1) ** ops.arange({N} or {input}.shape[-1])",
         "x(2, 3)",
         "ints(5, 3); N=4",
     ),
@@ -66,6 +77,25 @@ RULES = [
         )
         for name, numpy_name in WINDOWS.items()
     ),
+    *(
+        Rule(
+            f"torch.signal.windows.{name}",
+            f"M, *, {parameters}sym=True, {OPTIONS}",
+            tracked(f"ms_support.named_window(({given}), {{M}}, not {{sym}}, dtype={{dtype?}})"),
+            samples=(
+                f"torch.signal.windows.{name}(8, {sample})",
+                f"torch.signal.windows.{name}(7, sym=False, {sample})",
+            ),
+        )
+        for name, (parameters, given, sample) in _NAMED_WINDOWS.items()
+    ),
+    Rule(
+        "torch.kaiser_window",
+        f"window_length, periodic=True, beta=12.0, *, {OPTIONS}",
+        tracked("ms_support.named_window(('kaiser', {beta}), {window_length}, {periodic}, dtype={dtype?})"),
+        samples=("torch.kaiser_window(8)", "torch.kaiser_window(7, False, 5.0)"),
+    ),
+    function("fill", "value", "ms_support.masked_fill({input}, ms.Tensor(True), {value})", "ints(3, 2); 5"),
     function(
         "linalg.diagonal",
         "*, offset=0, dim1=-2, dim2=-1",

@@ -102,11 +102,10 @@ RULES = [
     *both(
         "chunk",
         "chunks, dim=0",
-        lambda call: f"ops.chunk({{input}}, {int_text(call, 'chunks')}, axis={{dim?}})",
+        lambda call: f"{{input}}.chunk({int_text(call, 'chunks')}, {{dim?}})",
         "x(5, 2); 2",
         "x(2, 5); chunks=4, dim=-1",
         "x(4); np.prod([1, 2])",
-        method_form=lambda call: f"{{input}}.chunk({int_text(call, 'chunks')}, {{dim?}})",
         aliases="unsafe_chunk",
         returns=_views,
     ),
@@ -122,31 +121,27 @@ RULES = [
     *both(
         "tensor_split",
         "indices_or_sections, dim=0",
-        lambda call: (
-            "ops.tensor_split({input}, "
-            + (
-                "{indices_or_sections}.tolist()"
-                if call["indices_or_sections"].is_a(Kind.TENSOR)
-                else "{indices_or_sections}"
-            )
-            + ", axis={dim?})"
-        ),
+        RUNTIME,
         "x(5, 2); 3",
         "x(2, 5); [1, 3], dim=1",
         "x(5); torch.tensor([2])",
-        returns=_views,
-    ),
-    *both(
-        "hsplit",
-        "sections",
-        "ops.tensor_split({input}, {sections}, min(1, {input}.ndim - 1))",
-        "x(2, 4); 2",
-        "x(4); [1]",
+        runtime="tensor_split",
         returns=_views,
     ),
     *(
         rule
-        for name, shape in (("vsplit", "4, 2"), ("dsplit", "1, 2, 4"))
-        for rule in both(name, "sections", f"ops.{name}({{input}}, {{sections}})", f"x({shape}); 2", returns=_views)
+        for name, axis, shape in (
+            ("hsplit", "min(1, {input}.ndim - 1)", "2, 4"),
+            ("vsplit", "0", "4, 2"),
+            ("dsplit", "2", "1, 2, 4"),
+        )
+        for rule in both(
+            name,
+            "sections",
+            f"ms_support.tensor_split({{input}}, {{sections}}, {axis})",
+            f"x({shape}); 2",
+            f"x({shape}); [1]",
+            returns=_views,
+        )
     ),
 ]

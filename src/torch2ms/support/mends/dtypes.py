@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
-from ..tensors.dtypes import is_integral
+from ..tensors.dtypes import is_integral, promote
 from .kernels import _patch_all
 
 
@@ -32,7 +33,7 @@ def _rounded(native: Callable, input: Any, *args: Any, **kwargs: Any) -> ms.Tens
 
 
 def mend_rounding_of_integers() -> None:
-    _patch_all("floor ceil round Floor Ceil Round NanToNum", _rounded, cpu_only=False)
+    _patch_all("floor ceil round Floor Ceil Round", _rounded, cpu_only=False)
 
 
 def _of_booleans(count: int, native: Callable, *args: Any, **kwargs: Any) -> Any:
@@ -44,7 +45,26 @@ def _of_booleans(count: int, native: Callable, *args: Any, **kwargs: Any) -> Any
 
 def mend_booleans() -> None:
     _patch_all("max min ReduceMax ReduceMin Sort Sign PadV3 MirrorPad", _of_booleans, 1)
-    _patch_all("minimum Minimum", _of_booleans, 2)
+    _patch_all("minimum Minimum Add", _of_booleans, 2)
+
+
+def _nonzero(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -> Any:
+    if input.size and input.ndim:
+        return native(input if input.dtype is ms.bool_ else input != 0, *args, **kwargs)
+    return ms.Tensor(np.argwhere(input.asnumpy()))
+
+
+def mend_nonzero() -> None:
+    _patch_all("nonzero NonZero", _nonzero)
+
+
+def _stack(native: Callable, tensors: Any) -> ms.Tensor:
+    is_plain = all(getattr(tensor, "dtype", None) is getattr(tensors[0], "dtype", None) for tensor in tensors)
+    return native(tensors if is_plain else promote(tensors))
+
+
+def mend_stack() -> None:
+    _patch_all("Stack", _stack, cpu_only=False)
 
 
 def _truth(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:

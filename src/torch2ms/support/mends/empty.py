@@ -65,3 +65,12 @@ def _cat(native: Callable, tensors: Sequence[ms.Tensor], *axis: Any) -> ms.Tenso
 
 def mend_cat() -> None:
     _patch_all("Concat", _cat, cpu_only=False)
+
+
+def _chunk(native: Callable, input: ms.Tensor, chunks: int, *axis: Any, **named: Any) -> tuple:
+    pieces = native(input, chunks, *axis, **named)
+    return pieces if input.shape[(*axis, *named.values(), 0)[0]] else (input,) * chunks
+
+
+def mend_chunk() -> None:
+    _patch_all("chunk", _chunk, cpu_only=False)

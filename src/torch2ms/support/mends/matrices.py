@@ -1,4 +1,4 @@
-"""Matrices of shapes that MindSpore's CPU kernels refuse."""
+"""Matrices whose shapes or values MindSpore's CPU kernels cannot take."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 
 from ..errors import unsupported
 from ..tensors.reductions import _with_history
-from .kernels import _patch_all
+from .kernels import _has_nan, _holds_floats, _patch_all
 
 
 def _of_one_rank(native: Callable, input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
@@ -54,6 +55,26 @@ def _refusing_nothing(native: Callable, *operands: ms.Tensor) -> Any:
     if not all(operand.size for operand in operands):
         unsupported("TM103", "MindSpore cannot decompose or solve with a matrix of no elements: skip that case")
     return native(*operands)
+
+
+def _with_nan(native: Callable, input: ms.Tensor) -> Any:
+    """Of the pair that `slogdet` gives, the second is the magnitude."""
+    result = native(input)
+    if _has_nan(input):
+        values = result[1] if isinstance(result, tuple) else result
+        values.asnumpy()[np.isnan(input.asnumpy()).any((-2, -1))] = np.nan
+    return result
+
+
+def _refusing_nan(native: Callable, input: ms.Tensor) -> Any:
+    if _holds_floats(input) and not np.isfinite(input.asnumpy()).all():
+        raise RuntimeError("svd: the matrix has values that are not finite")
+    return native(input)
+
+
+def mend_matrices_with_nan() -> None:
+    _patch_all("MatrixInverse MatrixDeterminant LogMatrixDeterminant", _with_nan)
+    _patch_all("Svd", _refusing_nan)
 
 
 def mend_small_matrices() -> None:

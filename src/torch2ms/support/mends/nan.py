@@ -26,6 +26,8 @@ def _softmax(is_log: bool, native: Any, input: ms.Tensor, *given: Any) -> ms.Ten
     if not input.ndim:
         return _softmax(is_log, native, input.reshape(1), *given).reshape(())
     axes = tuple(np.ravel(given[0] if given else native.args[0].axis).tolist())
+    if not is_log and all(input.shape[axis] == 1 for axis in axes):  # Later gradients would leave out their sum.
+        return input * 0 + 1
     if is_log and input.dtype is ms.float64:  # The kernel and its gradient compute in float32.
         shifted = input - ops.stop_gradient(input).amax(axes, True)
         return shifted - shifted.exp().sum(axes, True).log()
@@ -74,7 +76,8 @@ def _clamp(native: Callable, input: ms.Tensor, min: Any = None, max: Any = None)
     for bound, is_within in ((min, ops.ge), (max, ops.le)):
         if bound is not None:
             input, bound = _operands(input, bound)
-            input = ops.where(is_within(input, bound) | input.isnan(), input, bound)
+            others = ops.where(input.isnan(), ops.stop_gradient(input), bound)
+            input = ops.where(is_within(input, bound), input, others)
     return input
 
 

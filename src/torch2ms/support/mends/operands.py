@@ -60,7 +60,13 @@ def _reflected(name: str, native: None, input: ms.Tensor, other: Any) -> ms.Tens
 def _where(native: Callable, condition: Any, input: Any, other: Any) -> ms.Tensor:
     if all(isinstance(x, ms.Tensor) and x.dtype is ms.bool_ for x in (input, other)):  # no kernel takes them
         return (condition & input) | (~condition & other)
-    return _promoted("", lambda *pair: native(condition, *pair), input, other)
+
+    def select(input: Any, other: Any) -> ms.Tensor:
+        if getattr(input, "dtype", None) in (ms.uint8, ms.int8, ms.int16):  # nor these
+            return native(condition, input.int(), other.int()).astype(input.dtype)
+        return native(condition, input, other)
+
+    return _promoted("", select, input, other)
 
 
 def _masked_fill(native: Callable, input: ms.Tensor, mask: Any, value: Any) -> ms.Tensor:

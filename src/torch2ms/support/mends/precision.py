@@ -28,6 +28,16 @@ def mend_logarithms() -> None:
         _patch_all(f"{name} {name.capitalize()}", _recomputed, getattr(np, name))
 
 
+def _exp(native: Callable, input: Any) -> ms.Tensor:
+    result = native(input)
+    has_zeros = _holds_floats(result) and result.asnumpy().min() == 0
+    return _recomputed(np.exp, lambda _: result, input) if has_zeros else result
+
+
+def mend_exp() -> None:
+    _patch_all("exp Exp", _exp)
+
+
 def mend_tanh() -> None:
     _patch_all("tanh Tanh", _recomputed, np.tanh)
 
@@ -110,3 +120,7 @@ def _in_float32(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -
 
 def mend_float16() -> None:
     _patch_all("var sinc Sinc", _in_float32)
+
+
+def mend_float16_activations() -> None:
+    _patch_all("sigmoid Sigmoid Softmax LogSoftmax", _in_float32)

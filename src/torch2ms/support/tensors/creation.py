@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
-from .dtypes import as_dtype, as_number, cast, scalar_dtype
+from .dtypes import as_dtype, as_number, cast, is_integral, scalar_dtype
 
 
 def as_shape(*size: Any) -> tuple:
@@ -166,9 +166,11 @@ class BoolTensor(metaclass=_TensorType):
 def arange(start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Any = None, device: Any = None) -> ms.Tensor:
     """Counts the steps in float64. `ops.arange` does it in float32, and may give one element fewer."""
     start, end, step = map(as_number, (0, start, step) if end is None else (start, end, step))
-    values = start + step * np.arange(math.ceil((end - start) / step))
-    default = ms.int64 if isinstance(start + end + step, int) else ms.float32
-    return ms.Tensor(values, as_dtype(dtype) or default)
+    dtype = as_dtype(dtype) or (ms.int64 if isinstance(start + end + step, int) else ms.float32)
+    if dtype == ms.int64:  # PyTorch cuts the bounds first.
+        return ops.arange(int(start), int(end), int(step))
+    counts = np.arange(math.ceil((end - start) / step))
+    return ms.Tensor(int(start) + int(step) * counts if is_integral(dtype) else start + step * counts, dtype)
 
 
 def closed_range(start: Any, end: Any, step: Any = 1, *, dtype: Any = None, device: Any = None) -> ms.Tensor:
@@ -190,9 +192,18 @@ def linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, device: Any
 
 
 def logspace(start: Any, end: Any, steps: Any, base: float = 10.0, *, dtype: Any = None, device: Any = None) -> Any:
-    return ms.Tensor(np.logspace(as_number(start), as_number(end), int(steps), base=base), dtype or ms.float32)
+    dtype = as_dtype(dtype) or ms.float32
+    first, last = map(int if is_integral(dtype) else float, (start, end))
+    return ms.Tensor(np.logspace(first, last, int(steps), base=base), dtype)
 
 
 def signal_window(shape: Any, length: int, periodic: bool = True, dtype: Any = None) -> ms.Tensor:
     """The window that a NumPy function such as `np.hanning` gives. A periodic one lacks the repeated last point."""
     return ms.Tensor(shape(length + (periodic and length > 1))[:length], dtype or ms.float32)
+
+
+def named_window(window: tuple, length: int, periodic: bool, dtype: Any = None) -> ms.Tensor:
+    """A window that NumPy lacks, by SciPy's name and parameters: `("kaiser", 12.0)`."""
+    from scipy import signal  # MindSpore requires it
+
+    return ms.Tensor(signal.get_window(window, length, periodic) if length else np.ones(0), dtype or ms.float32)

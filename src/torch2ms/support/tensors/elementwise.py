@@ -9,7 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from .dtypes import _operands, as_float, finfo, is_integral, result_type
+from .dtypes import _operands, _widened, as_float, finfo, is_integral, result_type
 
 
 def _float_operands(input: Any, other: Any) -> list:
@@ -96,7 +96,8 @@ def round_decimals(input: ms.Tensor, *, decimals: int = 0) -> ms.Tensor:
     scale = 10.0 ** abs(decimals)
     if decimals == 0:
         return input.round()
-    return (input * scale).round() / scale if decimals > 0 else (input / scale).round() * scale
+    wide = _widened(input)
+    return ((wide * scale).round() / scale if decimals > 0 else (wide / scale).round() * scale).astype(input.dtype)
 
 
 def atan2(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
@@ -131,13 +132,15 @@ def normal_quantile(input: ms.Tensor) -> ms.Tensor:
 
     input = as_float(input)
     values = np.asarray(special.ndtri(input.asnumpy()))
-    slopes = np.nan_to_num(math.sqrt(2 * math.pi) * np.exp(values**2 / 2))
+    slopes = np.fmin(math.sqrt(2 * math.pi) * np.exp(values**2 / 2), finfo(input.dtype).max)
     return ms.Tensor(values, input.dtype) + (input - ops.stop_gradient(input)) * ms.Tensor(slopes, input.dtype)
 
 
 def nan_to_num(input: ms.Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> ms.Tensor:
     if is_integral(input.dtype):
         return ops.deepcopy(input)
+    if input.dtype != ms.float64:  # which has no kernel
+        return ops.nan_to_num(input, nan, posinf, neginf)
     largest = finfo(input.dtype).max
     high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
     result = input

@@ -50,6 +50,8 @@ def select(input: ms.Tensor, dim: int, index: Any) -> ms.Tensor:
 
 def index_select(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
     """Takes a 0-d index too, and an empty one, for which MindSpore has no gradient."""
+    if not input.ndim:
+        return ops.deepcopy(input)
     return (input if index.size else ops.stop_gradient(input)).index_select(dim, index.reshape(-1))
 
 
@@ -170,11 +172,11 @@ def tied_to_nothing(input: ms.Tensor, empty: ms.Tensor) -> ms.Tensor:
 
 
 def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
-    source = source if alpha == 1 else source * alpha
+    source = source if alpha == 1 else (source * alpha).astype(source.dtype)
     if not source.size:
         return tied_to_nothing(input, source)
     if not input.ndim:
-        return input + source.sum()
+        return (input + source.sum()).astype(input.dtype)
     if dim % input.ndim == 0:
         return _add_rows(input, index.reshape(-1), source)
     return _add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim) * 1

@@ -101,7 +101,11 @@ def solve(A: ms.Tensor, B: ms.Tensor, *, left: bool = True) -> ms.Tensor:
     if B.ndim == 1 or B.shape == A.shape[:-1]:
         return solve(A, B.unsqueeze(-1)).squeeze(-1)
     batch = np.broadcast_shapes(A.shape[:-2], B.shape[:-2])
-    return ops.matrix_solve(A.broadcast_to(batch + A.shape[-2:]), B.broadcast_to(batch + B.shape[-2:]))
+    A, B = A.broadcast_to(batch + A.shape[-2:]), B.broadcast_to(batch + B.shape[-2:])
+    if A.dtype != ms.float64:
+        return ops.matrix_solve(A, B)
+    # The kernel's gradient is float32.
+    return ops.stop_gradient(ops.matrix_solve(A, B)) + _change(ops.inverse(A) @ B)
 
 
 def solve_triangular(A: ms.Tensor, B: ms.Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Any:

@@ -34,6 +34,16 @@ def add_product(input: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any 
     return product * alpha if beta == 0 else input * beta + product * alpha
 
 
+@_rounded_once("product")
+def multiply_and_add(input: ms.Tensor, multiply: Any, first: Any, second: Any, beta: Any = 1, alpha: Any = 1) -> Any:
+    """`add_product` for float16, in which the product may overflow before `alpha` scales it."""
+    return add_product(input, multiply(first, second), beta, alpha)
+
+
+def sum_of_products(batch1: ms.Tensor, batch2: ms.Tensor) -> ms.Tensor:
+    return tensordot(batch1, batch2, ([0, 2], [0, 1]))
+
+
 def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
     dims = dims.tolist() if isinstance(dims, ms.Tensor) else dims
     if isinstance(dims, int):
@@ -58,8 +68,9 @@ def cross(input: ms.Tensor, other: ms.Tensor, dim: int | None = None) -> ms.Tens
 
 
 def cdist(x1: ms.Tensor, x2: ms.Tensor, p: float = 2.0, compute_mode: Any = None) -> ms.Tensor:
-    """`ops.cdist` takes only float32 batches of one shape, and its gradient is 0 for a `p` below 1."""
-    if x1.shape[:-2] == x2.shape[:-2] and x1.dtype == ms.float32 and x1.size and x2.size and p >= 1:
+    """`ops.cdist` takes only float32 with one batch axis at most, and its gradient is 0 for a `p` below 1."""
+    is_plain = x1.shape[:-2] == x2.shape[:-2] and x1.ndim <= 3 and x1.dtype == ms.float32
+    if is_plain and x1.size and x2.size and p >= 1:
         return ops.cdist(x1, x2, float(p))
     return vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
 

@@ -56,7 +56,7 @@ def reduce_mean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dty
 
 def reduce_prod(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
     if input.size:
-        return ops.prod(cast(input, dtype), dim, bool(keepdim))
+        return cast(ops.prod(cast(input, dtype), dim, bool(keepdim)), dtype)
     return reduce_sum(input, dim, keepdim, dtype=dtype) + 1
 
 
@@ -152,7 +152,8 @@ def _p_norm(x: ms.Tensor, p: float, axes: tuple, keepdim: bool) -> ms.Tensor:
         return (ops.amax if p > 0 else ops.amin)(x.abs(), axes, keepdim)
     if p == 1:
         return reduce_sum(x.abs(), axes, keepdim)
-    return _root(reduce_sum(_root(x.abs(), 1 / p) if p > 0 else x.abs() ** p, axes, keepdim), p)
+    norms = _root(reduce_sum(_root(x.abs(), 1 / p), axes, keepdim), p)
+    return norms if p > 0 else norms.masked_fill(count_nonzero(x == 0, axes, keepdim) > 0, 0)
 
 
 def norm(input: ms.Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False, dtype: Any = None) -> ms.Tensor:
@@ -262,18 +263,29 @@ def differences(input: ms.Tensor, n: int = 1, dim: int = -1, prepend: Any = None
     """`torch.diff`. `ops.diff` takes only first differences."""
     result = cat([part for part in (prepend, input, append) if part is not None], dim) if n else ops.deepcopy(input)
     for _ in range(min(n, result.shape[dim])):
-        later, earlier = (result.narrow(dim, start, result.shape[dim] - 1) for start in (1, 0))
+        before = (slice(None),) * (dim % result.ndim)
+        later, earlier = result[(*before, slice(1, None))], result[(*before, slice(-1))]
         result = later != earlier if result.dtype == ms.bool_ else later - earlier
     return result if result.size else _with_history(ops.zeros(result.shape, result.dtype))
 
 
+def covariance(input: ms.Tensor, *, correction: int = 1, fweights: Any = None, aweights: Any = None) -> ms.Tensor:
+    """`ops.cov` widens float16, and refuses integers."""
+    rows = ops.atleast_2d(_widened(as_float(input)))
+    weights = math.prod((each for each in (fweights, aweights) if each is not None), start=rows.new_ones(rows.shape[1]))
+    total = weights.sum()
+    centred = rows - (rows * weights).sum(1, True) / total
+    count = total - correction * (1 if aweights is None else (weights * aweights).sum() / total)
+    return cast((centred * weights) @ centred.T / count.clamp(min=0), as_float(input).dtype).squeeze()
+
+
 def corrcoef(input: ms.Tensor) -> ms.Tensor:
-    covariance = ops.atleast_2d(ops.cov(as_float(input)))
-    spread = covariance.diagonal().sqrt()
-    return (covariance / spread / spread.unsqueeze(1)).clamp(-1, 1).squeeze()
+    products = ops.atleast_2d(covariance(_widened(input)))
+    spread = products.diagonal().sqrt()
+    return cast((products / spread / spread.unsqueeze(1)).clamp(-1, 1), as_float(input).dtype).squeeze()
 
 
 def trapezoid(y: ms.Tensor, x: ms.Tensor | None = None, *, dx: Any = 1, dim: int = -1) -> ms.Tensor:
-    y = y.movedim(dim, -1)
-    widths = dx if x is None else ops.diff(x if x.ndim == 1 else x.movedim(dim, -1))
+    y = as_float(y).movedim(dim, -1)
+    widths = dx if x is None else differences(x if x.ndim == 1 else x.movedim(dim, -1))
     return ((y[..., 1:] + y[..., :-1]) * widths).sum(-1) / 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,6 +32,13 @@ def split(tensor: ms.Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple
     """Takes NumPy's integers and tensors as sizes too."""
     sizes = np.asarray(split_size_or_sections)
     return mint.split(tensor, [int(size) for size in sizes.ravel()] if sizes.ndim else int(sizes), int(dim))
+
+
+def tensor_split(input: ms.Tensor, indices_or_sections: Any, dim: int = 0) -> tuple:
+    """`ops.tensor_split` gives too few pieces of an axis of length 0."""
+    places = np.array_split(np.arange(input.shape[dim]), np.asarray(indices_or_sections).tolist())
+    spans = [slice(int(each[0]), int(each[-1]) + 1) if each.size else slice(0) for each in places]
+    return tuple(input[(slice(None),) * (dim % input.ndim) + (span,)] for span in spans)
 
 
 def flip(input: ms.Tensor, *dims: Any) -> ms.Tensor:
@@ -68,11 +76,14 @@ def repeat_interleave(input: ms.Tensor, repeats: Any = None, dim: Any = None, *,
 
 def unflatten(input: ms.Tensor, dim: int, sizes: Sequence[int]) -> ms.Tensor:
     dim %= input.ndim
+    sizes = [input.shape[dim] // -math.prod(sizes) if size == -1 else size for size in sizes]
     return input.reshape(*input.shape[:dim], *sizes, *input.shape[dim + 1 :])
 
 
 def sliding_windows(input: ms.Tensor, dimension: int, size: int, step: int) -> ms.Tensor:
     """`Tensor.unfold`. MindSpore's method of that name cuts image patches."""
+    if not input.ndim:
+        return input.reshape(1)[:size]
     dimension %= input.ndim
     if size > input.shape[dimension]:
         raise RuntimeError(f"a window of {size} does not fit an axis of {input.shape[dimension]}")
