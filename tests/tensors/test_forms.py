@@ -57,7 +57,7 @@ def test_everyday_calls_are_native(code, port):
 @pytest.mark.parametrize(
     ("code", "diagnostic"),
     [
-        ("torch.cov(c, fweights=n)", "TM103"),
+        ("torch.linalg.matrix_rank(c, atol=n)", "TM103"),
         ("a.argmax(keepdim=True)", "TM103"),
         ("torch.set_default_dtype(torch.float64)", "TM103"),
         ("a.to_sparse().coalesce().indices()", "TM103"),

@@ -18,7 +18,7 @@ COUNTS = "t = torch.arange(20.0)\n"
         TINY + "u = 1 + t * 100\n[f / (u - 1) for f in (u.log(), u.log2(), torch.log10(u))]",
         "t = pos(4) * 1e-7\nt.expm1().log() * 1e-7, t.log1p().log() * 1e-7",
         COUNTS + "(2**t).log2().long(), torch.log10(10 ** t[:9]).long(), torch.log2(torch.arange(1, 70)).ceil()",
-        "torch.tensor([-20.0, -88, -95] * 6).exp().log()",
+        "torch.tensor([-20.0, -50, -86] * 6).exp().log()",
         "torch.logaddexp(torch.zeros(2), torch.tensor([-20.0, -30])).log()",
         "t = torch.tensor([0.99, 0.999, 0.9999999, -0.9999, 1, -1, 2])\nt.erfinv(), (pos(4) * 1e-3 + 0.998).erfinv()",
         "torch.distributions.Normal(0.0, 1.0).icdf(torch.tensor([1e-6, 1e-3, 0.9999]))",

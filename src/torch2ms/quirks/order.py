@@ -1,9 +1,10 @@
-"""Places, order and signs."""
+"""Places, order, signs and draws."""
 
 from __future__ import annotations
 
 import ast
 
+from ..analysis import facts
 from ..analysis.binding import literal
 from ..analysis.facts import Fact
 from .model import Quirk, Use
@@ -53,6 +54,27 @@ SIGNS = Quirk(
     ("ops.svd",),
     remedy="Fix the signs in both versions, as by making the largest element of each vector positive.",
 )
+DECOMPOSITIONS = Quirk(
+    "decompositions-have-no-gradient",
+    "`cholesky` and `qr` have no gradient, and `eigh` takes no batches.",
+    "bool(ms.grad(ops.cholesky)(t([[4.0]])) == 0.25)",
+    calls("cholesky qr eigh eigvalsh"),
+    ("ops.cholesky", "ops.qr"),
+    is_silent=False,
+    form="NumPy's values, with a formula for the first derivative",
+    remedy="Copy those formulas from `ms_support`.",
+)
+FIRST_DERIVATIVES = Quirk(
+    "decompositions-have-one-derivative",
+    "A port takes the values of `cholesky`, `qr`, `eigh` and `ndtri` from the host, so only their first derivatives "
+    "are right.",
+    "root = lambda x: t(np.sqrt(x.asnumpy())) + (x - ops.stop_gradient(x)) / 4\n"
+    "bool(ms.grad(ms.grad(root))(t(4.0)) == -1 / 32)",
+    calls("cholesky qr eigh eigvalsh ndtri"),
+    condition=lambda use: facts.differentiates_twice(use.program),
+    excluded_by="the program takes no second derivatives",
+    remedy="Write the decomposition with tensor arithmetic, or keep it out of what is differentiated twice.",
+)
 SCATTER = Quirk(
     "scatter-keeps-strides",
     "`scatter` keeps the strides of an earlier call of another rank, and writes to the wrong places. The threads of "
@@ -81,4 +103,22 @@ RANDPERM = Quirk(
     ("ops.randperm",),
     form="`ms_support.randperm`",
     remedy="Pass another `seed` each time, or use NumPy's `permutation`.",
+)
+BERNOULLI = Quirk(
+    "bernoulli-ignores-its-input",
+    "`bernoulli` takes only the shape from its input, and does not follow the global seed.",
+    "bool(ops.bernoulli(ops.ones(99)).all())",
+    calls("bernoulli bernoulli_"),
+    spellings("bernoulli"),
+    form="a comparison with uniform draws",
+    remedy="Write `(ops.rand_like(p) < p).float()`.",
+)
+MULTINOMIAL = Quirk(
+    "multinomial-replaces",
+    "`multinomial` draws with replacement unless told otherwise, and gives int32.",
+    "sorted(ops.multinomial(ops.ones(30), 30).tolist()) == list(range(30))",
+    calls("multinomial"),
+    ("ops.multinomial",),
+    form="`ms_support.multinomial`",
+    remedy="Pass `replacement=False`, and call `.long()` on the result.",
 )

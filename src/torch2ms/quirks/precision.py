@@ -14,6 +14,11 @@ def _may_be_whole(use: Use) -> Fact:
     return Fact.of(False, exponent and isinstance(exponent.constant, float) and exponent.constant != 0)
 
 
+def _takes_logarithms(use: Use) -> Fact:
+    names = (f"{owner}.log{base}" for owner in ("torch", "Tensor") for base in ("", "_", "2", "10"))
+    return Fact.of(any(name in use.program.apis for name in names), use.program.is_whole)
+
+
 LOGARITHMS = Quirk(
     "logarithms-are-coarse",
     "`log1p` and `expm1` round 1 + x first, so small results become 0. `log`, `log2` and `log10` are a little low, so "
@@ -28,14 +33,15 @@ LOGARITHMS = Quirk(
     mend="mend_logarithms",
     remedy="Compute in float64, and use a series where the result is tiny.",
 )
-EXP = Quirk(
-    "exp-underflows-early",
-    "`exp` of float32 is 0 below -87.3, and PyTorch's below -104.",
-    "bool((t([-95.0] * 16).exp() > 0).all())",
-    calls("exp exp_"),
-    spellings("exp"),
-    mend="mend_exp",
-    remedy="Subtract the largest exponent first.",
+SUBNORMALS = Quirk(
+    "subnormals-become-zero",
+    "A float32 result below 1.2e-38, such as `exp(-90)`, can be 0, and its logarithm -inf. PyTorch goes on to 1e-45.",
+    "t([-95.0] * 16).exp().asnumpy().all()",
+    calls("exp exp_ prod"),
+    spellings("exp prod"),
+    condition=_takes_logarithms,
+    excluded_by="the program takes no logarithm",
+    remedy="Use `logsumexp`, or add logarithms in place of multiplying.",
 )
 TANH = Quirk(
     "tanh-saturates-early",

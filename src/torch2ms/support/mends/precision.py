@@ -28,16 +28,6 @@ def mend_logarithms() -> None:
         _patch_all(f"{name} {name.capitalize()}", _recomputed, getattr(np, name))
 
 
-def _exp(native: Callable, input: Any) -> ms.Tensor:
-    result = native(input)
-    has_zeros = _holds_floats(result) and result.asnumpy().min() == 0
-    return _recomputed(np.exp, lambda _: result, input) if has_zeros else result
-
-
-def mend_exp() -> None:
-    _patch_all("exp Exp", _exp)
-
-
 def mend_tanh() -> None:
     _patch_all("tanh Tanh", _recomputed, np.tanh)
 
