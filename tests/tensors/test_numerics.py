@@ -66,6 +66,7 @@ def test_ranges_end_where_they_do_in_pytorch():
         "t.topk(2), t.topk(2, largest=False), t.topk(1, 0)[0]",
         "t.sort(), t.sort(descending=True), t.argsort(), t.kthvalue(2), t.detach().median(), t.cummax(1)",
         "t = t.detach()\nt.softmax(1), t.log_softmax(1), t.logsumexp(1), t.renorm(math.inf, 0, 0.5)",
+        "t.nanmean(0), (t * torch.tensor([[math.nan], [1]])).nanmean(1), t.nansum(1)",
         "a = t.detach()[:, :2]\na.inverse(), a.det(), a.logdet()",
     ],
 )

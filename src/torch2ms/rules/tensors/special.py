@@ -12,15 +12,19 @@ from .creation import OPTIONS, WINDOWS, tracked
 
 _WRITING = "ceil clamp clamp_max clamp_min cos erf exp floor log log1p neg reciprocal rsqrt sin sqrt square"
 
-#: For each window that SciPy has: its own parameters, what `get_window` takes, and a sample.
-_NAMED_WINDOWS = {
-    "cosine": ("", "'cosine',", ""),
-    "nuttall": ("", "'nuttall',", ""),
-    "gaussian": ("std=1.0, ", "'gaussian', {std}", "std=2.0"),
-    "kaiser": ("beta=12.0, ", "'kaiser', {beta}", "beta=5.0"),
-    "exponential": ("center=None, tau=1.0, ", "'exponential', {center}, {tau}", "tau=3.0"),
-    "general_hamming": ("alpha=0.54, ", "'general_hamming', {alpha}", "alpha=0.6"),
-    "general_cosine": ("a, ", "'general_cosine', {a}", "a=[0.5, 0.3, 0.2]"),
+_KAISER = "lambda n, beta={beta}: np.kaiser(n, beta)"
+_COSINES = "np.cos(np.outer(np.linspace(-np.pi, np.pi, n), np.arange(len(a)))) @ a if n > 1 else np.ones(n)"
+_OFFSETS = "(np.arange(n) - (n - 1) / 2)"
+#: For each window: its own parameters, a function from a length to its values, and a sample.
+_SIGNAL_WINDOWS = {
+    **{name: ("", f"np.{numpy_name}", "") for name, numpy_name in WINDOWS.items()},
+    "kaiser": ("beta=12.0, ", _KAISER, "beta=5.0"),
+    "cosine": ("", "lambda n: np.sin(np.pi * (np.arange(n) + 0.5) / n)", ""),
+    "gaussian": ("std=1.0, ", f"lambda n, std={{std}}: np.exp(-(({_OFFSETS} / std) ** 2) / 2)", "std=2.0"),
+    "exponential": ("tau=1.0, ", f"lambda n, tau={{tau}}: np.exp(-np.abs{_OFFSETS} / tau)", "tau=3.0"),
+    "nuttall": ("", f"lambda n, a=(0.3635819, 0.4891775, 0.1365995, 0.0106411): {_COSINES}", ""),
+    "general_hamming": ("alpha=0.54, ", f"lambda n, a=({{alpha}}, 1 - {{alpha}}): {_COSINES}", "alpha=0.6"),
+    "general_cosine": ("a, ", f"lambda n, a={{a}}: {_COSINES}", "a=[0.5, 0.3, 0.2]"),
 }
 
 
@@ -71,28 +75,16 @@ RULES = [
     *(
         Rule(
             f"torch.signal.windows.{name}",
-            f"M, *, sym=True, {OPTIONS}",
-            tracked(f"ms_support.signal_window(np.{numpy_name}, {{M}}, not {{sym}}, dtype={{dtype?}})"),
-            samples=(f"torch.signal.windows.{name}(8)", f"torch.signal.windows.{name}(7, sym=False)"),
-        )
-        for name, numpy_name in WINDOWS.items()
-    ),
-    *(
-        Rule(
-            f"torch.signal.windows.{name}",
             f"M, *, {parameters}sym=True, {OPTIONS}",
-            tracked(f"ms_support.named_window(({given}), {{M}}, not {{sym}}, dtype={{dtype?}})"),
-            samples=(
-                f"torch.signal.windows.{name}(8, {sample})",
-                f"torch.signal.windows.{name}(7, sym=False, {sample})",
-            ),
+            tracked(f"ms_support.signal_window({shape}, {{M}}, not {{sym}}, dtype={{dtype?}})"),
+            samples=(f"[torch.signal.windows.{name}(n, sym=n > 7, {sample}) for n in (0, 1, 7, 8)]",),
         )
-        for name, (parameters, given, sample) in _NAMED_WINDOWS.items()
+        for name, (parameters, shape, sample) in _SIGNAL_WINDOWS.items()
     ),
     Rule(
         "torch.kaiser_window",
         f"window_length, periodic=True, beta=12.0, *, {OPTIONS}",
-        tracked("ms_support.named_window(('kaiser', {beta}), {window_length}, {periodic}, dtype={dtype?})"),
+        tracked(f"ms_support.signal_window({_KAISER}, {{window_length}}, {{periodic}}, dtype={{dtype?}})"),
         samples=("torch.kaiser_window(8)", "torch.kaiser_window(7, False, 5.0)"),
     ),
     function("fill", "value", "ms_support.masked_fill({input}, ms.Tensor(True), {value})", "ints(3, 2); 5"),

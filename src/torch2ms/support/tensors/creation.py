@@ -200,10 +200,3 @@ def logspace(start: Any, end: Any, steps: Any, base: float = 10.0, *, dtype: Any
 def signal_window(shape: Any, length: int, periodic: bool = True, dtype: Any = None) -> ms.Tensor:
     """The window that a NumPy function such as `np.hanning` gives. A periodic one lacks the repeated last point."""
     return ms.Tensor(shape(length + (periodic and length > 1))[:length], dtype or ms.float32)
-
-
-def named_window(window: tuple, length: int, periodic: bool, dtype: Any = None) -> ms.Tensor:
-    """A window that NumPy lacks, by SciPy's name and parameters: `("kaiser", 12.0)`."""
-    from scipy import signal  # MindSpore requires it
-
-    return ms.Tensor(signal.get_window(window, length, periodic) if length else np.ones(0), dtype or ms.float32)

@@ -207,7 +207,12 @@ def nansum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: A
 
 
 def nanmean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
-    return nansum(input, dim, keepdim, dtype=dtype) / reduce_sum(~input.isnan(), dim, keepdim)
+    """As in PyTorch, a row of nothing but NaN has a gradient of NaN."""
+    input = cast(input, dtype)
+    counts = reduce_sum(~input.isnan(), dim, True)
+    totals = reduce_sum(_widened(input).masked_fill(input.isnan() & (counts > 0), 0), dim, keepdim)
+    divisors = counts.astype(totals.dtype).masked_fill(counts == 0, math.nan)
+    return cast(totals / divisors.reshape(totals.shape), input.dtype)
 
 
 def _accumulated(input: ms.Tensor, dtype: Any) -> ms.Tensor:
