@@ -156,7 +156,7 @@ def counts_with_numpy(program: Program) -> bool:
 def keeps_a_state_dict(program: Program) -> bool:
     """The result of `state_dict()`, or a view of a parameter, may outlive the statement that asks for it."""
     for module in program.modules.values():
-        for node in (node.value for node in ast.walk(module.tree) if type(node) is ast.Assign):
+        for node in (node.value for node in module.assignments):
             value = module.value(node)
             is_view = (value.item or value).has(Trait.VIEW)
             if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in ast.walk(node)):
@@ -206,7 +206,7 @@ def _model_holders(program: Program) -> frozenset[str]:
             holders.add(_root(call.func.value))
         else:
             holders.add(call.func.attr)
-    copies = [node for module in program.modules.values() for node in ast.walk(module.tree) if type(node) is ast.Assign]
+    copies = [node for module in program.modules.values() for node in module.assignments]
     taken = (node for node in copies if isinstance(node.value, ast.Subscript) and _root(node.targets[0]) in holders)
     return frozenset(holders | {_root(node.value) for node in taken})
 

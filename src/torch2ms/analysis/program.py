@@ -148,6 +148,8 @@ class ModuleInfo:
         self.callees: dict[ast.Call, tuple[Scope, int]] = {}
         #: The expressions that an item is assigned to, or that stand left of `+=` and the like.
         self.written: set[ast.expr] = set()
+        #: The plain assignments.
+        self.assignments: set[ast.Assign] = set()
         #: What each name of an import statement binds.
         self.imports: dict[ast.alias, Value] = {}
         #: Every name that is bound anywhere in the file, but by an import of PyTorch.

@@ -68,6 +68,7 @@ def _assigned(frame: Frame, node: ast.expr) -> Value:
 
 def _assign(frame: Frame, node: ast.Assign) -> None:
     value = _assigned(frame, node.value)
+    frame.module.assignments.add(node)
     if (alias := package_alias(frame.catalogue, node, frame.values)) is not None:
         frame.rebind(alias, frame.values[node.value])
         return

@@ -18,6 +18,8 @@ PLAIN_IMPORT = "import ms_support"
 _HOLDER = "_port"
 _NOT_SHIPPED = {"tests", "test", "testing", "examples", "docs", "scripts", "tools", "benchmarks", "demo", "configs"}
 _NEVER_LOCAL = sys.stdlib_module_names | {"torch", "torchvision", "numpy"}
+#: With these a file may import any other of its package or, if it is in none, of the project.
+_IMPORT_ANYTHING = {RELATIVE, "importlib", "runpy"}
 _TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|conftest)\.py")
 
 _POINTER = '''"""Lets programs started in this folder import the port's one ms_support package."""
@@ -114,12 +116,23 @@ class Layout:
     def importers_of(self, names: set[str]) -> set[str]:
         """These files, and all that may import them, directly or not."""
         reached, fresh = set(names), set(names)
+        concerned = {self._top_package(name) for name in names}
         while fresh:
             words = {word for name in fresh for word in name.removesuffix(".py").split("/")}
-            words |= {RELATIVE, "importlib", "runpy"}
-            fresh = {name for name, imports in self.imports.items() if name not in reached and imports & words}
+            fresh = {
+                name
+                for name, imports in self.imports.items()
+                if name not in reached
+                and (imports & words or (imports & _IMPORT_ANYTHING and self._top_package(name) in {"", *concerned}))
+            }
+            concerned.update(map(self._top_package, fresh))
             reached |= fresh
         return reached
+
+    def _top_package(self, name: str) -> str:
+        """The folder of the outermost package around a file; empty if it is in none."""
+        above = self._above_packages(_folder(name))
+        return "" if above == _folder(name) else above + name[len(above) :].partition("/")[0]
 
     def _above_packages(self, folder: str) -> str:
         """Where `python -m` is started for a script of this folder."""
