@@ -111,6 +111,10 @@ def test_booleans_and_integers():
     agree("F.pad(mask(2, 3, 4), (1, 2), 'circular'), F.unfold(mask(1, 2, 4, 4), 2), F.softsign(ints(4, 3))")
 
 
+def test_constant_padding_of_booleans_and_of_nothing():
+    agree("F.pad(mask(2, 3), (1, 2), value=1.0), F.pad(x(0, 3), (1, 1, 1, 1), value=2.0).sum().backward()")
+
+
 def test_the_mean_loss_of_no_samples_is_nan():
     agree("a = x(0, 3).detach()\nnn.L1Loss()(a, a), nn.MSELoss()(a, a), F.l1_loss(a, a), F.mse_loss(a, a)")
 

@@ -43,8 +43,13 @@ def _of_booleans(count: int, native: Callable, *args: Any, **kwargs: Any) -> Any
     return (found[0].bool(), *found[1:]) if isinstance(found, tuple) else found.bool()
 
 
+def _padded(native: Any, *args: Any) -> ms.Tensor:
+    return native(*args) if native.args[0].mode == "constant" else _of_booleans(1, native, *args)
+
+
 def mend_booleans() -> None:
-    _patch_all("max min ReduceMax ReduceMin Sort Sign PadV3 MirrorPad", _of_booleans, 1)
+    _patch_all("max min ReduceMax ReduceMin Sort Sign MirrorPad", _of_booleans, 1)
+    _patch_all("PadV3", _padded)
     _patch_all("minimum Minimum Add", _of_booleans, 2)
 
 

@@ -10,7 +10,9 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
+from ..internals import _has_history
 from ..memory import _store
+from ..tensors.reductions import _with_history
 from .kernels import _holds_floats, _patch_all
 
 
@@ -56,7 +58,10 @@ def _no_rows(native: Callable, input: ms.Tensor, *given: Any) -> Any:
 
     def emptied(like: ms.Tensor) -> ms.Tensor:
         shape = tuple(length - (not had) for length, had in zip(like.shape, input.shape))
-        return ops.full(shape, given[-1], dtype=like.dtype) if all(shape) else input.astype(like.dtype).reshape(shape)
+        if all(shape):
+            full = ops.full(shape, given[-1], dtype=like.dtype)
+            return _with_history(full) if _has_history(input) else full
+        return input.astype(like.dtype).reshape(shape)
 
     found = native(ops.ones([length or 1 for length in input.shape], input.dtype), *given)
     return tuple(map(emptied, found)) if isinstance(found, tuple) else emptied(found)
