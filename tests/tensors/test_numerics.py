@@ -48,6 +48,11 @@ def test_integers_do_not_pass_through_floats(large, result):
     agree(f"t, n = torch.arange(3), {large}\n{result}")
 
 
+@pytest.mark.parametrize("call", ["pow(torch.tensor([3]), 39)", "operator.mod(torch.tensor([2**60 + 1]), 7)"])
+def test_an_operator_that_is_called_as_a_function(call):
+    agree(f"import operator\n{call}")
+
+
 def test_ranges_end_where_they_do_in_pytorch():
     agree(
         "[torch.linspace(0, 1, n)[-1] == 1 for n in (7, 42, 50)], torch.linspace(0, 999, 50).long(), "
@@ -66,6 +71,7 @@ def test_ranges_end_where_they_do_in_pytorch():
         "t.topk(2), t.topk(2, largest=False), t.topk(1, 0)[0]",
         "t.sort(), t.sort(descending=True), t.argsort(), t.kthvalue(2), t.detach().median(), t.cummax(1)",
         "t = t.detach()\nt.softmax(1), t.log_softmax(1), t.logsumexp(1), t.renorm(math.inf, 0, 0.5)",
+        "torch.zeros(2, 3).scatter_reduce(0, ints(2, 2, 3), t.detach(), 'amax')",
         "t.nanmean(0), (t * torch.tensor([[math.nan], [1]])).nanmean(1), t.nansum(1)",
         "a = t.detach()[:, :2]\na.inverse(), a.det(), a.logdet()",
     ],

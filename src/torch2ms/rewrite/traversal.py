@@ -116,6 +116,7 @@ class Traversal:
         elif function:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)
+            operators.meet_function(context, node, function)
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             operators.rewrite_format_call(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:

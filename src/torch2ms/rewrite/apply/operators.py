@@ -61,6 +61,14 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     context.replace(node, context.make(template, left=node.left, right=node.right))
 
 
+def meet_function(context: Context, node: ast.Call, function: str) -> None:
+    """`pow(a, b)` and `operator.mul(a, b)` are operators too."""
+    module, _, name = function.partition(".")
+    if len(node.args) == 2 and (module == "operator" or function == "builtins.pow"):
+        for operator in (operator for operator, method in _METHODS.items() if method == name.strip("_")):
+            _meet_quirks(context, node, operator(), *node.args)
+
+
 def rewrite_inversion(context: Context, node: ast.UnaryOp) -> None:
     _meet_quirks(context, node, node.op, node.operand)
 

@@ -154,6 +154,8 @@ def scatter_reduce(
         "amin": ops.unsorted_segment_min,
     }
     result = by_segment[reduce](values, places, input.size)
+    if reduce in ("amax", "amin") and not is_integral(input.dtype):  # the kernels pass over NaN
+        result = result.masked_fill(ops.unsorted_segment_sum(values.isnan().int(), places, input.size) > 0, np.nan)
     counts = ms.Tensor(np.bincount(places.asnumpy(), minlength=input.size))
     if reduce == "mean":
         divisors = counts.clamp(min=1).astype(input.dtype)
