@@ -90,6 +90,19 @@ def assert_same_results(source, tmp_path, monkeypatch):
         np.testing.assert_allclose(have, want, rtol=1e-4, atol=1e-5)
 
 
+def test_compiled_code_gets_forms_where_eager_code_has_mends(tmp_path, monkeypatch):
+    line = (
+        "x = self.blocks(x) * 3; "
+        "x = x - x.long() + x.to(torch.int32) * torch.arange(3).exp() + torch.fft.fft(x).abs() / 9"
+    )
+    results = "results = [model(data)]\nresults[0].sum().backward()\n"
+    results += "results = [value.detach().numpy() for value in results + [p.grad for p in model.parameters()]]"
+    assert "@ms_support.jit" in port(MODEL.replace("LINE", line) + results).text
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "TM352")
+        assert_same_results(MODEL.replace("LINE", line) + results, tmp_path, monkeypatch)
+
+
 def test_the_outermost_model_is_compiled_and_del_goes():
     text = port(MODEL.replace("LINE", "pass")).text
     assert text.count("@ms_support.jit") == 1 and "del x" not in text

@@ -56,6 +56,8 @@ class Call:
     parent: ast.AST | None = None
     #: The function or module that the call is in.
     scope: Scope | None = None
+    #: The call is in code that `--jit` compiles, which no mend reaches.
+    is_compiled: bool = False
 
     def __getitem__(self, name: str) -> Argument:
         return self.arguments[name]

@@ -34,7 +34,7 @@ def receiver_of(node: ast.Call) -> ast.expr:
 def bind_call(context: Context, node: ast.Call, rule: Rule, is_method: bool) -> Call:
     args = [receiver_of(node), *node.args] if is_method else node.args
     arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, context.module.value)
-    return Call(rule, arguments, context.program, node, context.parent, context.scope)
+    return Call(rule, arguments, context.program, node, context.parent, context.scope, node in context.compiled)
 
 
 def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subject: Text | None = None) -> Text:

@@ -22,10 +22,11 @@ _BY_CLASS = {fields[2]: name for name, fields in DTYPES.items() if fields[2]}
 
 
 def _cast_to(call: Call, dtype: str) -> str:
-    name = DTYPES[dtype][1]
+    _, name, _, traits = DTYPES[dtype]
+    source = "ops.stop_gradient({input})" if call.is_compiled and traits & WHOLE else "{input}"
     if name in ("char", "cfloat", "cdouble"):
-        return f"{{input}}.to({native_dtype(dtype)})"
-    return SAME if call.rule.name == name and is_written_as(call) else f"{{input}}.{name}()"
+        return f"{source}.to({native_dtype(dtype)})"
+    return SAME if source == "{input}" and call.rule.name == name and is_written_as(call) else f"{source}.{name}()"
 
 
 def _cast_result(call: Call, traits: int) -> Value:
@@ -71,6 +72,8 @@ def _to(call: Call) -> str:
         name == "dtype" or is_dtype(target) or target.value.acts_as_tensor
     ):
         return RUNTIME
+    if call.is_compiled and dtype_traits(target) & WHOLE:
+        return f"ops.stop_gradient({{input}}).to({{{name}}})"
     is_alone = isinstance(call.node, ast.Call) and len(call.node.args) + len(call.node.keywords) == 1
     return SAME if is_alone and name != "other" else f"{{input}}.to({{{name}}})"
 
@@ -88,7 +91,7 @@ def _type(call: Call) -> str:
     if isinstance(name, str) and (known := _BY_CLASS.get(name.rpartition(".")[2])):
         call.consume("dtype")
         return _cast_to(call, known)
-    if not is_dtype(dtype):
+    if not is_dtype(dtype) or (call.is_compiled and dtype_traits(dtype) & WHOLE):
         return RUNTIME
     return SAME if is_written_as(call, "dtype") else "{input}.type({dtype})"
 

@@ -49,6 +49,8 @@ def _applied(name: str) -> Callable[[Call], str]:
     """MindSpore's function or method of this name."""
 
     def form(call: Call) -> str:
+        if call.is_compiled and name in _OF_FLOATS and call["input"].has(WHOLE):
+            return f"ops.{name}(ms_support.as_float({{input}}))"
         if call.rule.api.startswith("Tensor."):
             return SAME if is_written_as(call) else f"{{input}}.{name}()"
         return f"{{input}}.{name}()" if name in _QUOTIENTS else f"ops.{name}({{input}})"
@@ -65,6 +67,12 @@ def _of_floats(name: str) -> list[Rule]:
 
 def _plain(name: str, *samples: str, returns: Any = like_input, aliases: str = "") -> list[Rule]:
     return both(name, "", _applied(name), *samples, returns=returns, aliases=aliases)
+
+
+def _is_compiled_and_complex(call: Call) -> bool:
+    input, sources = call["input"], ("torch.fft", "torch.stft", "torch.complex", "torch.view_as_complex", "torch.polar")
+    may_be_complex = input.has(Trait.COMPLEX) or (input.may_be(Kind.UNKNOWN) and any(map(call.program.uses, sources)))
+    return call.is_compiled and may_be_complex
 
 
 def _softmax(call: Call) -> str:
@@ -122,12 +130,13 @@ RULES = [
     *both(
         "abs",
         "",
-        _applied("abs"),
+        unless(_is_compiled_and_complex, _applied("abs")),
         _EDGES,
         "(ints(5, 4) - 2)",
         "torch.fft.rfft(x(2, 4))",
         "opaque(torch.fft.rfft(x(4)))",
         aliases="absolute",
+        runtime="absolute",
         returns=_real,
     ),
     *_plain("floor", _EDGES, "ints(5, 3)"),

@@ -49,7 +49,7 @@ def axis_text(call: Call, dim: str = "dim", keepdim: str = "keepdim") -> str:
 
 def _sum_like(name: str, dim: str, keepdim: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
-        if name == "prod" and call["dtype"].given:
+        if (call.is_compiled and call["input"].has(Trait.EMPTY)) or (name == "prod" and call["dtype"].given):
             return RUNTIME
         if call.rule.api.startswith("torch.") and (name == "sum" or not call["dtype"].given):
             return f"ops.{name}({{input}}, {axis_text(call, dim, keepdim)}{', dtype={dtype?}' * (name == 'sum')})"
