@@ -55,6 +55,22 @@ def test_files_of_the_first_format_versions_still_serve(forked):
     assert result.verdict == "equal", (result.first, result.failure)
 
 
+def test_a_recording_of_version_2_still_serves(forked):
+    result = job.verify(FORMATS / "verify-recording-2.zip", PROGRAMS / "reader/port")
+    assert result.verdict == "equal", (result.first, result.failure)
+    assert result.compared["printed"] and result.compared["saved"]
+
+
+def test_a_recording_with_malformed_results_is_refused(tmp_path):
+    with zipfile.ZipFile(FORMATS / "verify-recording-2.zip") as archive:
+        index = json.loads(archive.read("recording.json"))
+    index["outputs"]["messages"][0]["text"] = None
+    with zipfile.ZipFile(tmp_path / "run", "w") as archive:
+        archive.writestr("recording.json", json.dumps(index))
+    with pytest.raises(Torch2msError, match="run: .*damaged in its `outputs`"):
+        Recording(tmp_path / "run")
+
+
 def test_a_recording_stays_under_its_cap(forked, tmp_path):
     (tmp_path / "train.py").write_text(
         "import sys, torch\nnet = torch.nn.Linear(200, 200)\noptimizer = torch.optim.SGD(net.parameters(), 0.1)\n"

@@ -106,7 +106,7 @@ class Outputs:
         run = (where["moment"], call and (call.number, call.count))
         last, last_run = self._last.get(stream, ({"text": "\n"}, None))
         if last["text"].endswith(("\n", "\r")) and run != last_run:
-            self.messages.append(last := {**where, "text": ""})
+            self.messages.append(last := {**where, "text": "", "is_stock": caller.startswith("mindspore.")})
         if len(last["text"]) < _LONGEST_MESSAGE:
             last["text"] += text[:_LONGEST_MESSAGE]
             self._length += len(text[:_LONGEST_MESSAGE])

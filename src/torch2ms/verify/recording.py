@@ -45,8 +45,16 @@ _OUTLINE: dict[str, Any] = {
 _OUTLINE_2: dict[str, Any] = {
     "steps": [{"followed": bool, "events": [list]}],
     "run": {"precision": str, "lost": [int], "initialisers": list},
-    "outputs": (dict, type(None)),
-    "stability": (dict, type(None)),
+}
+_WHERE = {"path": str, "line": int, "moment": int, "step": int}
+_OUTPUTS = {
+    "messages": [{**_WHERE, "text": str}],
+    "files": [{**_WHERE, "name": str, "entries": [{"name": str, "weights": [int], "is_picture": bool}]}],
+}
+#: What a recording of version 2 may lack.
+_OPTIONAL: dict[str, Any] = {
+    "outputs": _OUTPUTS,
+    "stability": {"moved": {str: list}, "forks": [int], "outputs": [_OUTPUTS]},
 }
 #: What `zipfile`, `json` and NumPy raise for damaged input. A seek to before the file's start is an OSError.
 _DAMAGE = (
@@ -160,10 +168,13 @@ class Recording:
         self._require(index, _OUTLINE)
         if index["version"] == 1:
             _upgrade(index)
-        self._require({**index, "stability": stability}, _OUTLINE_2)
+        index["stability"] = stability
+        self._require(
+            index, _OUTLINE_2 | {name: part for name, part in _OPTIONAL.items() if index.get(name) is not None}
+        )
         self.version: int = index["version"]
         self.index: Record = {name: index[name] for name in _OUTLINE}
-        self.outputs: Record | None = index["outputs"]
+        self.outputs: Record | None = index.get("outputs")
         self.stability: Record | None = stability
         self.layers: list[Record] = index["layers"]
         self.tensors: list[Record] = index["tensors"]

@@ -99,7 +99,7 @@ class Printed:
                     continue
                 if side:
                     self._results.unchecked.append(alike[-1].record)
-                else:
+                elif any(each.words or not all(number.is_timed for number in each.numbers) for each in alike):
                     self._results.uncompared[
                         f"what the original prints at {_text(alike[0])}: no output of the port was paired with it"
                     ] = None
@@ -145,6 +145,8 @@ class Printed:
         """Lines that are printed at other intervals may be means over other steps."""
         if not self._trust.is_judged(theirs.moment):
             return "the port was on its own weights by then"
+        if ours.record["is_stock"]:
+            return "the port's line is from a callback of MindSpore's, which may tell another quantity"
         if self._batch_counts is not None:
             is_repeated = sum(each.place == theirs.place for each in self._by_moment[0][theirs.moment]) > 1
             is_listed = len(ours.numbers) != len(theirs.numbers) and len(theirs.numbers) in self._batch_counts - {1}
