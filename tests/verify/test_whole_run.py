@@ -6,6 +6,14 @@ from torch2ms.report.files import write_report
 from torch2ms.report.verification import print_verification
 
 
+def assert_located(result, line, code, name):
+    assert result.verdict == "differs", (result.failure, result.uncompared)
+    first = result.first
+    assert (first.code, first.name) == (code, name), first
+    shown = [number for lines in (first.port, *first.related) for number in range(lines.line, lines.end + 1)]
+    assert line in shown and len(shown) <= 5, (line, first)
+
+
 def test_equal_says_what_it_covered(verify_port, capsys, tmp_path):
     result, _ = verify_port("reader")
     assert result.verdict == "equal", (result.first, result.failure)
@@ -64,11 +72,29 @@ FAULTS = {
 def test_a_fault_anywhere_in_the_run_is_among_five_lines(verify_port, fault):
     old, new, code, name = FAULTS[fault]
     result, line = verify_port("reader", old, new)
-    assert result.verdict == "differs", (result.failure, result.uncompared)
-    first = result.first
-    assert (first.code, first.name) == (code, name), first
-    shown = [number for lines in (first.port, *first.related) for number in range(lines.line, lines.end + 1)]
-    assert line in shown and len(shown) <= 5, (line, first)
+    assert_located(result, line, code, name)
+
+
+def test_boxes_in_another_layout_are_equal_and_a_number_that_only_the_original_prints_is_listed(verify_port):
+    result, _ = verify_port("detector")
+    assert result.verdict == "equal", (result.first, result.failure)
+    assert result.compared["printed"] >= 3 * 2 + 6 * 6 and result.compared["saved"] == 6
+    assert result.coverage.share == 1 and [item[:10] for item in result.uncompared] == ["train loss"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("20 * np.exp", "16 * np.exp", "a result"),
+        ("[:3]", "[:2]", "a result"),
+        ("x1, y1, x2, y2 =", "y1, x1, y2, x2 =", "a result"),
+        ('"cat", "dog"', '"dog", "cat"', "the text"),
+        ("found[wanted == k] == k", "wanted[found == k] == k", "mean recall"),
+        ("l1 < lowest", "l1 > lowest", "best.pt"),
+    ],
+)
+def test_a_fault_in_decoding_is_found_without_a_namesake_in_the_original(verify_port, old, new, name):
+    assert_located(*verify_port("detector", old, new), "TM406", name)
 
 
 def test_gradients_in_another_order_than_the_optimizers_are_named_as_that(verify_port):

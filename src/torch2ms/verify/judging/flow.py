@@ -133,9 +133,10 @@ class Flow:
         is_confirmed = is_distinctive and sketch.identity(value) in self._confirmed
         if is_confirmed or any(other is not None and sketch.agree(other, value, self._allowed) for other in others):
             return State.UNKNOWN if event.is_partial and not event.is_start else State.AGREES
-        is_text = isinstance(value, str) and not isinstance(getattr(statement.node, "value", None), ast.Constant)
-        is_setting = is_text and event.step == 0 and statement.function in (MODULE, "main")
-        if theirs is not None and isinstance(theirs, str) == isinstance(value, str) and not is_setting:
+        is_computed_text = isinstance(value, str) and bool(statement.reads)
+        is_setting = is_computed_text and event.step == 0 and statement.function in (MODULE, "main")
+        is_paired = counterpart is not None and (is_distinctive or shared_names(counterpart, statement) >= 0.4)
+        if is_paired and theirs is not None and isinstance(theirs, str) == isinstance(value, str) and not is_setting:
             return State.DIFFERS if is_distinctive or not is_prefetched else State.UNKNOWN
         is_trivial = value in ("", -1, 0, 1) or (is_prefetched and not is_distinctive)
         if is_setting or is_trivial or not self.their_runs(event.step):

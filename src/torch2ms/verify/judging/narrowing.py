@@ -18,6 +18,7 @@ from .. import sketch
 from ..recording import Record, Recording
 from ..statements import Statement
 from ..tracer import Event
+from .alignment import shared_names
 from .contrast import computing_calls, contrast, name_of
 from .flow import Flow, Node, State
 from .sides import parts_of
@@ -189,7 +190,7 @@ class Narrowing:
         calls = (
             {name_of(call) for call in computing_calls(statement)} - self._functions - {"enumerate", "zip", "append"}
         )
-        is_constant = isinstance(getattr(statement.node, "value", None), ast.Constant)
+        is_constant = bool(statement.binds) and not statement.reads
         is_slicing = any(isinstance(node, ast.Subscript) for node in statement.walk())
         return bool(calls or parts.operators or is_slicing or is_constant)
 
@@ -237,6 +238,8 @@ class Narrowing:
             their_runs = self.flow.their_runs(step)
             for ours, theirs in self.alignment.theirs.items() if their_runs else ():
                 if ours.guard is None or theirs.guard is None or ours.guard not in self._ran:
+                    continue
+                if shared_names(theirs, ours) < 0.6:  # a port made by hand may do another amount of work in it
                     continue
                 runs = [event for event in self.flow.runs.get(ours, ()) if event.step == step and not event.is_start]
                 guards = [event for event in self.flow.runs.get(ours.guard, ()) if event.step == step]

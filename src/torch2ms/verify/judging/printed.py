@@ -9,57 +9,34 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Hashable
 
 from ..recording import Record
 from ..stability import MARGIN
 from .flow import Flow
 from .reading import Message, Number, Reader, fixed_words
 from .results import Results, Trust
+from .series import (
+    MOST,
+    Rivals,
+    Series,
+    bare,
+    find_swapped,
+    grouped,
+    is_named_alike,
+    is_part,
+    may_be,
+    may_be_one,
+    series_of,
+    unlikeness,
+    with_fractions,
+)
 from .sides import Side, parts_of
 
-_T = TypeVar("_T")
-_Key = TypeVar("_Key", bound=Hashable)
-#: This many numbers with no word between them are a list.
-_LIST = 3
-#: Loose matching looks at no more series of one moment, or numbers of one series.
-_MOST = 300
+#: Whether two series are of one kind is judged by this many numbers.
+_MOST_KIN = 100
 #: A shaken run's clock is a thousand times as fast. A number that changes by this factor is taken to follow it.
 _TIMED = 100
-
-
-@dataclass(eq=False)
-class Series:
-    """What one statement prints at one place of its text, in one moment."""
-
-    messages: list[Message]
-    numbers: list[Number]
-    owners: list[Message]
-
-
-def _grouped(things: Iterable[_T], key: Callable[[_T], _Key]) -> dict[_Key, list[_T]]:
-    groups = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return groups
-
-
-def _fields(message: Message) -> list[list[Number]]:
-    runs: list[list[Number]] = []
-    for number in message.numbers:
-        runs[-1].append(number) if runs and number.goes_on else runs.append([number])
-    return [part for run in runs for part in ([run] if len(run) >= _LIST else [[number] for number in run])]
-
-
-def _series(messages: list[Message]) -> list[Series]:
-    found = []
-    for group in _grouped(messages, lambda message: (message.place, len(_fields(message)))).values():
-        for column in zip(*map(_fields, group)):
-            owners = [message for message, part in zip(group, column) for _ in part]
-            found.append(Series(group, [number for part in column for number in part], owners))
-    return found[:_MOST]
 
 
 class Printed:
@@ -70,6 +47,8 @@ class Printed:
         #: The statements whose output has been paired with the other side's, and the pairs that have agreed.
         self._paired: set[tuple[int, Hashable]] = set()
         self._agreed: set[Hashable] = set()
+        #: By statement of the original, the names of its numbers that nothing stands for.
+        self._loose_ends: dict[Hashable, dict[str, None]] = defaultdict(dict)
         self._allowed = 0.0
 
     def compare(self, theirs: list[Record], ours: list[Record], shaken: list[list[Record]]) -> None:
@@ -82,20 +61,25 @@ class Printed:
             [each for each in side if each.moment <= self._trust.last and (each.numbers or each.words)]
             for side in messages
         ]
-        self._by_moment = [_grouped(side, lambda message: message.moment) for side in kept]
+        self._by_moment = [grouped(side, lambda message: message.moment) for side in kept]
         self._moments = [
-            {place: {each.moment for each in group} for place, group in _grouped(side, lambda m: m.place).items()}
+            {place: {each.moment for each in group} for place, group in grouped(side, lambda m: m.place).items()}
             for side in kept
         ]
-        self._all = [_grouped(side, lambda message: message.moment) for side in messages]
+        self._all = [grouped(side, lambda message: message.moment) for side in messages]
         for moment in sorted(self._by_moment[0]):
             if moment >= 0:
                 self._allowed = self._trust.allowed("printed", moment)
                 self._compare_loosely(moment, *self._compare_alike(moment))
                 self._compare_words(moment)
         for side, group in enumerate(kept):
-            for place, alike in _grouped((each for each in group if each.moment >= 0), lambda m: m.place).items():
+            for place, alike in grouped((each for each in group if each.moment >= 0), lambda m: m.place).items():
                 if (side, place) in self._paired:
+                    if names := [] if side else list(self._loose_ends[place])[:3]:
+                        what = f"{', '.join(names)}, as the original prints at {_text(alike[0])}"
+                        self._results.uncompared[f"{what}: no number of the port was paired with it"] = None
+                    continue
+                if not any(each.words for each in alike) and all(series.is_counting for series in series_of(alike)):
                     continue
                 if side:
                     self._results.unchecked.append(alike[-1].record)
@@ -122,6 +106,9 @@ class Printed:
             ):
                 return True
         return math.isnan(theirs.value) and math.isnan(ours.value)
+
+    def _is_agreed_by(self, ours: Number, theirs: Number) -> bool:
+        return self._agree(theirs, ours)
 
     def _pair(self, theirs: Message, ours: Message, count: int = 0) -> None:
         self._paired.update([(0, theirs.place), (1, ours.place)])
@@ -169,22 +156,27 @@ class Printed:
         self._differ(
             theirs,
             ours,
-            " ".join(first.label) or "a result",
+            theirs.name_of(first),
             message,
             error,
             self._agree(first, second, with_noise=True),
         )
+
+    def _differ_in_count(self, theirs: Message, ours: Message, their_count: int, our_count: int) -> None:
+        if self._trust.is_complete(theirs.moment):
+            message = f"is printed with {our_count} numbers by the port, and with {their_count} by the original"
+            self._differ(theirs, ours, " ".join(theirs.template[-2:]) or "a result", message, math.inf, False)
 
     def _is_next_door(self, message: Message, number: Number) -> bool:
         """One program may print before the update, and the other after it."""
         moments = self._moments[0][message.place]
         near = [other for step in (-1, 1) for other in self._by_moment[1].get(message.moment + step, ())]
         shifted = [other for other in near if self._moments[1][other.place] != moments]
-        return any(self._agree(number, ours) for other in shifted for ours in other.numbers[:_MOST])
+        return any(self._agree(number, ours) for other in shifted for ours in other.numbers[:MOST])
 
     def _compare_alike(self, moment: int) -> tuple[list[Message], list[Message]]:
         """Compare the lines that have one wording. Gives the rest."""
-        groups = [_grouped(side.get(moment, ()), lambda message: message.template) for side in self._all]
+        groups = [grouped(side.get(moment, ()), lambda message: message.template) for side in self._all]
         for template in [template for template in groups[0] if template in groups[1]]:
             theirs, ours = groups[0][template], groups[1][template]
             first, second = (
@@ -199,9 +191,9 @@ class Printed:
                     else:
                         self._differ_in(their_message, our_message, number, other)
             elif template and (is_same_form or is_listed) and self._trust.is_complete(moment):
-                message = f"is printed with {len(second)} numbers by the port, and with {len(first)} by the original"
-                is_unsteady = any(each.is_unsteady for each in theirs)
-                self._differ(theirs[0], ours[0], " ".join(template[-2:]), message, math.inf, is_unsteady)
+                self._differ_in_count(
+                    next((m for m in theirs if m.is_unsteady), theirs[0]), ours[0], len(first), len(second)
+                )
             else:
                 continue
             del groups[0][template], groups[1][template]
@@ -209,45 +201,86 @@ class Printed:
         return tuple([each for each in side.get(moment, ()) if id(each) in ids] for side, ids in zip(self._all, rest))  # type: ignore[return-value]
 
     def _compare_loosely(self, moment: int, their_messages: list[Message], our_messages: list[Message]) -> None:
-        theirs, ours = _series(their_messages), _series(our_messages)
-        everything = [_series(side.get(moment, [])) for side in self._all]
+        theirs, ours = series_of(their_messages), series_of(our_messages)
+        everything = [series_of(side.get(moment, [])) for side in self._all]
         spare = [series for series in ours if not any(self._is_same(other, series) for other in everything[0])]
+        pairs: list[Rivals] = []
         for series in theirs:
             alike = sorted(everything[1], key=lambda other: other.numbers[0].label != series.numbers[0].label)
             if same := next((other for other in alike if self._is_same(series, other)), None):
-                if swapped := _swapped(series, same, theirs, ours):
+                if swapped := find_swapped(series, same, theirs, ours):
                     self._differ_in(series.owners[0], swapped.owners[0], series.numbers[0], swapped.numbers[0])
                 else:
                     self._pair(series.owners[0], same.owners[0], len(series.numbers))
-                continue
-            rivals = [
-                other for other in spare if len(other.numbers) == len(series.numbers) > 1 and _may_be_one(series, other)
-            ]
-            missing = list(range(len(series.numbers))) if rivals else self._missing(series, moment)
-            if not missing:
-                continue
-            rivals = rivals or [other for other in spare if self._stands_for(series, missing[0], other, everything[0])]
-            for other in sorted(rivals, key=lambda other: not _is_named_alike(series, other))[:1]:
-                is_parallel = len(other.numbers) == len(series.numbers)
-                at = next(n for n in missing if not (is_parallel and self._agree(series.numbers[n], other.numbers[n])))
-                ours_at = at if is_parallel else self._first_spare(other, everything[0]) or 0
-                self._differ_in(series.owners[at], other.owners[ours_at], series.numbers[at], other.numbers[ours_at])
+            else:
+                pairs += self._rivals(series, spare, everything, moment)
+        taken: set[Series] = set()
+        for series, at, other, ours_at in sorted(pairs, key=lambda pair: unlikeness(*pair)):
+            if taken.isdisjoint((series, other)):
+                taken.update((series, other))
+                first, second = series.numbers[at], other.numbers[ours_at]
+                if not self._agree(first, second):
+                    self._differ_in(series.owners[at], other.owners[ours_at], first, second)
+                else:
+                    self._differ_in_count(series.owners[0], other.owners[0], len(series.numbers), len(other.numbers))
+
+    def _rivals(self, series: Series, spare: list[Series], everything: list[list[Series]], moment: int) -> list[Rivals]:
+        """The port's series that may stand in this one's place, each with the places of two numbers that show it."""
+        alike = [other for other in spare if may_be_one(series, other) and other.is_whole == series.is_whole]
+        parallel = [
+            other
+            for other in alike
+            if len(other.numbers) == len(series.numbers) > 1
+            if is_named_alike(series, other) or not (series.is_counting or other.is_counting)
+            if not (is_part(other, everything[0], self._is_agreed_by) or is_part(series, everything[1], self._agree))
+        ]
+        if parallel:
+            return [self._first_unlike(series, other) for other in parallel]
+        missing = self._missing(series, moment)
+        for other in alike:
+            if self._is_kin(series, other) and (missing or self._first_spare(other, everything[0]) is not None):
+                return [self._first_unlike(series, other)]
+        rivals = [other for other in spare if missing and self._stands_for(series, missing[0], other, everything[0])]
+        if (missing and not rivals and not series.is_counting) or len(series.numbers) > MOST:
+            self._leave_out(series, missing[0] if missing else MOST, spare)
+        return [(series, missing[0], other, self._first_spare(other, everything[0]) or 0) for other in rivals]
+
+    def _leave_out(self, series: Series, at: int, spare: list[Series]) -> None:
+        """Any series of the port's that is spare may be meant for this one, so it is not covered either."""
+        if not (number := series.numbers[at]).is_timed:
+            self._loose_ends[series.owners[at].place][series.owners[at].name_of(number)] = None
+            alike = [other for other in spare if may_be_one(series, other) and other.is_whole == series.is_whole]
+            self._results.unchecked += [other.owners[-1].record for other in alike[:8]]
+
+    def _first_unlike(self, theirs: Series, ours: Series) -> Rivals:
+        pairs = enumerate(zip(theirs.numbers, ours.numbers))
+        at = next((at for at, pair in pairs if not self._agree(*pair)), 0)
+        return theirs, at, ours, at
+
+    def _is_kin(self, theirs: Series, ours: Series) -> bool:
+        """Two lists of results, such as boxes, that have much in common. Losses are also printed to show progress."""
+        is_one_list = len(theirs.messages) == len(ours.messages) == 1 and min(theirs.width, ours.width) > 1
+        if not (theirs.width == ours.width or is_one_list) or theirs.numbers[0].quantity == "loss":
+            return False
+        first, second = ([each for each in side.numbers if each.is_telling][:_MOST_KIN] for side in (theirs, ours))
+        shared = sum(any(self._agree(number, other) for other in second) for number in first)
+        return min(shared, len(second)) >= max(2, min(len(first), len(second)) / 2)
 
     def _is_same(self, theirs: Series, ours: Series) -> bool:
-        is_possible = len(theirs.numbers) == len(ours.numbers) and _may_be_one(theirs, ours)
+        is_possible = len(theirs.numbers) == len(ours.numbers) and may_be_one(theirs, ours)
         return is_possible and all(map(self._agree, theirs.numbers, ours.numbers))
 
     def _missing(self, series: Series, moment: int) -> list[int]:
         """The numbers of a series that the port prints in no form: in another grouping, as a fraction, or later."""
         near = [
-            (message, number) for message in self._by_moment[1].get(moment, ()) for number in _with_fractions(message)
+            (message, number) for message in self._by_moment[1].get(moment, ()) for number in with_fractions(message)
         ]
         later = (message for step, group in self._by_moment[1].items() if step > moment for message in group)
-        far = list(itertools.islice(((m, n) for m in later for n in m.numbers if len(n.text) > 5), 10 * _MOST))
+        far = list(itertools.islice(((m, n) for m in later for n in m.numbers if len(n.text) > 5), 10 * MOST))
         missing = []
-        for at, (message, number) in enumerate(zip(series.owners, series.numbers[:_MOST])):
-            pool = near[: 10 * _MOST] + far * (len(number.text) > 5)
-            found = next((pair for pair in pool if _may_be(number, pair[1]) and self._agree(number, pair[1])), None)
+        for at, (message, number) in enumerate(zip(series.owners, series.numbers[:MOST])):
+            pool = near[: 10 * MOST] + far * (len(number.text) > 5)
+            found = next((pair for pair in pool if may_be(number, pair[1]) and self._agree(number, pair[1])), None)
             if found or self._is_next_door(message, number):
                 self._pair(message, found[0] if found else message, 1)
                 near = [pair for pair in near if pair is not found or len(series.numbers) == 1]
@@ -258,40 +291,42 @@ class Printed:
     def _first_spare(self, ours: Series, theirs: list[Series]) -> int | None:
         """The first number of the port's series that the original prints in no form."""
         messages = dict.fromkeys(message for series in theirs for message in series.messages)
-        known = [number for message in messages for number in _with_fractions(message)][: 10 * _MOST]
+        known = [number for message in messages for number in with_fractions(message)][: 10 * MOST]
         spare = (
             at
-            for at, number in enumerate(ours.numbers[:_MOST])
-            if not any(_may_be(other, number) and self._agree(other, number) for other in known)
+            for at, number in enumerate(ours.numbers[:MOST])
+            if not any(may_be(other, number) and self._agree(other, number) for other in known)
         )
         return next(spare, None)
 
     def _stands_for(self, theirs: Series, at: int, ours: Series, all_theirs: list[Series]) -> bool:
         """Whether the port prints this series in place of the original's, and does not just tell something else."""
-        if not _may_be_one(theirs, ours) or (ours_at := self._first_spare(ours, all_theirs)) is None:
+        if not may_be_one(theirs, ours) or (ours_at := self._first_spare(ours, all_theirs)) is None:
             return False
         first, second = theirs.numbers[at], ours.numbers[ours_at]
+        if (theirs.is_counting or ours.is_counting) and not is_named_alike(theirs, ours):
+            return False
         if first.label and first.label[-1:] == second.label[-1:] and not (second.goes_on or first.goes_on):
             return True
         if first.is_whole != second.is_whole:
             return False
-        if _is_named_alike(theirs, ours):
+        if is_named_alike(theirs, ours):
             return True
         step = theirs.owners[at].record["step"]
         their_values = [value for value in self._flow.their_values(step)[1] if isinstance(value, int | float)]
         our_values = [value for near in (step, step - 1) for value in self._flow.our_numbers[near]]
         computed = [*_literals(self._sides[0]), *our_values], [*_literals(self._sides[1]), *their_values]
         complement = (100 if second.is_percent else 1) - second.value
-        if self._agree(first, _plain(complement, second.rounding)):
+        if self._agree(first, bare(complement, second.rounding)):
             return False
         return not any(
-            self._agree(number, _plain(value), may_scale=not number.is_whole)
+            self._agree(number, bare(value), may_scale=not number.is_whole)
             for number, values in zip((first, second), computed)
             for value in set(values)
         )
 
     def _compare_words(self, moment: int) -> None:
-        theirs, ours = (_grouped(side.get(moment, ()), lambda message: message.place) for side in self._all)
+        theirs, ours = (grouped(side.get(moment, ()), lambda message: message.place) for side in self._all)
         their_words, our_words = ([word for each in side.get(moment, ()) for word in each.words] for side in self._all)
 
         def words(group: list[Message]) -> list[str]:
@@ -320,7 +355,7 @@ class Printed:
                 and len(words(other)) % len(other)
             ]
             for other in rivals[:1] if self._trust.is_complete(moment) else ():
-                (first, _), (second, _) = pair = _first_unlike(group, other)
+                (first, _), (second, _) = pair = _first_other_word(group, other)
                 shown = [repr(" ".join(message.words[at : at + 6])[:80]) for message, at in pair]
                 text = f"is printed as {shown[1]} by the port, and as {shown[0]} by the original"
                 self._differ(first, second, "the text", text, math.inf, any(each.is_unsteady for each in group))
@@ -335,24 +370,11 @@ def _text(message: Message) -> str:
     return "{}:{}".format(*message.place)
 
 
-def _first_unlike(theirs: list[Message], ours: list[Message]) -> tuple[tuple[Message, int], ...]:
+def _first_other_word(theirs: list[Message], ours: list[Message]) -> tuple[tuple[Message, int], ...]:
     """On each side, the message and the place in it of the first word that differs."""
     sides = [[(message, at) for message in side for at in range(len(message.words))] for side in (theirs, ours)]
     unlike = (pair for pair in zip(*sides) if len({message.words[at] for message, at in pair}) > 1)
     return next(unlike, ((theirs[-1], 0), (ours[-1], 0)))
-
-
-def _plain(value: float, rounding: float = 0.0) -> Number:
-    return Number(float(value), str(value), rounding, (), False, False)
-
-
-def _with_fractions(message: Message) -> list[Number]:
-    """ "9 of 35" also tells 0.257."""
-    pairs = zip(message.numbers[:8], message.numbers[1:8])
-    return [
-        *message.numbers,
-        *(_plain(a.value / b.value) for a, b in pairs if a.is_whole and b.is_whole and 0 <= a.value <= b.value > 0),
-    ]
 
 
 def _literals(side: Side) -> set[float]:
@@ -370,36 +392,10 @@ def _holds(words: list[str], part: list[str]) -> bool:
     return all(word in rest for word in part)
 
 
-def _may_be(theirs: Number, ours: Number) -> bool:
-    return theirs.quantity == ours.quantity or not (theirs.quantity and ours.quantity)
-
-
-def _may_be_one(theirs: Series, ours: Series) -> bool:
-    return _may_be(theirs.numbers[0], ours.numbers[0])
-
-
-def _is_named_alike(theirs: Series, ours: Series) -> bool:
-    first, second = theirs.numbers[0], ours.numbers[0]
-    stems = [{word[:4] for word in number.label[-1:]} for number in (first, second)]
-    return bool(first.quantity and first.quantity == second.quantity) or bool(stems[0] & stems[1])
-
-
-def _swapped(series: Series, same: Series, theirs: list[Series], ours: list[Series]) -> Series | None:
-    """The port prints the value under the name of another, and another under its name."""
-    name, other_name = series.numbers[0].label[-1:], same.numbers[0].label[-1:]
-    namesakes = [
-        [each for each in side if each.numbers[0].label[-1:] == label]
-        for side in (theirs, ours)
-        for label in (name, other_name)
-    ]
-    is_swapped = name and other_name and name != other_name and all(len(group) == 1 for group in namesakes)
-    return namesakes[2][0] if is_swapped else None
-
-
 def _add_noise(messages: list[Message], shaken: list[Message]) -> None:
     """A number that moves by half of itself, as a time does, is not compared at all."""
-    others = _grouped(shaken, lambda message: (message.place, message.moment))
-    for key, group in _grouped(messages, lambda message: (message.place, message.moment)).items():
+    others = grouped(shaken, lambda message: (message.place, message.moment))
+    for key, group in grouped(messages, lambda message: (message.place, message.moment)).items():
         for message, other in itertools.zip_longest(group, others[key][: len(group)]):
             if (
                 len(group) != len(others[key])

@@ -44,12 +44,14 @@ _COUNTER = re.compile(r"^(global_?)?(epoch|step|iter|iteration|it|ep|episode|bat
 _DEVICE = re.compile(r"^(torch|pytorch|mindspore|cpu|cuda|gpu|npu|ascend|b?float\d*|u?int\d*|\w*tensor)$")
 #: Words for quantities that are not to be taken for one another.
 _QUANTITIES = {
-    "accuracy": r"acc|correct|right|^top|^hit|准确|精度",
+    "accuracy": r"acc|correct|right|^top|^hit|^prec|准确|精度",
+    "recall": r"recall|召回",
     "loss": r"loss|cost|^nll|objective|损失",
     "rate": r"^lr$|_lr$|^lr_|^learning$|learning_rate|学习率",
     "norm": r"norm",
     "perplexity": r"^ppl|perplex",
 }
+_OPENS = re.compile(r"[^\])]*[(\[][^\])]*")
 _PRINTERS = re.compile(r"print|write|log|info|debug|warn|error|format|add_scalar|description")
 
 
@@ -62,7 +64,7 @@ class Number:
     #: The words in front of it, or those of the number before it.
     label: tuple[str, ...]
     is_percent: bool
-    #: No word stands between it and the number before.
+    #: No word stands between it and the number before, and no list opens there.
     goes_on: bool
     #: How far it moves in the original under rounding.
     noise: float = 0.0
@@ -72,6 +74,11 @@ class Number:
     @property
     def is_whole(self) -> bool:
         return self.text.lstrip("+-").isdigit() and not self.is_percent
+
+    @property
+    def is_telling(self) -> bool:
+        """It hardly comes up twice by chance."""
+        return abs(self.value) > 9 or (not self.is_whole and self.value != round(self.value, 1))
 
     @property
     def quantity(self) -> str:
@@ -95,6 +102,9 @@ class Message:
     @property
     def moment(self) -> int:
         return int(self.record["moment"])
+
+    def name_of(self, number: Number) -> str:
+        return " ".join(word for word in number.label if word in self.template) or "a result"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -153,6 +163,7 @@ class Reader:
         template: list[str] = []
         fresh: list[str] = []
         label: tuple[str, ...] = ()
+        last = 0
         for match in _TOKEN.finditer(text):
             if word := (match["word"] or "").lower():
                 fresh.append(word)
@@ -167,9 +178,9 @@ class Reader:
                 self._rounding(match["number"], unit),
                 label,
                 unit == "%",
-                not fresh,
+                not fresh and not _OPENS.fullmatch(text, last, match.start()),
             )
-            fresh = []
+            fresh, last = [], match.end()
             is_counter = number.is_whole and label and _COUNTER.match(label[-1])
             is_about_the_run = any(map(_ABOUT_THE_RUN.search, label)) and not _quantity(label[-1:])
             if unit in ("", "%") and not is_counter and not is_about_the_run:

@@ -8,8 +8,10 @@ import re
 from .. import sketch
 from ..recording import Record, Recording
 from ..stability import MARGIN
+from ..statements import Statement
 from .flow import Flow
 from .results import Results, Trust
+from .sides import parts_of
 
 #: A picture's values are cut to integers. A copy of weights that is older than the save holds an update's own error.
 _PICTURE, _OLD_COPY = 1e-2, 5e-2
@@ -26,6 +28,11 @@ def _stem(file: Record) -> str:
         if file["name"].endswith(".tar")
         else file["name"].rpartition(".")[0] or file["name"]
     )
+
+
+def _is_idle_save(statement: Statement, flow: Flow) -> bool:
+    is_save = any(call.rpartition(".")[2].startswith("save") for call in parts_of(statement).calls)
+    return is_save and statement not in flow.ran and statement.guard in flow.ran
 
 
 class Saved:
@@ -46,14 +53,18 @@ class Saved:
                 namesakes = [other for other in namesakes if other["moment"] == file["moment"]]
             compared = self._compare(file, namesakes, near)
             used.update(map(id, compared))
-            if file["entries"] and not compared and not self._is_skipped(file):
+            if file["entries"] and not compared and not self._is_skipped(file, bool(ours)):
                 self._results.uncompared[f"the file {file['name']}: no file of the port was paired with it"] = None
         self._results.unchecked += [file for file in ours if id(file) not in used]
 
-    def _is_skipped(self, file: Record) -> bool:
+    def _is_skipped(self, file: Record, has_saved: bool) -> bool:
         """The port has the statement that saves it, and ran to its end without reaching that."""
         theirs = self._flow.alignment.original.at(file["path"], file["line"])
         ours = self._flow.alignment.ours.get(theirs) if theirs else None
+        if ours is None and not has_saved:
+            ours = next(
+                (each for each in self._flow.alignment.port.statements if _is_idle_save(each, self._flow)), None
+            )
         guards = self._flow.runs.get(ours.guard) if ours and ours.guard and ours not in self._flow.ran else None
         is_steady = all(any(other["name"] == file["name"] for other in run) for run in self._shaken)
         if not (guards and self._trust.is_whole and self._trust.is_judged(self._trust.last) and is_steady):
