@@ -67,6 +67,7 @@ FAULTS = [
     ("image", "ops.clip_by_global_norm(gradients, 0.5)", "gradients", "gradient", "fc.weight", "clipping"),
     ("image", "    optimizer(ops.clip_by_global_norm(gradients, 0.5))\n", "", "update", "stem.0.weight", "not called"),
     ("image", "net.set_train()\n", "net.set_train(False)\n", "forward", "block.bn1", "set_train(True)"),
+    ("text", "nn.Embedding(30, 10)", "nn.Embedding(30, 10, embedding_table='zeros')", "structure", "embed.weight", ""),
     ("gan", "for _ in range(3):", "for _ in range(2):", "update", "steps", ""),
     ("gan", "for _ in range(3):", "for _ in range(4):", "update", "steps", ""),
     ("gan", "np.random.randn(16, 4)", "np.random.rand(16, 4)", "data", "generator", "uniform"),

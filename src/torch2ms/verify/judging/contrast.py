@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ...support.layer_names import CLASS_NAMES
 from ..statements import Statement
-from .sides import parts_of, plain
+from .sides import number_in, parts_of, plain
 
 #: Calls that move, shape or wrap values. Every port spells them in its own way.
 _PLUMBING = frozenset(
@@ -17,6 +17,7 @@ _PLUMBING = frozenset(
         "astype", "type", "tensor", "Tensor", "from_numpy", "as_tensor", "array", "asarray", "clone", "copy", "tolist",
         "len", "data", "parameters", "print", "indexed", "writable", "fitted", "unsqueeze", "squeeze", "flatten",
         "permute", "transpose", "t", "expand", "Parameter", "state_dict", "assign", "assign_value", "set_data",
+        "get_parameters",
     }
 )  # fmt: skip
 _Pair = tuple[tuple[str, ...], tuple[str, ...]]
@@ -58,8 +59,8 @@ def contrast(theirs: Statement, ours: Statement) -> Contrast:
         node for node in ours.walk() if isinstance(node, ast.keyword) and plain(node.arg or "") not in first.names
     ]
     new_numbers = second.numbers - first.numbers
-    for node in (inner for keyword in stated for inner in ast.walk(keyword) if isinstance(inner, ast.Constant)):
-        new_numbers.subtract([node.value] if isinstance(node.value, int | float) else [])
+    numbers = (number_in(inner) for keyword in stated for inner in ast.walk(keyword))
+    new_numbers.subtract(number for number in numbers if number is not None)
     new_numbers = +new_numbers
     found = Contrast(
         (_listed(added), _listed(dropped)),
@@ -67,9 +68,7 @@ def contrast(theirs: Statement, ours: Statement) -> Contrast:
         (_listed(new_numbers), _listed(first.numbers - second.numbers)),
     )
     for inner in ours.walk():
-        is_number = (
-            isinstance(inner, ast.Constant) and isinstance(inner.value, int | float) and inner.value in new_numbers
-        )
+        is_number = number_in(inner) in new_numbers
         if is_number or (isinstance(inner, ast.Attribute) and any(call.endswith(f".{inner.attr}") for call in added)):
             found.lines.append(getattr(inner, "end_lineno", ours.line))
     found.lines = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import re
@@ -42,8 +43,9 @@ def coverage(
         for theirs in filter(None, (alignment.original.at(place["path"], place["line"]) for place in places)):
             ours = alignment.ours.get(theirs) or alignment.stand_in(theirs)
             covered -= {ours, ours.guard if ours else None}
+    is_confirmed = functools.cache(lambda statement: flow().is_confirmed(statement))
     for record in unchecked:
-        covered -= {port.at(record["path"], record["line"]), *_feeders(flow(), record)}
+        covered -= {port.at(record["path"], record["line"]), *_feeders(flow(), record, is_confirmed)}
     statements = [*port.statements, *idle.statements]
     missed = [found for outline in port.outlines.values() for found in _missed(outline.statements, covered, ran)]
     missed += [
@@ -55,7 +57,7 @@ def coverage(
     return Coverage(lines, count, count / (lines or 1), missed)
 
 
-def _feeders(flow: Flow, record: Record) -> Iterator[Statement | None]:
+def _feeders(flow: Flow, record: Record, is_confirmed: Callable[[Statement], bool]) -> Iterator[Statement | None]:
     """What went into a result alone: the statements behind it, back to the models and to values that agree."""
     number, until = record["at"]
     pending, seen = [] if number is None else [(flow.events[number], "")], set[object]()
@@ -65,6 +67,8 @@ def _feeders(flow: Flow, record: Record) -> Iterator[Statement | None]:
         if node in seen or statement is None or statement.function == "construct":
             continue
         seen.add(node)
+        if event.number != number and is_confirmed(statement):
+            continue
         is_branch = event.number != number and not event.values and statement.last > statement.end
         yield None if event.is_start or event.step < record["step"] - 1 else statement
         for source, label in () if is_branch else flow.sources(event, wanted, until):

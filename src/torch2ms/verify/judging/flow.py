@@ -70,6 +70,11 @@ class Flow:
             if statement in statements and RETURN in event.values:
                 self._confirmed.add(sketch.identity(event.values[RETURN]))
 
+    def is_confirmed(self, statement: Statement | None) -> bool:
+        """In some run it gave a value that the worker compared itself, such as a loss."""
+        values = (value for event in self.runs.get(statement, ()) for value in event.values.values())
+        return any(sketch.is_distinctive(value) and sketch.identity(value) in self._confirmed for value in values)
+
     def stop_at(self, number: int | None) -> None:
         """A difference was seen during this event. What it and its callers went on to compute tells nothing."""
         while number is not None:

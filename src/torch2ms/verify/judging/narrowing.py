@@ -164,6 +164,17 @@ class Narrowing:
                 weights[statement] = max(weights[statement], share * (_LATER_ORIGIN if number else _ORIGIN))
         for statement, weight in weights.items():
             self._suspect(statement, weight)
+        for statement in self._unwatched_writers(origins[0][0]) if origins else ():
+            self._suspect(statement, _LATER_ORIGIN)
+
+    def _unwatched_writers(self, event: Event) -> Iterator[Statement]:
+        """Statements that write what this one reads, and that ran too often for all their values to be kept."""
+        reader = self.flow.statement(event)
+        for statement, runs in self.flow.runs.items():
+            if reader and statement and statement is not reader and statement.owner is reader.owner:
+                is_feeding = not {*statement.binds, *statement.touches}.isdisjoint(reader.reads)
+                if is_feeding and any(run.is_partial and run.number < event.number for run in runs):
+                    yield statement
 
     def _strange_ones(self, graph: dict[Node, tuple[int, list[Node]]]) -> Iterator[tuple[Statement | None, float]]:
         """A port with its own variables shows only which values the original never has. The fault is in making one."""

@@ -383,7 +383,7 @@ def _literals(side: Side) -> set[float]:
         number
         for statement in side.statements
         for number in parts_of(statement).numbers
-        if number != int(number) or number > 20
+        if not isinstance(number, str) and (number % 1 or number > 20)
     }
 
 

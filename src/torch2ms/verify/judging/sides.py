@@ -37,13 +37,20 @@ class Parts:
     #: As they are written, outermost first: `ops.relu`, or `.sum` for a method.
     calls: tuple[str, ...]
     operators: Counter[str]
-    numbers: Counter[float]
+    numbers: Counter[float | str]
     texts: tuple[str, ...]
+
+
+def number_in(node: ast.AST) -> float | str | None:
+    """The value of a literal. A truth value is given as its name, since `True` is equal to 1."""
+    if not isinstance(node, ast.Constant) or not isinstance(node.value, int | float):
+        return None
+    return str(node.value) if isinstance(node.value, bool) else node.value
 
 
 @lru_cache(maxsize=2**16)
 def parts_of(statement: Statement) -> Parts:
-    names, calls, operators, numbers, texts = set(), [], Counter[str](), Counter[float](), []
+    names, calls, operators, numbers, texts = set(), [], Counter[str](), Counter[float | str](), []
     for node in statement.walk():
         name = getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None)
         names.update([plain(name)] if name and name not in _PACKAGES else [])
@@ -55,8 +62,8 @@ def parts_of(statement: Statement) -> Parts:
             operators[_SYMBOLS[type(node)]] += 1
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             texts.append(node.value)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-            numbers[node.value] += 1
+        elif (number := number_in(node)) is not None:
+            numbers[number] += 1
     names.update([plain(statement.node.name)] if isinstance(statement.node, ast.FunctionDef | ast.ClassDef) else [])
     return Parts(frozenset(names), tuple(filter(None, calls)), operators, numbers, tuple(texts))
 

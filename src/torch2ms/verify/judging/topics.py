@@ -7,7 +7,7 @@ import re
 _PATTERNS = {
     "mode": r"set_train|\.train\((True|False|mode|)\)|\.eval\(|\.training\b|training=",
     "dropout": r"(?i)drop",
-    "detach": r"detach|stop_gradient|no_grad|requires_grad|\.data\b|numpy\(",
+    "detach": r"detach|stop_gradient|no_grad|requires_grad|\.data\b|\.(as)?numpy\(",
     "clip": r"clip|(?<![a-z])scale|accum",
     "clear": r"zero_grad|clear_grad",
     "backward": r"backward|grad\(|grad_fn\(",
@@ -17,6 +17,7 @@ _PATTERNS = {
     "rate": r"(?i)sched|\blr\b|_lr\b|lr_|learning_rate|[a-z]LR\(",
     "write": r"assign|copy_|set_data|[a-z]_\(|\.data\b|[-+*/]=|load_(state|param)",
     "load": r"load|deepcopy|copy_|assign|set_data",
+    "start": r"(?i)\binit\w*[.(]|_init\b",
     "alias": r"load_param_into_net|set_data|assign_value|Parameter\(",
     "save": r"save|state_dict|deepcopy|best",
     "loop": r"^(for|while|break)\b|range\(|\.train\(\w",

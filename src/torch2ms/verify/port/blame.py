@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from ..compare import ROUNDING, Gap
@@ -37,6 +38,15 @@ def _own_code(replay: Replay, cell: Any) -> Place | None:
     return replay.program.body(type(cell).construct)
 
 
+def _is_in_wrong_mode(replay: Replay, call: Record, cell: Any) -> bool:
+    """The mode of a cell matters only if some code in it asks for that, or if the original drops values."""
+    if bool(cell.training) == call["training"]:
+        return False
+    constructs = (inspect.unwrap(type(member).construct) for _, member in view.descendants(cell))
+    is_asked = any("training" in getattr(getattr(each, "__code__", None), "co_names", ()) for each in constructs)
+    return is_asked or bool(call["buffers"]) or any(dropout["rate"] for dropout in replay.step["dropouts"])
+
+
 def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
     layer = replay.recording.layers[call["layer"]]
     causes = differing_settings(layer["settings"], view.settings(cell), layer["kind"])
@@ -44,9 +54,7 @@ def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:
         causes.insert(0, f"The port has {type(cell).__name__} where the original has {layer['kind']}.")
     if getattr(cell, "activation_flag", False) is True:
         causes.append(f"The port's layer includes the activation {type(cell.activation).__name__}.")
-    if bool(cell.training) != call["training"] and (
-        call["buffers"] or "Dropout" in layer["kind"] or not layer["builtin"] or not layer["leaf"]
-    ):
+    if _is_in_wrong_mode(replay, call, cell):
         causes.insert(
             0,
             f"The port's layer is in {_MODES[bool(cell.training)]} mode, and the original's is not."
@@ -71,7 +79,7 @@ def output(replay: Replay, frame: Frame, gap: Gap) -> Doubt:
     doubt.related = [made] if body else [frame.place]
     if body and doubt.causes:
         doubt.related.append(replay.program.body(type(frame.cell).__init__))
-    if bool(frame.cell.training) != call["training"]:
+    if _is_in_wrong_mode(replay, call, frame.cell):
         start = (replay.matches.stack or [frame])[0].place
         doubt.topics = ["mode"]
         doubt.related = [doubt.port, start, replay.program.body_at(start)]

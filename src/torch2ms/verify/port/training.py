@@ -167,6 +167,9 @@ class Training:
         doubt, changes = self._compare(dict(zip(map(id, parameters), gradients)), scale)
         if doubt:
             doubt = self._misordered(update, parameters, gradients, scale) or doubt
+            if replay.step["losses"] and not self._losses:
+                doubt.port, doubt.related, doubt.topics = update.place, [], ["backward"]
+                doubt.causes = ["The port makes no backward pass for its weights before this update."]
             doubt.related += [update.place, replay.program.body_at(update.place)]
             self.findings.settle(doubt)
         elif changes:

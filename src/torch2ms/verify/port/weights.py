@@ -104,7 +104,10 @@ class Weights:
                 self.replay.findings.doubt(self.doubt("structure", number, message, gap=gap))
         elif record["trainable"] and expected.size >= 100 and not self.replay.job["model"]:
             theirs, ours = float(expected.std()), float(actual.std())
-            if not theirs / 1.5 <= ours <= theirs * 1.5:
+            if theirs and actual.min() == actual.max() and expected.squeeze().ndim > 1:
+                message = f"starts as all {actual.flat[0]:g} in the port, and with random values in the original"
+                self.replay.findings.doubt(self.doubt("structure", number, message, topics=["start"]))
+            elif not theirs / 1.5 <= ours <= theirs * 1.5:
                 self.replay.starts.append(f"{record['name']} ({ours:.2g} against {theirs:.2g})")
 
     def _suits_a_rival(self, number: int, actual: np.ndarray, allowed: float) -> bool:
