@@ -123,6 +123,20 @@ def test_the_operator_and_its_quirk_are_named(source, tmp_path):
     assert first.quirk in [quirk.name for quirk in quirks.of_native("Tensor.add_")]
 
 
+def test_a_model_that_pytorch_cannot_differentiate_is_compared_by_its_outputs(source, tmp_path):
+    text = """
+        class Net(nn.Linear):
+            def forward(self, x):
+                x = super().forward(x).sigmoid()
+                x += 1
+                return x
+    """
+    convert(original := source(text, ""), tmp_path / "port")
+    result = job.verify(original, tmp_path / "port", model="train.py:Net(3, 2)", inputs=["4x3"])
+    assert (result.verdict, result.compared["results"]) == ("equal", 3), (result.first, result.failure)
+    assert "no gradients" in result.notes[0] and "gradients" in result.uncompared[0]
+
+
 def test_validation_without_eval_is_not_told_to_use_less_data(source, tmp_path):
     text = """
         from torch.utils.data import DataLoader

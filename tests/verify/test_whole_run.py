@@ -54,6 +54,7 @@ def test_another_way_to_the_same_results_is_equal(verify_port, old, new):
 
 FAULTS = {
     "a short last batch counts as full": ("count += guess.size", "count += 20", "TM406", "accuracy"),
+    "a bare, rounded number is wrong": ("Acc: {score:.2f}%", "{round(score / 110, 2)}", "TM406", "accuracy"),
     "a logged mean is a sum": ("np.mean(losses)", "np.sum(losses)", "TM406", "loss"),
     "decoding keeps repeats": ("index != last and index != 0", "index != 0", "TM406", "the text"),
     "decoding has another alphabet": ('"-kmquz"', '"-mkquz"', "TM406", "the text"),

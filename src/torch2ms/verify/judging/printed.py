@@ -322,7 +322,8 @@ class Printed:
         return not any(
             self._agree(number, bare(value), may_scale=not number.is_whole)
             for number, values in zip((first, second), computed)
-            for value in set(values)
+            for value in values
+            if number.is_whole or isinstance(value, float)
         )
 
     def _compare_words(self, moment: int) -> None:

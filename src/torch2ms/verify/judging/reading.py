@@ -126,6 +126,19 @@ def fixed_words(sides: list[Side]) -> set[str]:
     return fixed | (literal[0] ^ literal[1])
 
 
+def _name_of(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
+
+
+def _digits(call: ast.Call) -> int | None:
+    """The decimals that a call of `round` leaves, if its text shows them."""
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    last = given[-1] if given else None
+    if isinstance(last, ast.Constant) and isinstance(last.value, int):
+        return last.value
+    return None if len(given) > 1 else 0
+
+
 def _wording(node: ast.AST) -> list[str]:
     if name := getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None):
         return [name] if len(name) > 1 else []
@@ -136,7 +149,7 @@ def _wording(node: ast.AST) -> list[str]:
         parts = [node.left]
     elif isinstance(node, ast.Dict):
         parts = node.keys
-    elif isinstance(node, ast.Call) and _PRINTERS.search(getattr(node.func, "attr", getattr(node.func, "id", ""))):
+    elif isinstance(node, ast.Call) and _PRINTERS.search(_name_of(node)):
         parts = [getattr(node.func, "value", None), *node.args]
         parts += [inner for part in node.args if isinstance(part, ast.BinOp) for inner in ast.walk(part)]
     return [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
@@ -148,7 +161,11 @@ class Reader:
         source = "\n".join(side.sources.values())
         #: The numbers of decimals that the program rounds to. With others, "0.25" is all of the number.
         self._decimals = {int(count) for count in re.findall(r"\.(\d+)[f%e]", source)}
-        self._may_round = bool(re.search(r"round\(|precision=|\.\d+g|:\d*\.\d+\}", source))
+        calls = [node for each in side.statements for node in each.walk() if isinstance(node, ast.Call)]
+        digits = [_digits(call) for call in calls if _name_of(call) in ("round", "around")]
+        #: What `round` leaves. Printing drops the zeros at the end of those.
+        self._digits = {count for count in digits if count}
+        self._may_round = None in digits or bool(re.search(r"precision=|\.\d+g|:\d*\.\d+\}", source))
 
     def read(self, records: list[Record]) -> list[Message]:
         messages = [self._message(record) for record in records]
@@ -196,7 +213,8 @@ class Reader:
         if "." not in digits and not power:
             return 1.0 if unit == "%" else 0.5 * (0 in self._decimals)  # `%d` cuts off
         is_rounded = decimals >= 4 or decimals in self._decimals or (self._may_round and digits[-1] != ".")
-        return 0.5 * 10.0 ** (min(int(power or 0), 300) - (decimals if is_rounded else 4))
+        kept = min((count for count in self._digits if count >= decimals), default=4)
+        return 0.5 * 10.0 ** (min(int(power or 0), 300) - (decimals if is_rounded else min(kept, 4)))
 
 
 def _drop_counters(messages: list[Message]) -> None:

@@ -68,8 +68,14 @@ def _backward(recorder: Recorder, model: Any, inputs: list[Any], outputs: list[A
     if not weights:
         return {}
     model.zero_grad()
-    torch.autograd.backward([outputs[place] for place in weights], list(weights.values()))
-    recorder.step["losses"].clear()
+    try:
+        torch.autograd.backward([outputs[place] for place in weights], list(weights.values()))
+    except RuntimeError as error:
+        note = f"The original has no gradients to compare: {str(error).partition(':')[0][:200]}."
+        recorder.run["notes"] += [note] * (note not in recorder.run["notes"])
+        return {}
+    finally:
+        recorder.step["losses"].clear()
     return {
         "weights": {place: recorder.store(weight) for place, weight in weights.items()},
         "gradients": {place: recorder.store(x.grad) for place, x in enumerate(inputs) if x.grad is not None},
