@@ -65,6 +65,12 @@ def test_views_of_bfloat16_pass_gradients():
     agree("a = x(4, 4).bfloat16()\n(a[1:, 0] * 2).float(), a.t().narrow(0, 1, 2).float().detach()")
 
 
+@pytest.mark.parametrize("view", ["a[1:, 0]", "a[:, ::2]", "a[None].expand(2, 7, 3)", "a.t()[1]"])
+def test_a_view_of_bfloat16_does_not_round_the_gradient_of_its_twin_in_a_wider_dtype(view):
+    for cast in ("bfloat16", "float", "double"):
+        agree(f"a = x(7, 3).{cast}()\n{view}.float()")
+
+
 @pytest.mark.parametrize(
     "result",
     [

@@ -74,9 +74,14 @@ def _primitive(native: Callable, primitive: Any, /, *args: Any, **kwargs: Any) -
 
 
 def _widen_gradients(node: Any, base: Any) -> None:
-    """Each step from a view back to its base takes its gradient in float32."""
+    """Each step from a view back to its base takes its gradient in a dtype that has a kernel.
+
+    The backward pass of a slice is cached under that dtype, with a result of bfloat16. So it must be one in which
+    no model trains, or an equal slice in float32 would get a rounded gradient.
+    """
     while node is not None and not node.is_leaf() and (base is None or _node_id(node) != _node_id(base)):
-        node.register_prehook(lambda given: _changed(ms.Tensor.float, given))
+        wide = ms.complex128 if "Slice" in node.name() else ms.float32
+        node.register_prehook(functools.partial(_changed, lambda each, wide=wide: each.float().astype(wide)))
         node.register_hook(lambda found, _: _changed(lambda each: each.astype(ms.bfloat16), found))
         node = node.next_functions[0][0]
 
