@@ -1,6 +1,8 @@
 """What the lints claim about MindSpore, against MindSpore itself."""
 
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import mindspore as ms
@@ -38,11 +40,17 @@ def test_methods_refuse_pytorchs_keywords_and_take_the_repair(method):
     assert len(result) == 2
 
 
-@pytest.mark.parametrize("method", SILENT_IN_PLACE)
-def test_in_place_methods_do_not_write(method):
-    x = tensor()
-    getattr(x, method)(*(() if method == "exp_" else (ms.Tensor(2.0),)))
-    assert np.array_equal(x.asnumpy(), tensor().asnumpy())
+def test_in_place_methods_do_not_write():
+    """In a process of its own, since other tests have mended this one's MindSpore."""
+    script = (
+        "import sys, mindspore as ms\n"
+        "for method in sys.argv[1:]:\n"
+        "    x = ms.Tensor([1.0, 3.0])\n"
+        "    getattr(x, method)(*(() if method == 'exp_' else (ms.Tensor(2.0),)))\n"
+        "    print(method, x.tolist())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, *SILENT_IN_PLACE], text=True)
+    assert printed.splitlines() == [f"{method} [1.0, 3.0]" for method in SILENT_IN_PLACE]
 
 
 def test_missing_methods_are_missing():
