@@ -98,6 +98,8 @@ def _layer(frame: Frame, node: ast.Call, rule: Api, result: Value, given: list[V
 
 
 def _may_ask_for_in_place(frame: Frame, node: ast.Call, rule: Api) -> bool:
+    if not rule.api.startswith("torch.nn."):  # torchvision's blocks write only to what they have made
+        return False
     arguments = bound_arguments(frame, node, rule, node.args)
     return arguments is None or arguments["inplace"].constant not in (False, None)
 

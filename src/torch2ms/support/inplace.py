@@ -85,7 +85,8 @@ def in_place(layer: Any, inplace: bool = True) -> Any:
     if not isinstance(layer, nn.Cell):
         return lambda *args, **kwargs: in_place(layer(*args, **kwargs), inplace)
     is_the_projects = not type(layer).__module__.startswith(("mindspore.", __package__ or "ms_support"))
-    if inplace and getattr(layer, "inplace", True) and not is_the_projects:
+    is_a_block = isinstance(layer, nn.SequentialCell)  # its activations write only to what it has made
+    if inplace and getattr(layer, "inplace", True) and not (is_the_projects or is_a_block):
         layer.register_forward_pre_hook(_work_on_a_copy)
         layer.register_forward_hook(_write_back)
     return layer

@@ -112,6 +112,7 @@ RULES = [
         "activation_layer=..., dilation=1, inplace=True, bias=None",
         f"same({PACKAGE}.Conv2dNormActivation(2, 3))(x(2, 2, 5, 5))",
         f"same({PACKAGE}.Conv2dNormActivation(2, 3, (1, 3), norm_layer=None, activation_layer=nn.SiLU))(x(2, 2, 5, 5))",
+        f"a = x(2, 2, 5, 5) * 1\nsame(opaque({PACKAGE}.Conv2dNormActivation)(2, 2, inplace=True))(a), a",
     ),
     _layer(
         "SqueezeExcitation",
