@@ -96,6 +96,7 @@ def _rules(rank: int) -> list[Rule]:
                 _in_both_modes(f"{norm}(num_features=4, momentum=opaque(0.8), affine=True)", batch),
                 _in_both_modes(f"{norm}(4, affine=False)", "x(5, 4)" if rank == 1 else batch),
                 _in_both_modes(f"{norm}(4, momentum=None)", batch),
+                _in_both_modes(f"{norm}(4, momentum=2)", batch),
                 _in_both_modes(f"{norm}(4, track_running_stats=False)", batch),
                 _in_both_modes(f"{norm}(4, 4)", batch),
                 *[_in_both_modes(f"{norm}(4, opaque(4), opaque(None))", batch)] * (rank == 1),

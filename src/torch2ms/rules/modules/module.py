@@ -39,9 +39,14 @@ def _is_fresh(call: Call, node: ast.AST | None) -> bool:
     if isinstance(node, ast.UnaryOp):
         return _is_fresh(call, node.operand)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _KEEPS_FRESH:
-        return _is_fresh(call, node.func.value)
+        filling = node.args if node.func.attr == "fill_" else ()
+        return all(_is_fresh(call, part) for part in (node.func.value, *filling))
+    if isinstance(node, ast.Call) and call.scope and node in call.scope.module.targets:
+        asks_for_gradient = any(keyword.arg in ("requires_grad", None) for keyword in node.keywords)
+        if _FRESH.fullmatch(callee_name(node)):
+            return not asks_for_gradient
     is_number = node is not None and call.value_of(node).is_a(Kind.NUMBER | Kind.NUMPY | Kind.NONE)
-    return is_number or isinstance(node, ast.Constant) or bool(_FRESH.fullmatch(callee_name(node)))
+    return is_number or isinstance(node, ast.Constant)
 
 
 def _whole_parameter(call: Call, node: ast.AST | None) -> bool:
@@ -205,6 +210,10 @@ RULES = [
             "p = nn.Parameter(torch.ones(1, 3).expand(2, 3).t())\n(p * p).sum().backward()\np.grad",
             "nn.Parameter(torch.arange(3), False), nn.Parameter(data=torch.ones(2), requires_grad=False).requires_grad",
             "nn.Parameter().shape",
+            "p = nn.Parameter(torch.ones(2, requires_grad=True))\n(p * p).sum().backward()\np.grad",
+            "p = nn.Parameter(torch.eye(2, **opaque({'requires_grad': True})) * 2)\np.sum().backward()\np.grad",
+            "p = nn.Parameter(torch.ones(2).fill_(x(2)[0]))\n(p * p).sum().backward()\np.grad",
+            "def zeros(n): return x(n) * 0\np = nn.Parameter(zeros(2))\np.sum().backward()\np.grad",
             "a = torch.zeros(2)\np, q = nn.Parameter(a), nn.Parameter(a)\nnn.init.ones_(a)\np.detach(), q.detach()",
         ),
     ),

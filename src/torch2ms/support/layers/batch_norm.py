@@ -41,7 +41,8 @@ def batch_norm(
     if training and input.size == channels:
         raise ValueError(f"expected more than 1 value per channel when training, but the shape is {input.shape}")
     is_stored = isinstance(running_mean, ms.Parameter) and isinstance(running_var, ms.Parameter)
-    if is_stored and running_mean is not None and input.dtype != ms.float64 and 0 < eps <= 1:
+    has_kernel = input.dtype != ms.float64 and 0 < eps <= 1 and 0 <= momentum <= 1
+    if is_stored and running_mean is not None and has_kernel:
         planes = input if input.ndim == 4 else input.reshape(batch, channels, -1, 1)
         weight = ops.ones(channels, running_mean.dtype) if weight is None else weight
         bias = ops.zeros(channels, running_mean.dtype) if bias is None else bias
