@@ -41,13 +41,13 @@ def recording_of(tmp_path_factory, record_forked):
 
 @pytest.fixture
 def verify_port(forked, recording_of, tmp_path):
-    """Verify a program's port, with `old` replaced by `new`."""
+    """Verify a program's port, with `old` replaced by `new`. `reworded` is another such pair, which is no fault."""
 
-    def run(name, old="", new="", **options):
+    def run(name, old="", new="", reworded=("", ""), **options):
         port = shutil.copytree(PROGRAMS / name / "port", tmp_path / "port", dirs_exist_ok=True)
         text = (port / "train.py").read_text()
-        assert old in text
-        (port / "train.py").write_text(text.replace(old, new, 1))
+        assert old in text and reworded[0] in text
+        (port / "train.py").write_text(text.replace(old, new, 1).replace(*reworded, 1))
         return job.verify(recording_of(name), port, **options), text[: text.index(old)].count("\n") + 1
 
     return run

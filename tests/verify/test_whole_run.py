@@ -54,7 +54,6 @@ def test_another_way_to_the_same_results_is_equal(verify_port, old, new):
 
 FAULTS = {
     "a short last batch counts as full": ("count += guess.size", "count += 20", "TM406", "accuracy"),
-    "a bare, rounded number is wrong": ("Acc: {score:.2f}%", "{round(score / 110, 2)}", "TM406", "accuracy"),
     "a logged mean is a sum": ("np.mean(losses)", "np.sum(losses)", "TM406", "loss"),
     "decoding keeps repeats": ("index != last and index != 0", "index != 0", "TM406", "the text"),
     "decoding has another alphabet": ('"-kmquz"', '"-mkquz"', "TM406", "the text"),
@@ -74,6 +73,17 @@ def test_a_fault_anywhere_in_the_run_is_among_five_lines(verify_port, fault):
     old, new, code, name = FAULTS[fault]
     result, line = verify_port("reader", old, new)
     assert_located(result, line, code, name)
+
+
+def test_a_wrong_result_is_found_when_it_is_printed_bare_and_rounded(verify_port):
+    bare = "Acc: {score:.2f}%", "{round(score / 100, 2)}"
+    assert_located(*verify_port("reader", "count += guess.size", "count += 30", reworded=bare), "TM406", "accuracy")
+
+
+def test_a_bare_number_made_from_the_right_result_may_be_another_quantity_and_is_not_claimed(verify_port):
+    result, line = verify_port("reader", "Acc: {score:.2f}%", "{round(score / 110, 2)}")
+    assert result.verdict == "equal" and any("accuracy" in item for item in result.uncompared)
+    assert line in [gap.line for gap in result.coverage.missed]
 
 
 def test_boxes_in_another_layout_are_equal_and_a_number_that_only_the_original_prints_is_listed(verify_port):
