@@ -67,6 +67,24 @@ def test_rounding_is_told_from_a_fault_by_measurement(source, tmp_path):
     assert job.verify(original, port, ["train.py"]).verdict == "differs"
 
 
+def test_an_unstable_second_input_is_no_fault_of_the_loss_that_follows(source, tmp_path):
+    text = """
+        class Shifted(nn.Module):
+            def forward(self, x, shift):
+                return x + shift
+        first, shifted = nn.Linear(8, 8), Shifted()
+        net = nn.ModuleList([first, shifted])
+        def loss():
+            x = first(torch.randn(16, 8))
+            return shifted(x, (x.detach().exp() * 300000).sin()).pow(2).mean()
+    """
+    original, port = source(text), tmp_path / "port"
+    convert(original, port)
+    edit(port, "* 300000", "/ 7 * 2100000")
+    result = job.verify(original, port, ["train.py"])
+    assert result.verdict == "equal" and "the input of 1" in result.unstable, result.first
+
+
 @pytest.mark.parametrize("guard", ["", "assert torch.cuda.is_available()"])
 def test_an_original_that_asks_for_cuda_runs_on_the_cpu(source, tmp_path, guard):
     import torch

@@ -164,7 +164,7 @@ def verify(
         judge = Judge(recording, answer := replay("port"), port.resolve())
         if plan and judge.first and judge.first["stage"] != "structure":
             recording = plan.measure_stability(scratch)
-            answer = replay("again") if _may_be_rounding(answer.get("first"), recording) else answer
+            answer = replay("again") if _may_be_rounding(answer, recording) else answer
             judge = Judge(recording, answer, port.resolve())
         result = judge.result()
         result.manifest["command"].update(source=str(source), port=str(port), graph=graph, mapping=pairs)
@@ -173,10 +173,10 @@ def verify(
         return _reported(result, report, [recording.array(key) for key in keys])
 
 
-def _may_be_rounding(first: Record | None, recording: Recording) -> bool:
-    stability = Stability(recording.stability)
-    return first is not None and bool(
-        stability.is_fork(first["step"] - 1) or stability.excuse(first["key"], first["distance"])
+def _may_be_rounding(answer: Record, recording: Recording) -> bool:
+    stability, first = Stability(recording.stability), answer.get("first")
+    return first is not None and (
+        stability.is_fork(first["step"] - 1) or any(stability.excuse(*gap) for gap in answer["apart"].items())
     )
 
 

@@ -75,6 +75,7 @@ class Answer:
                 ],
                 **facts,
                 "unstable": list(self.replay.unstable),
+                "apart": self.replay.apart,
                 "notes": self._notes(),
                 "uncompared": [] if failure or self._first else self._uncompared(),
                 "unused_mapping": [name for names in self.replay.mapping.waiting.values() for name in names],

@@ -55,7 +55,6 @@ class Doubt:
         self.allowed = self.gap.allowed if self.gap else None
         self.values = relation(self.gap) if self.gap else ""
         self.is_finite = not self.gap or all(np.isfinite(side).all() for side in (self.gap.expected, self.gap.actual))
-        self.key, self.distance = (self.gap.key, self.gap.distance) if self.gap and self.gap.key else ("", math.inf)
         self.gap = None
 
     def as_record(self) -> Record:
@@ -74,10 +73,7 @@ class Doubt:
             "times_rounding": self.error / ROUNDING if is_measured else None,
             "causes": [cause for cause in dict.fromkeys([*self.causes, self.values]) if cause],
             "layer": self.layer,
-            **{
-                name: getattr(self, name)
-                for name in ("optimizer", "topics", "at", "weight", "key", "distance", "is_finite")
-            },
+            **{name: getattr(self, name) for name in ("optimizer", "topics", "at", "weight", "is_finite")},
         }
 
 

@@ -70,6 +70,8 @@ class Replay:
         self.uncompared: dict[str, None] = {}
         #: The places that differ by no more than the original does from itself.
         self.unstable: dict[str, None] = {}
+        #: By key, the distances of the values that disagreed up to the first finding. Any of them may be its cause.
+        self.apart: dict[str, float] = {}
         #: The step from which the port has trained on its own weights, and that from which it went by its own outputs.
         self.drifted: int | None = None
         self.lost: int | None = None
@@ -107,9 +109,13 @@ class Replay:
     def excused(self, key: str, gap: Gap) -> Gap:
         """Allow a gap if the original's value moves as far under rounding."""
         gap.key = key
-        if not gap.agrees and gap.fits and (name := self.stability.excuse(key, gap.distance)):
+        if gap.agrees or not gap.fits:
+            return gap
+        if name := self.stability.excuse(key, gap.distance):
             gap.allowed, gap.is_excused = gap.error, True
             self.unstable[name] = None
+        elif not self.findings.first:
+            self.apart[key] = min(gap.distance, self.apart.get(key, math.inf))
         return gap
 
     def confirm(self, values: Iterable[Any]) -> None:
