@@ -62,6 +62,7 @@ def test_everyday_calls_are_native(code, port):
         ("torch.set_default_dtype(torch.float64)", "TM103"),
         ("a.to_sparse().coalesce().indices()", "TM103"),
         ("a.to_sparse()._values()", "TM102"),
+        ("(lambda saved: saved._indices())(*a.saved_tensors)", "TM102"),
         ("torch.rfft(a, 1)", "TM102"),
         ("torch.special.zeta(a, b)", "TM102"),
     ],

@@ -40,6 +40,6 @@ TENSOR_ONLY_NAMES = frozenset(
     storage_type sub_ subtract_ sum_to_size swapaxes_ swapdims_ t_ take_along_dim tan_ tanh_ tensor_split to_dense
     to_sparse transpose_ triangular_solve tril_ triu_ true_divide true_divide_ trunc_ type_as uniform_
     unique_consecutive unsafe_chunk unsafe_split unsafe_split_with_sizes unsqueeze_ untyped_storage view_as xlogy_
-    zero_
+    zero_ _indices _nnz _values align_as align_to refine_names symeig to_sparse_csr
     """.split()  # noqa: SIM905
 )
