@@ -167,9 +167,9 @@ ROUNDING = Quirk(
 )
 BOOLEANS = Quirk(
     "no-kernels-for-booleans",
-    "`max`, `min`, `sort`, `sign`, `ops.add` and padding raise for booleans.",
+    "`max`, `min`, `sort`, `sign`, `repeat_interleave`, `ops.add` and padding raise for booleans.",
     "bool(t([True, False]).max())",
-    calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad add"),
+    calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad add repeat_interleave"),
     spellings("max min amax amin minimum sort sign"),
     is_silent=False,
     mend="mend_booleans",

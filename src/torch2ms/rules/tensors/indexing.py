@@ -194,6 +194,7 @@ RULES = [
         "index_add",
         "x(3, 2); 0, ints(3, 5), x(5, 2)",
         f"{_ROWS}, source=x(2, 2, 3), alpha=-2",
+        "mask(2, 3); -1, ints(3, 4), mask(2, 4)",
         returns=like_input,
     ),
     *supported("index_copy", "dim, index, source", "index_copy", f"{_ROWS}, x(2, 2, 3)", returns=like_input),

@@ -164,11 +164,12 @@ RULES = [
     *both(
         "repeat_interleave",
         "repeats=None, dim=None, *, output_size=None",
-        unless(_is_hard_to_repeat, "ops.repeat_interleave({input}, {repeats}, axis={dim?})"),
+        unless(_is_hard_to_repeat, "{input}.repeat_interleave({repeats}, dim={dim?})"),
         "x(2, 3); 2",
         "x(2, 3); repeats=2, dim=-1",
         "x(3, 2); torch.tensor([2, 0, 1]), 0",
         "mask(2, 3); 2, 1",
+        "torch.from_numpy(opaque(np.eye(2) > 0)); 2",
         method_form=unless(_is_hard_to_repeat, kept("{input}.repeat_interleave({repeats}, dim={dim?})", "repeats dim")),
         runtime="repeat_interleave",
         ignores=("output_size",),

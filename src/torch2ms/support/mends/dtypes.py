@@ -48,7 +48,7 @@ def _padded(native: Any, *args: Any) -> ms.Tensor:
 
 
 def mend_booleans() -> None:
-    _patch_all("max min ReduceMax ReduceMin Sort Sign MirrorPad", _of_booleans, 1)
+    _patch_all("max min repeat_interleave ReduceMax ReduceMin Sort Sign MirrorPad", _of_booleans, 1)
     _patch_all("PadV3", _padded)
     _patch_all("minimum Minimum Add", _of_booleans, 2)
 

@@ -12,6 +12,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..memory import snapshot
 from .creation import as_tensor
 from .dtypes import cast, is_integral
 from .shapes import broadcast_tensors
@@ -181,7 +182,7 @@ def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *
         return (input + source.sum()).astype(input.dtype)
     if dim % input.ndim == 0:
         return _add_rows(input, index.reshape(-1), source)
-    return _add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim) * 1
+    return snapshot(_add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim))
 
 
 def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
