@@ -111,7 +111,7 @@ def _may_be_written(use: Use) -> Fact:
 
 
 def _shares_an_array(use: Use) -> Fact:
-    is_made_here = isinstance(getattr(use.arguments.get("ndarray"), "node", None), (ast.Call, ast.BinOp))
+    is_made_here = isinstance(getattr(use.arguments.get("ndarray"), "node", None), ast.BinOp)
     is_copied = isinstance(use.parent, ast.BinOp) or getattr(use.parent, "attr", "") in ("clone", "contiguous")
     return Fact.NO if is_made_here or is_copied else Fact.of(facts.writes_in_place(use.program).is_shown, True)
 
@@ -131,10 +131,11 @@ STRIDED_ARRAYS = Quirk(
     "from-numpy-copies-a-strided-array",
     "A tensor made from a transposed or stepped array is a copy, so that neither sees a later write to the other.",
     "array = np.zeros((2, 2), 'float32')\nx = ms.from_numpy(array.T)\narray[:] = 1\nx.sum().item() == 4",
-    ("torch.from_numpy",),
+    ("torch.from_numpy", "torch.as_tensor"),
     ("from_numpy", "Tensor.from_numpy"),
     condition=_shares_an_array,
-    excluded_by="The array is made for the call, the result is copied at once, or the program shows no write.",
+    excluded_by="The array is computed for the call, the result is copied at once, or the program shows no write.",
+    mend="mend_strided_arrays",
     remedy="It matters only if you write to one and then read the other. Then make the array contiguous first.",
 )
 OTHER_SHARING = Quirk(

@@ -155,6 +155,7 @@ RULES = [
             "[torch.as_tensor([1, 2]), torch.as_tensor(np.ones(2)), torch.as_tensor(0.5, dtype=torch.float64)]",
             "torch.as_tensor(x(3), dtype=torch.float64)",
             "array = np.zeros(2)\ny = torch.as_tensor(array)\narray += 1\ny",
+            "array = np.zeros((2, 3))\ny = torch.as_tensor(array.T)\ny[0] = 1\narray",
         ),
     ),
     method(
@@ -183,6 +184,7 @@ RULES = [
         samples=(
             "[torch.from_numpy(np.arange(6.0).reshape(2, 3).T), torch.from_numpy(np.array(True))]",
             "array = np.zeros(2)\ny = torch.from_numpy(array)\narray += 1\ny",
+            "array = np.zeros((3, 4))\ny = torch.from_numpy(array[:, ::2].T)\narray[1] = 2\ny[0] += 1\ny, array",
         ),
         trap="`ms.Tensor(array)` copies; `ms.from_numpy` shares memory, but only with a C-contiguous array.",
     ),

@@ -52,3 +52,19 @@ def _numpy(native: Callable, tensor: ms.Tensor) -> np.ndarray:
 def mend_numpy_views() -> None:
     _watch_saved_tensors()
     _patch(ms.Tensor, "numpy", _numpy, spares_mindspore=True)
+
+
+def _from_numpy(native: Callable, array: Any) -> ms.Tensor:
+    """A strided array becomes a view of all the memory from its first element to its last."""
+    if not isinstance(array, np.ndarray) or array.flags.c_contiguous or not array.flags.writeable or _is_traced():
+        return native(array)
+    if any(stride < 0 or stride % array.itemsize for stride in array.strides):  # PyTorch refuses these
+        return native(array)
+    steps = tuple(stride // array.itemsize for stride in array.strides)
+    span = 1 + sum(step * (length - 1) for step, length in zip(steps, array.shape))
+    memory = native(np.lib.stride_tricks.as_strided(array, (span,), (array.itemsize,)))
+    return ms.ops.auto_generate.AsStrided()(memory, array.shape, steps, 0)
+
+
+def mend_strided_arrays() -> None:
+    _patch(ms.Tensor, "from_numpy", _from_numpy)
