@@ -95,6 +95,20 @@ def test_a_kept_view_follows_its_base():
     )
 
 
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        "a = x(4, 4) * 1\nflat = a[:, 1].ravel()\nflat.zero_()\na, flat",
+        "a = x(4, 4) * 1\nflat = torch.ravel(a[1])\nflat.zero_()\na",
+        "import operator\na = torch.ones(4, 2)[1:]\noperator.iadd(torch.from_numpy(a.numpy()), 1)\na",
+        "a = torch.ones(4, 2)\na[1].numpy().fill(3)\na",
+        "import types\na = types.SimpleNamespace(t=torch.ones(2)).t\nb = copy.deepcopy(a.detach())\na.zero_()\nb",
+    ],
+)
+def test_memory_is_shared_where_pytorch_shares_it(snippet):
+    agree(snippet)
+
+
 @pytest.mark.parametrize("seed", range(200))
 def test_a_write_reaches_every_name(seed):
     agree(aliases.generate(seed))

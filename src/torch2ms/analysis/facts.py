@@ -16,6 +16,11 @@ from .values import Kind, Trait, may_be_a_tensor
 
 Answer = TypeVar("Answer")
 
+_WRITING_OPERATOR = re.compile(
+    r"(operator\.)?(__)?(i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)|setitem)(__)?"
+)
+_WRITE_TO_ARRAYS = ("fill", "fill_diagonal", "copyto", "putmask", "put_along_axis", "itemset")
+
 
 class Fact(enum.Enum):
     """Where a miss would be silent, only NO allows the native form. Where it would raise, all but YES does."""
@@ -182,7 +187,18 @@ def writes_in_place(program: Program) -> bool:
         written = (module.value(node) for node in module.written)
         if any(may_be_a_tensor(value) or value.may_be(Kind.NUMPY) for value in written):
             return True
-    return passes(program, "out")
+        if any(is_writing_operator(module.value(node).api or "") for node in module.nodes[ast.Name]):
+            return True
+    names = members_read(program) | strings(program)
+    return passes(program, "out") or any(
+        is_writing_operator(name) or name in _WRITE_TO_ARRAYS or program.catalogue.tensor_member(name)[1]
+        for name in names
+    )
+
+
+def is_writing_operator(name: str) -> bool:
+    """`operator.iadd`, `iadd` or `__iadd__`, and their kin."""
+    return _WRITING_OPERATOR.fullmatch(name) is not None
 
 
 def _root(node: ast.expr) -> str:

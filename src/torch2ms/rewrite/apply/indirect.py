@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from ...analysis import facts
 from ...analysis.binding import literal
@@ -19,7 +18,6 @@ from . import quirks
 from .arguments import call_text
 
 _LOOKUPS = ("builtins.getattr", "operator.methodcaller", "operator.attrgetter")
-_WRITING_OPERATOR = re.compile(r"__(i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)|setitem)__")
 
 
 def meet_quirks(context: Context) -> None:
@@ -50,7 +48,7 @@ def _names(context: Context, node: ast.expr) -> list[str]:
 
 def _meet(context: Context, node: ast.expr, name: str) -> None:
     rule, writes = tensor_member(name)
-    if _WRITING_OPERATOR.fullmatch(name):
+    if facts.is_writing_operator(name):
         context.mends.add(WRITES_ARE_LOST.mend)
     elif writes:
         context.mends.add(WRITES_BY_NAME.mend)

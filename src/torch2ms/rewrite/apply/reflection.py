@@ -8,7 +8,7 @@ import re
 from ... import rules
 from ...analysis.binding import literal
 from ...analysis.member_names import SHARED_NAMES
-from ...analysis.values import Kind, Trait
+from ...analysis.values import Kind, Trait, may_be_a_tensor
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import REFLECTION
 from ...rules import is_layer, is_torch, tensor_member
@@ -160,7 +160,7 @@ def _may_share_storage(context: Context, node: ast.expr) -> bool:
     value = context.value(node)
     while value.item is not None and value.is_a(Kind.SEQUENCE | Kind.DICT):
         value = value.item
-    return value.may_be(Kind.TENSOR | Kind.MODULE | Kind.OBJECT | Kind.UNKNOWN | Kind.DICT)
+    return may_be_a_tensor(value) or value.may_be(Kind.MODULE | Kind.OBJECT | Kind.UNKNOWN | Kind.DICT)
 
 
 def _rewrite_loader(context: Context, node: ast.Call, function: str) -> None:

@@ -184,7 +184,7 @@ RULES = [
         returns=VIEW,
         trap="`ops.flatten` starts at axis 1, and PyTorch at axis 0.",
     ),
-    *both("ravel", "", "ops.ravel({input})", "x(2, 3)", method_form=SAME, returns=VIEW),
+    *both("ravel", "", "{input}.ravel()", "x(2, 3)", method_form=SAME, returns=VIEW),
     *supported(
         "unflatten", "dim, sizes", "unflatten", "x(2, 6); 1, (2, -1)", "x(6, 2); dim=-2, sizes=[3, 2]", returns=VIEW
     ),

@@ -1,4 +1,4 @@
-"""Operations that copy in MindSpore, and give their input or a view of it in PyTorch. Only a write can tell."""
+"""Operations that copy in one framework, and give their input or a view of it in the other. Only a write can tell."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ def _contiguous(native: Callable, tensor: ms.Tensor) -> ms.Tensor:
     return tensor if tensor.is_contiguous() else native(tensor)
 
 
+def _ravel(native: Callable, tensor: ms.Tensor) -> ms.Tensor:
+    """Unlike `reshape`, PyTorch's copies all that is not contiguous."""
+    return native(_contiguous(ms.Tensor.contiguous, tensor))
+
+
 def _flatten(native: Callable, primitive: Any, tensor: ms.Tensor) -> ms.Tensor:
     return tensor.reshape(tensor.shape[0], math.prod(tensor.shape[1:]))
 
@@ -36,5 +41,6 @@ def _share_as_pytorch_does() -> None:
     _patch(ops.Flatten, "__call__", _flatten)
     _patch(ops.Dropout, "__call__", _dropout)
     _patch(ms.Tensor, "contiguous", _contiguous, spares_mindspore=True)
+    _patch(ms.Tensor, "ravel", _ravel, spares_mindspore=True)
     for name in ("to", "type", "float", "double", "half", "long", "int", "bool", "byte"):
         _patch(ms.Tensor, name, _cast, spares_mindspore=True)
