@@ -53,8 +53,8 @@ OUTSIDE_LINK = Code(
 )
 EDIT_CONFLICT = Code(
     "TM208",
-    "file changed in both the source and the port",
-    "The port's file was edited and is kept, so it lacks what has changed in the source since.",
+    "file edited in the port, whose conversion has changed too",
+    "The port's file was edited and is kept, so it lacks what has changed since, in the source or in torch2ms.",
     "",
     "Carry the change over by hand (`convert --diff` shows the new text), or drop the edits with --force.",
 )
