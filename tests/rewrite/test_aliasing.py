@@ -109,6 +109,12 @@ def test_memory_is_shared_where_pytorch_shares_it(snippet):
     agree(snippet)
 
 
+@pytest.mark.parametrize(("view", "is_told"), [("a.t()", True), ("a[...]", True), ("a[:]", False)])
+def test_a_change_of_shape_that_may_reach_another_name_is_told(view, is_told):
+    found = convert(f"a = torch.ones(3)\nb = {view}\nb.unsqueeze_(0)\na").differences
+    assert ("idle-view-is-its-input" in found) == is_told
+
+
 @pytest.mark.parametrize("seed", range(200))
 def test_a_write_reaches_every_name(seed):
     agree(aliases.generate(seed))
