@@ -19,6 +19,7 @@ Answer = TypeVar("Answer")
 _WRITING_OPERATOR = re.compile(
     r"(operator\.)?(__)?(i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor|[lr]shift)|setitem)(__)?"
 )
+_IDLE_VIEWS = ("flatten", "Flatten", "t", "T", "transpose", "swapaxes", "swapdims", "sum_to_size")
 _WRITE_TO_ARRAYS = ("fill", "fill_diagonal", "copyto", "putmask", "put_along_axis", "itemset")
 
 
@@ -194,6 +195,14 @@ def writes_in_place(program: Program) -> bool:
         is_writing_operator(name) or name in _WRITE_TO_ARRAYS or program.catalogue.tensor_member(name)[1]
         for name in names
     )
+
+
+@fact
+def takes_idle_views(program: Program) -> bool:
+    """It takes a view that may change nothing, such as `x.t()` or `x[...]`."""
+    indices = (node.slice for _, node in program.every(ast.Subscript))
+    takes_all = any(getattr(index, "value", None) is ... or getattr(index, "elts", None) == [] for index in indices)
+    return takes_all or touches(program, *_IDLE_VIEWS)
 
 
 def is_writing_operator(name: str) -> bool:

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from .syntax import bare_code, blocks_of
+from .syntax import bare_code, blocks_of, callee_name
 
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))", re.M
@@ -122,8 +122,7 @@ def _imports(block: list[ast.stmt]) -> Iterator[tuple[int, str]]:
 
 def _loaded_by_name(tree: ast.Module) -> Iterator[tuple[int, str]]:
     for node in ast.walk(tree):
-        callee = getattr(node, "func", None)
-        if getattr(callee, "attr", getattr(callee, "id", "")) in ("import_module", "__import__"):
+        if callee_name(node) in ("import_module", "__import__"):
             texts = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
             yield from ((0, text) for text in texts if isinstance(text, str) and re.fullmatch(r"\w[\w.]*", text))
 

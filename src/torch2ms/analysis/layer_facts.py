@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from .binding import literal
 from .facts import calls_of, fact, looks_at_weights, names_in_reach, strings, touches
 from .program import ModuleInfo, Program
+from .syntax import callee_name
 from .values import Kind
 
 #: What a parameter may be asked, or have done to it, whatever its shape.
@@ -69,7 +70,7 @@ class _Uses:
 
     def _through(self, call: ast.AST) -> Iterator[ast.AST | None]:
         assert isinstance(call, ast.Call)
-        name = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        name = callee_name(call)
         if name in _PASSING:
             yield call
             for test in call.args[:1] if name == "filter" else ():

@@ -18,6 +18,12 @@ def bare_code(text: str) -> str:
     return COMMENT_OR_STRING.sub("", text)
 
 
+def callee_name(node: ast.AST | None) -> str:
+    """The last name of what a call calls; empty for other nodes."""
+    callee = node.func if isinstance(node, ast.Call) else None
+    return callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
+
+
 def blocks_of(statement: ast.AST) -> Iterator[list[ast.stmt]]:
     for name in _BLOCKS:
         block = getattr(statement, name, None)

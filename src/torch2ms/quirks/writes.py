@@ -150,21 +150,13 @@ OTHER_SHARING = Quirk(
 )
 
 
-def _may_give_its_input(use: Use) -> Fact:
-    program = use.program
-    views = "flatten", "Flatten", "t", "T", "transpose", "swapaxes", "swapdims", "sum_to_size"
-    indices = (node.slice for _, node in program.every(ast.Subscript))
-    takes_all = any(getattr(index, "value", None) is ... or getattr(index, "elts", None) == [] for index in indices)
-    return Fact.of(takes_all or facts.touches(program, *views), program.is_whole)
-
-
 SAME_TENSOR = Quirk(
     "idle-view-is-its-input",
     "Where `t`, `transpose` or `x[...]` changes nothing, MindSpore gives the tensor itself and PyTorch a new view. For "
     "`flatten` it is the reverse. So a change of shape in place may reach another name in only one framework.",
     "x = t([1.0])\nx.t() is not x",
     tuple(f"Tensor.{name}_" for name in ("squeeze", "unsqueeze", "t", "transpose", "swapaxes", "resize", "resize_as")),
-    condition=_may_give_its_input,
+    condition=lambda use: facts.takes_idle_views(use.program),
     excluded_by="The program takes no such view.",
     remedy="It matters only if another name holds such a view or its base. Then assign a new tensor of that shape.",
 )

@@ -25,6 +25,8 @@ LOSS_NAME = re.compile(r"loss|entropy|kl_div", re.IGNORECASE)
 SUPPORT_MODULES = r"(.*\.)?ms_support(\..*)?"
 #: A layer that is called once for each element of a sequence is compared this many times in a pass.
 MOST_REPEATS = 64
+#: Of a call's inputs, and of its outputs, both sides take this many.
+MOST_TENSORS = 32
 _NOT_THE_USERS = re.compile(r"(^|/)(ms_support|site-packages)/")
 _ABSENT = object()
 _DEEPEST_CONTAINER = 6

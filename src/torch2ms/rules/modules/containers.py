@@ -7,9 +7,10 @@ import re
 
 from ...analysis import facts
 from ...analysis.binding import Argument
+from ...analysis.syntax import callee_name
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, Kind, Value, layer, sequence_of, tuple_of
 from ..model import RUNTIME, SAME, Call, Rule
-from .facts import callee_name, fits_a_cell, is_own_class
+from .facts import fits_a_cell, is_own_class
 
 _SEQUENTIAL, _LIST = "torch.nn.Sequential", "torch.nn.ModuleList"
 #: The end of a computed name such as f"{stage}/conv".

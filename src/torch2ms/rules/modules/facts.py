@@ -65,11 +65,6 @@ def is_super(receiver: Argument) -> bool:
     return isinstance(receiver.node, ast.Call) and getattr(receiver.node.func, "id", "") == "super"
 
 
-def callee_name(node: ast.AST | None) -> str:
-    """The last word of what a call calls."""
-    return getattr(node.func, "attr", getattr(node.func, "id", "")) if isinstance(node, ast.Call) else ""
-
-
 def fits_a_cell(name: str) -> bool:
     """A Cell takes this name for a member as it is."""
     return re.fullmatch(r"[\w-]*", name, re.ASCII) is not None and name not in RESERVED_NAMES

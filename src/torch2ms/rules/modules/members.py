@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analysis import facts
+from ...analysis.syntax import callee_name
 from ...analysis.values import MODULE, NONE, PARAMETER, STR, VIEW, Trait, dict_of, sequence_of, tuple_of
 from ...quirks.modules import NEW_MEMORY
 from ..model import RUNTIME, SAME, Call, Rule
@@ -14,7 +15,6 @@ from .facts import (
     WIDER,
     WITH_INNER_CELLS,
     WITH_STATISTICS,
-    callee_name,
     is_own_class,
     keeps_names,
     lacks,

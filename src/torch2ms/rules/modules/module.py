@@ -6,9 +6,10 @@ import ast
 import re
 from functools import lru_cache
 
+from ...analysis.syntax import callee_name
 from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Kind, Trait, Value, dict_of, is_device
 from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
-from .facts import WITH_INNER_CELLS, callee_name, is_own_class, is_plain_name, is_super, keeps_names, lacks
+from .facts import WITH_INNER_CELLS, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
 _NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))\n"
 _OWN = "class Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n"

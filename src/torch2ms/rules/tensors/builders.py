@@ -111,10 +111,6 @@ def unless(is_hard: Callable[[Call], bool], form: Form) -> Callable[[Call], str]
     return lambda call: RUNTIME if is_hard(call) else form if isinstance(form, str) else form(call)
 
 
-def input_has(traits: int) -> Callable[[Call], bool]:
-    return lambda call: call["input"].has(traits)
-
-
 def may_not_be_int(*arguments: Argument) -> bool:
     """A size or count may be a NumPy integer or a tensor, which some of MindSpore's functions refuse."""
     values = [value for argument in arguments for value in (argument.value, argument.value.item) if value]
@@ -126,12 +122,6 @@ def may_not_be_int(*arguments: Argument) -> bool:
 def int_text(call: Call, name: str, optional: bool = False) -> str:
     """The template of a count, as a Python int."""
     return f"int({{{name}}})" if may_not_be_int(call[name]) else f"{{{name}{'?' * optional}}}"
-
-
-def callee_name(node: ast.AST | None) -> str:
-    """The last name of what a call calls; empty for other nodes."""
-    callee = node.func if isinstance(node, ast.Call) else None
-    return callee.attr if isinstance(callee, ast.Attribute) else callee.id if isinstance(callee, ast.Name) else ""
 
 
 def shape_text(call: Call, name: str = "size") -> str:

@@ -6,9 +6,10 @@ import ast
 from collections.abc import Callable
 
 from ...analysis.binding import Argument
+from ...analysis.syntax import callee_name
 from ...analysis.values import TENSOR, VIEW, Kind, Trait, Value
 from ..model import RUNTIME, Call, Rule
-from .builders import DTYPE, DTYPES, WHOLE, callee_name, dtype_text, dtype_traits, function, method, tensor_with
+from .builders import DTYPE, DTYPES, WHOLE, dtype_text, dtype_traits, function, method, tensor_with
 from .creation import OPTIONS, input_dtype, made, of_input, tracked
 from .dtypes import native_dtype
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from ...analysis import facts
 from ...analysis.binding import Argument
+from ...analysis.syntax import callee_name
 from ...analysis.values import Kind, Trait, Value
 from ..model import Call, Form, Rule
 from .builders import (
     DTYPE,
-    callee_name,
     dtype_text,
     dtype_traits,
     function,

@@ -25,7 +25,7 @@ def _contiguous(native: Callable, tensor: ms.Tensor) -> ms.Tensor:
 
 def _ravel(native: Callable, tensor: ms.Tensor) -> ms.Tensor:
     """Unlike `reshape`, PyTorch's copies all that is not contiguous."""
-    return native(_contiguous(ms.Tensor.contiguous, tensor))
+    return native(tensor.contiguous())
 
 
 def _flatten(native: Callable, primitive: Any, tensor: ms.Tensor) -> ms.Tensor:

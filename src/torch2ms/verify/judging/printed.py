@@ -10,6 +10,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import cached_property
 
 from ..recording import Record
 from ..stability import MARGIN
@@ -50,6 +51,10 @@ class Printed:
         #: By statement of the original, the names of its numbers that nothing stands for.
         self._loose_ends: dict[Hashable, dict[str, None]] = defaultdict(dict)
         self._allowed = 0.0
+
+    @cached_property
+    def _settings(self) -> list[set[float]]:
+        return [_literals(side) for side in self._sides]
 
     def compare(self, theirs: list[Record], ours: list[Record], shaken: list[list[Record]]) -> None:
         fixed = fixed_words(list(self._sides))
@@ -315,7 +320,7 @@ class Printed:
         step = theirs.owners[at].record["step"]
         their_values = [value for value in self._flow.their_values(step)[1] if isinstance(value, int | float)]
         our_values = [value for near in (step, step - 1) for value in self._flow.our_numbers[near]]
-        computed = [*_literals(self._sides[0]), *our_values], [*_literals(self._sides[1]), *their_values]
+        computed = [*self._settings[0], *our_values], [*self._settings[1], *their_values]
         complement = (100 if second.is_percent else 1) - second.value
         if self._agree(first, bare(complement, second.rounding)):
             return False

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ...analysis.syntax import callee_name
 from ..recording import Record
 from .sides import Side, parts_of
 
@@ -126,10 +127,6 @@ def fixed_words(sides: list[Side]) -> set[str]:
     return fixed | (literal[0] ^ literal[1])
 
 
-def _name_of(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
 def _digits(call: ast.Call) -> int | None:
     """The decimals that a call of `round` leaves, if its text shows them."""
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -149,7 +146,7 @@ def _wording(node: ast.AST) -> list[str]:
         parts = [node.left]
     elif isinstance(node, ast.Dict):
         parts = node.keys
-    elif isinstance(node, ast.Call) and _PRINTERS.search(_name_of(node)):
+    elif isinstance(node, ast.Call) and _PRINTERS.search(callee_name(node)):
         parts = [getattr(node.func, "value", None), *node.args]
         parts += [inner for part in node.args if isinstance(part, ast.BinOp) for inner in ast.walk(part)]
     return [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
@@ -162,7 +159,7 @@ class Reader:
         #: The numbers of decimals that the program rounds to. With others, "0.25" is all of the number.
         self._decimals = {int(count) for count in re.findall(r"\.(\d+)[f%e]", source)}
         calls = [node for each in side.statements for node in each.walk() if isinstance(node, ast.Call)]
-        digits = [_digits(call) for call in calls if _name_of(call) in ("round", "around")]
+        digits = [_digits(call) for call in calls if callee_name(call) in ("round", "around")]
         #: What `round` leaves. Printing drops the zeros at the end of those.
         self._digits = {count for count in digits if count}
         self._may_round = None in digits or bool(re.search(r"precision=|\.\d+g|:\d*\.\d+\}", source))

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..tracing import leaves
+from ..tracing import MOST_TENSORS, leaves
 from ..values import Tensors
-
-_MOST_TENSORS = 32
 
 
 def to_array(tensor: Any) -> np.ndarray:
@@ -30,7 +28,7 @@ def is_readable(tensor: Any) -> bool:
 
 
 def readable(value: Any) -> list[Any]:
-    return list(filter(is_readable, leaves(value, torch.Tensor)[:_MOST_TENSORS]))
+    return list(filter(is_readable, leaves(value, torch.Tensor)[:MOST_TENSORS]))
 
 
 def size_of(tensors: list[Any]) -> int:

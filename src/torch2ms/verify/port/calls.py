@@ -12,7 +12,7 @@ import mindspore as ms
 from ..compare import DRIFT, Gap, measure, tolerance
 from ..recording import Record
 from ..sketch import agree
-from ..tracing import LOSS_NAME, MOST_REPEATS, leaves, replaced
+from ..tracing import LOSS_NAME, MOST_REPEATS, MOST_TENSORS, leaves, replaced
 from . import blame
 from . import cells as view
 from .matches import Frame, is_training
@@ -23,7 +23,6 @@ from .tensors import TENSORS, like, overwrite, substitute, to_array
 
 #: How many recorded calls are tried for one call of the port.
 _WINDOW = 12
-_MOST_TENSORS = 32
 
 
 class Calls:
@@ -59,7 +58,7 @@ class Calls:
         is_looking = self.recorded and not self._is_astray and self._repeats[id(cell)] <= MOST_REPEATS
         is_looking = is_looking and not any(map(self._is_shallow, self.stack))
         if is_looking and (self.findings.first is None or self.matches.is_on_track):
-            frame.inputs = leaves((arguments, options), ms.Tensor)[:_MOST_TENSORS]
+            frame.inputs = leaves((arguments, options), ms.Tensor)[:MOST_TENSORS]
             self._match(frame)
         if self.steps.graph and frame.call is not None and frame.inputs_agree and self.recorded[frame.call]["root"]:
             if replay.job["model"] or self.matches.is_weighted_model(self.recorded[frame.call]["layer"]):
@@ -89,7 +88,7 @@ class Calls:
 
     def _guided(self, inputs: list[Any], output: Any) -> Any:
         """In a step that is not compared, the recorded outputs keep the program's own sums and choices on course."""
-        guide, outputs = self.matches.guides[0], leaves(output, ms.Tensor)[:_MOST_TENSORS]
+        guide, outputs = self.matches.guides[0], leaves(output, ms.Tensor)[:MOST_TENSORS]
         recording = self.replay.recording
         is_alike = list(map(recording.shape, guide["outputs"])) == [tensor.shape for tensor in outputs]
         if (
@@ -241,7 +240,7 @@ class Calls:
     def _compare(self, frame: Frame, output: Any, again: Callable[[Any], Any]) -> Any:
         assert frame.call is not None
         replay, call = self.replay, self.recorded[frame.call]
-        layer, outputs = call["layer"], leaves(output, ms.Tensor)[:_MOST_TENSORS]
+        layer, outputs = call["layer"], leaves(output, ms.Tensor)[:MOST_TENSORS]
         gaps = [
             output_gap(replay, frame, key, tensor, self._is_shallow(frame))
             for key, tensor in zip(call["outputs"], outputs)
