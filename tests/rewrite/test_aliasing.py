@@ -7,6 +7,8 @@ import pytest
 from rewrite import aliases
 from rules.harness import agree, convert, port_of
 
+from torch2ms.rewrite import Source, convert_sources
+
 WRITES = [
     "a = x(3) * 1\nb = a\nb += 1\na",
     "a = x(3) * 1\nb = a\nb += b\na",
@@ -109,10 +111,15 @@ def test_memory_is_shared_where_pytorch_shares_it(snippet):
     agree(snippet)
 
 
-@pytest.mark.parametrize(("view", "is_told"), [("a.t()", True), ("a[...]", True), ("a[:]", False)])
+@pytest.mark.parametrize(("view", "is_told"), [("a.t()", True), ("a[...]", True), ("flat(a)", True), ("a[:]", False)])
 def test_a_change_of_shape_that_may_reach_another_name_is_told(view, is_told):
-    found = convert(f"a = torch.ones(3)\nb = {view}\nb.unsqueeze_(0)\na").differences
+    found = convert(f"from torch import flatten as flat\na = torch.ones(3)\nb = {view}\nb.unsqueeze_(0)\na").differences
     assert ("idle-view-is-its-input" in found) == is_told
+
+
+def test_a_strided_array_is_shared_for_callers_that_are_out_of_sight():
+    library = Source("lib.py", "import torch\ndef wrap(array):\n    return torch.from_numpy(array)\n", is_shipped=True)
+    assert "mend_strided_arrays" in next(convert_sources([library])).support
 
 
 @pytest.mark.parametrize("seed", range(200))

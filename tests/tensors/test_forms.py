@@ -59,6 +59,8 @@ def test_everyday_calls_are_native(code, port):
     [
         ("torch.linalg.matrix_rank(c, atol=n)", "TM103"),
         ("a.argmax(keepdim=True)", "TM103"),
+        ("torch.add(a > 0, b > 0, alpha=2)", "TM103"),
+        ("(a > 0).add(b > 0, alpha=n)", "TM103"),
         ("torch.set_default_dtype(torch.float64)", "TM103"),
         ("a.to_sparse().coalesce().indices()", "TM103"),
         ("a.to_sparse()._values()", "TM102"),

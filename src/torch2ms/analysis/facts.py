@@ -202,7 +202,7 @@ def takes_idle_views(program: Program) -> bool:
     """It takes a view that may change nothing, such as `x.t()` or `x[...]`."""
     indices = (node.slice for _, node in program.every(ast.Subscript))
     takes_all = any(getattr(index, "value", None) is ... or getattr(index, "elts", None) == [] for index in indices)
-    return takes_all or touches(program, *_IDLE_VIEWS)
+    return takes_all or touches(program, *_IDLE_VIEWS) or any(calls_of(program, *_IDLE_VIEWS))
 
 
 def is_writing_operator(name: str) -> bool:

@@ -113,7 +113,7 @@ def _may_be_written(use: Use) -> Fact:
 def _shares_an_array(use: Use) -> Fact:
     is_made_here = isinstance(getattr(use.arguments.get("ndarray"), "node", None), ast.BinOp)
     is_copied = isinstance(use.parent, ast.BinOp) or getattr(use.parent, "attr", "") in ("clone", "contiguous")
-    return Fact.NO if is_made_here or is_copied else Fact.of(facts.writes_in_place(use.program).is_shown, True)
+    return Fact.NO if is_made_here or is_copied else _may_be_written(use)
 
 
 ARRAYS_OF_VIEWS = Quirk(
@@ -134,7 +134,7 @@ STRIDED_ARRAYS = Quirk(
     ("torch.from_numpy", "torch.as_tensor"),
     ("from_numpy", "Tensor.from_numpy"),
     condition=_shares_an_array,
-    excluded_by="The array is computed for the call, the result is copied at once, or the program shows no write.",
+    excluded_by="The array is computed for the call, the result is copied at once, or the program writes to no tensor.",
     mend="mend_strided_arrays",
     remedy="It matters only if you write to one and then read the other. Then make the array contiguous first.",
 )

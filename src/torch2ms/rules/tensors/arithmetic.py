@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...analysis.values import BOOL, MASK, NONE, Kind, Trait, Value
-from ..model import RUNTIME, SAME, Call, Rule
+from ..model import RUNTIME, SAME, Call, Rule, Unsupported
 from .builders import WHOLE, both, is_written_as, like_input, method, supported, tensor_with
 
 
@@ -41,11 +41,20 @@ def _binary(name: str, is_method_same: bool = True) -> Callable[[Call], str]:
     return form
 
 
+def _scales_masks(call: Call) -> bool:
+    is_old = call["scaled"].given
+    factor, other = (call["other"], call["scaled"]) if is_old else (call["alpha"], call["other"])
+    is_whole = factor.may_be(Kind.INT | Kind.UNKNOWN) and (is_old or factor.constant != 1)
+    return factor.given and is_whole and call["input"].has(Trait.MASK) and other.has(Trait.MASK)
+
+
 def _scaled(name: str) -> Callable[[Call], str]:
     """`add` and `sub`, also in the old form that puts the factor before the operand."""
     plain = _binary(name)
 
     def form(call: Call) -> str:
+        if call.node is not None and _scales_masks(call):
+            raise Unsupported("a whole factor would make the sum of two masks int64", "Write `a | b` for masks.")
         if call.node is None:
             other = "{other} * ({alpha} if {scaled} is None else {scaled})"
         elif call["scaled"].given:
