@@ -45,6 +45,7 @@ def migrate(
     jit: bool = False,
     force: bool = False,
     data: Sequence[_Path] = (),
+    libraries: Sequence[str] = (),
     cwd: _Path = ".",
     steps: int | None = None,
     max_size: int | None = None,
@@ -58,7 +59,7 @@ def migrate(
 
     options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     options |= _given(jit=jit, force=force, mindspore_python=mindspore_python, report=_optional(report))
-    return job(Path(source), Path(output), _words(script), data=_paths(data), **options)
+    return job(Path(source), Path(output), _words(script), data=_paths(data), libraries=_words(libraries), **options)
 
 
 def convert(
@@ -69,11 +70,14 @@ def convert(
     jit: bool = False,
     force: bool = False,
     data: Sequence[_Path] = (),
+    libraries: Sequence[str] = (),
+    torch_python: str | None = None,
 ) -> Conversion:
     """Rewrite a PyTorch folder, file or notebook for MindSpore. With no `output`, nothing is written."""
     from .convert.job import convert as job
 
-    return job(Path(source), _optional(output), diff=diff, jit=jit, force=force, data=_paths(data))
+    options = _given(diff=diff, jit=jit, force=force, libraries=_words(libraries), torch_python=torch_python)
+    return job(Path(source), _optional(output), data=_paths(data), **options)
 
 
 def weights(source: _Path, output: _Path, *, model: str | None = None, key: str | None = None) -> WeightsResult:

@@ -54,6 +54,7 @@ def migrate(
     jit: bool = False,
     force: bool = False,
     data: Sequence[Path] = (),
+    libraries: Sequence[str] = (),
     cwd: str = ".",
     steps: int = job.STEPS,
     max_size: int = job.MAX_SIZE,
@@ -68,7 +69,19 @@ def migrate(
     if report is not None:
         check_folder(report)
     command = checked(source, script, cwd) if script else None
-    migration = Migration(convert(source, output, jit=jit, force=force, data=data, progress=progress))
+    migration = Migration(
+        convert(
+            source,
+            output,
+            jit=jit,
+            force=force,
+            data=data,
+            progress=progress,
+            libraries=libraries,
+            torch_python=torch_python,
+            script=script,
+        )
+    )
     port = migration.conversion.port_root
     assert port is not None
     report = report or port / REPORT_FOLDER

@@ -8,7 +8,7 @@ from .frame import Frame
 from .libraries import member_of
 from .program import ClassInfo
 from .sequences import followed_by
-from .values import NOTHING, Kind, Trait, Value, join, sequence_of
+from .values import BUFFER, NOTHING, Kind, Trait, Value, join, sequence_of
 
 
 def assign(frame: Frame, target: ast.expr, value: Value) -> None:
@@ -20,6 +20,8 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Attribute):
         frame.values[target] = value
         set_attribute(frame, frame.evaluate(target.value), target.attr, value)
+        if value.api == BUFFER.api:
+            note_buffer(frame, frame.values[target.value], target.attr)
     elif isinstance(target, ast.Subscript):
         whole = frame.evaluate(target.value)
         if not frame.evaluate(target.slice).is_a(Kind.STR):
@@ -51,6 +53,11 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
         program.grow(class_.attributes[name], value)
     else:
         frame.escape(value)
+
+
+def note_buffer(frame: Frame, owner: Value, name: str) -> None:
+    frame.program.buffers.add(name)
+    (class_.buffers if (class_ := owner.project_class) else frame.program.loose_buffers).add(name)
 
 
 def put(frame: Frame, container: ast.expr, item: Value, last: Value | None = None) -> None:

@@ -74,6 +74,8 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
 
 def _of_library(frame: Frame, owner: Value, name: str) -> Value:
     api = f"{owner.api}.{name}"
+    if frame.program.in_library(api):
+        return frame.named(api)._replace(traits=owner.traits)
     if not frame.catalogue.is_torch(api):
         if owner.api == "numpy.random":
             frame.program.apis.add(api if name == "seed" else "numpy.random.draw")
@@ -115,7 +117,9 @@ def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
         if constructor := relative.methods.get("__init__"):
             frame.run_first(constructor)
         value = join(value, frame.read(relative.attributes[name]))
-    return value
+    # Code out of sight may assign it too. What is a layer or a tensor is taken to stay one.
+    is_loose = class_.is_of_library and value.kinds and not value.may_be(Kind.MODULE | Kind.TENSOR)
+    return join(value, UNKNOWN) if is_loose else value
 
 
 def module_scope(frame: Frame, stem: str) -> Scope | None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 
 from .apis import Receiver, Target
-from .assignments import fill_self, put, set_attribute
+from .assignments import fill_self, note_buffer, put, set_attribute
 from .attributes import read_attribute
 from .binding import literal
 from .frame import Frame
 from .libraries import library_result, member_of
 from .members import resolve_member
+from .outside import Declared
 from .program import ClassInfo, Scope
 from .receivers import call_member, may_be_meant
 from .results import as_writer, result_of
@@ -137,6 +138,8 @@ def _call_layer(frame: Frame, node: ast.Call, callee: Value) -> Value:
     api = callee.api or "torch.nn.Sequential"
     if api.startswith(_SEQUENCE_LAYERS):
         return PRESUMED
+    if frame.program.is_open and (callee.target or not callee.api or api == "torch.nn.Sequential"):
+        return PRESUMED  # a library's module may give anything
     if api != "torch.nn.Sequential" and node.args:
         frame.learn_tensor(node.args[0])
     return TENSOR.adding(given.traits & Trait.CONTAGIOUS)
@@ -209,6 +212,11 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     if api == "builtins.dict" and not node.args and node.keywords and all(word.arg for word in node.keywords):
         members = {str(word.arg): frame.held(word.value) for word in node.keywords}
         return options_of(members, join_all(members.values()))
+    if frame.program.outside and frame.program.in_library(api):
+        _lose_sight_of_arguments(frame, node)
+        if (declared := frame.program.outside.declared(api)).is_class and not declared.has_unknown_base:
+            return _instance(frame, api, declared)
+        return as_writer(frame, node, UNKNOWN) if _passes_inplace(frame, node) else UNKNOWN
     if not frame.catalogue.is_torch(api):
         result = library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))
         if api not in _KEEP_SIGHT:
@@ -224,6 +232,18 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
     if is_imported and not is_member and not (rule and rule.signature is None and rule.converts):
         frame.module.targets[node] = target
     return result_of(frame, node, rule, node.args) if rule and rule.signature is not None else UNKNOWN
+
+
+def _instance(frame: Frame, name: str, declared: Declared) -> Value:
+    """An instance of a library's class, of which nothing but the bases is known."""
+    if name not in frame.program.library_classes:
+        node = ast.parse("class _: pass").body[0]
+        assert isinstance(node, ast.ClassDef)
+        frame.program.library_classes[name] = ClassInfo(
+            node, frame.module, api=declared.api or None, is_module=declared.is_module, is_of_library=True
+        )
+    class_ = frame.program.library_classes[name]
+    return Value(Kind.MODULE if class_.is_module else Kind.OBJECT, 0, class_.api, class_)
 
 
 def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver: Value) -> Value:
@@ -292,8 +312,7 @@ def _note_container(frame: Frame, node: ast.Call, function: ast.Attribute, recei
         given = [*node.args[1:2], *(keyword.value for keyword in node.keywords if keyword.arg != "persistent")]
         set_attribute(frame, receiver, key, frame.values[given[0]] if given else UNKNOWN)
         if name == "register_buffer":
-            frame.program.buffers.add(key)
-            (owner.buffers if (owner := receiver.project_class) else frame.program.loose_buffers).add(key)
+            note_buffer(frame, receiver, key)
 
 
 def _plain_method(receiver: Value, name: str) -> Value:

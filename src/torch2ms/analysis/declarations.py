@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import importlib.util
 import posixpath
 
 from .attributes import definition, module_member, module_scope, package
@@ -15,6 +16,7 @@ def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> Non
     frame.module.imports[alias] = value
     if value.kinds == Kind.NAME and value.api:
         frame.program.libraries.add(value.api.partition(".")[0])
+        frame.module.imports_torch |= frame.program.in_library(value.api)
     if value.kinds == Kind.NAME and value.api and frame.catalogue.is_torch(value.api):
         frame.module.imports_torch = True
         frame.rebind(name, value)
@@ -28,7 +30,7 @@ def import_statement(frame: Frame, node: ast.Import) -> None:
     for alias in node.names:
         wanted = alias.name if alias.asname else alias.name.partition(".")[0]
         stem = frame.program.index.find(frame.module.path, 0, alias.name)
-        if stem is None:
+        if stem is None or frame.program.is_library:
             value = imported(wanted)
         else:
             module_scope(frame, stem)
@@ -39,30 +41,37 @@ def import_statement(frame: Frame, node: ast.Import) -> None:
 
 
 def import_from(frame: Frame, node: ast.ImportFrom) -> None:
-    stem = frame.program.index.find(frame.module.path, node.level, node.module or "")
+    origin, stem = None if node.level else node.module, None
+    if frame.module.package is None:
+        stem = frame.program.index.find(frame.module.path, node.level, node.module or "")
+    elif 0 < node.level <= len(frame.module.package.split(".")) * bool(frame.module.package):
+        origin = importlib.util.resolve_name("." * node.level + (node.module or ""), frame.module.package)
     for alias in node.names:
         if alias.name == "*":
-            _import_all(frame, node, alias, stem)
+            _import_all(frame, origin, alias, stem)
         elif stem is not None:
             _bind_import(frame, alias, alias.asname or alias.name, module_member(frame, stem, alias.name))
         else:
-            value = UNKNOWN if node.level else imported(f"{node.module}.{alias.name}")
+            value = frame.named(f"{origin}.{alias.name}") if origin else UNKNOWN
             _bind_import(frame, alias, alias.asname or alias.name, value)
 
 
-def _import_all(frame: Frame, node: ast.ImportFrom, alias: ast.alias, stem: str | None) -> None:
+def _import_all(frame: Frame, origin: str | None, alias: ast.alias, stem: str | None) -> None:
     stars = frame.module.stars
     if stem is not None and (scope := module_scope(frame, stem)):
         stars += [star for star in scope.module.stars if star not in stars]
+        frame.module.library_stars += [s for s in scope.module.library_stars if s not in frame.module.library_stars]
         for name, slot in list(scope.variables.items()):
             if not name.startswith("_") and frame.read(slot).kinds:
                 (frame.bind if name in scope.module.bound else frame.rebind)(name, slot.value)
-    elif node.module and not node.level:
-        frame.module.imports[alias] = imported(node.module)
-        frame.module.has_other_stars |= not frame.catalogue.is_torch(node.module)
-        if frame.catalogue.is_torch(node.module) and node.module not in stars:
+    elif origin:
+        frame.module.imports[alias] = imported(origin)
+        is_torch = frame.catalogue.is_torch(origin)
+        frame.module.has_other_stars |= not is_torch
+        listed = stars if is_torch else frame.module.library_stars
+        if (is_torch or frame.program.in_library(origin)) and origin not in listed:
             frame.module.imports_torch = True
-            stars.append(node.module)
+            listed.append(origin)
 
 
 def _decorator_names(node: FunctionNode) -> set[str]:
@@ -99,10 +108,13 @@ def declare_function(frame: Frame, node: FunctionNode, owner: ClassInfo | None =
 
 def declare_class(frame: Frame, node: ast.ClassDef) -> ClassInfo:
     class_ = frame.program.classes.setdefault(node, ClassInfo(node, frame.module))
-    class_.has_unknown_base = False
+    class_.has_unknown_base, class_.is_of_library = False, frame.program.is_library
     for part in (*node.decorator_list, *(keyword.value for keyword in node.keywords)):
         frame.evaluate(part)
-    for base in [frame.evaluate(part, is_held=False) for part in node.bases]:
+    for part in node.bases:
+        base = frame.evaluate(part, is_held=False)
+        if isinstance(part, ast.Subscript) and frame.program.is_open:  # `Base[T]`
+            base = frame.values[part.value]
         if isinstance(parent := base.target, ClassInfo) and base.kinds == Kind.DEFINITION:
             if parent not in class_.bases and class_ not in parent.ancestors():
                 class_.bases.append(parent)
@@ -110,6 +122,12 @@ def declare_class(frame: Frame, node: ast.ClassDef) -> ClassInfo:
             class_.api = class_.api or parent.api
             class_.is_module |= parent.is_module
             class_.has_unknown_base |= parent.has_unknown_base
+            class_.is_of_library |= parent.is_of_library
+        elif base.kinds == Kind.NAME and base.api and frame.program.outside and frame.program.in_library(base.api):
+            declared = frame.program.outside.declared(base.api)
+            class_.api, class_.is_of_library = class_.api or declared.api or None, True
+            class_.is_module |= declared.is_module
+            class_.has_unknown_base |= declared.has_unknown_base or not declared.is_class
         elif base.kinds == Kind.NAME and base.api and frame.catalogue.is_torch(base.api):
             rule = frame.catalogue.find(base.api)
             class_.is_module |= frame.catalogue.is_layer(base.api)

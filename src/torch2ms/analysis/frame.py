@@ -102,12 +102,20 @@ class Frame:
         for package in reversed(self.module.stars):
             if self.catalogue.find(f"{package}.{name}"):
                 return imported(f"{package}.{name}")
+        for library in reversed(self.module.library_stars):
+            if self.program.outside and self.program.outside.declared(f"{library}.{name}").exists:
+                return self.named(f"{library}.{name}")
         if name in _BUILTINS:
             return _BUILTINS[name]
         if may_come_later:
             return NOTHING
         is_layer = "torch.nn" in self.module.stars and name[0].isupper() and not self.module.has_other_stars
         return imported(f"torch.nn.{name}") if is_layer else UNKNOWN
+
+    def named(self, api: str) -> Value:
+        """An imported name. What a converted library has itself imported from PyTorch is PyTorch's."""
+        outside = self.program.outside
+        return imported((outside and outside.covers(api) and outside.declared(api).torch_name) or api)
 
     def bind(self, name: str, value: Value) -> None:
         self.module.bound.add(name)

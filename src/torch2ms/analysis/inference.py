@@ -129,7 +129,9 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
 def _has_unseen_callers(frame: Frame) -> bool:
     """Code outside the project may call the function: a library's user, a decorator's wrapper, or a base class."""
     scope = frame.scope
-    if scope.is_decorated or (scope.owner and scope.owner.has_unknown_base):
+    if scope.is_decorated or frame.program.is_library:
+        return True
+    if scope.owner and (scope.owner.has_unknown_base or scope.owner.is_of_library):
         return True
     is_special = scope.name.startswith("__") and scope.name.endswith("__")
     if is_special and scope.name not in ("__init__", "__call__"):

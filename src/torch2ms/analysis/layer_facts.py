@@ -93,6 +93,8 @@ class _Uses:
 @fact
 def calls_forward_directly(program: Program) -> bool:
     """It may call the `forward` of one of PyTorch's layers, and so go round the layer's `__call__`."""
+    if program.is_library:
+        return True
     for module, node in program.every(ast.Attribute):
         owner = module.value(node.value)
         is_super = isinstance(node.value, ast.Call) and getattr(node.value.func, "id", "") == "super"
@@ -103,12 +105,15 @@ def calls_forward_directly(program: Program) -> bool:
 
 @fact
 def catches_index_errors(program: Program) -> bool:
-    return any(module.value(node).api == "builtins.IndexError" for module, node in program.every(ast.Name))
+    names = (module.value(node).api for module, node in program.every(ast.Name))
+    return program.is_open or "builtins.IndexError" in names
 
 
 @fact
 def autocasts_on_cpu(program: Program) -> bool:
     """An `autocast` is passed around, or is called and does not name an accelerator outright."""
+    if program.is_open:
+        return True
     if not any(map(program.uses, ("torch.autocast", "torch.amp", "torch.cpu.amp"))):
         return False
     on_accelerator = set()
@@ -138,7 +143,7 @@ def narrows_on_cpu(program: Program) -> bool:
 @fact
 def names_float64(program: Program) -> bool:
     names = ("Module.double", "Tensor.double", "torch.float64", "torch.double", "torch.DoubleTensor")
-    return any(map(program.uses, names))
+    return program.is_open or any(map(program.uses, names))
 
 
 @fact

@@ -29,6 +29,8 @@ def resolve_member(program: Program, receiver: Value, name: str, is_call: bool) 
     if receiver.api == UNRELATED.api:
         return None
     kinds = receiver.kinds & ~Kind.NONE
+    if program.is_open and kinds == Kind.OBJECT and receiver.target and receiver.target.has_unknown_base:
+        return _member_of_anything(program, Value(Kind.MODULE | Kind.OBJECT), name, is_call)
     if kinds in (Kind.MODULE, Kind.OBJECT, Kind.SEQUENCE):
         return _member_of_object(program, receiver, name, is_call)
     if kinds & (Kind.UNKNOWN | Kind.TENSOR | Kind.MODULE | Kind.FOREIGN) or not kinds:
@@ -54,6 +56,7 @@ def _member_of_object(program: Program, receiver: Value, name: str, is_call: boo
     if owner:
         candidates = [known for known in candidates if known in owner.descendants()]
     is_overridden = bool(candidates) and (owner is not None or receiver.api is None)
+    is_overridden |= program.is_open and owner is None and receiver.api is None
     return Target(rule.api, rule, Receiver.UNSURE if is_overridden else Receiver.KNOWN)
 
 
@@ -69,6 +72,7 @@ def _member_of_anything(program: Program, receiver: Value, name: str, is_call: b
         return None
     rule = found[0]
     has_rival = is_the_projects or name in SHARED_NAMES or receiver.may_be(Kind.FOREIGN | Kind.OBJECT)
+    has_rival |= program.is_open and name not in TENSOR_ONLY_NAMES
     is_blind = not receiver.may_be(Kind.TENSOR | Kind.MODULE) and rule is tensor_rule
     if is_call and is_blind and name not in TENSOR_ONLY_NAMES:
         has_rival = True

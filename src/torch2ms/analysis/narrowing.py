@@ -71,7 +71,7 @@ def _narrow_to(frame: Frame, name: str, shown: Value, holds: bool) -> None:
 def instance_value(frame: Frame, class_: Value) -> Value:
     """An instance of the class that an annotation or an `isinstance` names."""
     if class_.kinds == Kind.DEFINITION and hasattr(class_.target, "is_module"):
-        return Value(Kind.MODULE if class_.target.is_module else Kind.OBJECT, 0, class_.target.api, class_.target)
+        return Value(Kind.MODULE if class_.target.becomes_cell else Kind.OBJECT, 0, class_.target.api, class_.target)
     if class_.kinds != Kind.NAME or class_.api is None:
         return UNKNOWN
     rule = frame.catalogue.find(class_.api)

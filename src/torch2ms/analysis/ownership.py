@@ -45,7 +45,7 @@ def _makes_new_tensors(program: Program, maker: Any) -> bool:
         package, _, name = str(maker).rpartition(".")
         return package == "torch.nn" and not name.startswith(_HOLDERS) and not _has_hooks(program)
     for class_ in (maker, *maker.descendants()):
-        if class_.has_unknown_base or class_.method("__call__") or _has_hooks(program):
+        if class_.has_unknown_base or class_.is_of_library or class_.method("__call__") or _has_hooks(program):
             return False
         if forward := class_.method("forward"):
             is_new = _returns_a_new_tensor(program, forward)

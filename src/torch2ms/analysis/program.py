@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from .apis import Catalogue, Target
 from .grouping import ModuleIndex
+from .outside import Outside
 from .values import NOTHING, UNKNOWN, Value, join
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -99,6 +100,8 @@ class ClassInfo:
     api: str | None = None
     is_module: bool = False
     has_unknown_base: bool = False
+    #: The class is a converted library's, or derives from one that is.
+    is_of_library: bool = False
     reads_mode: bool = False
     #: For a subclass of Sequential: the classes of the layers that may make its result.
     makers: set[Any] = field(default_factory=set)
@@ -136,8 +139,10 @@ class ClassInfo:
 class ModuleInfo:
     """One file."""
 
-    def __init__(self, path: str, tree: ast.Module, is_shipped: bool = False) -> None:
+    def __init__(self, path: str, tree: ast.Module, is_shipped: bool = False, package: str | None = None) -> None:
         self.path, self.tree = path, tree
+        #: For a file of a library: the dotted name of its package.
+        self.package = package
         #: The file is packaged for others to import, so code that is out of sight may call it.
         self.is_shipped = is_shipped
         self.scope = Scope(tree, self, has_inner=True)
@@ -158,6 +163,8 @@ class ModuleInfo:
         self.ambiguous: set[str] = set()
         #: The packages of PyTorch that the file imports `*` from.
         self.stars: list[str] = []
+        #: The same for modules of converted libraries.
+        self.library_stars: list[str] = []
         self.has_other_stars = False
         self.is_imported = False
         self.imports_torch = False
@@ -180,7 +187,12 @@ class ModuleInfo:
     @cached_property
     def does_work(self) -> bool:
         """The file has a main guard, or loose statements."""
-        if self.path.rpartition("/")[2] in ("__init__.py", "setup.py", "conf.py", "conftest.py"):
+        if self.package is not None or self.path.rpartition("/")[2] in (
+            "__init__.py",
+            "setup.py",
+            "conf.py",
+            "conftest.py",
+        ):
             return False
         return self._is_started or any(map(_does_work, self.tree.body))
 
@@ -206,12 +218,22 @@ class Program:
     """Files that import one another."""
 
     def __init__(
-        self, catalogue: Catalogue, modules: Sequence[ModuleInfo] = (), index: ModuleIndex | None = None
+        self,
+        catalogue: Catalogue,
+        modules: Sequence[ModuleInfo] = (),
+        index: ModuleIndex | None = None,
+        outside: Outside | None = None,
     ) -> None:
-        self.catalogue, self.index = catalogue, index or ModuleIndex(())
+        self.catalogue, self.index, self.outside = catalogue, index or ModuleIndex(()), outside
+        #: It runs with converted libraries, which may call any of its code and give it any object.
+        self.is_open = outside is not None
+        #: It is one file of such a library.
+        self.is_library = any(module.package is not None for module in modules)
         self.modules = {module.path: module for module in modules}
         self.scopes: dict[ast.AST, Scope] = {module.tree: module.scope for module in self.modules.values()}
         self.classes: dict[ast.AST, ClassInfo] = {}
+        #: The classes of libraries that the program makes instances of, by dotted name.
+        self.library_classes: dict[str, ClassInfo] = {}
         #: The methods of the project's classes, by name.
         self.methods: dict[str, list[Scope]] = {}
         #: The names of the PyTorch rules that the program mentions.
@@ -226,9 +248,9 @@ class Program:
         #: Attributes that are read on an object of unknown class; "*" if the name is computed.
         self.attributes_read_blindly: set[str] = set()
         #: Some code reads `training` of an object other than `self`.
-        self.reads_mode_outside = False
+        self.reads_mode_outside = self.is_open
         #: Some code looks a name up in one of PyTorch's packages, so it may build any layer.
-        self.searches_torch = False
+        self.searches_torch = self.is_open
         #: Attributes that the project assigns on modules, and on other objects of its own.
         self.module_attributes: set[str] = set()
         self.other_attributes: set[str] = set()
@@ -264,15 +286,18 @@ class Program:
         return method in self.methods
 
     def reads(self, attribute: str) -> bool:
-        return attribute in self.attributes_read
+        return self.is_open or attribute in self.attributes_read
+
+    def in_library(self, name: str | None) -> bool:
+        return bool(name and self.outside and self.outside.covers(name))
 
     def writes(self, attribute: str) -> bool:
         return attribute in self.attributes_written
 
     def modules_define(self, method: str) -> bool:
-        """One of the project's modules has this method."""
+        """One of the project's modules has this method, or one of a library's may."""
         scopes = [scope for scope in self.methods.get(method, ()) if method != "train" or scope.switches_mode]
-        return any(scope.owner and scope.owner.becomes_cell for scope in scopes)
+        return self.is_open or any(scope.owner and scope.owner.becomes_cell for scope in scopes)
 
     @cached_property
     def has_script(self) -> bool:
@@ -283,7 +308,7 @@ class Program:
     @cached_property
     def is_whole(self) -> bool:
         """The files show every caller of their functions."""
-        return self.has_script and any(module.is_script for module in self.modules.values())
+        return self.has_script and not self.is_open and any(module.is_script for module in self.modules.values())
 
     def every(self, kind: type[Node]) -> Iterator[tuple[ModuleInfo, Node]]:
         """The expressions of this class. Comments and docstrings are none."""

@@ -76,6 +76,8 @@ def _as_parts(result: Value) -> Value:
 
 def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, name: str) -> Value:
     receiver = frame.values[operand]
+    if name in _ALSO_OF_MODULES and frame.program.is_open and not receiver.may_be(Kind.TENSOR):
+        return receiver
     if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
         return receiver._replace(
             traits=receiver.traits | Trait.PRESUMED,
@@ -94,6 +96,8 @@ def _only_a_tensor_takes(frame: Frame, node: ast.Call, operand: ast.expr, rule: 
     receiver = frame.values[operand]
     if name in _ALSO_OF_MODULES or name in frame.program.methods:
         return False
+    if frame.program.is_open and not (rule.api.startswith("Tensor.") and receiver.may_be(Kind.TENSOR)):
+        return False  # a library's objects have methods of any name
     if not rule.api.startswith("Tensor."):  # a trainer has `train` too, but the project's own are ruled out above
         is_other = receiver.may_be(Kind.FOREIGN | Kind.OBJECT) and not receiver.may_be(Kind.MODULE)
         return not is_other and (name not in SHARED_NAMES or name in _OF_MODULES_ONLY)

@@ -20,7 +20,7 @@ def repeats_its_run(program: Program) -> bool:
 
     `nn.Dropout` repeats its first five masks after the seed that it was built with, and no more than that.
     """
-    if any(map(program.uses, _RESTORES_STATE)):
+    if program.is_open or any(map(program.uses, _RESTORES_STATE)):
         return True
     if not program.uses("torch.manual_seed"):
         return False

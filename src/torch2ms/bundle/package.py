@@ -15,6 +15,8 @@ from ..rules.templates.wrapping import wrap_lines
 from . import runtime_forms
 from .index import SUPPORT_FOLDER, support_index, support_sources, support_tree
 
+#: The function that makes Python find the converted libraries.
+START = "use_libraries"
 _FORMS = "forms"
 _SUPPORT_NAME = re.compile("\0ms_support\0\\.(\\w+)")
 _PACKAGE_TEXT = '"""Helpers of this MindSpore port, for the few things in which MindSpore differs from PyTorch."""\n'
@@ -165,6 +167,8 @@ def support_package(names: Iterable[str]) -> dict[str, str]:
     if mends := [quirk for quirk in quirks.by_name().values() if quirk.mend in exported]:
         calls = "".join(f"{mend}()\n" for mend in dict.fromkeys(quirk.mend for quirk in mends))
         text += f"\n# Each of these corrects a defect of MindSpore, for the whole process.\n{calls}"
+    if START in exported:
+        text += f"\n# The converted libraries are imported in place of any that are installed.\n{START}()\n"
     files = {"__init__.py": wrap_lines(text, set())}
     if generated:
         files[f"{_FORMS}.py"] = wrap_lines(_forms_module(generated.values(), helpers), set())

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT", type=Path, help="where the port goes")
     parser.add_argument("--diff", action="store_true", help="print the changes; without -o, write nothing")
     add_options(parser)
+    parser.add_argument("--torch-python", metavar="PYTHON", help="the Python that has the libraries of --with")
     output.add_format(parser)
 
 
@@ -36,6 +37,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         help="link this folder of the source instead of copying it (repeats)",
+    )
+    parser.add_argument(
+        "--with",
+        dest="libraries",
+        metavar="LIBRARY",
+        action="append",
+        default=[],
+        help="convert this library too: its import name, a module of it, or its folder (repeats)",
     )
 
 
@@ -54,6 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
             data=arguments.data,
             diff=arguments.diff,
             progress=step,
+            libraries=arguments.libraries,
+            torch_python=arguments.torch_python,
         )
     if arguments.format == "json":
         output.print_json(as_json(conversion))
@@ -83,5 +94,6 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
             for known in conversion.differences
         ],
         "mended": conversion.mended,
+        "libraries": conversion.libraries,
         "diff": conversion.diff,
     }

@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
             jit=arguments.jit,
             force=arguments.force,
             data=arguments.data,
+            libraries=arguments.libraries,
             mindspore_python=arguments.mindspore_python,
             report=arguments.report,
             progress=converting.enter_context(terminal.progress("Converting files")),

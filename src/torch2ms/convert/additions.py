@@ -14,7 +14,7 @@ from . import metadata, requirements
 from .draft import Draft
 from .imports import imported_names
 from .manifest import Entry
-from .notes import NOTES_NAME, write_notes
+from .notes import NOTES_NAME, library_section, write_notes
 from .pins import Revision
 from .port import Port
 
@@ -73,9 +73,10 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
     """Plan the requirements files and packaging metadata."""
     is_port = bool(draft.changed or draft.apis or package)
     needed = requirements.distributions(name for text in package.values() for name in imported_names(text))
+    needed |= draft.library_requirements
     folders = sorted({posixpath.dirname(f"ms_support/{name}") for name in package})
     for name, (document, text) in draft.packaging.items():
-        file_name, revision = Path(name).name, Revision()
+        file_name, revision = Path(name).name, Revision(converted=draft.converted_distributions)
         if is_port or "torch" in text.lower():
             if file_name not in metadata.NAMES:
                 text = requirements.rewrite(text, needed if name == _REQUIREMENTS and is_port else None, revision)
@@ -109,6 +110,6 @@ def notes_name(draft: Draft) -> str:
 
 
 def add_notes(draft: Draft, diagnostics: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
-    name = notes_name(draft)
+    name, more = notes_name(draft), [*library_section(draft.libraries), *more]
     if (text := write_notes(diagnostics, has_tape, command, more)) and name not in draft.files:
         draft.generate(name, text, lone=bool(draft.target.lone))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..analysis.outside import Outside
 from ..diagnostics import Diagnostic, Torch2msError
 from ..project.documents import Document
 from ..project.notebook import Notebook
@@ -43,6 +44,11 @@ class Draft:
     plain_users: set[str] = field(default_factory=set)
     #: Packaging files, which wait until it is known what the port needs.
     packaging: dict[str, tuple[Script, str]] = field(default_factory=dict)
+    #: The converted libraries with their versions, their distributions, and what they require.
+    libraries: dict[str, str] = field(default_factory=dict)
+    converted_distributions: set[str] = field(default_factory=set)
+    library_requirements: set[str] = field(default_factory=set)
+    library_files: set[str] = field(default_factory=set)
 
     def add(self, name: str, document: Document | None = None, text: str = "") -> Planned:
         """Plan a file of the source: `text` if that differs from its document's, else a copy."""
@@ -60,12 +66,20 @@ class Draft:
         return planned
 
     def generate(self, name: str, text: str, *, lone: bool = False) -> None:
-        if name in self.files:
-            raise Torch2msError(
-                f"{self.project.root / name}: the port needs this name for a file of its own; rename it"
-            )
-        self.files[name] = Planned(name, text.encode("utf-8", "backslashreplace"), lone=lone)
+        self._add_new(Planned(name, text.encode("utf-8", "backslashreplace"), lone=lone))
         self.generated.append(name)
+
+    def add_to_libraries(self, planned: Planned) -> None:
+        if planned.name not in self.library_files:  # two packages may have one distribution
+            self._add_new(planned)
+            self.library_files.add(planned.name)
+
+    def _add_new(self, planned: Planned) -> None:
+        if planned.name in self.files:
+            raise Torch2msError(
+                f"{self.project.root / planned.name}: the port needs this name for a file of its own; rename it"
+            )
+        self.files[planned.name] = planned
 
 
 def draft_port(
@@ -76,6 +90,7 @@ def draft_port(
     jit: bool,
     diff: bool,
     progress: Progress | None,
+    outside: Outside | None = None,
 ) -> Draft:
     texts = {name: document.text for name, document in project.documents.items()}
     plan = (
@@ -85,7 +100,8 @@ def draft_port(
     sources = {name: _source(name, document, plan) for name, document in project.documents.items()}
     if progress:
         progress(0, len(sources))
-    for done, converted in enumerate(convert_sources(list(sources.values()), jit=jit, names=project.words), 1):
+    results = convert_sources(list(sources.values()), jit=jit, names=project.words, outside=outside)
+    for done, converted in enumerate(results, 1):
         _take(draft, sources[converted.path], converted)
         if progress:
             progress(done, len(sources))

@@ -18,6 +18,9 @@ from . import additions, differences, swapped
 from .draft import Draft, Progress, draft_port
 from .kept_helpers import helpers_used
 from .layout import Earlier
+from .libraries.choice import CONTENTS, FOLDER, choose, named_earlier
+from .libraries.planning import add_libraries
+from .libraries.remedies import with_commands
 from .manifest import Entry
 from .notes import quirk_sections
 from .port import Port
@@ -34,8 +37,11 @@ def convert(
     data: Sequence[Path] = (),
     diff: bool = False,
     progress: Progress | None = None,
+    libraries: Sequence[str] = (),
+    torch_python: str | None = None,
+    script: Sequence[str] | None = None,
 ) -> Conversion:
-    """Convert a folder, a file or a notebook. With no `output`, nothing is written."""
+    """Convert a folder, a file or a notebook. With no `output`, nothing is written. `migrate` gives its `script`."""
     target = settle(source, output)
     swapped.refuse_port_folder(source, target)
     port = Port(target.port_root, target.source_root, force=force) if target.port_root else None
@@ -45,8 +51,16 @@ def convert(
     edited = set(filter(port.is_edited, filter(_is_code, port.manifest.files))) if port and not force else set()
     home = port.manifest.support_home if port else None
     earlier = None if home is None else Earlier(home, bool(edited))
-    draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress)
+    kept = named_earlier(port.root / f"{home or ''}{CONTENTS}") if port and not force else []
+    choice = choose(project, [*libraries, *kept], torch_python, script or ()) if libraries or kept else None
+    outside = choice.declarations if choice else None
+    draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress, outside=outside)
     _refuse_if_no_code(source, draft)
+    if choice and port:
+        add_libraries(draft, choice, progress)
+    options = [*["--jit"] * jit, *(word for folder in data for word in ("--data", folder))]
+    options += ["--torch-python", torch_python] if torch_python else []
+    draft.diagnostics = with_commands(draft.diagnostics, source, output, options, libraries, script)
     staying = _staying(draft, port, edited)
     by_hand = helpers_used(port, edited, bool(target.lone)) if port else set()
     package = additions.add_support(draft, staying, by_hand, port)
@@ -65,7 +79,9 @@ def convert(
         source_root=target.source_root,
         port_root=target.port_root,
         changed=dict(sorted(draft.changed.items())),
-        copied=sorted(name for name, file in draft.files.items() if file.data is None),
+        copied=sorted(
+            name for name, file in draft.files.items() if not (file.data is not None or name in draft.library_files)
+        ),
         linked=sorted(tree.links),
         generated=sorted(draft.generated),
         scripts=draft.scripts.ranked(),
@@ -80,6 +96,7 @@ def convert(
         removed=sorted(port.removed) if port else [],
         differences=known,
         mended=mended,
+        libraries=draft.libraries,
     )
 
 
@@ -121,7 +138,7 @@ def _staying(draft: Draft, port: Port | None, edited: set[str]) -> list[Entry]:
 def _is_leftover(draft: Draft, port: Port, name: str) -> bool:
     """Whether a file of an earlier run goes, given that this run does not write it."""
     if draft.target.lone:
-        return name.startswith("ms_support/") or name == additions.notes_name(draft)
+        return name.startswith(("ms_support/", FOLDER)) or name == additions.notes_name(draft)
     return name not in port.manifest.files or not port.manifest.files[name].lone
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .. import quirks
 from ..diagnostics import Diagnostic
@@ -25,6 +25,10 @@ _MENDED = (
 _TAPE = (
     "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
     "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
+)
+_LIBRARIES = (
+    "The port runs on converted copies of these. Import `ms_support` before any of them, which makes Python find the "
+    "copies. `ms_libraries/README.md` lists their known differences, and the places that raise if they are reached."
 )
 #: The notes that are repeated here: a heading and a lead for each code.
 _REPEATED = {
@@ -51,11 +55,16 @@ def write_notes(
         lead = "Start the workers with `msrun`, which ships with MindSpore. Set both counts to your number of devices."
         if not launch_command.startswith("msrun"):
             lead = "The script starts its own workers, so start it as you did the original."
-        sections.append(f"## Several devices\n\n{lead}\n\n{_block([launch_command])}")
+        sections.append(f"## Several devices\n\n{lead}\n\n{block([launch_command])}")
     if uses_tape:
         sections.append(f"## Gradients\n\n{_TAPE}")
     sections += more
     return "\n\n".join(["# Notes on this MindSpore port", *sections]) + "\n" if sections else ""
+
+
+def library_section(libraries: Mapping[str, str]) -> list[str]:
+    names = [f"{name} {version}".strip() for name, version in libraries.items()]
+    return [f"## Libraries\n\n{_LIBRARIES}\n\n{block(names)}"] if names else []
 
 
 def quirk_sections(known: Sequence[KnownDifference], mended: Sequence[str]) -> list[str]:
@@ -67,7 +76,7 @@ def quirk_sections(known: Sequence[KnownDifference], mended: Sequence[str]) -> l
             for path, line in difference.places:
                 lines.setdefault(path, []).append(str(line))
             places = [f"{path}: {', '.join(numbers)}" for path, numbers in lines.items()]
-            parts += [f"`{difference.name}`: {difference.summary} {difference.remedy}".rstrip(), _block(places)]
+            parts += [f"`{difference.name}`: {difference.summary} {difference.remedy}".rstrip(), block(places)]
         sections.append("\n\n".join(parts))
     if mended:
         rows = "\n".join(f"- `{name}`: {quirks.by_name()[name].summary}" for name in mended)
@@ -81,10 +90,10 @@ def _listing(diagnostics: Sequence[Diagnostic]) -> str:
     ]
     if len(diagnostics) > _MAX_LISTED:
         lines.append(f"... and {len(diagnostics) - _MAX_LISTED} more, which `torch2ms convert` lists")
-    return _block(lines)
+    return block(lines)
 
 
-def _block(lines: list[str]) -> str:
+def block(lines: list[str]) -> str:
     """A fence that no text inside can close."""
     text = "\n".join(lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

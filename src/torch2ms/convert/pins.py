@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -103,10 +103,15 @@ class Revision:
 
     #: Each finding, with the name by which its line is found.
     findings: list[tuple[Code, str, str]] = field(default_factory=list)
+    #: The distributions of which the port has converted copies.
+    converted: Set[str] = frozenset()
+
+    def drops(self, requirement: str) -> bool:
+        return is_pytorch(requirement) or name_of(requirement) in self.converted
 
     def listed(self, items: Sequence[str]) -> list[list[str]]:
         """What takes the place of each item of a list. The first that is PyTorch becomes MindSpore."""
-        revised = [[] if is_pytorch(item) else [self.revised(item)] for item in items]
+        revised = [[] if self.drops(item) else [self.revised(item)] for item in items]
         if [] in revised:
             revised[revised.index([])] = lacking([item for group in revised for item in group])
         return revised

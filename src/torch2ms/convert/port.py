@@ -22,7 +22,7 @@ from . import manifest
 from .manifest import Entry
 
 _MOST_NAMED = 20
-_GENERATED = re.compile(r"(?:^|/)ms_support(?:/|\.py$)|(?:^PORT_NOTES|\.notes)\.md$")
+_GENERATED = re.compile(r"(?:^|/)(?:ms_libraries/|ms_support(?:/|\.py$))|(?:^PORT_NOTES|\.notes)\.md$")
 
 
 @dataclass

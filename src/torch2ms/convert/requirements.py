@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from ..diagnostics import files
-from .pins import Revision, is_pytorch, lacking, name_of
+from .pins import Revision, lacking, name_of
 
 _HASH = re.compile(r"(?:\s*\\\n)?[ \t]*--(?:hash[= ]\S+|require-hashes)")
 
@@ -39,11 +39,13 @@ def rewrite(text: str, extra: Iterable[str] | None = None, revision: Revision | 
     """A requirements file with MindSpore for PyTorch. The port's main file, which gets `extra`, always names it."""
     revision = revision or Revision()
     lines = re.findall(r"(?:\\\n|[^\n])*\n|(?:\\\n|[^\n])+", text)
-    dropped = [index for index, line in enumerate(lines) if is_pytorch(line)]
-    kept = [revision.revised(line) for line in lines if not is_pytorch(line)]
+    dropped = [index for index, line in enumerate(lines) if revision.drops(line)]
+    kept = [revision.revised(line) for line in lines if not revision.drops(line)]
     if dropped or extra is not None:
         present = set(map(name_of, kept))
-        added = [*lacking(kept), *(name for name in sorted(extra or (), key=str.lower) if name_of(name) not in present)]
+        bounded = {name_of(line) for line in extra or () if name_of(line) != line.lower()}
+        wanted = (line for line in extra or () if name_of(line) not in present and line.lower() not in bounded)
+        added = [*lacking(kept), *map(Revision().revised, sorted(wanted, key=str.lower))]
         at = dropped[0] if dropped else len(kept)
         if added and at and not kept[at - 1].endswith("\n"):
             kept[at - 1] += "\n"

@@ -83,7 +83,7 @@ def _revise_list(items: Any, revised: list[list[str]]) -> None:
 
 
 def _revise_table(table: Any, revision: Revision) -> None:
-    dropped = [table.pop(key) for key in list(table) if is_pytorch(key)]
+    dropped = [table.pop(key) for key in list(table) if revision.drops(key)]
     for key, value in list(table.items()):
         variants = [
             {"version": v} if isinstance(v, str) else v for v in (value if isinstance(value, list) else [value])

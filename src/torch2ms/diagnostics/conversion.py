@@ -33,9 +33,10 @@ BAD_CALL = Code(
 LIBRARY = Code(
     "TM105",
     "library built on PyTorch",
-    "The library computes with PyTorch tensors, so it cannot be used from a MindSpore program.",
+    "The library computes with PyTorch tensors, so a MindSpore program can use only a converted copy of it. One that "
+    "is compiled, or runs only on CUDA, does not convert.",
     "import timm",
-    "Use the MindSpore library that the diagnostic names, or copy the parts you use into the project.",
+    "Convert the library with the project: add `--with NAME` to the command.",
 )
 LOST_WRITE = Code(
     "TM106",
@@ -66,6 +67,14 @@ CONVERTER_FAULT = Code(
     "",
     "Port the file by hand, and please report the message.",
 )
+LEFT_OUT = Code(
+    "TM110",
+    "part of a library that was left out",
+    "A port holds the parts of a library that the project was seen to reach. It raises this code when a name that is "
+    "known only at run time, such as that of a model, picks another.",
+    "AutoModel.from_pretrained(input())",
+    "Convert again with the part that the message names: `--with transformers.models.llama`.",
+)
 RENAMED = Code(
     "TM150",
     "attribute renamed",
@@ -87,6 +96,14 @@ KNOWN_DIFFERENCE = Code(
     "lines, and `torch2ms explain` on the difference's name says more.",
     "",
     "Run `torch2ms verify` with your own data.",
+    is_note=True,
+)
+UNTESTED_VERSION = Code(
+    "TM153",
+    "library of a version that was not tested",
+    "torch2ms has a record of what is special about this library, for other versions than the installed one.",
+    "",
+    "Run `torch2ms verify` on the port.",
     is_note=True,
 )
 DROPPED_CALL = Code(

@@ -95,6 +95,9 @@ def _summary(conversion: Conversion) -> Iterator[str]:
         if not conversion.copied and len(conversion.changed) == 1:
             place = shown(conversion.port_root / next(iter(conversion.changed.values())))
         yield f"Converted {done} into {place}" + (f"; {', '.join(rest)}." if rest else ".")
+    if conversion.libraries:
+        libraries = ", ".join(f"{name} {version}".strip() for name, version in conversion.libraries.items())
+        yield f"With it, in ms_libraries: {libraries}."
     for verb, names in (("Replaced", conversion.replaced), ("Removed", conversion.removed)):
         if names:
             more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""

@@ -1,6 +1,6 @@
 """Rewrite PyTorch sources as MindSpore sources."""
 
-from .pipeline import convert_sources
+from .pipeline import convert_library_file, convert_sources
 from .records import Converted, Source
 
-__all__ = ["Converted", "Source", "convert_sources"]
+__all__ = ["Converted", "Source", "convert_library_file", "convert_sources"]

@@ -10,6 +10,7 @@ from itertools import accumulate
 from ..analysis.program import ModuleInfo, Program, Scope
 from ..analysis.syntax import COMMENT_OR_STRING, bare_code
 from ..diagnostics import Code, Diagnostic
+from ..diagnostics.conversion import NO_EQUAL
 from ..rules.templates.precedence import binding_needed
 from ..rules.templates.rendering import Text, expression, is_atom
 from .records import Source
@@ -116,10 +117,16 @@ class Context:
     def failure(self, node: Located, code: Code, message: str, remedy: str = "", lazy: bool = False) -> Text:
         """Report a line for a person, and give the expression that raises when reached (if `lazy`, when used)."""
         self.report(node, code, message, remedy)
-        helper = "stand_in" if lazy else "not_converted"
+        helper = "gap" if self.program.is_library else "stand_in" if lazy else "not_converted"
+        if self.program.is_library and self.path and code is not NO_EQUAL and _is_whole(self.statement, node):
+            helper = "gap_with_effect"
         return self.make(
             f"ms_support.{helper}({{code}}, {{why}})", code=self.string(code.code), why=self.string(message)
         )
+
+
+def _is_whole(statement: ast.stmt, node: Located) -> bool:
+    return node is statement or (isinstance(statement, ast.Expr) and statement.value is node)
 
 
 def _usual_quote(editor: Editor, module: ModuleInfo) -> str:

@@ -11,7 +11,9 @@ from contextlib import contextmanager
 
 from ..analysis.grouping import ModuleIndex, concerned, programs
 from ..analysis.inference import analyse
+from ..analysis.outside import Outside
 from ..analysis.program import ModuleInfo, Program
+from ..bundle.package import START
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
 from ..rules import CATALOGUE, is_torch
@@ -19,7 +21,7 @@ from ..rules.libraries import library_remedy
 from ..rules.templates.wrapping import wrap_lines
 from .apply import indirect
 from .context import Context
-from .passes import graph_mode, imports, scripts, training, whole_models
+from .passes import graph_mode, imports, libraries, scripts, training, whole_models
 from .records import Converted, Source
 from .text.parsing import is_valid, parse
 from .traversal import Traversal
@@ -27,15 +29,23 @@ from .traversal import Traversal
 _STACK_FRAMES = 12_000
 
 
-def convert_sources(sources: Sequence[Source], *, jit: bool = False, names: Iterable[str] = ()) -> Iterator[Converted]:
+def convert_sources(
+    sources: Sequence[Source], *, jit: bool = False, names: Iterable[str] = (), outside: Outside | None = None
+) -> Iterator[Converted]:
     """Convert every source. `names` are words of configuration files, which code may look up in PyTorch's packages."""
     by_path = {source.path: source for source in sources}
     index = ModuleIndex(by_path)
     words = frozenset(name.lower() for name in names)
     for paths in programs({path: source.text for path, source in by_path.items()}, index):
         with _room():
-            results = _convert_program([by_path[path] for path in paths], index, jit, words)
+            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside)
         yield from results
+
+
+def convert_library_file(source: Source, outside: Outside) -> Converted:
+    """Convert one file for any caller, knowing no more of the others than they declare."""
+    with _room():
+        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside)[0]
 
 
 @contextmanager
@@ -54,16 +64,23 @@ def _room() -> Iterator[None]:
             gc.enable()
 
 
-def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words: frozenset[str]) -> list[Converted]:
+def _convert_program(
+    sources: list[Source], index: ModuleIndex, jit: bool, words: frozenset[str], outside: Outside | None
+) -> list[Converted]:
     results, trees = [], {}
     for source in sources:
         try:
             trees[source.path] = source.text, parse(source.text)
         except (SyntaxError, RecursionError) as error:
             results.append(Converted(source.path, source.text, error=error))
-    involved = concerned(trees, index, _is_built_on_pytorch)
+    if sources[0].package is not None:
+        involved = set(trees)
+    else:
+        on_libraries = concerned(trees, index, outside.covers) if outside else set()
+        outside = outside if on_libraries else None
+        involved = concerned(trees, index, _is_built_on_pytorch) | on_libraries
     parsed = [
-        (source, ModuleInfo(source.path, trees[source.path][1], source.is_shipped))
+        (source, ModuleInfo(source.path, trees[source.path][1], source.is_shipped, source.package))
         for source in sources
         if source.path in trees
     ]
@@ -73,7 +90,7 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
         for source, module in parsed
         if source.path not in involved
     ]
-    program = Program(CATALOGUE, [module for _, module in modules], index)
+    program = Program(CATALOGUE, [module for _, module in modules], index, outside)
     try:
         analyse(program)
         plan = training.plan(program, {source.path: source.text for source in sources if source.is_notebook})
@@ -92,7 +109,7 @@ def _convert_program(sources: list[Source], index: ModuleIndex, jit: bool, words
         except Exception as error:
             results.append(_fault(source, error))
     # A file that does not import PyTorch gets no import for a mend. Those that give it tensors bring the mend.
-    brought = {mend for context in contexts if not context.module.imports_torch for mend in context.mends}
+    brought = {mend for context in contexts if not context.module.imports_torch for mend in context.mends} - {START}
     for context in contexts:
         context.mends |= brought
         try:
@@ -117,6 +134,7 @@ def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> 
     training.rewrite(context, plan)
     whole_models.add_layers(context)
     scripts.add_tuning(context)
+    libraries.add_start(context)
 
 
 def _finish(context: Context) -> Converted:

@@ -23,6 +23,8 @@ class Source:
     is_shipped: bool = False
     #: When `support_import` needs the plain import to fall back on, since the file may start outside its package.
     starts_alone: Literal["never", "as a script", "always"] = "never"
+    #: For a file of a library: the dotted name of its package.
+    package: str | None = None
 
     def needs_fallback(self, is_script: bool) -> bool:
         return self.starts_alone == "always" or (self.starts_alone == "as a script" and is_script)

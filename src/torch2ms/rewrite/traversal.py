@@ -9,7 +9,18 @@ from typing import Any
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
 from ..rules import is_torch
-from .apply import attributes, calls, libraries, names, operators, quirks, reflection, strings, subscripts
+from .apply import (
+    attributes,
+    calls,
+    converted_libraries,
+    libraries,
+    names,
+    operators,
+    quirks,
+    reflection,
+    strings,
+    subscripts,
+)
 from .context import Context
 from .passes import augmented, classes, imports, writes, writing_layers
 
@@ -75,6 +86,8 @@ class Traversal:
             names.rewrite_name(self.context, node, api)
             return
         self.visit_one(node.value)
+        if node.attr == "modules" and converted_libraries.rewrite_loaded_modules(self.context, node):
+            return
         if node.attr in ("__name__", "__qualname__"):
             reflection.rewrite_class_name(self.context, node)
         elif type(node.ctx) is ast.Load or isinstance(self.context.parent, ast.AugAssign):
@@ -86,7 +99,7 @@ class Traversal:
         function = "" if target else context.value(node.func).api or ""
         if function and reflection.rewrite_lookup(context, node, function):
             return
-        if classes.calls_overridden_method(context, node, function):
+        if classes.calls_overridden_method(context, node, function) and not context.program.is_library:
             for part in (*node.args, *node.keywords):
                 self.visit_one(part)
             classes.rewrite_overridden_call(context, node, function)
@@ -117,6 +130,7 @@ class Traversal:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)
             operators.meet_function(context, node, function)
+            converted_libraries.rewrite_question(context, node, function)
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             operators.rewrite_format_call(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:

@@ -51,6 +51,17 @@ CLASS_NAMES = {
     "SoftShrink": "Softshrink",
 }
 
+#: The methods of PyTorch's modules that those of a converted library have too.
+CELL_METHODS = frozenset(
+    {
+        "add_module", "apply", "bfloat16", "buffers", "children", "cpu", "cuda", "double", "eval", "float",
+        "get_buffer", "get_parameter", "get_submodule", "half", "load_state_dict", "modules", "named_buffers",
+        "named_children", "named_modules", "named_parameters", "parameters", "register_buffer", "register_module",
+        "register_parameter", "requires_grad_", "set_submodule", "state_dict", "to", "to_empty", "train", "type",
+        "zero_grad", "_get_name", "_load_from_state_dict", "_register_load_state_dict_pre_hook",
+    }
+)  # fmt: skip
+
 #: Attributes of `nn.Cell` that a module may not use. The port adds an underscore to them.
 RESERVED_NAMES = frozenset(
     {

@@ -49,7 +49,9 @@ def field(result: Any, name: str) -> Any:
 
 
 def forward_of(model: Any) -> Any:
-    return model.construct if isinstance(model, nn.Cell) else model.forward
+    owner = model.__self__ if isinstance(model, super) else model
+    is_cell = isinstance(owner, nn.Cell) or (isinstance(owner, type) and issubclass(owner, nn.Cell))
+    return model.construct if is_cell else model.forward
 
 
 def tensor_or_has(value: Any, name: str) -> bool:
@@ -89,6 +91,32 @@ def keep_options(layer: nn.Cell, **options: Any) -> None:
     for name, value in options.items():
         if not hasattr(layer, name):
             setattr(layer, name, value)
+
+
+class _ClassValue(type):
+    build: Any
+    native: type
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return cls.build(*args, **kwargs)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, cls.native)
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return issubclass(other, cls.native)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls.native
+
+    def __hash__(cls) -> int:
+        return hash(cls.native)
+
+
+@functools.cache
+def class_value(build: Callable, native: type) -> Any:
+    """A class of PyTorch's that is passed around: a call of it is one of `build`, and its instances are `native`'s."""
+    return build if isinstance(build, type) else _ClassValue(native.__name__, (), {"build": build, "native": native})
 
 
 class Setter:

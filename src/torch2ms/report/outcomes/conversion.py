@@ -59,6 +59,8 @@ class Conversion:
     differences: list[KnownDifference] = field(default_factory=list)
     #: The defects of MindSpore that `ms_support` corrects when it is imported, by name.
     mended: list[str] = field(default_factory=list)
+    #: The libraries of which the port has converted copies, with their versions.
+    libraries: dict[str, str] = field(default_factory=dict)
 
     @property
     def left(self) -> list[Diagnostic]:

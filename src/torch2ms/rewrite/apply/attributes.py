@@ -20,7 +20,7 @@ from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, choose
 from ...rules.tensors.constructors import is_doubtful_shape
-from ...support.layer_names import RESERVED_NAMES
+from ...support.layer_names import CELL_METHODS, RESERVED_NAMES
 from ..context import Context
 from .calls import no_rule
 
@@ -69,6 +69,10 @@ def _may_be_a_layer(context: Context, node: ast.expr) -> bool:
     return bool(value.kinds & Kind.UNKNOWN)
 
 
+def _is_from_anywhere(context: Context, value: Value) -> bool:
+    return context.program.is_open and value.may_be(Kind.UNKNOWN | Kind.MODULE)
+
+
 def rename(context: Context, node: ast.Attribute, name: str) -> None:
     end = context.editor.end(node)
     context.editor.replace_range(end - len(node.attr), end, name)
@@ -102,6 +106,8 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         _by_rule(context, node, target, owner)
     elif differs_somewhere(program, name) and _may_be_a_layer(context, node.value):
         _by_class(context, node, owner)
+    elif name in CELL_METHODS and _is_from_anywhere(context, owner) and not owner.project_class:
+        _by_helper(context, node)
     elif name in _LISTS_OF_MEMBERS and f"Module.{name}" in program.apis and not program.defines(name):
         if owner.may_be(Kind.MODULE) or (_may_be_a_layer(context, node.value) and not program.writes(name)):
             _by_helper(context, node)  # a module's method, taken as a value
@@ -153,6 +159,10 @@ def _by_helper(context: Context, node: ast.Attribute) -> None:
 
 def _forward(context: Context, node: ast.Attribute, owner: Value) -> None:
     class_ = owner.target if hasattr(owner.target, "becomes_cell") else None
+    is_mixin = is_super(node.value) and not (class_ and class_.becomes_cell)
+    if context.program.is_open and isinstance(node.ctx, ast.Load) and (is_mixin or not (class_ or owner.api)):
+        context.replace(node, context.make("ms_support.forward_of({owner})", owner=node.value))
+        return
     if class_:
         is_cell = class_.becomes_cell
     else:
@@ -176,9 +186,8 @@ def _by_rule(context: Context, node: ast.Attribute, target: Target, owner: Value
     rule = rules.of(target)
     assert rule is not None
     is_unsure = target.receiver is Receiver.UNSURE
-    if rule.form == SAME or (
-        is_unsure and (rule.form is None or (not owner.may_be(Kind.TENSOR) and node.attr != "grad"))
-    ):
+    has_sign = owner.may_be(Kind.TENSOR) or node.attr == "grad" or _is_from_anywhere(context, owner)
+    if rule.form == SAME or (is_unsure and (rule.form is None or not has_sign)):
         return
     if owner.project_class and owner.api and rule.api.startswith(owner.api):
         return  # a subclass of a support layer has PyTorch's attributes
@@ -203,8 +212,13 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
     """The statement, over `{self}` and `{value}`, that assigns to this attribute; None if the plain one does."""
     name, program, owner = node.attr, context.program, context.value(node.value)
     by_helper = f'ms_support.set_attribute({{self}}, "{name}", {{value}})'
+    if name == "forward" and program.is_open and not (owner.target or context.value(node.value).is_a(Kind.FOREIGN)):
+        return by_helper
     if name == "forward":
         _forward(context, node, owner)
+        return None
+    is_library_cell = bool(owner.project_class and owner.target.is_of_library and owner.is_a(Kind.MODULE))
+    if is_library_cell and not is_reserved(program, name):
         return None
     if is_reserved(program, name) and owner.kinds & Kind.MODULE:
         rename(context, node, f"{name}_")
@@ -225,6 +239,8 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
         store = rule.store
         store = store(_call_of(context, node, rule)) if callable(store) else store
         return None if store == SAME else store
+    if target and _is_from_anywhere(context, owner) and name in ("grad", "requires_grad", "training"):
+        return by_helper if name == "training" else f"ms_support.set_{name}({{self}}, {{value}})"
     if (is_reserved(program, name) or differs_somewhere(program, name, True)) and _may_be_a_layer(context, node.value):
         return by_helper
     return None

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import ast
 import re
+from contextlib import suppress
 
 from ... import rules
 from ...analysis.apis import Receiver, Target
 from ...analysis.binding import Mismatch, NeedsRuntime, bind, literal, parse_signature
 from ...analysis.calls import is_super
-from ...analysis.values import Kind, Trait
+from ...analysis.values import UNKNOWN, Kind, Trait, Value
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT, BAD_CALL, NO_EQUAL, NO_RULE
-from ...rules import is_torch
+from ...rules import is_layer, is_torch
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Renderer, Text, choose, require_consumed
 from ..context import Context
 from ..text.editor import Located
+from . import converted_libraries
 from .arguments import arguments_text, call_text, lay_out
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
 _PLACE = re.compile(r"(cpu|cuda)(:\d+)?")
+_ANY_OPTION = Kind.TENSOR | Kind.NUMBER | Kind.NONE | Kind.SEQUENCE
 _CONTAINERS = ("torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict")
 
 
@@ -31,10 +34,33 @@ def receiver_of(node: ast.Call) -> ast.expr:
     return node.func.value
 
 
-def bind_call(context: Context, node: ast.Call, rule: Rule, is_method: bool) -> Call:
+def bind_call(context: Context, node: ast.Call, rule: Rule, is_method: bool, for_any_caller: bool = False) -> Call:
     args = [receiver_of(node), *node.args] if is_method else node.args
-    arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, context.module.value)
+
+    def widened(part: ast.AST) -> Value:
+        value = context.value(part)
+        if not value.may_be(Kind.UNKNOWN) or value.acts_as_tensor or (is_method and part is args[0]):
+            return value
+        return value._replace(kinds=value.kinds | _ANY_OPTION, item=value.item or UNKNOWN)
+
+    value_of = widened if for_any_caller else context.module.value
+    arguments = bind(parse_signature(rule.signature or ""), args, node.keywords, value_of)
     return Call(rule, arguments, context.program, node, context.parent, context.scope, node in context.compiled)
+
+
+def _choose(context: Context, node: ast.Call, rule: Rule, is_method: bool) -> tuple[Call, str]:
+    """In a library no sign shows what a caller passes, so the form that takes anything comes first."""
+    if context.program.is_library:
+        with suppress(Unsupported):
+            call = bind_call(context, node, rule, is_method, for_any_caller=True)
+            form = RUNTIME if is_layer(rule.api) or rule.api == "torch.nn.Parameter" else choose(call)
+            require_consumed(call, form)
+            if form != RUNTIME or runtime_forms.name_of(rule):
+                return call, form
+    call = bind_call(context, node, rule, is_method)
+    form = choose(call)
+    require_consumed(call, form)
+    return call, form
 
 
 def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subject: Text | None = None) -> Text:
@@ -50,9 +76,7 @@ def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subjec
 
     form = RUNTIME
     try:
-        call = bind_call(context, node, rule, is_method)
-        form = choose(call)
-        require_consumed(call, form)
+        call, form = _choose(context, node, rule, is_method)
         if form == NO_EFFECT:
             return NOTHING_LEFT
         if form == SAME:
@@ -138,11 +162,14 @@ def put(context: Context, node: ast.Call, text: Text) -> None:
 
 
 def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
+    if converted_libraries.rewrite_call(context, node, target):
+        return
     if target.receiver is Receiver.UNSURE:
         _rewrite_unsure(context, node, target)
         return
     text = render_or_flag(context, node, target)
-    if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS:
+    is_native = not context.program.is_library
+    if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS and is_native:
         text = context.make("{container}.add_flags(training=True)", container=text)  # and not for its members
     put(context, node, text)
 
@@ -166,7 +193,12 @@ def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
     name, value = target.api.rpartition(".")[2], context.value(receiver_of(node))
     text = _attempt(context, node, rule)
     module_rule = rules.find(f"Module.{name}") if target.api.startswith("Tensor.") else None
-    if module_rule and module_rule.signature and (text is not UNCHANGED or value.may_be(Kind.MODULE)):
+    if context.program.is_open:  # a library's object may define any method
+        has_rival = module_rule is not None or target.api.startswith("Module.")
+        if text is UNCHANGED and not has_rival:
+            return
+        text = text or UNCHANGED
+    elif module_rule and module_rule.signature and (text is not UNCHANGED or value.may_be(Kind.MODULE)):
         is_alike = _attempt(context, node, module_rule) == text
         is_tensors = name == "to" and not value.may_be(Kind.MODULE) and _names_a_dtype(context, node)
         is_foreign = value.may_be(Kind.FOREIGN) and not value.may_be(Kind.MODULE | Kind.TENSOR)

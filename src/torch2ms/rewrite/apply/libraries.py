@@ -40,16 +40,19 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
     ):
         otherwise = ", repr" if function == "builtins.repr" else ""
         context.replace(node, context.make(f"ms_support.dtype_text({{dtype}}{otherwise})", dtype=node.args[0]))
-    elif _UFUNC.fullmatch(function) and any(context.value(part).may_be(Kind.TENSOR) for part in node.args):
+    elif _UFUNC.fullmatch(function) and (
+        context.program.is_open or any(context.value(part).may_be(Kind.TENSOR) for part in node.args)
+    ):
         quirks.meet(context, node, UFUNCS)
-    elif function == "numpy.random.seed" and facts.shares_numpy_stream(context.program):
+    elif function == "numpy.random.seed" and (context.program.is_open or facts.shares_numpy_stream(context.program)):
         context.replace(node, call_text(context, node, support("seed_numpy")))
 
 
 def _may_be_a_dtype(context: Context, node: ast.expr) -> bool:
     if isinstance(node, ast.Attribute) and node.attr == "dtype":
         return not context.value(node.value).is_a(Kind.NUMPY | Kind.FOREIGN)
-    return bool(_DTYPE.fullmatch(context.value(node).api or ""))
+    value = context.value(node)
+    return bool(_DTYPE.fullmatch(value.api or "")) or (context.program.is_library and value.may_be(Kind.UNKNOWN))
 
 
 def rewrite_logging(context: Context, node: ast.Call) -> None:

@@ -20,7 +20,7 @@ from ...rules.templates.rendering import Text, choose, expression
 from ...support.layer_names import CLASS_NAMES
 from ..context import Context
 from ..text.editor import Located
-from . import quirks
+from . import converted_libraries, quirks
 from .calls import no_rule
 
 _NATIVE_NAMES = {theirs: ours for ours, theirs in CLASS_NAMES.items()}
@@ -39,7 +39,9 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     head, rest = split_name(api)
     rule = rules.find(head)
     role = _role(context, node)
-    if not rule and _is_argument_of(context, node, "builtins.vars") and rules.find(f"{api}.__dict__"):
+    if context.program.is_library and (special := converted_libraries.value_of(context, api, role)):
+        text = special
+    elif not rule and _is_argument_of(context, node, "builtins.vars") and rules.find(f"{api}.__dict__"):
         text = context.make(
             "ms_support.ByName({name}, '', **{members})",
             name=context.string(api),
@@ -55,6 +57,8 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
         text = (
             Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
         )
+        if rule.api == "torch.device" and context.program.is_open:  # a library tells it from a string
+            text = Text(support("Device"))
     elif role == "base" and rule and rule.name.endswith("Tensor"):
         text = no_rule(context, node, f"subclassing {api}", None, lazy=True)
     else:
@@ -64,10 +68,12 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     context.replace(node, text)
 
 
+#: Their run-time forms are functions, which `isinstance` and `|` would refuse.
+_TESTED_FOR = ("torch.Tensor", "torch.nn.Parameter", "torch.Size")
 _LAZY_ROLES = ("base", "default", "decorator")
 
 
-def _is_argument_of(context: Context, node: ast.expr, function: str) -> bool:
+def _is_argument_of(context: Context, node: Located, function: str) -> bool:
     parent = context.parent
     return isinstance(parent, ast.Call) and node in parent.args and context.value(parent.func).api == function
 
@@ -157,7 +163,10 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
             return context.make("nn.Cell")
         if native := _plain_rename(rule):
             return context.make(native)
-        return Text(support(runtime_forms.name_of(rule)))
+        name = support(runtime_forms.name_of(rule))
+        if rule.api in _TESTED_FOR and not _is_argument_of(context, node, "builtins.map"):
+            return context.make(f"ms_support.class_value({{build}}, {rule.native})", build=name)
+        return Text(name)
     except Unsupported as error:
         return context.failure(node, ARGUMENT, error.message, error.remedy, lazy)
 
@@ -177,6 +186,7 @@ def _package(context: Context, node: Located, package: str) -> Text:
     for name, rule in rules.by_name().items():
         member = name.removeprefix(f"{package}.")
         is_mentioned = member.lower() in context.words or member.lower() in facts.names_in_reach(context.program)
+        is_mentioned |= context.program.is_library and rule.signature is None  # the dtypes, which files name
         if member != name and member.isidentifier() and rule.form is not None and is_mentioned:
             try:
                 runtime_forms.value_text(rule)
@@ -202,7 +212,9 @@ def _member(context: Context, node: ast.expr, rule: Rule, member: str) -> Text:
 def rewrite_patch(context: Context, statement: ast.stmt, api: str, value: ast.expr) -> None:
     """An assignment to a name of PyTorch's: a setting, or a patch."""
     rule = rules.find(api) or rules.find_package(api)
-    if rule and rule.store == NO_EFFECT:
+    if context.program.is_library and (target := converted_libraries.value_of(context, api, "patch")):
+        context.replace_statement(statement, context.make("{target} = {value}", target=target, value=value))
+    elif rule and rule.store == NO_EFFECT:
         context.apis[rule.api] += 1
         context.removed.add(statement)
     elif rule and isinstance(rule.store, str):

@@ -15,6 +15,7 @@ from ...rules import is_layer, is_torch, tensor_member
 from ...rules.model import SAME
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
+from ...support.layer_names import CELL_METHODS
 from ..context import Context
 from . import indirect
 from .arguments import call_text
@@ -38,10 +39,14 @@ def _instance_of(context: Context, node: ast.expr) -> ast.expr | None:
     return node.args[0] if isinstance(node, ast.Call) and is_type else None
 
 
+def _may_have_layers(context: Context) -> bool:
+    return context.program.is_open or context.program.uses("torch.nn.")
+
+
 def rewrite_class_name(context: Context, node: ast.Attribute) -> None:
     """`m.__class__.__name__`, which is "Dense" where the code looks for "Linear"."""
     instance = _instance_of(context, node.value)
-    if instance is None or not context.program.uses("torch.nn.") or any(isinstance(n, ast.Raise) for n in context.path):
+    if instance is None or not _may_have_layers(context) or any(isinstance(n, ast.Raise) for n in context.path):
         return
     value = context.value(instance)
     if value.may_be(Kind.MODULE | Kind.UNKNOWN) and not value.project_class:
@@ -88,6 +93,9 @@ def rewrite_lookup(context: Context, node: ast.Call, function: str) -> bool:
         is_there = bool(rule and rule.form is not None) or any(known.startswith(f"{api}.") for known in rules.by_name())
         context.replace(node, Text(str(is_there)))
     elif len(node.args) > 2 and not (rule and rule.form is not None):
+        if context.program.is_library and not rules.is_package(api) and isinstance(node.args[2], ast.Constant):
+            context.replace(node, context.text(node.args[2]))
+            return True
         return False
     else:
         context.replace(node, as_value(context, node, api))
@@ -109,14 +117,33 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
     elif function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
         if _may_differ(context, node, function):
             context.replace(node, call_text(context, node, support(_HELPERS[function])))
-    elif function == "copy.deepcopy" and program.apis and _may_share_storage(context, node.args[0]):
+    elif (
+        function == "copy.deepcopy" and (program.apis or program.is_open) and _may_share_storage(context, node.args[0])
+    ):
         context.replace(node, call_text(context, node, support("deep_copy")))
+    elif function == "builtins.isinstance" and len(node.args) == 2 and _may_hold_layer_class(context, node.args[1]):
+        context.replace(node, call_text(context, node, support("is_instance")))
     elif function == "numpy.array":
         for keyword in node.keywords:
             if keyword.arg == "copy" and literal(keyword.value) is None:  # MindSpore needs NumPy 1, which says False
                 context.editor.replace(keyword.value, "False")
-    elif function in _LOADERS:
+    elif function in _LOADERS and not (program.is_library and "import" in function):
         _rewrite_loader(context, node, function)
+
+
+def _may_hold_layer_class(context: Context, node: ast.expr) -> bool:
+    """The class came through a variable, so it is the support class, of which a native layer is no instance."""
+    if isinstance(node, ast.Tuple):
+        return any(_may_hold_layer_class(context, member) for member in node.elts)
+    value = context.value(node)
+    held = value.item or value
+    if value.has(Trait.IMPORTED) and not context.program.in_library(value.api):
+        return False
+    if context.program.outside and context.program.in_library(value.api):
+        return not context.program.outside.declared(value.api or "").is_class
+    if held.may_be(Kind.NAME) and held.api:
+        return is_layer(held.api)
+    return _may_have_layers(context) and held.may_be(Kind.NAME | Kind.UNKNOWN)
 
 
 def _rewrite_tensor_lookup(context: Context, node: ast.Call, function: str) -> bool:
@@ -143,6 +170,7 @@ def _may_differ(context: Context, node: ast.Call, function: str) -> bool:
         is_store = function in ("builtins.setattr", "builtins.delattr")
         is_buffer = is_store and (name in program.buffers or (owner.may_be(Kind.MODULE) and not is_own))
         is_special = name in ("forward", "reset_parameters", "grad", "requires_grad") and not is_own
+        is_special |= program.is_open and name in CELL_METHODS and not is_own
         return (
             is_buffer
             or is_special
@@ -150,9 +178,9 @@ def _may_differ(context: Context, node: ast.Call, function: str) -> bool:
             or (not is_own and differs_somewhere(program, name, is_store))
         )
     if is_own:
-        has_reserved = any(is_reserved(program, each) for each in program.module_attributes)
+        has_reserved = program.is_open or any(is_reserved(program, each) for each in program.module_attributes)
         return has_reserved or (function == "builtins.setattr" and program.uses("Module.register_buffer"))
-    return program.uses("torch.nn.") and (owner.may_be(Kind.MODULE) or not owner.may_be(Kind.FOREIGN))
+    return _may_have_layers(context) and (owner.may_be(Kind.MODULE) or not owner.may_be(Kind.FOREIGN))
 
 
 def _may_share_storage(context: Context, node: ast.expr) -> bool:

@@ -31,7 +31,8 @@ def rewrite_class(context: Context, node: ast.ClassDef) -> None:
     if class_ is None:
         return
     if not class_.becomes_cell:
-        if class_.has_unknown_base and (forward := class_.methods.get("forward")) and forward.binds == "instance":
+        may_be_mixed_in = class_.has_unknown_base or context.program.is_library
+        if may_be_mixed_in and (forward := class_.methods.get("forward")) and forward.binds == "instance":
             context.editor.insert_after(node.body[-1], "construct = forward")  # the base may well be a Cell
         return
     for statement in _members(node.body):
@@ -44,8 +45,25 @@ def rewrite_class(context: Context, node: ast.ClassDef) -> None:
             for inner in ast.walk(statement):
                 if isinstance(inner, ast.Name) and (inner.id in class_.methods or isinstance(inner.ctx, ast.Store)):
                     context.editor.replace(inner, _new_name(context, statement, inner.id))
-    if class_.is_module:
+    if class_.is_module and class_.is_of_library:
+        _derive_from_library_cell(context, class_)
+    elif class_.is_module:
         _rewrite_constructor(context, class_)
+
+
+def _derive_from_library_cell(context: Context, class_: ClassInfo) -> None:
+    """Libraries reach a module's methods by name, through mixins and `super()`, so it must have PyTorch's."""
+    program, bases = context.program, class_.node.bases
+    names = [context.value(base).api or "" for base in bases]
+    has_it = any(base.is_module and base.is_of_library for base in class_.bases) or any(
+        program.outside and program.in_library(name) and program.outside.declared(name).is_module for name in names
+    )
+    plain = [base for base, name in zip(bases, names) if (rule := rules.find(name)) and rule.api == "torch.nn.Module"]
+    if plain:
+        context.editor.replace(plain[0], support("LibraryCell"))
+    elif not has_it:
+        last = [base for base, name in zip(bases, names) if name != "builtins.object"][-1]
+        context.editor.replace(last, f"{context.editor.text(last)}, {support('LibraryCell')}")
 
 
 def _members(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -66,9 +66,18 @@ class _Pass:
     def obstacle(self) -> str | None:
         """Why no graph can stand for the pass, in words."""
         for scope, node in self.code:
+            if self.program.is_open and isinstance(node, ast.Call) and _may_enter_a_library(scope.module, node):
+                return f"{scope.module.path}:{node.lineno} may call a converted library"
             if reason := _obstacle(scope.module, node) or _write_in_sight(self.program, scope, node):
                 return f"{scope.module.path}:{getattr(node, 'lineno', 1)} {reason}"
         return None
+
+
+def _may_enter_a_library(module: ModuleInfo, call: ast.Call) -> bool:
+    callee = module.value(call.func)
+    is_layer = callee.is_a(Kind.MODULE) and callee.api and not callee.target and not callee.item
+    is_own = call in module.callees or call in module.targets or (callee.api or "").startswith(("builtins.", "math."))
+    return not (is_layer or is_own)
 
 
 def _obstacle(module: ModuleInfo, node: ast.AST) -> str | None:

@@ -9,14 +9,16 @@ from bisect import bisect_left, bisect_right
 
 from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
+from ...bundle.package import START
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_torch
-from ...rules.libraries import library_remedy
+from ...rules.libraries import conversion_remedy, library_remedy
 from ...rules.templates.compiling import LIBRARIES, MARKED, mark
 from ...rules.templates.libraries import MODULES, import_lines
 from ...rules.templates.rendering import Text
 from ..apply.names import as_value
 from ..context import Context, comments_in
+from . import libraries
 
 #: Stands where the new imports go.
 _PLACE = "\0\0\0"
@@ -29,9 +31,15 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
         api = value.api if value and value.kinds == Kind.NAME and value.has(Trait.IMPORTED) else None
         name = alias.asname or alias.name.partition(".")[0]
         if api and is_torch(api):
-            if name in context.module.ambiguous:
+            if context.program.is_library and (refusal := libraries.refused_import(context, node, alias, api)):
+                bindings.append(refusal)
+            elif name in context.module.ambiguous or libraries.is_exported(context, name, api):
                 bindings.append(f"{name} = {as_value(context, alias, api, lazy=True).code}")
-        elif api and (remedy := library_remedy(api)):
+        elif isinstance(node, ast.Import) and not alias.asname and is_torch(alias.name):  # `safetensors.torch`
+            bindings.append(f"import {name}")
+        elif context.program.is_library and api and (bound := libraries.lacking_import(context, node, alias, api)):
+            bindings.append(bound)
+        elif api and (remedy := _remedy(context, api)):
             bindings += _library(context, node, alias, api, remedy)
         else:
             kept.append(alias)
@@ -44,6 +52,14 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
         context.replace_statement(node, Text("; ".join(dict.fromkeys(bindings))))
     else:
         context.removed.add(node)
+
+
+def _remedy(context: Context, api: str) -> str | None:
+    program = context.program
+    if program.is_library or program.in_library(api):
+        return None
+    is_lacking = program.outside is not None and program.outside.lacks(api)
+    return library_remedy(api) or (conversion_remedy(api) if is_lacking else None)
 
 
 def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remedy: str) -> list[str]:
@@ -86,10 +102,13 @@ def _remove(context: Context, block: list[ast.stmt], lines: list[int], is_module
 
 def _first_use(context: Context) -> int | None:
     """Where the port first needs one of its new imports. Mends count from PyTorch's own import."""
-    if context.mends and context.module.imports_torch:
-        places = (alias for alias, value in context.module.imports.items() if is_torch(value.api or ""))
-        return min(min(map(context.editor.start, places)), context.editor.first_edit_with("\0") or sys.maxsize)
-    return context.editor.first_edit_with("\0")
+    names, first = context.module.imports.items(), context.editor.first_edit_with("\0")
+    places: list[ast.alias] = []
+    if START in context.mends:  # any package may import a converted library in its turn
+        places = [alias for alias, value in names if (value.api or "").partition(".")[0] not in sys.stdlib_module_names]
+    elif context.mends and not context.program.is_library:
+        places = [alias for alias, value in names if is_torch(value.api or "")]
+    return min([*map(context.editor.start, places), *[first] * (first is not None)], default=None)
 
 
 def _place(context: Context) -> ast.stmt | None:
@@ -102,6 +121,8 @@ def _place(context: Context) -> ast.stmt | None:
     for index, statement in enumerate(body):
         is_import = isinstance(statement, (ast.Import, ast.ImportFrom))
         if is_import and (statement in context.removed or editor.is_edited(statement)):
+            return statement
+        if is_import and editor.end(statement) >= first_use and START in context.mends:
             return statement
         if not is_import and not (index == 0 and ast.get_docstring(context.module.tree, False) is not None):
             after_imports = after_imports or statement
@@ -131,7 +152,8 @@ def _is_imported_before(context: Context, place: ast.stmt, line: str) -> bool:
 def _support_import(context: Context, is_used: bool) -> list[str]:
     alias = _alias(context, "ms_support")
     ending = "" if alias == "ms_support" else f" as {alias}"
-    ending += "" if is_used else "  # noqa: F401 (it corrects MindSpore; see the port's notes)"
+    job = "finds the converted libraries" if context.program.is_open else "corrects MindSpore"
+    ending += "" if is_used else f"  # noqa: F401 (it {job}; see the port's notes)"
     statement = context.source.support_import + ending
     if not context.source.needs_fallback(context.module.is_script):
         return [statement]
@@ -153,13 +175,14 @@ def finish(context: Context) -> tuple[str, set[str]]:
         remove_statements(context, tree.body)
     before, _, after = editor.result().partition(_PLACE)
     if place is None:
-        return before, set()
+        return before, context.mends if context.program.is_library else set()
     aliases = {name: _alias(context, name) for name in MARKED.findall(before + after)}
     used = set(re.findall(f"{mark('ms_support')}\\.(\\w+)", before + after))
     needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
     lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
-    mends = context.mends if used or context.module.imports_torch else set()
-    if used or mends:
+    brings_mends = used or context.module.imports_torch or context.program.is_library or START in context.mends
+    mends = context.mends if brings_mends else set()
+    if used or (mends and not context.program.is_library):
         lines += _support_import(context, bool(used))
     block = "".join(f"{line}\n" for line in lines)
     if block and not isinstance(place, (ast.Import, ast.ImportFrom)) and not after.startswith("\n"):

@@ -43,7 +43,7 @@ def add_tuning(context: Context) -> None:
     module, program = context.module, context.program
     if not module.is_script:
         return
-    is_needed = _may_refill_an_array(context)
+    is_needed = program.is_open or _may_refill_an_array(context)
     if not (is_needed or program.uses("torch.nn.")):
         return
     body = module.tree.body

@@ -7,7 +7,21 @@ import re
 from functools import lru_cache
 
 from ...analysis.syntax import callee_name
-from ...analysis.values import BOOL, MODULE, NONE, PARAMETER, STR, TENSOR, VIEW, Kind, Trait, Value, dict_of, is_device
+from ...analysis.values import (
+    BOOL,
+    BUFFER,
+    MODULE,
+    NONE,
+    PARAMETER,
+    STR,
+    TENSOR,
+    VIEW,
+    Kind,
+    Trait,
+    Value,
+    dict_of,
+    is_device,
+)
 from ..model import RUNTIME, SAME, Call, Form, Rule, Unsupported
 from .facts import WITH_INNER_CELLS, is_own_class, is_plain_name, is_super, keeps_names, lacks
 
@@ -128,6 +142,16 @@ def _register_buffer(call: Call) -> str:
     name = getattr(call["name"].node, "value", None)
     has_alias = name in call.program.attributes_copied
     return SAME if _is_plain_cell(call) and is_plain_name(call["name"]) and not has_alias else RUNTIME
+
+
+def _buffer(call: Call) -> str:
+    """The assignment registers it."""
+    if not call.program.is_library and call.node is not None:
+        targets = getattr(call.parent, "targets", None) or [getattr(call.parent, "target", None)]
+        if not all(isinstance(target, ast.Attribute) for target in targets):
+            remedy = "Call `self.register_buffer(name, tensor)`."
+            raise Unsupported("a buffer converts only where it is assigned to an attribute", remedy)
+    return RUNTIME
 
 
 def _children_table(call: Call) -> str:
@@ -345,7 +369,17 @@ RULES = [
         ),
     ),
     Rule("Module.share_memory", remedy="Processes can't share a Cell. Train with `msrun`, or send state dictionaries."),
-    Rule("Module.to_empty", remedy="Build the network with real weights; MindSpore needs no meta device for that."),
+    Rule(
+        "Module.to_empty",
+        "self, *, device, recurse=True",
+        RUNTIME,
+        returns=_receiver,
+        runtime="to_empty",
+        samples=(
+            "with torch.device('meta'):\n    net = nn.Linear(2, 3)\n"
+            "same(net.to_empty(device='cpu'))(x(4, 2)), net.weight.is_meta",
+        ),
+    ),
     Rule(
         "Module.reset_parameters",
         "self",
@@ -367,5 +401,16 @@ RULES = [
         samples=(_NET + "net(x(4, 2))\nnet[1].reset_running_stats()\ndict(net[1].state_dict())",),
     ),
     Rule("torch.nn.UninitializedParameter", remedy="Create the parameter once its shape is known."),
-    Rule("torch.nn.Buffer", remedy="Call `self.register_buffer(name, tensor)`."),
+    Rule(
+        "torch.nn.Buffer",
+        "data=None, *, persistent=True",
+        _buffer,
+        returns=BUFFER,
+        runtime="new_buffer",
+        samples=(
+            _OWN + "        self.a = nn.Buffer(torch.ones(2))\n"
+            "        self.b = nn.Buffer(torch.ones(1), persistent=False)\n"
+            "net = Net()\nnet.a = net.a * 2\ndict(net.state_dict()), list(net.named_buffers())",
+        ),
+    ),
 ]

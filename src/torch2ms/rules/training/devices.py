@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ...analysis.values import BOOL, FOREIGN, INT, NONE, STR, VIEW, Kind, Value, instance_of
+from ...analysis import facts
+from ...analysis.values import UNKNOWN, BOOL, FOREIGN, INT, NONE, STR, VIEW, Kind, Value, instance_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
 DEVICE = instance_of("torch.device")
@@ -18,8 +19,14 @@ def _device(call: Call) -> str:
     return RUNTIME if needs_parts or call["index"].given or call["type"].may_be(Kind.INT) else "{type}"
 
 
+def _meets_meta(call: Call) -> bool:
+    return call.node is None or call.program.is_open or "meta" in facts.strings(call.program)
+
+
 def _device_of(call: Call) -> str:
     """MindSpore writes "CPU", which matters only where the text is looked at."""
+    if _meets_meta(call):
+        return "ms_support.device_of({self})"
     parent = call.parent
     is_text = isinstance(parent, _TAKES_TEXT) or (
         isinstance(parent, ast.Call) and call.value_of(parent.func).api == "builtins.str"
@@ -86,6 +93,17 @@ RULES = [
             "device = x(2).device\ntorch.ones(2, device=device)",
         ),
     ),
+    Rule(
+        "torch._C._nn._parse_to",
+        "*args, **kwargs",
+        RUNTIME,
+        runtime="parse_to",
+        returns=UNKNOWN,
+        samples=(
+            "parse = torch._C._nn._parse_to\nfound = [parse('cpu', torch.float64), parse(x(1)), parse(dtype=torch.half)]\n"
+            "[(str(device), dtype == torch.float64, dtype is None, blocks) for device, dtype, blocks, _ in found]",
+        ),
+    ),
     Rule("Tensor.cpu", "self, memory_format=None", "{self}", returns=_itself, samples=("x(2).cpu() * 2",)),
     Rule(
         "Tensor.cuda",
@@ -105,7 +123,14 @@ RULES = [
     Rule("Tensor.is_cuda", form='{self}.device != "CPU"', returns=BOOL, samples=("x(2).is_cuda",)),
     *(
         Rule(f"Tensor.is_{name}", form="False", returns=BOOL, ignores=("self",), samples=(f"a = x(2)\na.is_{name}",))
-        for name in ("xpu", "mps", "meta")
+        for name in ("xpu", "mps")
+    ),
+    Rule(
+        "Tensor.is_meta",
+        form=lambda call: "ms_support.is_meta({self})" if _meets_meta(call) else "False",
+        returns=BOOL,
+        ignores=("self",),
+        samples=("a = x(2)\na.is_meta", "with torch.device('meta'):\n    found = torch.ones(2).is_meta\nfound"),
     ),
     Rule("Tensor.is_cpu", form='{self}.device == "CPU"', returns=BOOL, samples=("x(2).is_cpu",)),
     Rule("Tensor.get_device", "self", "ms_support.device_number({self})", returns=INT, samples=("x(2).get_device()",)),

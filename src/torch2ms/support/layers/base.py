@@ -10,6 +10,7 @@ from mindspore import nn
 from mindspore.common import initializer
 
 from ..internals import _buffers_in
+from ..meta_device import _mark_if_meta, is_meta
 
 
 def _alias_of(name: str) -> property:
@@ -68,12 +69,12 @@ class Layer(nn.Cell):
 
 def blank_parameter(shape: Iterable[int], dtype: Any = None, value: float = 0, trainable: bool = True) -> ms.Parameter:
     shape = tuple(int(size) for size in shape)
-    return ms.Parameter(ms.ops.full(shape, value, dtype=dtype or ms.float32), requires_grad=trainable)
+    return _mark_if_meta(ms.Parameter(ms.ops.full(shape, value, dtype=dtype or ms.float32), requires_grad=trainable))
 
 
 def refill(parameter: ms.Parameter | None, init: Any) -> None:
     """Give a parameter, if there is one, the values of a MindSpore initializer."""
-    if parameter is not None and parameter.size:
+    if parameter is not None and parameter.size and not is_meta(parameter):
         parameter.data.copy_(initializer.initializer(init, parameter.shape, parameter.dtype).init_data())
 
 

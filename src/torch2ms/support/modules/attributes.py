@@ -23,7 +23,7 @@ from .members import (
     set_train,
     shape_in_torch,
 )
-from .registry import add_module, locate_member, refresh_sequence, register_parameter, replace_buffer
+from .registry import add_module, locate_member, refresh_sequence, register_buffer, register_parameter, replace_buffer
 from .resetting import has_reset, reset_parameters
 from .settings import change_setting, layer_settings
 
@@ -43,6 +43,21 @@ def class_name(cls: Any) -> str:
     """`cls.__name__`, with PyTorch's name for one of MindSpore's layers."""
     name = vars(cls).get("torch_class_name", cls.__name__) if isinstance(cls, type) else cls.__name__
     return CLASS_NAMES.get(name, name) if str(getattr(cls, "__module__", "")).startswith("mindspore.nn") else name
+
+
+def _as_tested(classes: Any) -> Any:
+    """MindSpore's layer for each that this package puts in its place."""
+    if isinstance(classes, tuple):
+        return tuple(map(_as_tested, classes))
+    if not (isinstance(classes, type) and classes.__module__.startswith(__name__.rsplit(".", 2)[0] + ".")):
+        return classes
+    natives = (base for base in classes.__mro__ if base.__module__.startswith("mindspore.nn"))
+    return next((base for base in natives if class_name(base) == classes.__name__), classes)
+
+
+def is_instance(value: Any, classes: Any) -> bool:
+    """`isinstance`, for classes of layers that were passed around."""
+    return isinstance(value, _as_tested(classes))
 
 
 def _is_native_layer(cell: nn.Cell) -> bool:
@@ -89,10 +104,12 @@ def has_attribute(obj: Any, name: str) -> bool:
 
 def set_attribute(obj: Any, name: str, value: Any) -> None:
     """`setattr`, which also replaces a buffer, a child of a SequentialCell, or a setting of a layer."""
-    if not isinstance(obj, nn.Cell):
+    if name == "forward" and issubclass(obj if isinstance(obj, type) else type(obj), nn.Cell):
+        if isinstance(obj, type) and hasattr(obj, name):
+            setattr(obj, name, value)
+        name = "construct"
+    if not isinstance(obj, nn.Cell) or name == "construct":
         return setattr(obj, name, value)
-    if name == "forward":
-        return object.__setattr__(obj, "construct", value)
     for inner in _inner_cells(obj) if name == "training" else ():
         getattr(obj, inner).set_train(bool(value))
     owner, kept_as = locate_member(obj, name)
@@ -100,6 +117,8 @@ def set_attribute(obj: Any, name: str, value: Any) -> None:
         setattr(owner, kept_as, value)
     elif isinstance(value, nn.Cell) or (value is None and kept_as in _cells_in(obj)):
         add_module(obj, name, value)
+    elif isinstance(value, ms.Tensor) and "is_persistent" in vars(value):
+        register_buffer(obj, name, value, vars(value)["is_persistent"])
     elif name in own_buffers(obj) and not isinstance(value, ms.Parameter):
         replace_buffer(obj, name, value)
     elif isinstance(value, ms.Parameter) or (value is None and kept_as in _parameters_in(owner)):

@@ -12,7 +12,17 @@ from mindspore import nn, ops
 
 from ..internals import _buffers_in, _cells_in, _note_numbered_cells, _parameters_in, _replace_tensors, _unsaved_buffers
 from ..memory import _store, owns_memory
-from .members import cell_name, modules, own_buffers, own_children, own_parameters, renamed_parameters
+from ..meta_device import _mark_if_meta, _unmark
+from .members import (
+    buffers,
+    cell_name,
+    modules,
+    parameters,
+    own_buffers,
+    own_children,
+    own_parameters,
+    renamed_parameters,
+)
 
 
 def locate_member(cell: nn.Cell, name: str) -> tuple[nn.Cell, str]:
@@ -172,8 +182,22 @@ def new_parameter(data: ms.Tensor | None = None, requires_grad: bool = True) -> 
 
     `ms.Parameter` would pass its gradient on to whatever `data` was computed from, and optimizers can't update a view.
     """
-    data = ops.zeros(0) if data is None else ops.stop_gradient(data).copy()
-    return ms.Parameter(data, requires_grad=bool(requires_grad))
+    values = ops.zeros(0) if data is None else ops.stop_gradient(data).copy()
+    return _mark_if_meta(ms.Parameter(values, requires_grad=bool(requires_grad)), data)
+
+
+def new_buffer(data: ms.Tensor | None = None, *, persistent: bool = True) -> ms.Tensor:
+    """A tensor that becomes a buffer when it is assigned to a library's module."""
+    buffer = ops.zeros(0) if data is None else ops.stop_gradient(data)
+    vars(buffer)["is_persistent"] = persistent
+    return buffer
+
+
+def to_empty(cell: nn.Cell, *, device: Any, recurse: bool = True) -> nn.Cell:
+    """Take a network off the meta device. Its tensors have had their memory all along."""
+    for tensor in (*parameters(cell, recurse), *buffers(cell, recurse)) if device != "meta" else ():
+        _unmark(tensor)
+    return cell
 
 
 def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Parameter:

@@ -13,6 +13,7 @@ from mindspore import nn, ops
 from ..internals import _loading_hooks, _saving_hooks, _unsaved_buffers
 from ..layer_names import WIDER_WEIGHTS
 from ..memory import _store
+from ..meta_device import _unmark
 from .members import cell_name, native_class_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
 
 
@@ -107,6 +108,7 @@ def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool =
         for name, tensor in _own_state(module).items() if assign else ():
             if isinstance(state.get(prefix + name), ms.Tensor):
                 tensor.data = tensor.data.astype(state[prefix + name].dtype)
+                _unmark(tensor)
         load_own = overridden(module, "_load_from_state_dict") or partial(load_own_state, module)
         load_own(state, prefix, {}, True, *result, errors)
         for name, child in own_children(module).items():

@@ -11,6 +11,8 @@ from typing import Any
 
 import mindspore as ms
 
+from ..meta_device import _is_meta_default, is_meta
+
 
 def has_accelerator() -> bool:
     return ms.get_context("device_target") != "CPU"
@@ -32,10 +34,30 @@ class Device(str):
         return int(self.partition(":")[2]) if ":" in self else None
 
     def __enter__(self) -> Device:
+        _is_meta_default.set((*_is_meta_default.get(), self == "meta"))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        _is_meta_default.set(_is_meta_default.get()[:-1])
+
+
+def device_of(value: Any) -> Any:
+    """`value.device`, by PyTorch's name."""
+    if not isinstance(value, ms.Tensor):
+        return value.device
+    return Device("meta" if is_meta(value) else value.device)
+
+
+def parse_to(*args: Any, device: Any = None, dtype: Any = None, non_blocking: bool = False, **options: Any) -> tuple:
+    """The device, dtype, `non_blocking` and memory format that these arguments of `to` ask for."""
+    for given in (*args, options.get("tensor")):
+        if isinstance(given, ms.Tensor):
+            device, dtype = given.device, given.dtype
+        elif isinstance(given, bool):
+            non_blocking = given
+        elif given is not None:
+            device, dtype = (device, given) if isinstance(given, ms.Type) else (given, dtype)
+    return None if device is None else Device(device), dtype, non_blocking, options.get("memory_format")
 
 
 def current_accelerator(check_available: bool = False) -> Device | None:

@@ -33,11 +33,11 @@ class Plan:
 
 def plan(program: Program, notebooks: Mapping[str, str]) -> Plan:
     """Called once, after the analysis and before any file is rewritten."""
-    if not program.uses("Tensor.backward") or not program.uses("torch.optim."):
+    if program.is_library or not program.uses("Tensor.backward") or not program.uses("torch.optim."):
         return Plan()
     flow = Flow(program)
     program.reuses_graphs = reuses_a_graph(flow)
-    steps = find_steps(flow)
+    steps = [] if program.is_open else find_steps(flow)  # a library may read or write any gradient
     if any(_crosses_cells(step, notebooks.get(step.scope.module.path, "")) for step in steps):
         steps = []
     return Plan(steps, native_forms(flow, steps) if steps else {}, flow, find_cuts(flow))

@@ -1,0 +1,1 @@
+"""`--with`: convert the libraries that a project stands on."""

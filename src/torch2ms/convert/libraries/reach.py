@@ -1,0 +1,181 @@
+"""Which libraries, and which of their modules, a project can reach."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterable
+
+from packaging.utils import canonicalize_name
+
+from ...diagnostics import Torch2msError
+from ...rules.libraries import NEVER_CONVERTED
+from .declarations import Declarations
+from .installed import Library
+from .names import suggests
+from .outline import ALWAYS, LATER, NEVER
+from .records import RECORDS
+
+#: The most code that is taken of all libraries together. It is about 1.5 million lines.
+MAX_BYTES = 70 * 2**20
+_WORD = re.compile(r'"([a-z][a-z0-9_-]+)"')
+
+
+class Reach:
+    def __init__(self, declarations: Declarations, names: set[str], unexplained: set[str]) -> None:
+        self.declarations, self.libraries = declarations, declarations.libraries
+        #: Each module that is reached, and whether it is imported with the project, rather than by some function.
+        self.modules: dict[str, bool] = {}
+        self._names, self._unexplained = set(names), unexplained
+        self._pending: deque[str] = deque()
+        #: What is used of packages that are not converted so far, and whether on import.
+        self._outside: dict[str, bool] = {}
+        self._done: set[object] = set()
+        self._size = 0
+
+    def add_library(self, library: Library) -> None:
+        self.libraries[library.name] = library
+        self._add(library.name, True)
+        for name, is_early in list(self._outside.items()):
+            if self.declarations.covers(name):
+                self.use(name, is_early)
+
+    def show(self, name: str) -> None:
+        """The project, or its owner, names this part of a library."""
+        self.use(name, True)
+        for module in self.declarations.follow(name.removesuffix(".*")).trail if self.declarations.covers(name) else ():
+            self._add_family(module)
+
+    def use(self, name: str, is_early: bool) -> None:
+        if not self.declarations.covers(name):
+            self._outside[name] = is_early or self._outside.get(name, False)
+            return
+        if name.endswith(".*"):
+            name = name[:-2]
+            for declared in self.declarations.outline(name).uses if not self._is_families(name) else ():
+                self._add_trail(declared, is_early)
+        self._add_trail(name, is_early)
+
+    def _is_families(self, module: str) -> bool:
+        record = RECORDS.get(module.partition(".")[0])
+        return bool(record and f"{record.families}.".startswith(f"{module}."))
+
+    def _add_trail(self, name: str, is_early: bool) -> None:
+        if self.declarations.covers(name):
+            package = name.rpartition(".")[0]
+            for module in (*self.declarations.follow(name).trail, name, package):
+                self._add(module, is_early)
+
+    def _add(self, module: str, is_early: bool) -> None:
+        library = self.libraries.get(module.partition(".")[0])
+        if library and module in library.modules and (module not in self.modules or is_early > self.modules[module]):
+            path = self.declarations.path_of(module)
+            self._size += path.stat().st_size if path and module not in self.modules and path.is_file() else 0
+            if self._size > MAX_BYTES:
+                limit = f"{MAX_BYTES >> 20} MB of libraries' code, which is the limit"
+                raise Torch2msError(f"{library.path}: the project reaches more than {limit}")
+            self.modules[module] = is_early
+            self._pending.append(module)
+            self._add(module.rpartition(".")[0], is_early)
+
+    def _add_family(self, module: str) -> None:
+        """All that the family's package declares, and the families that it names."""
+        record = RECORDS.get(module.partition(".")[0])
+        if not (record and record.families and module.rpartition(".")[0] == record.families) or module in self._done:
+            return
+        self._done.add(module)
+        self._names.add(module.rpartition(".")[2])
+        parts = [name for name in self.declarations.outline(module).uses if name.startswith(f"{module}.")]
+        for part in parts:
+            self._add_trail(part.removesuffix(".*"), False)
+        for inner in [name for name in self.modules if name.startswith(f"{module}.")]:
+            if not self.declarations.outline(inner).rows and (path := self.declarations.path_of(inner)):
+                self._names.update(_WORD.findall(path.read_text("utf-8", "replace")) if "config" in inner else ())
+
+    def settle(self) -> None:
+        while True:
+            while self._pending:
+                self._read(self._pending.popleft())
+            self._follow_libraries()
+            self._pick_families()
+            if not self._pending and not self._take_the_unforeseeable():
+                return
+
+    def _read(self, module: str) -> None:
+        library, is_early = self.libraries[module.partition(".")[0]], self.modules[module]
+        for name, when in self.declarations.outline(module).uses.items():
+            if when == ALWAYS and is_early and (file := _compiled_part(library, name)):
+                raise Torch2msError(f"{library.path.parent / file}: is compiled, so {library.name} cannot be converted")
+            if when != NEVER:
+                self.use(name, is_early and when != LATER)
+
+    def _follow_libraries(self) -> None:
+        """Those built on PyTorch that are imported with these or required by them, and the helpers that use it."""
+        required = {
+            canonicalize_name(each.name) for library in self.libraries.values() for each in library.requirements
+        }
+        asked = {name for module in self.modules for name in self.declarations.outline(module).asks_for_torch}
+        for name, is_early in list(self._outside.items()):
+            root = name.partition(".")[0]
+            library = None if root in self.libraries or root in NEVER_CONVERTED else self.declarations.library_of(name)
+            if library is None or root not in library.modules:
+                continue
+            is_required = bool(library.distribution and canonicalize_name(library.distribution.name) in required)
+            if self.declarations.needs_pytorch(root):
+                if (is_early or is_required) and not self._is_compiled(library):
+                    self.add_library(library)
+            elif is_required and not library.compiled:
+                home = self.declarations.follow(name).trail[-1]
+                if name in asked or self.declarations.outline(home).imports_torch:
+                    library.is_helper = True
+                    self.add_library(library)
+
+    def _is_compiled(self, library: Library) -> bool:
+        modules = library.modules if library.compiled else ()
+        uses = (use for module in modules for use in self.declarations.outline(module).uses.items())
+        return any(when == ALWAYS and _compiled_part(library, name) for name, when in uses)
+
+    def _pick_families(self) -> None:
+        """A name picks the class of that name, or those that a table of the library lists for it."""
+        for name in [name for name in self._names if "." in name and self.declarations.covers(name)]:
+            self._once(name)
+        for root in [root for root in self.libraries if root in RECORDS and RECORDS[root].families]:
+            picked = [name for name in self._names if re.fullmatch(r"[A-Z]\w+", name)]
+            for module in [module for module in self.modules if module.startswith(f"{root}.")]:
+                for key, classes in self.declarations.outline(module).rows.items():
+                    if key in self._names or self._is_suggested(key):
+                        picked += classes
+            for name in picked:
+                self._once(f"{root}.{name}")
+
+    def _is_suggested(self, key: str) -> bool:
+        if (key, "asked") not in self._done:
+            self._done.add((key, "asked"))
+            self._names.update([key] * any(suggests(name, key) for name in self._unexplained))
+        return key in self._names
+
+    def _once(self, name: str) -> None:
+        if (name, "shown") not in self._done:
+            self._done.add((name, "shown"))
+            if self.declarations.follow(name).exists:
+                self.use(name, False)
+                for module in self.declarations.follow(name).trail:
+                    self._add_family(module)
+
+    def _take_the_unforeseeable(self) -> bool:
+        """All of a library that imports by computed names, unless its record says what those pick."""
+        for root, library in list(self.libraries.items()):
+            record = RECORDS.get(root)
+            if record and record.families:
+                wanted: Iterable[str] = (name for name in library.modules if name.startswith(record.searched))
+            else:
+                reached = (module for module in self.modules if module.partition(".")[0] == root)
+                is_dynamic = library.is_helper or any(self.declarations.outline(m).loads_by_name for m in reached)
+                wanted = library.modules if is_dynamic else ()
+            for module in list(wanted):
+                self._add(module, False)
+        return bool(self._pending)
+
+
+def _compiled_part(library: Library, name: str) -> str:
+    return library.compiled.get(name) or library.compiled.get(name.rpartition(".")[0], "")

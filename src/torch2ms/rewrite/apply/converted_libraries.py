@@ -1,0 +1,85 @@
+"""What is written otherwise in a converted library, and in a class that derives from one of its classes."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ... import rules
+from ...analysis import facts
+from ...analysis.apis import Receiver, Target, is_initialiser
+from ...bundle import runtime_forms
+from ...rules.templates.compiling import support
+from ...rules.templates.rendering import Text
+from ...support.layer_names import CELL_METHODS
+from ..context import Context
+from .arguments import call_text
+
+_INIT = "torch.nn.init"
+#: The functions by which a library asks what is installed.
+_QUESTION = re.compile(
+    r"importlib\.util\.find_spec|importlib\.import_module|builtins\.__import__"
+    r"|importlib[._]metadata\.(version|metadata|distribution)"
+)
+
+
+def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
+    """Whether the call is dealt with."""
+    if not context.program.is_open or target.rule is None:
+        return False
+    api, owner = target.rule.api, context.scope.owner
+    if target.receiver is not Receiver.NONE and isinstance(node.func, ast.Attribute):
+        receiver = context.value(node.func.value)
+        is_of_library = bool(receiver.project_class and receiver.target.is_of_library) or (
+            owner is not None
+            and owner.is_of_library
+            and getattr(getattr(node.func.value, "func", 0), "id", 0) == "super"
+        )
+        return is_of_library and api.startswith("Module.") and node.func.attr in CELL_METHODS
+    if api == "torch.nn.Module" and context.program.is_library:
+        context.replace(node, call_text(context, node, support("LibraryCell")))
+    elif is_initialiser(api) and api.endswith("_") and (context.program.is_library or (owner and owner.is_of_library)):
+        context.replace(node, call_text(context, node, f"{_initialisers(context)}.{target.rule.name}"))
+    else:
+        return False
+    context.apis[api] += 1
+    return True
+
+
+def _initialisers(context: Context) -> str:
+    """A library may replace these while it builds a model, so that weights which it has loaded stay as they are."""
+    members = (
+        name.rpartition(".")[2] for name, rule in rules.by_name().items() if name.startswith(_INIT) and rule.form
+    )
+    context.support.update([f"{_INIT}:", *(f"{_INIT}:{member}" for member in members)])
+    return support(runtime_forms.namespace_name(_INIT))
+
+
+def value_of(context: Context, api: str, role: str) -> Text | None:
+    """What stands for this name of PyTorch's in a library, if that is not what stands for it in a project."""
+    owner, _, member = api.rpartition(".")
+    rule, holder = rules.find(api), rules.find(owner)
+    if api == _INIT:
+        return Text(_initialisers(context))
+    if owner == _INIT and rule and rule.form:
+        return Text(f"{_initialisers(context)}.{member}")
+    if holder and holder.api == "torch.nn.Module" and role != "patch" and member in (*CELL_METHODS, "__init__"):
+        return Text(f"{support('LibraryCell')}.{member}")
+    return None
+
+
+def rewrite_question(context: Context, node: ast.Call, function: str) -> None:
+    """To a library, PyTorch is installed, and what needs it and was not converted is not."""
+    if context.program.is_library and _QUESTION.fullmatch(function) and node.args:
+        context.replace(node, call_text(context, node, support("ask_installed"), context.text(node.func)))
+
+
+def rewrite_loaded_modules(context: Context, node: ast.Attribute) -> bool:
+    """`sys.modules`, in a file that may look PyTorch up in it."""
+    if not context.program.is_library or context.value(node).api != "sys.modules" or type(node.ctx) is not ast.Load:
+        return False
+    names = facts.strings(context.program) & {"torch", _INIT}
+    if names:
+        more = f"init={_initialisers(context)}" if _INIT in names else ""
+        context.replace(node, Text(f"{support('loaded_modules')}({more})"))
+    return bool(names)

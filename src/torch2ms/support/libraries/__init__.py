@@ -1,0 +1,1 @@
+"""What a port needs to run with converted libraries."""

@@ -1,0 +1,62 @@
+"""Make Python import the port's converted libraries, and refuse what they would need PyTorch for."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import json
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+from ..errors import NotConvertedError
+
+_FOLDER = Path(__file__).resolve().parents[2] / "ms_libraries"
+#: The content of `libraries.json`.
+_contents: dict[str, Any] = {"libraries": {}, "lacking": [], "left_out": {}, "versions": {}}
+
+
+class LeftOutError(Exception):
+    """A part of a library that the port lacks. No ImportError, or the library might go on with something else."""
+
+
+def use_libraries() -> None:
+    """From now on the converted copies are imported, also where the originals are installed."""
+    if str(_FOLDER) in sys.path and _contents["libraries"]:
+        return
+    _contents.update(json.loads((_FOLDER / "libraries.json").read_bytes()))
+    for name in set(_contents["libraries"]) - set(_contents["helpers"]):
+        if sys.modules.get(name) and not str(getattr(sys.modules[name], "__file__", "")).startswith(str(_FOLDER)):
+            raise NotConvertedError(f"TM105 the original {name} is imported already; import ms_support before it")
+    sys.modules.setdefault("ms_support", sys.modules[__name__.rsplit(".", 2)[0]])
+    sys.path.insert(0, str(_FOLDER))  # for their metadata
+    sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
+
+
+def _left_out(name: str) -> LeftOutError:
+    return LeftOutError(f"TM110 the port has no {name}; convert it again with: --with {name}")
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name in _contents["libraries"]:
+            return importlib.machinery.PathFinder.find_spec(name, [str(_FOLDER)])
+        if name in _contents["lacking"] or name in _contents["left_out"]:
+            return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        if (package := name.rpartition(".")[0]) in _contents["left_out"]:
+            raise _left_out(package)
+        return None
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
+        if spec.name in _contents["lacking"]:
+            message = f"TM105 {spec.name} is built on PyTorch, and the port was converted without it"
+            raise ModuleNotFoundError(message, name=spec.name)
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        """A library may search a part that was left out for a name. Only finding one there is an error."""
+        names = _contents["left_out"][module.__name__].split()
+
+        def find(name: str) -> Any:
+            raise _left_out(module.__name__) if name in names else AttributeError(name)
+
+        vars(module).update(__getattr__=find, __all__=names)
