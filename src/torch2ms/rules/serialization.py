@@ -4,12 +4,22 @@ import ast
 import re
 
 from ..analysis import facts
-from ..analysis.values import NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
+from ..analysis.values import INT, NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
 from .model import RUNTIME, Call, Rule
 
 _BUFFER = "import io\nf = io.BytesIO()\n"
 _FOLDER = "import tempfile, pathlib\nfolder = tempfile.TemporaryDirectory()\npath = folder.name + '/w.pt'\n"
 _SAFETENSORS = _FOLDER + "import safetensors.torch\n"
+_OPENED = _SAFETENSORS + (
+    "saved = {'w': x(3, 4).detach(), 'z': ints(9, 2), 'a': x(2).detach().bfloat16(), 'n': x().detach().half()}\n"
+    "safetensors.torch.save_file({**saved, 'e': torch.zeros(0, 2, dtype=torch.uint8)}, path)\n"
+    "f = safetensors.safe_open(path, framework='pt', device='cpu', backend='mmap')\n"
+)
+_TIED = _SAFETENSORS + (
+    "def tied():\n    net = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2), nn.Conv1d(1, 2, 2), nn.BatchNorm1d(2))\n"
+    "    net[1].weight = net[0].weight\n    return net\n"
+    "safetensors.torch.save_model(same(tied()), path, {'a': 'b'})\n"
+)
 _URL = _FOLDER + "torch.save({'w': x(2, 3).detach()}, path)\nurl = pathlib.Path(path).as_uri()\n"
 _MODEL_METHODS = "eval|train|parameters|forward"
 
@@ -56,6 +66,9 @@ RULES = [
         samples=(
             _FOLDER + "torch.save(x(2).detach(), path)\ntorch.load(path, 'cpu')",
             _FOLDER + "torch.save([pos(2).detach()], path)\ntorch.load(f=path, map_location='cpu', weights_only=True)",
+            _FOLDER + "torch.save([pos(2).detach()], path)\noptions = opaque({'mmap': True})\n"
+            "torch.load(path, map_location=opaque('cpu'), weights_only=opaque(True), **options)",
+            _FOLDER + "torch.save(ints(3, 2), path)\ntorch.load(path, lambda storage, _: storage, mmap=opaque(False))",
         ),
     ),
     Rule(
@@ -82,7 +95,7 @@ RULES = [
     ),
     Rule(
         "safetensors.torch.load_file",
-        "filename, device='cpu'",
+        "filename, device='cpu', *, backend='mmap'",
         RUNTIME,
         runtime="load_safetensors",
         returns=dict_of(TENSOR),
@@ -118,7 +131,7 @@ RULES = [
     ),
     Rule(
         "safetensors.safe_open",
-        "filename, framework, device='cpu'",
+        "filename, framework, device='cpu', *, backend='mmap'",
         RUNTIME,
         runtime="SafetensorsFile",
         returns=instance_of("safetensors.safe_open"),
@@ -127,7 +140,55 @@ RULES = [
             _SAFETENSORS + "safetensors.torch.save_file({'i': ints(4, 3)}, path, {'a': 'b'})\n"
             "with safetensors.safe_open(path, framework='pt') as f:\n"
             "    found = [f.get_tensor(key) for key in f.keys()], f.metadata() == {'a': 'b'}\nfound",
+            _OPENED + "f.offset_keys(), f.keys(), f.metadata(), [f.get_tensors()[key] for key in f.keys()]",
+            _OPENED + "s = opaque(f).get_slice('w')\nf.__exit__(None, None, None)\n"
+            "s.get_shape(), s.get_dtype(), s[...], s[:], s[1], s[1:, ::2], s[..., -1], s[0, 1], s[2:2], s[[0, 2]]",
+            _OPENED + "[(s.get_shape(), s.get_dtype(), s[...]) for s in map(f.get_slice, f.keys())]",
+            _OPENED + "from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor(4) as pool:\n"
+            "    found = list(pool.map(lambda key: f.get_slice(key)[...].to(torch.float32), f.keys() * 30))\nfound",
+            _OPENED
+            + "try:\n    found = f.get_tensor('absent')\nexcept safetensors.SafetensorError:\n    found = 1\nfound",
         ),
+    ),
+    Rule(
+        "safetensors.torch.save_model",
+        "model, filename, metadata=None, force_contiguous=True",
+        RUNTIME,
+        runtime="save_safetensors_model",
+        returns=NONE,
+        samples=(_TIED + "f = safetensors.safe_open(path, 'pt')\nf.keys(), sorted(f.metadata().items())",),
+    ),
+    Rule(
+        "safetensors.torch.load_model",
+        "model, filename, strict=True, device='cpu', *, backend='mmap'",
+        RUNTIME,
+        runtime="load_safetensors_model",
+        returns=UNKNOWN,
+        samples=(
+            _TIED + "net = tied()\nsafetensors.torch.load_model(net, path), net.state_dict()",
+            _TIED + "net = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))\n"
+            "[sorted(names) for names in safetensors.torch.load_model(net, path, strict=False)]",
+        ),
+    ),
+    *(
+        Rule(
+            f"safetensors.torch.{name}",
+            parameter,
+            RUNTIME,
+            runtime=name.lstrip("_"),
+            returns=returns,
+            samples=(f"from safetensors.torch import {name}\na = x(4, 2)\n{sample}",),
+        )
+        for name, parameter, returns, sample in (
+            ("storage_ptr", "tensor", INT, "[storage_ptr(t) == storage_ptr(a) for t in (a[1], a + 0)]"),
+            ("storage_size", "tensor", INT, "storage_size(a[1]), storage_size(a[1].clone())"),
+            (
+                "_find_shared_tensors",
+                "state_dict",
+                UNKNOWN,
+                "_find_shared_tensors({'a': a[:2], 'b': a[1], 'c': a[2:], 'd': a * 1, 'e': torch.zeros(0)})",
+            ),
+        )
     ),
     Rule("safetensors.torch.*", remedy="Use `load_file` or `save_file` with the model's state dict; they convert."),
     Rule(

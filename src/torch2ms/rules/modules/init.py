@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ...analysis.values import FLOAT, INT, UNKNOWN, Kind, Trait, tuple_of
 from ...quirks.modules import FILLS_NEW_MEMORY
-from ..model import RUNTIME, Call, Form, Rule, Unsupported
+from ..model import RUNTIME, Call, Form, Rule
 from .facts import RENAMED, uses_any
 
 _COMPUTED_WEIGHTS = tuple(f"torch.nn.utils.{name}" for name in ("weight_norm", "spectral_norm", "parametriz"))
@@ -17,6 +17,13 @@ _PRIVATE = {"constant": "fill", "zeros": "zero", **{name: name for name in ("nor
 _LOOKED_UP = ("torch.nn.BatchNorm3d", "torch.nn.modules.batchnorm._BatchNorm")
 #: The names of the activations whose gain MindSpore knows.
 _GAINS = ("linear", "conv1d", "conv2d", "conv3d", "sigmoid", "tanh", "relu", "leaky_relu")
+#: A generator repeats its draws, goes on from them, and leaves the global stream alone.
+_SEEDED = (
+    "g, fill = torch.Generator().manual_seed(1), opaque(nn.init.NAME_)\ntorch.manual_seed(2)\nfirst = torch.rand(3)\n"
+    "torch.manual_seed(2)\na = nn.init.NAME_(nn.Parameter(torch.zeros(4, 5)), generator=g)\n"
+    "b, c = (fill(torch.zeros(4, 5), generator=h) for h in (g, torch.Generator().manual_seed(1)))\n"
+    "torch.equal(a, b), torch.equal(a, c), torch.equal(first, torch.rand(3)), fill(b, generator=None) is b"
+)
 
 
 def _is_parameter(call: Call, node: ast.AST | None) -> bool:
@@ -110,14 +117,18 @@ def _rule(name: str, parameters: str, form: Form, samples: tuple[str, ...], trap
     aliases = (f"torch.nn.init.{name}",) * (name not in ("zeros", "ones", "trunc_normal"))
     aliases += (f"torch.nn.init._no_grad_{_PRIVATE[name]}_",) if name in _PRIVATE else ()
 
+    is_random = name not in ("constant", "zeros", "ones", "eye", "dirac")
+    # PyTorch's `sparse_` picks its zeros with the global stream.
+    samples += (_SEEDED.replace("NAME", name),) * (is_random and name != "sparse")
+
     def seeded_globally(call: Call) -> str:
-        if call["generator"].given and call.node is not None:
-            raise Unsupported("an initialiser can't draw from a generator of its own", "Seed with `ms.set_seed`.")
+        if is_random and call["generator"].given:
+            return RUNTIME
         return form if isinstance(form, str) else form(call)
 
     return Rule(
         f"torch.nn.init.{name}_",
-        ", ".join(filter(None, ("tensor", parameters, "generator=None"))),
+        ", ".join(filter(None, ("tensor", parameters, "generator=None" * is_random))),
         seeded_globally,
         returns=lambda call: call["tensor"].value,
         aliases=aliases,
@@ -210,7 +221,15 @@ RULES = [
     ),
     _rule("eye", "", RUNTIME, _exact("eye_(w)", 2, 3)),
     _rule("dirac", "groups=1", RUNTIME, (*_exact("dirac_(w)", 3, 2, 3), *_exact("dirac_(w, groups=2)", 4, 2, 2, 3))),
-    _rule("sparse", "sparsity, std=0.01", RUNTIME, ("(nn.init.sparse_(torch.zeros(10, 3), 0.25) == 0).sum(0)",)),
+    _rule(
+        "sparse",
+        "sparsity, std=0.01",
+        RUNTIME,
+        (
+            "(nn.init.sparse_(torch.zeros(10, 3), 0.25) == 0).sum(0)",
+            "(nn.init.sparse_(torch.zeros(10, 3), 0.5, generator=torch.Generator()) == 0).sum(0)",
+        ),
+    ),
     Rule(
         "torch.nn.init.calculate_gain",
         "nonlinearity, param=None",

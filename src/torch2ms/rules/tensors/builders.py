@@ -30,11 +30,13 @@ DTYPES = {
     "complex64": ("cfloat", "cfloat", "", Trait.COMPLEX),
     "complex128": ("cdouble", "cdouble", "", Trait.COMPLEX | Trait.DOUBLE),
 }
+#: These have no method and no class, and PyTorch computes little with them.
+WIDE_UNSIGNED = ("uint16", "uint32", "uint64")
 _TRAITS_BY_API = {
     f"torch.{name}": traits
     for dtype, (alias, _, class_, traits) in DTYPES.items()
     for name in (dtype, alias, class_, f"cuda.{class_}")
-}
+} | {f"torch.{name}": Trait.INTEGER for name in WIDE_UNSIGNED}
 _PYTHON_TYPES = {
     "float": ("ms.float64", Trait.DOUBLE),
     "int": ("ms.int64", Trait.INTEGER),

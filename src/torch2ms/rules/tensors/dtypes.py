@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...analysis.values import BOOL, FLOAT, INT, NONE, NUMBER, NUMPY, SHAPE, STR, UNKNOWN, Kind, Value, instance_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
-from .builders import DTYPES, both, kept, method, no_equal
+from .builders import DTYPES, WIDE_UNSIGNED, both, kept, method, no_equal
 
 DTYPE_VALUE = instance_of("torch.dtype")
 
@@ -39,7 +39,30 @@ RULES = [
         )
         for name, (alias, *_) in DTYPES.items()
     ),
-    Rule("torch.dtype", form="ms.Type", returns=UNKNOWN, samples=("isinstance(x(2).dtype, torch.dtype)",)),
+    *(
+        Rule(
+            f"torch.{name}",
+            form=f"ms.{name}",
+            returns=DTYPE_VALUE,
+            samples=(
+                f"y = ints(60000, 3).to(torch.{name})\ny, y.long(), y.float(), y[1:], y.dtype == torch.{name}",
+                f"torch.zeros(2, dtype=torch.{name}), torch.tensor([7], dtype=torch.{name})",
+                f"torch.iinfo(torch.{name}).max",
+            ),
+        )
+        for name in WIDE_UNSIGNED
+    ),
+    Rule(
+        "torch.dtype",
+        form="ms.Type",
+        returns=UNKNOWN,
+        samples=(
+            "isinstance(x(2).dtype, torch.dtype)",
+            "[(d.is_floating_point, d.is_complex, d.is_signed, d.itemsize)"
+            " for d in (torch.bfloat16, torch.bool, torch.uint16, x(1).dtype, opaque(torch.cfloat))]",
+            "torch.half.is_floating_point, torch.long.itemsize, opaque(x(1)).dtype.is_floating_point",
+        ),
+    ),
     *(
         Rule(f"torch.{name}", form="None", returns=NONE, samples=(f"x(1, 2, 3, 4).to(memory_format=torch.{name})",))
         for name in ("channels_last", "contiguous_format", "preserve_format", "legacy_contiguous_format")
@@ -56,7 +79,8 @@ RULES = [
         runtime="finfo",
         returns=instance_of("torch.finfo"),
         samples=tuple(
-            f"info = torch.finfo({dtype})\n[info.eps, info.max, info.min, info.tiny, info.bits, info.resolution]"
+            f"info = torch.finfo({dtype})\n[info.eps, info.max, info.min, info.tiny, info.bits, info.resolution,"
+            " info.smallest_normal, info.dtype]"
             for dtype in ("", "x(1).dtype", "torch.float16", "torch.bfloat16", "float")
         ),
     ),
@@ -66,7 +90,10 @@ RULES = [
         RUNTIME,
         runtime="iinfo",
         returns=instance_of("torch.iinfo"),
-        samples=("[torch.iinfo(torch.int32).max, torch.iinfo(torch.uint8).min, torch.iinfo(torch.long).bits]",),
+        samples=(
+            "[torch.iinfo(torch.int32).max, torch.iinfo(torch.uint8).min, torch.iinfo(torch.long).bits]",
+            "torch.iinfo(torch.int8).dtype == 'int8', torch.iinfo(int).max",
+        ),
     ),
     Rule(
         "torch.promote_types",
@@ -172,14 +199,12 @@ RULES = [
         returns=lambda call: INT if call["dim"].given else SHAPE,
     ),
     method("storage_offset", "", SAME, "x(2, 3)[1]", returns=INT),
-    method("data_ptr", "", SAME, "x(2); ; > 0", returns=INT),
     method(
         "is_contiguous", "memory_format=None", kept("{input}.is_contiguous()"), "x(2, 3)", "x(2, 3).t()", returns=BOOL
     ),
     *no_equal(
-        "Tensor.storage Tensor.untyped_storage Tensor.storage_type torch.ByteStorage torch.FloatStorage torch.Storage "
-        "torch.LongStorage torch.UntypedStorage torch.is_storage",
-        "MindSpore has no storage objects. Use `tensor.data_ptr()` to compare memory, and NumPy to read raw bytes.",
+        "torch.float8_e4m3fn torch.float8_e5m2 torch.float8_e4m3fnuz torch.float8_e5m2fnuz torch.float8_e8m0fnu",
+        "MindSpore has no CPU kernel for floats of 8 bits, not even a cast. Use bfloat16.",
     ),
     *no_equal(
         "torch.qint8 torch.quint8 torch.qint32 torch.quantize_per_tensor torch.quantize_per_channel torch.dequantize "

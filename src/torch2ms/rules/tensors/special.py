@@ -87,7 +87,16 @@ RULES = [
         tracked(f"ms_support.signal_window({_KAISER}, {{window_length}}, {{periodic}}, dtype={{dtype?}})"),
         samples=("torch.kaiser_window(8)", "torch.kaiser_window(7, False, 5.0)"),
     ),
-    function("fill", "value", "ms_support.masked_fill({input}, ms.Tensor(True), {value})", "ints(3, 2); 5"),
+    function(
+        "fill",
+        "value",
+        "ms_support.masked_fill({input}, ms.Tensor(True), {value})",
+        "ints(3, 2); 5",
+        "x(2, 3); value=0.5",
+        "x(2); torch.tensor(2)",
+        "x(); 1",
+        "mask(2); True",
+    ),
     function(
         "linalg.diagonal",
         "*, offset=0, dim1=-2, dim2=-1",

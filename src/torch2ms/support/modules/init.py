@@ -10,6 +10,12 @@ import numpy as np
 from mindspore import ops
 
 from ..memory import _store
+from ..tensors.seeding import drawing_from
+
+
+def _drawn(draw: Any, shape: Any, generator: Any) -> ms.Tensor:
+    with drawing_from(generator):
+        return draw(shape)
 
 
 def _fill(tensor: ms.Tensor, values: Any) -> ms.Tensor:
@@ -54,52 +60,53 @@ def init_ones(tensor: ms.Tensor) -> ms.Tensor:
     return init_constant(tensor, 1)
 
 
-def init_uniform(tensor: ms.Tensor, a: float = 0.0, b: float = 1.0) -> ms.Tensor:
-    return _fill(tensor, ops.rand(max(tensor.size, 1)) * (float(b) - float(a)) + float(a))
+def init_uniform(tensor: ms.Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> ms.Tensor:
+    return _fill(tensor, _drawn(ops.rand, max(tensor.size, 1), generator) * (float(b) - float(a)) + float(a))
 
 
-def init_normal(tensor: ms.Tensor, mean: float = 0.0, std: float = 1.0) -> ms.Tensor:
-    return _fill(tensor, ops.randn(max(tensor.size, 1)) * float(std) + float(mean))
+def init_normal(tensor: ms.Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> ms.Tensor:
+    return _fill(tensor, _drawn(ops.randn, max(tensor.size, 1), generator) * float(std) + float(mean))
 
 
 def init_trunc_normal(
-    tensor: ms.Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+    tensor: ms.Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, generator: Any = None
 ) -> ms.Tensor:
     """The bounds are values, not multiples of `std`."""
     scale = float(std) * math.sqrt(2)
     low, high = math.erf((a - mean) / scale), math.erf((b - mean) / scale)
-    draws = (ops.rand(max(tensor.size, 1)) * (high - low) + low).clamp(-1 + 1e-7, 1 - 1e-7)
+    draws = (_drawn(ops.rand, max(tensor.size, 1), generator) * (high - low) + low).clamp(-1 + 1e-7, 1 - 1e-7)
     return _fill(tensor, (ops.erfinv(draws) * scale + float(mean)).clamp(float(a), float(b)))
 
 
-def init_xavier_uniform(tensor: ms.Tensor, gain: float = 1.0) -> ms.Tensor:
+def init_xavier_uniform(tensor: ms.Tensor, gain: float = 1.0, generator: Any = None) -> ms.Tensor:
     bound = gain * math.sqrt(6 / sum(fan_in_and_out(tensor)))
-    return init_uniform(tensor, -bound, bound)
+    return init_uniform(tensor, -bound, bound, generator)
 
 
-def init_xavier_normal(tensor: ms.Tensor, gain: float = 1.0) -> ms.Tensor:
-    return init_normal(tensor, std=gain * math.sqrt(2 / sum(fan_in_and_out(tensor))))
+def init_xavier_normal(tensor: ms.Tensor, gain: float = 1.0, generator: Any = None) -> ms.Tensor:
+    return init_normal(tensor, 0.0, gain * math.sqrt(2 / sum(fan_in_and_out(tensor))), generator)
 
 
 def init_kaiming_uniform(
-    tensor: ms.Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: ms.Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu", generator: Any = None
 ) -> ms.Tensor:
     bound = calculate_gain(nonlinearity, a) * math.sqrt(3 / max(fan_for_mode(tensor, mode), 1))
-    return init_uniform(tensor, -bound, bound)
+    return init_uniform(tensor, -bound, bound, generator)
 
 
 def init_kaiming_normal(
-    tensor: ms.Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: ms.Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu", generator: Any = None
 ) -> ms.Tensor:
-    return init_normal(tensor, std=calculate_gain(nonlinearity, a) / math.sqrt(max(fan_for_mode(tensor, mode), 1)))
+    std = calculate_gain(nonlinearity, a) / math.sqrt(max(fan_for_mode(tensor, mode), 1))
+    return init_normal(tensor, 0.0, std, generator)
 
 
-def init_orthogonal(tensor: ms.Tensor, gain: float = 1) -> ms.Tensor:
+def init_orthogonal(tensor: ms.Tensor, gain: float = 1, generator: Any = None) -> ms.Tensor:
     """Orthonormal rows, or columns if there are fewer of those."""
     if tensor.ndim < 2:
         raise ValueError("Only tensors with 2 or more dimensions are supported")
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
-    basis, triangle = np.linalg.qr(ops.randn(max(rows, columns), min(rows, columns)).asnumpy())
+    basis, triangle = np.linalg.qr(_drawn(ops.randn, (max(rows, columns), min(rows, columns)), generator).asnumpy())
     basis = basis * np.sign(np.diag(triangle)) * gain
     return _fill(tensor, np.ascontiguousarray(basis.T if rows < columns else basis))
 
@@ -118,7 +125,8 @@ def init_dirac(tensor: ms.Tensor, groups: int = 1) -> ms.Tensor:
     return _fill(tensor, values)
 
 
-def init_sparse(tensor: ms.Tensor, sparsity: float, std: float = 0.01) -> ms.Tensor:
+def init_sparse(tensor: ms.Tensor, sparsity: float, std: float = 0.01, generator: Any = None) -> ms.Tensor:
     """Normal values, with a share of each column set to zero."""
     ranks = ops.rand(tensor.shape).asnumpy().argsort(axis=0)
-    return _fill(tensor, ops.randn(tensor.shape).asnumpy() * std * (ranks >= math.ceil(sparsity * tensor.shape[0])))
+    values = _drawn(ops.randn, tensor.shape, generator).asnumpy() * std
+    return _fill(tensor, values * (ranks >= math.ceil(sparsity * tensor.shape[0])))
