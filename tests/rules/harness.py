@@ -21,6 +21,7 @@ import mindspore as ms
 import numpy as np
 import pytest
 import torch
+from rules import references
 
 from torch2ms import quirks
 from torch2ms.bundle import support_package
@@ -258,7 +259,8 @@ def _agree(snippet, converted):
         return cell
 
     torch.manual_seed(0)
-    with torch.enable_grad():
+    with torch.enable_grad(), pytest.MonkeyPatch.context() as patch:
+        references.install(patch)
         wanted = _flatten(theirs.run(_program(snippet), remember))
     ms.set_seed(0)
     tape.start_tape()

@@ -15,6 +15,8 @@ from .values import Kind, Value
 _OWN_PACKAGES = ("torch.", "torchvision.")
 #: Of these libraries, only the names that have a record count as PyTorch's.
 _COVERED_PACKAGES = ("safetensors.torch.", "safetensors.safe_open.", "einops.")
+#: Of these, not even the packages around such names do: a port cannot import them for the rest.
+_COVERED_KERNELS = ("flash_attn.", "xformers.")
 
 
 class Api(Protocol):
@@ -69,6 +71,8 @@ class Catalogue:
     def _is_torch(self, api: str) -> bool:
         """The name belongs to PyTorch, or to a library that the records cover."""
         dotted = f"{api}."
+        if dotted.startswith(_COVERED_KERNELS):
+            return self.find(api) is not None
         if dotted.startswith(_COVERED_PACKAGES):
             return any(f"{name}.".startswith(dotted) for name in self._names())
         return dotted.startswith(_OWN_PACKAGES)
