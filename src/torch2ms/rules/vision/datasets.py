@@ -181,6 +181,23 @@ RULES = [
         returns=INDICES,
         aliases=("torchvision.io.image.read_image",),
     ),
+    helper(
+        "torchvision.io.decode_image",
+        "input, mode='UNCHANGED', apply_exif_orientation=False",
+        "decode_image",
+        f"{_FOLDERS}path = root + '/a/x.png'\ndata = torch.from_numpy(np.fromfile(path, 'uint8'))\n"
+        "torchvision.io.decode_image(path), torchvision.io.decode_image(data, mode='RGB')",
+        returns=INDICES,
+        aliases=("torchvision.io.image.decode_image",),
+    ),
+    helper(
+        "torchvision.io.ImageReadMode",
+        "value",
+        "ImageReadMode",
+        "modes = opaque(torchvision.io.ImageReadMode)\nmodes.RGB.value, torchvision.io.ImageReadMode(1).name",
+        returns=FOREIGN,
+        aliases=("torchvision.io.image.ImageReadMode",),
+    ),
     *(
         Rule(
             f"torchvision.io.ImageReadMode.{mode}",

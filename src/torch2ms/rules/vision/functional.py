@@ -7,7 +7,9 @@ from ..model import Rule
 from .common import BYTES, FLOATS, PICTURE, Returns, helper, like_image
 
 PACKAGE = "torchvision.transforms.functional"
+SECOND_PACKAGE = "torchvision.transforms.v2.functional"
 MODE = "torchvision.transforms.InterpolationMode"
+_HOMES = (PACKAGE, SECOND_PACKAGE, "torchvision.transforms.v2")
 _MODES = ("NEAREST", "NEAREST_EXACT", "BILINEAR", "BICUBIC", "BOX", "HAMMING", "LANCZOS")
 _CORNERS = "[[0, 0], [13, 0], [13, 10], [0, 10]], [[1, 2], [12, 0], [11, 9], [2, 10]]"
 
@@ -37,7 +39,7 @@ RULES = [
         "value",
         "ms_support.InterpolationMode(...)",
         instance_of(MODE),
-        (f"{PACKAGE}.InterpolationMode",),
+        tuple(f"{home}.InterpolationMode" for home in _HOMES),
         "InterpolationMode",
         samples=(f"{MODE}('bicubic').name",),
     ),
@@ -46,7 +48,7 @@ RULES = [
             f"{MODE}.{name}",
             form=f"ms_support.InterpolationMode.{name}",
             returns=instance_of(MODE),
-            aliases=(f"{PACKAGE}.InterpolationMode.{name}",),
+            aliases=tuple(f"{home}.InterpolationMode.{name}" for home in _HOMES),
             samples=(f"np.array({PACKAGE}.resize({PICTURE}, 6, {MODE}.{name}))",),
         )
         for name in _MODES
@@ -58,7 +60,13 @@ RULES = [
         *(f"{PICTURE}.convert({mode!r})" for mode in ("RGB", "L", "1", "F", "I", "P")),
         "np.arange(6.0).reshape(2, 3)",
     ),
-    _plain("pil_to_tensor", "pic", "pil_to_tensor", PICTURE),
+    helper(
+        f"{PACKAGE}.pil_to_tensor",
+        "pic",
+        "pil_to_tensor",
+        f"{PACKAGE}.pil_to_tensor({PICTURE})",
+        aliases=(f"{SECOND_PACKAGE}.pil_to_tensor",),
+    ),
     helper(
         f"{PACKAGE}.to_pil_image",
         "pic, mode=None",
@@ -68,6 +76,7 @@ RULES = [
             for arguments in ("pos(3, 4, 5)", "pos(1, 4, 5), mode='F'", "pos(4, 5)", f"{BYTES}, 'HSV'", "pos(4, 2, 3)")
         ),
         returns=FOREIGN,
+        aliases=(f"{SECOND_PACKAGE}.to_pil_image",),
     ),
     _plain(
         "convert_image_dtype",

@@ -33,6 +33,7 @@ _PACKAGES = {
     ".transforms": "Use the transform of that name in `mindspore.dataset.vision`; its pixels may differ.",
     ".transforms.functional": "Do this step with PIL or with `torch.nn.functional`, and convert again.",
     ".transforms.v2": "Use the same names from `torchvision.transforms`, and `ToTensor` for `ToImage` and `ToDtype`.",
+    ".transforms.v2.functional": "Use the function of that name in `torchvision.transforms.functional`.",
     ".io": "Read and write images with PIL, and videos with PyAV or OpenCV.",
     ".utils": "Draw on `to_pil_image(image)` with `PIL.ImageDraw`.",
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import io
 import math
 from typing import Any
 
@@ -75,3 +76,9 @@ def read_image(path: Any, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orient
         if mode is not ImageReadMode.UNCHANGED:
             image = image.convert(("L", "LA", "RGB", "RGBA")[mode.value - 1])
         return pil_to_tensor(image.convert("L") if image.mode == "1" else image)
+
+
+def decode_image(input: Any, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orientation: bool = False) -> ms.Tensor:
+    """From a path, or from a tensor of the file's bytes."""
+    source = io.BytesIO(input.asnumpy().tobytes()) if isinstance(input, ms.Tensor) else input
+    return read_image(source, mode, apply_exif_orientation)

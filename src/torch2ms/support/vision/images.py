@@ -88,7 +88,8 @@ def pixel_dtype(dtype: Any) -> np.dtype:
 
 def white_level(dtype: Any) -> int:
     """The brightest value of a dtype."""
-    return {ms.uint8: 255, ms.int8: 127, ms.int16: 2**15 - 1, ms.int32: 2**31 - 1, ms.int64: 2**63 - 1}.get(dtype, 1)
+    bits = {ms.uint8: 8, ms.int8: 7, ms.int16: 15, ms.uint16: 16, ms.int32: 31, ms.int64: 63}
+    return 2 ** bits.get(dtype, 1) - 1
 
 
 def convert_image_dtype(image: ms.Tensor, dtype: Any = ms.float32) -> ms.Tensor:

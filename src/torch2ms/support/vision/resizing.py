@@ -44,7 +44,10 @@ def _resampling_weights(old: int, new: int, mode: str, antialias: bool) -> np.nd
     margin = 0 if antialias else 2  # without antialiasing, the edge pixels repeat
     sources = np.arange(-margin, old + margin)
     distance = np.abs(sources + 0.5 - (np.arange(new)[:, None] + 0.5) * scale) / (max(scale, 1) if antialias else 1)
-    taps = np.maximum(1 - distance, 0) if mode == "bilinear" else _cubic(distance, -0.5 if antialias else -0.75)
+    if mode == "lanczos":
+        taps = np.sinc(distance) * np.sinc(distance / 3) * (distance < 3)
+    else:
+        taps = np.maximum(1 - distance, 0) if mode == "bilinear" else _cubic(distance, -0.5 if antialias else -0.75)
     weights = np.zeros((old, new))
     np.add.at(weights, sources.clip(0, old - 1), taps.T)
     return (weights / weights.sum(0)).T
