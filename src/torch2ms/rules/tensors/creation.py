@@ -117,13 +117,19 @@ def _arange(call: Call) -> str:
 
 
 def _window(name: str, numpy_name: str) -> Rule:
+    is_tunable = name == "hamming"
+
+    def form(call: Call) -> str:
+        is_tuned = is_tunable and (call["alpha"].given or call["beta"].given)
+        shape = "ms_support.raised_cosine({alpha}, {beta})" if is_tuned else f"np.{numpy_name}"
+        return f"ms_support.signal_window({shape}, {{window_length}}, periodic={{periodic?}}, dtype={{dtype?}})"
+
+    tuned = ("[torch.hamming_window(n, periodic=n > 7, alpha=0.6, beta=0.3) for n in (0, 1, 7, 8)]",)
     return Rule(
         f"torch.{name}_window",
-        f"window_length, periodic=True, *, {OPTIONS}",
-        tracked(
-            f"ms_support.signal_window(np.{numpy_name}, {{window_length}}, periodic={{periodic?}}, dtype={{dtype?}})"
-        ),
-        samples=(f"torch.{name}_window(8)", f"torch.{name}_window(7, False, dtype=torch.float64)"),
+        f"window_length, periodic=True, {'alpha=0.54, beta=0.46, ' * is_tunable}*, {OPTIONS}",
+        tracked(form),
+        samples=(f"torch.{name}_window(8)", f"torch.{name}_window(7, False, dtype=torch.float64)", *tuned * is_tunable),
     )
 
 

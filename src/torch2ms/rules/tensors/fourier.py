@@ -118,12 +118,14 @@ RULES = [
     ),
     *both(
         "istft",
-        f"{_WINDOWED}, normalized=False, onesided=None, length=None",
+        f"{_WINDOWED}, normalized=False, onesided=None, length=None, return_complex=False",
         RUNTIME,
         "torch.complex(x(2, 5, 6), x(2, 5, 6)); 8",
         "torch.complex(x(5, 6), x(5, 6)); 8, 3, window=torch.hamming_window(8), normalized=True, length=22",
+        "torch.complex(x(8, 6), x(8, 6)); 8, onesided=False, return_complex=False",
+        "torch.complex(x(2, 8, 6), x(2, 8, 6)).detach(); 8, length=14, return_complex=True",
         runtime="istft",
-        returns=_real,
+        returns=lambda call: _real(call) if call["return_complex"].constant is False else _complex(call),
     ),
     *no_equal(
         "torch.rfft torch.irfft torch.ifft Tensor.rfft Tensor.irfft",

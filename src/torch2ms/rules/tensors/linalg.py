@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...analysis.values import INDICES, TENSOR, Value, tuple_of
+from ...analysis.values import INDICES, TENSOR, Trait, Value, tuple_of
 from ..model import RUNTIME, Form, Rule
 from .builders import both, kept, no_equal, supported
 
@@ -143,8 +143,18 @@ RULES = [
         runtime="lstsq",
         returns=_named("solution"),
     ),
+    _linalg(
+        "eigvals",
+        "A",
+        RUNTIME,
+        "values = f(x(2, 4, 4))\nvalues.real.sort().values, values.imag.abs().sum(-1)",
+        "f(x(3, 3).detach().double()).sqrt().real.sum(), f(torch.eye(2))",
+        runtime="eigvals",
+        returns=lambda call: TENSOR.adding(Trait.COMPLEX | call["A"].value.traits & Trait.DOUBLE),
+        trap="The order of the values may differ from PyTorch's.",
+    ),
     *no_equal(
-        "torch.linalg.eig torch.linalg.eigvals",
+        "torch.linalg.eig",
         "For a symmetric matrix use `torch.linalg.eigh`, which converts; else `np.linalg.eig`, which has no gradient.",
     ),
     *no_equal(
@@ -156,8 +166,21 @@ RULES = [
         "torch.triangular_solve",
         "Use `torch.linalg.solve` or `solve_triangular`, which convert, or `scipy.linalg.lu` for the factors.",
     ),
+    Rule(
+        "torch.svd_lowrank",
+        "A, q=6, niter=2, M=None",
+        RUNTIME,
+        tuple_of(TENSOR, TENSOR, TENSOR),
+        runtime="svd_lowrank",
+        trap=_SIGNS_TRAP,
+        samples=(
+            "U, S, V = torch.svd_lowrank(x(9, 2) @ x(2, 7), q=2)\nU * S @ V.T, S",
+            "U, S, V = torch.svd_lowrank(x(2, 3, 8), 3, niter=4, M=x(3, 8))\nU * S[:, None] @ V.mT, S",
+            "[list(part.shape) for part in torch.svd_lowrank(x(4, 9)) + torch.svd_lowrank(x(9, 8))]",
+        ),
+    ),
     *no_equal(
-        "torch.svd_lowrank torch.pca_lowrank",
+        "torch.pca_lowrank",
         "Take the leading columns of `torch.linalg.svd`, which converts.",
     ),
 ]

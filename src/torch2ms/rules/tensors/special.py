@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...analysis.values import BOOL, MASK, NONE, VIEW, sequence_of
+from ...analysis.values import BOOL, INDICES, MASK, NONE, VIEW, sequence_of
 from ..model import RUNTIME, Rule
 from . import elementwise
 from .builders import both, function, like_input, no_equal
@@ -120,6 +120,25 @@ RULES = [
         runtime="require_true",
         returns=NONE,
         samples=("try:\n    torch._assert(x(2).dim() == 2, 'rank')\nexcept AssertionError as e:\n    y = str(e)\ny",),
+    ),
+    Rule(
+        "torch._assert_async",
+        "input, assert_msg=''",
+        RUNTIME,
+        runtime="require_nonzero",
+        returns=NONE,
+        samples=(
+            "torch._assert_async(pos(1) > 0)",
+            "try:\n    torch._assert_async(pos(1) < 0, 'a')\nexcept RuntimeError as e:\n    y = str(e)\ny",
+        ),
+    ),
+    Rule(
+        "torch.unravel_index",
+        "indices, shape",
+        RUNTIME,
+        runtime="unravel_index",
+        returns=sequence_of(INDICES),
+        samples=("torch.unravel_index(ints(30, 2, 3), (2, 3, 4))", "torch.unravel_index(torch.tensor(4), shape=6)"),
     ),
     Rule(
         "torch._softmax_backward_data",

@@ -76,9 +76,10 @@ RULES = [
         returns=VIEW,
         trap="In compiled code `expand` takes a tensor of sizes; `broadcast_to` works in both modes.",
     ),
-    *both(
+    function(
         "broadcast_to", "size", "{input}.broadcast_to({size})", "x(3, 1); (2, 3, 4)", "x(3); size=[2, 3]", returns=VIEW
     ),
+    method("broadcast_to", "*size", _expand, "x(3, 1); (2, 3, 4)", "x(3); size=[2, 3]", "x(3); 2, 3", returns=VIEW),
     Rule(
         "torch.broadcast_tensors",
         "*tensors",

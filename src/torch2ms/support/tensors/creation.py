@@ -200,3 +200,8 @@ def logspace(start: Any, end: Any, steps: Any, base: float = 10.0, *, dtype: Any
 def signal_window(shape: Any, length: int, periodic: bool = True, dtype: Any = None) -> ms.Tensor:
     """The window that a NumPy function such as `np.hanning` gives. A periodic one lacks the repeated last point."""
     return ms.Tensor(shape(length + (periodic and length > 1))[:length], dtype or ms.float32)
+
+
+def raised_cosine(alpha: float, beta: float) -> Any:
+    """A shape for `signal_window`: Hamming's, with other coefficients."""
+    return lambda n: alpha - beta * np.cos(np.linspace(0, 2 * np.pi, n)) if n > 1 else np.ones(n)

@@ -238,3 +238,9 @@ def filled_diagonal(input: ms.Tensor, fill_value: Any, wrap: bool = False) -> ms
     diagonal = np.zeros(input.shape, bool)
     np.fill_diagonal(diagonal, True, wrap)
     return masked_fill(input, ms.Tensor(diagonal), fill_value)
+
+
+def unravel_index(indices: ms.Tensor, shape: Any) -> tuple:
+    sizes = np.ravel(shape).tolist()
+    places = np.unravel_index(indices.asnumpy().astype(np.int64) % int(np.prod(sizes)), sizes)
+    return tuple(ms.Tensor(np.array(place, np.int64)) for place in places)

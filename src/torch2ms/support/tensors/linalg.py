@@ -13,6 +13,7 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
+from ..internals import _has_history
 from .products import matmul
 
 
@@ -130,3 +131,37 @@ def lstsq(A: ms.Tensor, B: ms.Tensor, rcond: Any = None, *, driver: Any = None) 
 def logdet(input: ms.Tensor) -> ms.Tensor:
     sign, magnitude = ops.slogdet(input)
     return magnitude + ops.stop_gradient(sign).log()
+
+
+def eigvals(A: ms.Tensor) -> ms.Tensor:
+    """Complex, in LAPACK's order."""
+    matrix = A.asnumpy()
+    dtype = np.result_type(matrix, np.complex64)
+    if not _has_history(A):
+        return ms.Tensor(np.linalg.eigvals(matrix).astype(dtype))
+    if A.is_complex():
+        unsupported("TM103", "eigvals has no gradient for a complex matrix")
+    values, vectors = np.linalg.eig(matrix)
+    inverse, change = np.linalg.pinv(vectors), _change(A)
+
+    def moved(turn: complex) -> ms.Tensor:
+        """The real part of `turn` times the diagonal of V⁻¹ dA V."""
+        pairs = ((inverse * turn).real, vectors.real), (-(inverse * turn).imag, vectors.imag)
+        first, second = (
+            matmul(ms.Tensor(p.copy(), A.dtype), change) * ms.Tensor(q.copy(), A.dtype).mT for p, q in pairs
+        )
+        return ms.Tensor((values * turn).real.copy(), A.dtype) + (first + second).sum(-1)
+
+    return ops.Complex()(moved(1), moved(-1j))
+
+
+def svd_lowrank(A: ms.Tensor, q: int | None = 6, niter: int | None = 2, M: ms.Tensor | None = None) -> tuple:
+    """U, S and V of `A - M` within a random subspace, which `niter` power iterations refine."""
+    A = A if M is None else A - M
+    if A.shape[-2] < A.shape[-1]:
+        return svd_lowrank(A.mT, q, niter)[::-1]
+    basis = qr(matmul(A, ops.randn(A.shape[-1], 6 if q is None else q, dtype=A.dtype))).Q
+    for _ in range(2 if niter is None else niter):
+        basis = qr(matmul(A, qr(matmul(A.mT, basis)).Q)).Q
+    U, S, V = svd(matmul(basis.mT, A))
+    return matmul(basis, U), S, V

@@ -100,3 +100,28 @@ def matrix_exp(A: ms.Tensor) -> ms.Tensor:
     for order in range(16, 0, -1):
         result = identity + ops.matmul(scaled, result) / order
     return matrix_power(result, 2**squarings).astype(A.dtype)
+
+
+@_rounded_once()
+def grouped_mm(
+    mat_a: ms.Tensor, mat_b: ms.Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None
+) -> ms.Tensor:
+    """One product for each group. `offs` holds where each group ends in a matrix; what lies after the last is zero."""
+    if bias is not None or out_dtype not in (None, mat_a.dtype):
+        raise RuntimeError("grouped_mm takes no bias and no other out_dtype, as in PyTorch")
+    if (offs is None) != (mat_a.ndim == mat_b.ndim == 3):
+        raise RuntimeError("grouped_mm needs offs if and only if an operand is a matrix")
+    if offs is None:
+        return matmul(mat_a, mat_b)
+    ends = offs.tolist()
+    runs = list(enumerate(map(slice, [0, *ends], ends)))
+    if mat_a.ndim == mat_b.ndim:
+        zeros = ops.zeros((mat_a.shape[0], mat_b.shape[1]), mat_a.dtype)
+        return ops.stack([matmul(mat_a[:, run], mat_b[run]) if run.stop > run.start else zeros for _, run in runs])
+    if mat_a.ndim == 3:
+        return grouped_mm(mat_b.T, mat_a.swapaxes(1, 2), offs).T
+    if len(ends) != len(mat_b):
+        raise RuntimeError(f"grouped_mm has {len(mat_b)} matrices for {len(ends)} groups")
+    parts = [matmul(mat_a[run], mat_b[number]) for number, run in runs if run.stop > run.start]
+    rest = ops.zeros((len(mat_a) - ends[-1], mat_b.shape[2]), mat_a.dtype)
+    return ops.cat([*parts, *[rest] * bool(rest.size)]) if parts else rest

@@ -96,8 +96,14 @@ def istft(
     normalized: bool = False,
     onesided: bool | None = None,
     length: int | None = None,
+    return_complex: bool = False,
 ) -> ms.Tensor:
-    frames = ops.irfft(input.swapaxes(-1, -2), n_fft, norm="ortho" if normalized else None)
+    if return_complex and (onesided or input.shape[-2] != n_fft):
+        raise RuntimeError("istft cannot give a complex signal for a onesided spectrum")
+    transform = ops.ifft if return_complex else ops.irfft
+    frames = transform(input.swapaxes(-1, -2), n_fft, norm="ortho" if normalized else None)
+    if return_complex:
+        frames = ops.stack([frames.real(), frames.imag()])
     window = _centred_window(window, win_length, n_fft, frames.dtype)
     count = frames.shape[-2]
     places = _frame_places(count, n_fft, hop_length or n_fft // 4).ravel()
@@ -110,4 +116,6 @@ def istft(
         return summed[start:end].movedim(0, -1)
 
     signal = overlap_added(frames * window) / overlap_added(window.square().tile((count, 1)))
-    return ops.pad(signal, (0, length - (end - start))) if length is not None and length > end - start else signal
+    if length is not None and length > end - start:
+        signal = ops.pad(signal, (0, length - (end - start)))
+    return ops.Complex()(signal[0], signal[1]) if return_complex else signal
