@@ -11,6 +11,11 @@ DATA = "torch.utils.data"
 NATIVE = "ms.dataset.dataloader"
 _PAIRS = "torch.utils.data.TensorDataset(x(5, 2).detach(), ints(9, 5))"
 _SEEDED = "generator=torch.Generator().manual_seed(3)"
+_ITERATORS = {
+    "_BaseDataLoaderIter": "LoaderIterator",
+    "_SingleProcessDataLoaderIter": "InProcessIterator",
+    "_MultiProcessingDataLoaderIter": "WorkersIterator",
+}
 _KEPT_TRAITS = Trait.MASK | Trait.INTEGER | Trait.DOUBLE | Trait.COMPLEX
 _TRAITS_OF = {Kind.INT: Trait.INTEGER, Kind.FLOAT: Trait.DOUBLE, Kind.BOOL: Trait.MASK}
 
@@ -118,6 +123,18 @@ RULES = [
             "list(torch.utils.data.DataLoader([np.ones(2), np.zeros(2)], batch_size=None))",
             "list(torch.utils.data.DataLoader(range(5), batch_sampler=[[4, 0], [2]], collate_fn=sum))",
         ),
+    ),
+    *(
+        Rule(
+            f"{DATA}.{name}",
+            form=f"ms_support.{ours}",
+            returns=UNKNOWN,
+            samples=(
+                f"from {DATA}.dataloader import {name}\n"
+                f"[isinstance(iter({DATA}.DataLoader([1], num_workers=n)), {name}) for n in (0, 1)]",
+            ),
+        )
+        for name, ours in _ITERATORS.items()
     ),
     Rule(
         f"{DATA}.default_collate",

@@ -6,15 +6,17 @@ import bisect
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from mindspore.dataset.dataloader import Dataset, IterableDataset
 
 from .draws import draws_of
 
+_Sample = TypeVar("_Sample", covariant=True)
 
-class JoinableDataset(Dataset):
+
+class JoinableDataset(Dataset[_Sample]):
     """A dataset that `+` joins to another."""
 
     def __add__(self, other: Dataset) -> Dataset:
@@ -42,7 +44,7 @@ def samples_at(dataset: Any, indices: Sequence[Any]) -> Any:
     return [dataset[index] for index in indices]
 
 
-class Subset(JoinableDataset):
+class Subset(JoinableDataset[_Sample]):
     """The samples at `indices`."""
 
     def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
@@ -62,7 +64,7 @@ class Subset(JoinableDataset):
         return len(self.indices)
 
 
-class ConcatDataset(JoinableDataset):
+class ConcatDataset(JoinableDataset[_Sample]):
     """One dataset after another."""
 
     def __init__(self, datasets: Iterable[Any]) -> None:
@@ -102,7 +104,7 @@ class ChainDataset(IterableDataset):
         return sum(map(len, self.datasets))
 
 
-class StackDataset(JoinableDataset):
+class StackDataset(JoinableDataset[_Sample]):
     """Datasets side by side: a sample is a tuple, or a dictionary if they are named."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

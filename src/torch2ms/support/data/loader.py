@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import mindspore as ms
 import numpy as np
@@ -17,6 +17,10 @@ from .collate import ForWorkers, default_collate, is_recorded
 from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws
 from .samplers import RandomSampler
+
+_Sample = TypeVar("_Sample", covariant=True)
+#: What a loader's samplers were built from, so that a later change would be missed.
+_SETTLED = ("batch_size", "batch_sampler", "sampler", "drop_last", "dataset", "persistent_workers")
 
 
 class _StandIn:
@@ -81,8 +85,41 @@ class _WholeBatches:
         self.fetch = fetch
 
 
-class DataLoader(dataloader.DataLoader):
+class LoaderIterator:
+    """One pass over a loader."""
+
+    def __init__(self, native: Any, batches: Any) -> None:
+        self._native, self._batches, self._num_yielded = native, batches, 0
+
+    def __iter__(self) -> LoaderIterator:
+        return self
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __next__(self) -> Any:
+        batch = next(self._batches)
+        self._num_yielded += 1
+        return batch
+
+    def _reset(self, loader: Any, first_iter: bool = False) -> None:
+        self._batches.reset()
+        self._num_yielded = 0
+
+
+class InProcessIterator(LoaderIterator):
+    """A pass without workers."""
+
+
+class WorkersIterator(LoaderIterator):
+    def _shutdown_workers(self) -> None:
+        self._batches.terminate()
+
+
+class DataLoader(dataloader.DataLoader[_Sample]):
     """Shuffles and seeds its workers from the global seed, or from `generator`, and keeps dtypes when it collates."""
+
+    __initialized = False
 
     def __init__(
         self,
@@ -123,7 +160,7 @@ class DataLoader(dataloader.DataLoader):
             batch_sampler,
             int(num_workers),
             collate_fn,
-            bool(pin_memory) and ms.get_context("device_target") != "CPU",
+            bool(pin_memory),
             bool(drop_last),
             timeout,
             worker_init_fn,
@@ -133,30 +170,64 @@ class DataLoader(dataloader.DataLoader):
             in_order=in_order,
         )
         self.generator: Any = generator
+        self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
+        if multiprocessing_context is None:
+            self.multiprocessing_context: Any = None
+        self._iterator: LoaderIterator | None = None
+        self.__initialized = True
 
-    def __iter__(self) -> Iterator[Any]:
-        if _has_live_workers(self):  # persistent workers, which have their seeds
-            return super().__iter__()
-        dataset, generator, worker_init_fn = self.dataset, self.generator, self.worker_init_fn
-        collate_fn = self.collate_fn
-        self.collate_fn: Any = ForWorkers(collate_fn) if self.num_workers else collate_fn
-        is_batched = self.batch_sampler is not None
-        self.index_sampler = self.batch_sampler if is_batched else self.sampler  # a subclass may have replaced it
-        if not isinstance(dataset, dataloader.IterableDataset):
-            self.dataset: Any = _ByBatch(dataset) if is_batched else _ByIndex(dataset)
-            self.auto_collation = False
-        elif self.num_workers:
-            self.dataset = _Unopened(dataset)
-        self.generator = _BaseSeed(draws_of(generator).new_seed())
-        self.worker_init_fn: Any = _WorkerStart(worker_init_fn)
-        try:
-            batches = super().__iter__()
-        finally:
-            self.dataset, self.generator, self.worker_init_fn = dataset, generator, worker_init_fn
-            self.auto_collation, self.collate_fn = is_batched, collate_fn
-        if self.num_workers == 0 and is_batched and _has_plain_rows(self.dataset, self.collate_fn):
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self.__initialized and name in _SETTLED:
+            raise ValueError(f"{name} attribute should not be set after {type(self).__name__} is initialized")
+        super().__setattr__(name, value)
+
+    @property
+    def _auto_collation(self) -> bool:
+        return self.batch_sampler is not None
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.batch_sampler if self._auto_collation else self.sampler
+
+    def __len__(self) -> int:
+        is_iterable = isinstance(self.dataset, dataloader.IterableDataset)
+        return super().__len__() if is_iterable else len(self._index_sampler)
+
+    def __iter__(self) -> LoaderIterator:
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
+        if self._iterator is not None and _has_live_workers(self._iterator._native):  # they have their seeds
+            self._iterator._reset(self)
+        else:
+            self._iterator = self._get_iterator()
+        return self._iterator
+
+    def _get_iterator(self) -> LoaderIterator:
+        native = self._as_native()
+        batches = iter(native)
+        if not native.num_workers and self._auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
             batches.dataset_fetcher = _WholeBatches(self._rows)
-        return batches
+        return (WorkersIterator if native.num_workers else InProcessIterator)(native, batches)
+
+    def _as_native(self) -> Any:
+        """MindSpore's loader for one pass. This one is left as it is, since libraries read it back and rebuild it."""
+        native = object.__new__(dataloader.DataLoader)
+        vars(native).update({name: value for name, value in vars(self).items() if name != "_iterator"})
+        native.index_sampler, native.auto_collation = self._index_sampler, False
+        if not isinstance(self.dataset, dataloader.IterableDataset):
+            native.dataset = (_ByBatch if self._auto_collation else _ByIndex)(self.dataset)
+        else:
+            native.dataset = _Unopened(self.dataset) if self.num_workers else self.dataset
+            native.auto_collation = self._auto_collation
+        native.collate_fn = ForWorkers(self.collate_fn) if self.num_workers else self.collate_fn
+        native.pin_memory = bool(self.pin_memory) and ms.get_context("device_target") != "CPU"
+        context = self.multiprocessing_context or ms.multiprocessing
+        native.multiprocessing_context = (
+            ms.multiprocessing.get_context(context) if isinstance(context, str) else context
+        )
+        native.generator = _BaseSeed(draws_of(self.generator).new_seed())
+        native.worker_init_fn = _WorkerStart(self.worker_init_fn)
+        return native
 
     def _rows(self, indices: Any) -> list[ms.Tensor]:
         rows = [int(index) for index in indices]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
 from .draws import Draws, draws_of, global_draws
+
+_Index = TypeVar("_Index", covariant=True)
 
 
 class RandomSampler(dataloader.RandomSampler):
@@ -75,7 +77,7 @@ class WeightedRandomSampler(dataloader.Sampler):
         return self.num_samples
 
 
-class DistributedSampler(dataloader.DistributedSampler):
+class DistributedSampler(dataloader.DistributedSampler[_Index]):
     """Gives each process the share that PyTorch gave it."""
 
     def __init__(
