@@ -37,6 +37,8 @@ _CALLS = {
     "_dynamo.maybe_mark_dynamic": "torch.ones(2), 0",
     "_dynamo.mark_static": "torch.ones(2), 0",
     "_dynamo.mark_static_address": "torch.ones(2)",
+    "_dynamo.decorators.mark_unbacked": "torch.ones(2), 0",
+    "fx._pytree.register_pytree_flatten_spec": "type('Box', (), {}), print",
     "_logging.set_logs": "",
     "autograd.graph.set_warn_on_accumulate_grad_stream_mismatch": "True",
     "distributed.set_debug_level_from_env": "",

@@ -173,6 +173,15 @@ RULES = [
         aliases=("torch.distributed.reduce_op",),
         samples=(_IN_A_JOB.format("dist.all_reduce(a, dist.ReduceOp.MAX)"),),
     ),
+    Rule(
+        "torch.distributed.ReduceOp.RedOpType",
+        form="ms_support.ReduceOp",
+        returns=FOREIGN,
+        samples=(
+            "from torch.distributed import ReduceOp\n"
+            "[isinstance(ReduceOp.SUM, kind) for kind in (ReduceOp.RedOpType, opaque(ReduceOp).RedOpType)]",
+        ),
+    ),
     _collective("all_reduce", "tensor, op=None", "a"),
     _collective("reduce", "tensor, dst, op=None", "a, 0", "reduce_to_rank"),
     _collective("broadcast", "tensor, src", "a, src=0", "broadcast_from_rank"),
@@ -243,6 +252,8 @@ RULES = [
             "current_process",
             "get_context",
             "get_start_method",
+            "get_all_start_methods",
+            "active_children",
             "set_start_method",
             "freeze_support",
         ),

@@ -25,7 +25,8 @@ def _no_grad(call: Call) -> str:
 
 
 def _inference_mode(call: Call) -> str:
-    return _no_grad(call) if call["mode"].constant is True else RUNTIME
+    is_asked = call.program.uses("torch.is_inference_mode_enabled")
+    return _no_grad(call) if call["mode"].constant is True and not is_asked else RUNTIME
 
 
 RULES = [
@@ -54,6 +55,19 @@ RULES = [
         samples=(
             "a = x(3)\nwith torch.inference_mode():\n    b = a * 2\na + b",
             "a = x(3)\nwith torch.inference_mode(False):\n    b = a * 2\na + b",
+        ),
+    ),
+    Rule(
+        "torch.is_inference_mode_enabled",
+        "",
+        RUNTIME,
+        runtime="is_inference_mode_enabled",
+        returns=BOOL,
+        samples=(
+            "@torch.inference_mode\ndef ask():\n    return torch.is_inference_mode_enabled()\n"
+            "with torch.inference_mode():\n    a = torch.is_inference_mode_enabled()\n"
+            "    with torch.inference_mode(False):\n        b = torch.is_inference_mode_enabled()\n"
+            "a, b, ask(), torch.is_inference_mode_enabled()",
         ),
     ),
     Rule(

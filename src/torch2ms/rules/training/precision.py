@@ -99,6 +99,30 @@ RULES = [
         samples=("torch.get_autocast_gpu_dtype() == torch.float16, torch.get_autocast_dtype('cpu') == torch.bfloat16",),
     ),
     Rule(
+        "torch.is_autocast_cpu_enabled",
+        "",
+        'ms_support.is_autocast_enabled("cpu")',
+        returns=BOOL,
+        samples=(
+            "with torch.autocast('cpu'):\n    a = torch.is_autocast_cpu_enabled()\na, torch.is_autocast_cpu_enabled()",
+        ),
+    ),
+    Rule(
+        "torch.get_autocast_cpu_dtype",
+        "",
+        'ms_support.get_autocast_dtype("cpu")',
+        returns=instance_of("torch.dtype"),
+        samples=("with torch.autocast('cpu', torch.float16):\n    a = torch.get_autocast_cpu_dtype()\na",),
+    ),
+    Rule(
+        "torch.amp.is_autocast_available",
+        "device_type",
+        '{device_type} != "meta"',
+        returns=BOOL,
+        aliases=("torch.amp.autocast_mode.is_autocast_available",),
+        samples=("[torch.amp.is_autocast_available(name) for name in ('cpu', 'cuda', 'mps', 'xpu', 'meta')]",),
+    ),
+    Rule(
         "torch.amp.custom_fwd",
         "fwd=None, *, device_type='cuda', cast_inputs=None",
         RUNTIME,
@@ -178,6 +202,14 @@ RULES = [
             samples=(f"torch.profiler.ProfilerActivity.{name}.name == 'CPU'",),
         )
         for name, native in (("CPU", "CPU"), ("CUDA", "NPU"))
+    ),
+    Rule(
+        "torch.profiler.kineto_available",
+        "",
+        "True",
+        returns=BOOL,
+        aliases=("torch.autograd.kineto_available",),
+        samples=("torch.profiler.kineto_available()",),
     ),
     Rule("torch.profiler.*", remedy="Use `mindspore.profiler.profile`, which writes its own reports."),
     Rule("torch.autograd.profiler.*", remedy="Use `mindspore.profiler.profile`, which writes its own reports."),

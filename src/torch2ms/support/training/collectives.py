@@ -18,8 +18,14 @@ from ..memory import _store
 from .process_group import ProcessGroup, get_rank, group_or_world
 
 
+class _OwnClass:
+    def __get__(self, instance: Any, owner: type) -> type:
+        return owner
+
+
 class ReduceOp(enum.Enum):
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
+    RedOpType = _OwnClass()  # a descriptor, so no member
 
 
 class FinishedWork:

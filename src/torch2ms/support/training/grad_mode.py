@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
+import threading
 from collections.abc import Callable, Generator
 from typing import Any
 
 from .tape import is_grad_enabled, start_tape, switch_grad
+
+_thread = threading.local()
 
 
 class _GradMode:
@@ -24,18 +28,21 @@ class _GradMode:
     def __exit__(self, *exception: object) -> None:
         switch_grad(self.before.pop())
 
-    def __call__(self, function: Callable) -> Callable:
-        enabled = self.enabled
+    def clone(self) -> _GradMode:
+        twin = copy.copy(self)
+        twin.before = []
+        return twin
 
+    def __call__(self, function: Callable) -> Callable:
         def call(*args: Any, **kwargs: Any) -> Any:
-            with _GradMode(enabled):
+            with self.clone():
                 return function(*args, **kwargs)
 
         def generate(*args: Any, **kwargs: Any) -> Generator:
             generator, sent = function(*args, **kwargs), None
             while True:
                 try:
-                    with _GradMode(enabled):
+                    with self.clone():
                         item = generator.send(sent)
                 except StopIteration as stop:
                     return stop.value
@@ -48,17 +55,40 @@ class _GradMode:
         return functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call)
 
 
-def no_grad(function: Callable | None = None) -> Any:
-    return _GradMode(False) if function is None else _GradMode(False)(function)
+class _Switch(_GradMode):
+    """Also decorates without brackets."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        return cls()(args[0]) if len(args) == 1 and callable(args[0]) else super().__new__(cls)
 
 
-def enable_grad(function: Callable | None = None) -> Any:
-    start_tape()
-    return _GradMode(True) if function is None else _GradMode(True)(function)
+class no_grad(_Switch):
+    def __init__(self) -> None:
+        super().__init__(False)
 
 
-def inference_mode(mode: Any = True) -> Any:
-    return no_grad(mode) if callable(mode) else _GradMode(not mode)
+class enable_grad(_Switch):
+    def __init__(self) -> None:
+        start_tape()
+        super().__init__(True)
+
+
+class inference_mode(_Switch):
+    def __init__(self, mode: bool = True) -> None:
+        super().__init__(not mode)
+        self.mode = mode
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        vars(_thread).setdefault("inference", []).append(self.mode)
+
+    def __exit__(self, *exception: object) -> None:
+        _thread.inference.pop()
+        super().__exit__(*exception)
+
+
+def is_inference_mode_enabled() -> bool:
+    return any(vars(_thread).get("inference", [])[-1:])
 
 
 class set_grad_enabled(_GradMode):

@@ -36,7 +36,7 @@ class LBFGS(Optimizer):
 
     def step(self, closure: Callable) -> Any:  # type: ignore[override]
         group, state = self.param_groups[0], self.state[self.parameters[0]]
-        closure = enable_grad(closure)
+        closure = enable_grad()(closure)
         evaluations = 0
 
         def evaluate(position: np.ndarray | None = None) -> tuple:

@@ -31,6 +31,8 @@ class autocast(contextlib.ContextDecorator):
         self.dtype = (dtype or (ms.float16 if has_accelerator() else ms.bfloat16)) if enabled else None
         if self.dtype not in (ms.float16, ms.bfloat16):
             self.dtype = None
+        self.device, self._enabled = device_type, self.applies and self.dtype is not None
+        self.fast_dtype = dtype or get_autocast_dtype(device_type)
         casts = self.dtype is not None and has_accelerator()
         low: list = [(operation.__name__, []) for operation in AMP_AUTO_WHITE_LIST]
         high: list = [(operation.__name__, []) for operation in AMP_AUTO_BLACK_LIST]

@@ -1,0 +1,62 @@
+"""Objects that libraries make in advance, for features that a port lacks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import unsupported
+
+
+class _Placement:
+    """How a distributed tensor would lie on its devices."""
+
+    def is_shard(self, dim: int | None = None) -> bool:
+        return isinstance(self, ShardPlacement) and dim in (None, self.dim)
+
+    def is_replicate(self) -> bool:
+        return isinstance(self, ReplicatePlacement)
+
+    def is_partial(self, reduce_op: str | None = None) -> bool:
+        return isinstance(self, PartialPlacement) and reduce_op in (None, self.reduce_op)
+
+
+@dataclass(frozen=True)
+class ShardPlacement(_Placement):
+    dim: int
+
+    def __repr__(self) -> str:
+        return f"Shard(dim={self.dim})"
+
+
+@dataclass(frozen=True)
+class ReplicatePlacement(_Placement):
+    def __repr__(self) -> str:
+        return "Replicate()"
+
+
+@dataclass(frozen=True)
+class PartialPlacement(_Placement):
+    reduce_op: str = "sum"
+
+    def __repr__(self) -> str:
+        return f"Partial({self.reduce_op})"
+
+
+class FlopCounterMode:
+    """A counter that was never entered, and so has counted nothing."""
+
+    def __init__(self, mods: Any = None, depth: int = 2, display: bool = True, custom_mapping: Any = None) -> None:
+        self.depth, self.display = depth, display
+
+    def __enter__(self) -> None:
+        unsupported("TM102", "the port cannot count FLOPs; in Lightning, pass `enable_model_summary=False`")
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def get_total_flops(self) -> int:
+        return 0
+
+    def get_flop_counts(self) -> dict:
+        return {}
