@@ -94,7 +94,9 @@ class Catalogue:
         if rule and isinstance(rule.returns, Value) and rule.returns.kinds == Kind.MODULE:
             return rule.is_class
         package, _, last = name.rpartition(".")
-        if not last.lstrip("_")[:1].isupper() or last.endswith(("Parameter", "Buffer", "_Weights", "_Reduction")):
+        if not last.lstrip("_")[:1].isupper() or last.endswith(
+            ("Parameter", "Buffer", "_Weights", "_Reduction", "Keys", "SUFFIX")
+        ):
             return False
         in_layers = package == "torch.nn" or package.startswith(("torch.nn.modules", "torchvision.models"))
         return in_layers or name == "torch.jit.ScriptModule"

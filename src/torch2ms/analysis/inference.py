@@ -112,6 +112,10 @@ def _parameter(frame: Frame, argument: ast.arg) -> Value:
         shown = passed._replace(kinds=passed.kinds & ~Kind.UNKNOWN)
         return join(join(declared, default), shown if shown.kinds else NOTHING)
     is_model_input = scope.name in ("forward", "backward") and scope.owner is not None
+    if frame.program.is_open:  # libraries pass models, caches and optimizers to these too
+        parts = ast.walk(argument.annotation) if argument.annotation else ()
+        names_tensor = any(instance_value(frame, frame.values.get(part, UNKNOWN)).is_a(Kind.TENSOR) for part in parts)
+        is_model_input &= names_tensor or not (argument.annotation or (scope.name == "backward" and scope.binds))
     if is_model_input and declared is UNKNOWN and not default.kinds & ~Kind.NONE:
         # Containers and frameworks call these methods too, so the visible calls are not all.
         if not passed.kinds or passed.kinds & (Kind.TENSOR | Kind.UNKNOWN):

@@ -14,8 +14,11 @@ from ..analysis.program import Program
 from ..rules import is_layer
 from ..rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ..rules.templates.compiling import fill, mark, support
-from ..rules.templates.rendering import Renderer, Text, choose, default_text, unconsumed
+from ..rules.templates.rendering import Renderer, Text, choose, default_text, expression, unconsumed
 from .index import support_index
+
+#: Code that asks for one of these does without it where PyTorch is too old to have it.
+_OPTIONAL_DTYPE = re.compile(r"float[48]_")
 
 
 class _AnyProgram(Program):
@@ -204,13 +207,14 @@ def _reader(attribute: str) -> str:
 def value_text(rule: Rule) -> str:
     """What stands for the API where it is used as a value."""
     if rule.signature is None and isinstance(rule.form, str):
-        return default_text(ast.parse(rule.api, mode="eval").body).code
+        return "None" if rule.form in (NO_EFFECT, SAME) else expression(rule.form).code
     return support(name_of(rule))
 
 
 def namespace(package: str, members: list[str]) -> str:
     known = [name.removeprefix(f"{package}.") for name in rules.by_name() if name.startswith(f"{package}.")]
     absent = sorted(name for name in known if name.isidentifier() and name not in members)
+    absent = [name for name in absent if not _OPTIONAL_DTYPE.match(name)]
     lines = [
         f"{namespace_name(package)} = {support('ByName')}(",
         f'"{package}",',

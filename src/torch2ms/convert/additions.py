@@ -72,7 +72,9 @@ def uses_tape(draft: Draft, package: dict[str, str], staying: list[Entry]) -> bo
 def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], port: Port | None) -> None:
     """Plan the requirements files and packaging metadata."""
     is_port = bool(draft.changed or draft.apis or package)
-    needed = requirements.distributions(name for text in package.values() for name in imported_names(text))
+    own = [planned for name, planned in draft.files.items() if name not in draft.library_files]
+    used = support_package(name for planned in own for name in planned.support) if draft.libraries else package
+    needed = requirements.distributions(name for text in used.values() for name in imported_names(text))
     needed |= draft.library_requirements
     folders = sorted({posixpath.dirname(f"ms_support/{name}") for name in package})
     for name, (document, text) in draft.packaging.items():

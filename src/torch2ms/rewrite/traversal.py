@@ -126,6 +126,7 @@ class Traversal:
             (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(
                 context, node, target
             )
+            converted_libraries.follow_default_dtype(context, node, target)
         elif function:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)

@@ -28,7 +28,7 @@ NEVER_CONVERTED = {
         "It is compiled. `index_add`, `scatter_add` and `scatter_reduce` convert.",
     ),
     **dict.fromkeys(
-        ("torchviz", "ptflops", "thop"), "It reads PyTorch's own graph or layers. Remove the call; it changes no result."
+        ("torchviz", "ptflops", "thop"), "It reads PyTorch's own layers. Remove the call; it changes no result."
     ),
 }  # fmt: skip
 #: Known to be built on PyTorch, beside those that say so in their names or their metadata.

@@ -82,6 +82,21 @@ RULES = [
             + "torch.serialization.add_safe_globals([slice])\ntorch.save(slice(3), f)\nf.seek(0)\ntorch.load(f)",
         ),
     ),
+    *(
+        Rule(
+            f"torch.serialization.{name}_safe_globals",
+            "",
+            RUNTIME,
+            runtime=f"{name}_safe_globals",
+            returns=UNKNOWN,
+            samples=(
+                "from torch.serialization import add_safe_globals, clear_safe_globals, get_safe_globals\n"
+                "before = get_safe_globals()\nadd_safe_globals([range])\nadded = range in get_safe_globals()\n"
+                "clear_safe_globals()\nleft = get_safe_globals()\nadd_safe_globals(before)\nadded, left",
+            ),
+        )
+        for name in ("get", "clear")
+    ),
     Rule(
         "torch.serialization.safe_globals",
         "safe_globals",

@@ -49,7 +49,7 @@ def field(result: Any, name: str) -> Any:
 
 
 def forward_of(model: Any) -> Any:
-    owner = model.__self__ if isinstance(model, super) else model
+    owner = model.__self__ if type(model) is super else model  # type: ignore[attr-defined]
     is_cell = isinstance(owner, nn.Cell) or (isinstance(owner, type) and issubclass(owner, nn.Cell))
     return model.construct if is_cell else model.forward
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import multiprocessing
 import os
+import re
 import textwrap
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -96,7 +97,7 @@ def _converted(declarations: Declarations, module: str) -> ConvertedFile:
         return asdict(
             ConvertedFile(
                 notice + done.text if done.text != text else "",
-                sorted(done.support),
+                sorted({*done.support, *re.findall(r"ms_support\.(\w+)", source.text)}),
                 [str(found) for found in done.diagnostics if not found.is_note],
                 {name: [found.line for found in places] for name, places in done.differences.items()},
                 [[*question, answer] for question, answer in questions.asked.items()],

@@ -20,6 +20,7 @@ from .installed import Environment, Library
 from .outline import Outline, outline
 
 _DEFINITION = re.compile(rb"^(?:(?:class|def) (\w+)|(\w+)(?::[^=\n]+)? = )", re.MULTILINE)
+_ALL = re.compile(rb"^__all__ = \[([^\]]*)", re.MULTILINE)
 #: Of more `import *` than this, only those are read below which the name is defined.
 _MOST_STARS = 20
 _LONGEST_TRAIL = 100
@@ -83,16 +84,20 @@ class Declarations:
         return Outline(**remembered(f"outline {module} {_stamp(path)}", lambda: read(path))) if path else Outline()
 
     def _find_definers(self, library: Library) -> dict[str, list[str]]:
-        """The modules that define each top-level name. A search of the text is ten times as fast as parsing it."""
+        """The modules that define each top-level name. A search of the text is ten times as fast as parsing it.
+
+        Under `module:` come the names that the module's `__all__` lists.
+        """
         paths = {module: library.path.parent / file for module, file in library.modules.items() if file}
 
         def search() -> dict[str, list[str]]:
             found = defaultdict(list)
             for module, path in paths.items():
-                for name in {
-                    b"".join(match) for match in _DEFINITION.findall(path.read_bytes() if path.is_file() else b"")
-                }:
+                text = path.read_bytes() if path.is_file() else b""
+                for name in {b"".join(match) for match in _DEFINITION.findall(text)}:
                     found[name.decode()].append(module)
+                for listed in _ALL.findall(text):
+                    found[f"{module}:"] += re.findall(r"""["'](\w+)["']""", listed.decode("ascii", "replace"))
             return found
 
         return remembered(f"definers {' '.join(map(_stamp, paths.values()))}", search)

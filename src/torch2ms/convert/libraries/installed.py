@@ -75,16 +75,20 @@ class Library:
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        return required_by(self.distribution)
+        """What it needs with no extra."""
+        return [each for each in self._listed if "extra" not in str(each.marker)]
 
+    @cached_property
+    def needed_with_pytorch(self) -> set[str]:
+        """The distributions that `pip install NAME[torch]` adds."""
+        return {canonicalize_name(each.name) for each in self._listed if 'extra == "torch"' in str(each.marker)}
 
-def required_by(distribution: metadata.Distribution | None) -> list[Requirement]:
-    """What it needs with no extra."""
-    try:
-        listed = map(Requirement, (distribution.requires if distribution else None) or ())
-        return [each for each in listed if "extra" not in str(each.marker)]
-    except InvalidRequirement:
-        return []
+    @cached_property
+    def _listed(self) -> list[Requirement]:
+        try:
+            return list(map(Requirement, (self.distribution.requires if self.distribution else None) or ()))
+        except InvalidRequirement:
+            return []
 
 
 @dataclass
@@ -99,7 +103,7 @@ class Environment:
             spec = importlib.machinery.PathFinder.find_spec(name, self.paths)
             place = self.places.get(name) or (spec and next(iter(spec.submodule_search_locations or ()), spec.origin))
             path = Path(place) if place and os.path.exists(place) else None
-            self._found[name] = path and Library(name, path, self._distribution(name, path))
+            self._found[name] = Library(name, path, self._distribution(name, path)) if path else None
         return self._found[name]
 
     def _distribution(self, name: str, path: Path) -> metadata.Distribution | None:

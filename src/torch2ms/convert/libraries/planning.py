@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -23,6 +24,7 @@ from . import readme
 from .choice import CONTENTS, FOLDER, FORMAT, VERSION, Choice
 from .converting import convert_modules
 from .installed import Library
+from .left_out import left_out_parts, placeholders
 from .records import RECORDS
 
 _LICENCE = re.compile(r"(?i)(licen[cs]e|copying|notice|authors)[^/]*")
@@ -49,9 +51,13 @@ def add_libraries(draft: Draft, choice: Choice, progress: Progress | None) -> No
         if (record := RECORDS.get(library.name)) and not _is_within(library.version, record.versions):
             message = f"{library.name} {library.version or 'without a version'} is outside the tested {record.versions}"
             draft.diagnostics.append(report(UNTESTED_VERSION, FOLDER + library.name, message))
-    lacking = _lacking(draft, choice)
+    lacking, left_out = _lacking(draft, choice), left_out_parts(choice)
+    for name, text in placeholders(choice):
+        draft.add_to_libraries(Planned(folder + name, text.encode()))
     support = {name for converted in files.values() for name in converted.support}
-    contents = Planned(draft.layout.home + CONTENTS, _contents(choice, lacking), support=_picked(support, choice.words))
+    contents = Planned(
+        draft.layout.home + CONTENTS, _contents(choice, lacking, left_out), support=_picked(support, choice.words)
+    )
     draft.add_to_libraries(contents)
     installed = [name for name in lacking if declarations.environment.find(name)]
     draft.add_to_libraries(Planned(f"{folder}README.md", readme.text(libraries.values(), files, installed).encode()))
@@ -96,22 +102,8 @@ def _lacking(draft: Draft, choice: Choice) -> list[str]:
     return sorted(name for name in {*used, *NEVER_CONVERTED} - own if declarations.lacks(name))
 
 
-def _contents(choice: Choice, lacking: list[str]) -> bytes:
-    declarations, reached = choice.declarations, set(choice.modules)
-    left_out: dict[str, set[str]] = {}
-    for module in (module for library in declarations.libraries.values() for module in library.modules):
-        if module not in reached:
-            top = module
-            while top.rpartition(".")[0] not in reached:
-                top = top.rpartition(".")[0]
-            left_out.setdefault(top, set())
-    for library in declarations.libraries.values():
-        for name, modules in declarations.definers(library).items() if left_out else ():
-            for module in modules:
-                while module and module not in left_out and module not in reached:
-                    module = module.rpartition(".")[0]
-                if module in left_out and not name.startswith("__"):
-                    left_out[module].add(name)
+def _contents(choice: Choice, lacking: list[str], left_out: dict[str, set[str]]) -> bytes:
+    declarations = choice.declarations
     value = {
         "format": FORMAT,
         "version": VERSION,
@@ -144,7 +136,7 @@ def _picked(support: set[str], words: set[str]) -> list[str]:
 
 def _requirements(choice: Choice, converted: set[str]) -> set[str]:
     """What the libraries require, but for PyTorch and for what needs it. Bounds on one package are joined."""
-    joined = {}
+    joined: dict[tuple[str, str], Requirement] = {}
     for each in (each for library in choice.declarations.libraries.values() for each in library.requirements):
         name = canonicalize_name(each.name)
         if not (name in converted or is_pytorch(name) or choice.declarations.lacks(name.replace("-", "_"))):

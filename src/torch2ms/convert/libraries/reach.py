@@ -13,7 +13,7 @@ from ...rules.libraries import NEVER_CONVERTED
 from .declarations import Declarations
 from .installed import Library
 from .names import suggests
-from .outline import ALWAYS, LATER, NEVER
+from .outline import ALWAYS, NEVER
 from .records import RECORDS
 
 #: The most code that is taken of all libraries together. It is about 1.5 million lines.
@@ -24,11 +24,11 @@ _WORD = re.compile(r'"([a-z][a-z0-9_-]+)"')
 class Reach:
     def __init__(self, declarations: Declarations, names: set[str], unexplained: set[str]) -> None:
         self.declarations, self.libraries = declarations, declarations.libraries
-        #: Each module that is reached, and whether it is imported with the project, rather than by some function.
+        #: Each module that is reached, and whether importing the project always imports it.
         self.modules: dict[str, bool] = {}
         self._names, self._unexplained = set(names), unexplained
         self._pending: deque[str] = deque()
-        #: What is used of packages that are not converted so far, and whether on import.
+        #: What is used of packages that are not converted so far, and whether always.
         self._outside: dict[str, bool] = {}
         self._done: set[object] = set()
         self._size = 0
@@ -36,9 +36,9 @@ class Reach:
     def add_library(self, library: Library) -> None:
         self.libraries[library.name] = library
         self._add(library.name, True)
-        for name, is_early in list(self._outside.items()):
+        for name, is_certain in list(self._outside.items()):
             if self.declarations.covers(name):
-                self.use(name, is_early)
+                self.use(name, is_certain)
 
     def show(self, name: str) -> None:
         """The project, or its owner, names this part of a library."""
@@ -46,37 +46,37 @@ class Reach:
         for module in self.declarations.follow(name.removesuffix(".*")).trail if self.declarations.covers(name) else ():
             self._add_family(module)
 
-    def use(self, name: str, is_early: bool) -> None:
+    def use(self, name: str, is_certain: bool) -> None:
         if not self.declarations.covers(name):
-            self._outside[name] = is_early or self._outside.get(name, False)
+            self._outside[name] = is_certain or self._outside.get(name, False)
             return
         if name.endswith(".*"):
             name = name[:-2]
             for declared in self.declarations.outline(name).uses if not self._is_families(name) else ():
-                self._add_trail(declared, is_early)
-        self._add_trail(name, is_early)
+                self._add_trail(declared, is_certain)
+        self._add_trail(name, is_certain)
 
     def _is_families(self, module: str) -> bool:
         record = RECORDS.get(module.partition(".")[0])
         return bool(record and f"{record.families}.".startswith(f"{module}."))
 
-    def _add_trail(self, name: str, is_early: bool) -> None:
+    def _add_trail(self, name: str, is_certain: bool) -> None:
         if self.declarations.covers(name):
             package = name.rpartition(".")[0]
             for module in (*self.declarations.follow(name).trail, name, package):
-                self._add(module, is_early)
+                self._add(module, is_certain)
 
-    def _add(self, module: str, is_early: bool) -> None:
+    def _add(self, module: str, is_certain: bool) -> None:
         library = self.libraries.get(module.partition(".")[0])
-        if library and module in library.modules and (module not in self.modules or is_early > self.modules[module]):
+        if library and module in library.modules and (module not in self.modules or is_certain > self.modules[module]):
             path = self.declarations.path_of(module)
             self._size += path.stat().st_size if path and module not in self.modules and path.is_file() else 0
             if self._size > MAX_BYTES:
                 limit = f"{MAX_BYTES >> 20} MB of libraries' code, which is the limit"
                 raise Torch2msError(f"{library.path}: the project reaches more than {limit}")
-            self.modules[module] = is_early
+            self.modules[module] = is_certain
             self._pending.append(module)
-            self._add(module.rpartition(".")[0], is_early)
+            self._add(module.rpartition(".")[0], is_certain)
 
     def _add_family(self, module: str) -> None:
         """All that the family's package declares, and the families that it names."""
@@ -102,27 +102,29 @@ class Reach:
                 return
 
     def _read(self, module: str) -> None:
-        library, is_early = self.libraries[module.partition(".")[0]], self.modules[module]
+        library, is_certain = self.libraries[module.partition(".")[0]], self.modules[module]
         for name, when in self.declarations.outline(module).uses.items():
-            if when == ALWAYS and is_early and (file := _compiled_part(library, name)):
+            if when == ALWAYS and is_certain and (file := _compiled_part(library, name)):
                 raise Torch2msError(f"{library.path.parent / file}: is compiled, so {library.name} cannot be converted")
             if when != NEVER:
-                self.use(name, is_early and when != LATER)
+                self.use(name, is_certain and when == ALWAYS)
 
     def _follow_libraries(self) -> None:
-        """Those built on PyTorch that are imported with these or required by them, and the helpers that use it."""
+        """Those built on PyTorch that these always import or require, and the helpers that use it."""
         required = {
             canonicalize_name(each.name) for library in self.libraries.values() for each in library.requirements
         }
+        for_torch = {name for library in self.libraries.values() for name in library.needed_with_pytorch}
         asked = {name for module in self.modules for name in self.declarations.outline(module).asks_for_torch}
-        for name, is_early in list(self._outside.items()):
+        for name, is_certain in list(self._outside.items()):
             root = name.partition(".")[0]
             library = None if root in self.libraries or root in NEVER_CONVERTED else self.declarations.library_of(name)
             if library is None or root not in library.modules:
                 continue
             is_required = bool(library.distribution and canonicalize_name(library.distribution.name) in required)
             if self.declarations.needs_pytorch(root):
-                if (is_early or is_required) and not self._is_compiled(library):
+                is_required |= bool(library.distribution and canonicalize_name(library.distribution.name) in for_torch)
+                if (is_certain or is_required) and not self._is_compiled(library):
                     self.add_library(library)
             elif is_required and not library.compiled:
                 home = self.declarations.follow(name).trail[-1]

@@ -118,8 +118,20 @@ def no_rule(context: Context, node: Located, api: str, rule: Rule | None, lazy: 
     return context.failure(node, NO_RULE, f"{api} has no rule", lazy=lazy)
 
 
+def _missing_argument(context: Context, node: ast.Call) -> str:
+    """The name of PyTorch's that an argument holds, if the port lacks it and the call runs with the module."""
+    for argument in (*node.args, *(keyword.value for keyword in node.keywords)) if not context.scope.parent else ():
+        value = context.value(argument)
+        if value.is_a(Kind.NAME) and is_torch(api := value.api or "") and not rules.is_package(api):
+            if not getattr(rules.find(api), "converts", False):
+                return api
+    return ""
+
+
 def render_or_flag(context: Context, node: ast.Call, target: Target, subject: Text | None = None) -> Text:
     rule, is_method = rules.of(target), target.receiver is not Receiver.NONE
+    if context.program.is_library and (missing := _missing_argument(context, node)):
+        return no_rule(context, node, missing, rules.find(missing))  # on import, the call itself must not raise
     try:
         if rule is not None and rule.form is not None:
             text = render(context, node, rule, is_method, subject)

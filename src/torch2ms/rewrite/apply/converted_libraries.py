@@ -8,6 +8,7 @@ import re
 from ... import rules
 from ...analysis import facts
 from ...analysis.apis import Receiver, Target, is_initialiser
+from ...analysis.values import Kind
 from ...bundle import runtime_forms
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
@@ -16,6 +17,12 @@ from ..context import Context
 from .arguments import call_text
 
 _INIT = "torch.nn.init"
+#: They make floats of the default dtype.
+_MAKERS = {
+    f"torch.{name}"
+    for name in ("empty", "zeros", "ones", "full", "eye", "rand", "randn", "linspace", "logspace", "tensor", "Tensor")
+}
+_LITERAL = Kind.NUMBER | Kind.SEQUENCE
 #: The functions by which a library asks what is installed.
 _QUESTION = re.compile(
     r"importlib\.util\.find_spec|importlib\.import_module|builtins\.__import__"
@@ -44,6 +51,16 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
         return False
     context.apis[api] += 1
     return True
+
+
+def follow_default_dtype(context: Context, node: ast.Call, target: Target) -> None:
+    """After a call is rewritten. A library may change the default dtype while its modules are built or run."""
+    owner, rule = context.scope.owner, target.rule
+    if rule and rule.api in _MAKERS and (context.program.is_library or (owner and owner.is_of_library)):
+        is_chosen = any(word.arg in ("dtype", "out", "requires_grad", None) for word in node.keywords)
+        is_data = rule.name == "tensor" and not (node.args and context.value(node.args[0]).is_a(_LITERAL))
+        if not (is_chosen or is_data):
+            context.replace(node, context.make("ms_support.in_default_float({made})", made=node))
 
 
 def _initialisers(context: Context) -> str:

@@ -59,7 +59,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
         )
         if rule.api == "torch.device" and context.program.is_open:  # a library tells it from a string
             text = Text(support("Device"))
-    elif role == "base" and rule and rule.name.endswith("Tensor"):
+    elif role == "base" and rule and rule.name.endswith("Tensor") and rule.api.count(".") == 1:
         text = no_rule(context, node, f"subclassing {api}", None, lazy=True)
     else:
         text = Text(as_value(context, node, head, role in _LAZY_ROLES).operand + rest)
@@ -92,7 +92,7 @@ def _role(context: Context, node: ast.expr) -> str:
         ):
             return "test" if inner in outer.args[1:] else ""
         if isinstance(outer, ast.ClassDef) and inner in outer.bases:
-            return "base"
+            return "base" if node in (inner, getattr(inner, "value", None)) else "annotation"
         if isinstance(outer, ast.arguments):
             return "default" if (context.value(node).api or "").rpartition(".")[2][:1].isupper() else ""
         if not isinstance(outer, (ast.Tuple, ast.List, ast.Subscript, ast.BinOp)):

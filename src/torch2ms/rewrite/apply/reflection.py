@@ -10,7 +10,7 @@ from ...analysis.binding import literal
 from ...analysis.member_names import SHARED_NAMES
 from ...analysis.values import Kind, Trait, may_be_a_tensor
 from ...bundle import runtime_forms
-from ...diagnostics.conversion import REFLECTION
+from ...diagnostics.conversion import PATCH, REFLECTION
 from ...rules import is_layer, is_torch, tensor_member
 from ...rules.model import SAME
 from ...rules.templates.compiling import support
@@ -112,7 +112,10 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
             return
         if function == "builtins.getattr" and indirect.rewrite_getattr(context, node):
             return
-    if function == "builtins.setattr" and len(node.args) == 3 and literal(node.args[1]) == "grad":
+    if function == "builtins.setattr" and _is_package_of_torch(context, node.args[0]):
+        failure = context.failure(node, PATCH, f"the port cannot assign to a name of {owner.api}")
+        context.replace(node, call_text(context, node, failure.code))
+    elif function == "builtins.setattr" and len(node.args) == 3 and literal(node.args[1]) == "grad":
         context.replace(node, context.make("ms_support.set_grad({owner}, {new})", owner=node.args[0], new=node.args[2]))
     elif function in _HELPERS and len(node.args) > 1 and owner.may_be(Kind.MODULE | Kind.UNKNOWN):
         if _may_differ(context, node, function):
@@ -129,6 +132,13 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
                 context.editor.replace(keyword.value, "False")
     elif function in _LOADERS and not (program.is_library and "import" in function):
         _rewrite_loader(context, node, function)
+
+
+def _is_package_of_torch(context: Context, node: ast.expr) -> bool:
+    """Converted calls do not go through it, but for those of a library's initialisers."""
+    value = context.value(node)
+    is_followed = context.program.is_library and value.api == "torch.nn.init"
+    return value.has(Trait.IMPORTED) and rules.is_package(value.api or "") and not is_followed
 
 
 def _may_hold_layer_class(context: Context, node: ast.expr) -> bool:

@@ -108,7 +108,7 @@ def _first_use(context: Context) -> int | None:
         places = [alias for alias, value in names if (value.api or "").partition(".")[0] not in sys.stdlib_module_names]
     elif context.mends and not context.program.is_library:
         places = [alias for alias, value in names if is_torch(value.api or "")]
-    return min([*map(context.editor.start, places), *[first] * (first is not None)], default=None)
+    return min([*map(context.editor.start, places), *([] if first is None else [first])], default=None)
 
 
 def _place(context: Context) -> ast.stmt | None:

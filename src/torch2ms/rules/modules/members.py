@@ -6,7 +6,7 @@ import ast
 
 from ...analysis import facts
 from ...analysis.syntax import callee_name
-from ...analysis.values import MODULE, NONE, PARAMETER, STR, VIEW, Trait, dict_of, sequence_of, tuple_of
+from ...analysis.values import MODULE, NONE, PARAMETER, STR, UNKNOWN, VIEW, Trait, dict_of, sequence_of, tuple_of
 from ...quirks.modules import NEW_MEMORY
 from ..model import RUNTIME, SAME, Call, Rule
 from .facts import (
@@ -234,6 +234,20 @@ RULES = [
             "state = {'module.a': 1, 'b': 2}\n"
             "nn.modules.utils.consume_prefix_in_state_dict_if_present(state, 'module.')\nlist(state.items())",
         ),
+    ),
+    Rule(
+        "torch.nn.modules.module._EXTRA_STATE_KEY_SUFFIX",
+        form='"_extra_state"',
+        returns=STR,
+        samples=("torch.nn.modules.module._EXTRA_STATE_KEY_SUFFIX",),
+    ),
+    Rule(
+        "torch.nn.modules.module._IncompatibleKeys",
+        "missing_keys, unexpected_keys",
+        RUNTIME,
+        returns=UNKNOWN,
+        runtime="IncompatibleKeys",
+        samples=("torch.nn.modules.module._IncompatibleKeys(['a'], []).missing_keys",),
     ),
     Rule(
         "Module.get_submodule",

@@ -14,6 +14,8 @@ def native_dtype(name: str) -> str:
 
 
 def _default_dtype(call: Call) -> str:
+    if call.program.is_library:
+        return "ms_support.set_default_float({d})"
     dtype = call["d"]
     name = str(dtype.constant if dtype.is_constant else dtype.value.api).rpartition(".")[2]
     if name in ("float", "float32", "FloatTensor"):
@@ -114,7 +116,7 @@ RULES = [
     Rule(
         "torch.get_default_dtype",
         "",
-        "ms.float32",
+        lambda call: "ms_support.default_float()" if call.program.is_open else "ms.float32",
         returns=DTYPE_VALUE,
         samples=("torch.ones(2, dtype=torch.get_default_dtype())",),
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analysis import facts
-from ...analysis.values import UNKNOWN, BOOL, FOREIGN, INT, NONE, STR, VIEW, Kind, Value, instance_of
+from ...analysis.values import BOOL, FOREIGN, INT, NONE, STR, UNKNOWN, VIEW, Kind, Value, instance_of
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
 DEVICE = instance_of("torch.device")
@@ -100,7 +100,8 @@ RULES = [
         runtime="parse_to",
         returns=UNKNOWN,
         samples=(
-            "parse = torch._C._nn._parse_to\nfound = [parse('cpu', torch.float64), parse(x(1)), parse(dtype=torch.half)]\n"
+            "parse = torch._C._nn._parse_to\n"
+            "found = [parse('cpu', torch.float64), parse(x(1)), parse(dtype=torch.half)]\n"
             "[(str(device), dtype == torch.float64, dtype is None, blocks) for device, dtype, blocks, _ in found]",
         ),
     ),
@@ -148,6 +149,13 @@ RULES = [
         returns=BOOL,
         samples=("torch.cuda.is_initialized()",),
         aliases=("torch.backends.cudnn.is_available", "torch.backends.cuda.is_built"),
+    ),
+    Rule(
+        "torch.cuda.is_current_stream_capturing",
+        "",
+        "False",
+        returns=BOOL,
+        samples=("torch.cuda.is_available() and torch.cuda.is_current_stream_capturing()",),
     ),
     Rule("torch.cuda._initialized", form=_HAS_ACCELERATOR, returns=BOOL, samples=("torch.cuda._initialized",)),
     Rule(

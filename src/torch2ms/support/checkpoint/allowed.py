@@ -54,6 +54,17 @@ def add_safe_globals(safe_globals: Iterable[Any]) -> None:
         _declared[name] = value
 
 
+def get_safe_globals() -> list:
+    return [
+        value if name == f"{value.__module__}.{value.__qualname__}" else (value, name)
+        for name, value in _declared.items()
+    ]
+
+
+def clear_safe_globals() -> None:
+    _declared.clear()
+
+
 @contextmanager
 def safe_globals(safe_globals: Iterable[Any] = ()) -> Iterator[None]:
     """`add_safe_globals`, for the length of a `with` block."""

@@ -9,8 +9,8 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.common import initializer
 
+from ..defaults import _mark_if_meta, default_float, is_meta
 from ..internals import _buffers_in
-from ..meta_device import _mark_if_meta, is_meta
 
 
 def _alias_of(name: str) -> property:
@@ -69,7 +69,8 @@ class Layer(nn.Cell):
 
 def blank_parameter(shape: Iterable[int], dtype: Any = None, value: float = 0, trainable: bool = True) -> ms.Parameter:
     shape = tuple(int(size) for size in shape)
-    return _mark_if_meta(ms.Parameter(ms.ops.full(shape, value, dtype=dtype or ms.float32), requires_grad=trainable))
+    values = ms.ops.full(shape, value, dtype=dtype or default_float())
+    return _mark_if_meta(ms.Parameter(values, requires_grad=trainable))
 
 
 def refill(parameter: ms.Parameter | None, init: Any) -> None:

@@ -28,9 +28,13 @@ def use_libraries() -> None:
     for name in set(_contents["libraries"]) - set(_contents["helpers"]):
         if sys.modules.get(name) and not str(getattr(sys.modules[name], "__file__", "")).startswith(str(_FOLDER)):
             raise NotConvertedError(f"TM105 the original {name} is imported already; import ms_support before it")
+    for name in _contents["versions"]:
+        if name in sys.modules and sys.modules[name] is None:  # barred in a way that SciPy takes for being imported
+            del sys.modules[name]
+            _contents["lacking"].append(name)
     sys.modules.setdefault("ms_support", sys.modules[__name__.rsplit(".", 2)[0]])
     sys.path.insert(0, str(_FOLDER))  # for their metadata
-    sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _Finder())
 
 
 def _left_out(name: str) -> LeftOutError:
@@ -41,7 +45,8 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         if name in _contents["libraries"]:
             return importlib.machinery.PathFinder.find_spec(name, [str(_FOLDER)])
-        if name in _contents["lacking"] or name in _contents["left_out"]:
+        is_import = sys._getframe(2).f_code.co_name != "find_spec"  # a mere question gets the true answer
+        if (name in _contents["lacking"] and is_import) or name in _contents["left_out"]:
             return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if (package := name.rpartition(".")[0]) in _contents["left_out"]:
             raise _left_out(package)
@@ -49,7 +54,7 @@ class _Finder:
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
         if spec.name in _contents["lacking"]:
-            message = f"TM105 {spec.name} is built on PyTorch, and the port was converted without it"
+            message = f"TM105 the port was converted without {spec.name}"
             raise ModuleNotFoundError(message, name=spec.name)
 
     def exec_module(self, module: types.ModuleType) -> None:

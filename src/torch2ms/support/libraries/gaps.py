@@ -23,6 +23,9 @@ def _is_importing() -> bool:
 class _Gap:
     """It may be imported, held, subclassed and named in an annotation. Nothing is an instance of it."""
 
+    _reason: str
+    _has_effect: bool
+
     def __init__(self, reason: str, has_effect: bool = False) -> None:
         vars(self).update(_reason=reason, _has_effect=has_effect, __name__="Gap", __qualname__="Gap")
 

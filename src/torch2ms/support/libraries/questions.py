@@ -37,7 +37,7 @@ def _module_of_torch(name: str) -> types.ModuleType:
 
 
 def ask_installed(ask: Callable, name: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """`ask(name)`, for one of importlib's functions. PyTorch is there, and what needs it and was not converted is not."""
+    """`ask(name)`, for one of importlib's functions. PyTorch is there, and a package that the port lacks is not."""
     root, question = str(name).partition(".")[0].replace("-", "_"), ask.__name__
     if root in _contents["versions"]:
         if question == "find_spec":

@@ -10,17 +10,17 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..defaults import _mark_if_meta, _unmark
 from ..internals import _buffers_in, _cells_in, _note_numbered_cells, _parameters_in, _replace_tensors, _unsaved_buffers
 from ..memory import _store, owns_memory
-from ..meta_device import _mark_if_meta, _unmark
 from .members import (
     buffers,
     cell_name,
     modules,
-    parameters,
     own_buffers,
     own_children,
     own_parameters,
+    parameters,
     renamed_parameters,
 )
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..defaults import _unmark
 from ..internals import _loading_hooks, _saving_hooks, _unsaved_buffers
 from ..layer_names import WIDER_WEIGHTS
 from ..memory import _store
-from ..meta_device import _unmark
 from .members import cell_name, native_class_name, overridden, own_buffers, own_children, own_parameters, shape_in_torch
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import mindspore as ms
 
-from ..meta_device import _is_meta_default, is_meta
+from ..defaults import _on_meta, is_meta
 
 
 def has_accelerator() -> bool:
@@ -34,11 +34,11 @@ class Device(str):
         return int(self.partition(":")[2]) if ":" in self else None
 
     def __enter__(self) -> Device:
-        _is_meta_default.set((*_is_meta_default.get(), self == "meta"))
+        _on_meta.set((*_on_meta.get(), ms.Tensor if self == "meta" else ()))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _is_meta_default.set(_is_meta_default.get()[:-1])
+        _on_meta.set(_on_meta.get()[:-1])
 
 
 def device_of(value: Any) -> Any:
