@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from .convert.job import convert
 from .diagnostics import Diagnostic, Torch2msError
+from .diagnostics.conversion import LEFT_OUT
 from .project.documents import read_document
 from .report.files import check_folder, write_report
 from .report.outcomes.conversion import Conversion
@@ -69,19 +71,10 @@ def migrate(
     if report is not None:
         check_folder(report)
     command = checked(source, script, cwd) if script else None
-    migration = Migration(
-        convert(
-            source,
-            output,
-            jit=jit,
-            force=force,
-            data=data,
-            progress=progress,
-            libraries=libraries,
-            torch_python=torch_python,
-            script=script,
-        )
+    converted = partial(
+        convert, source, output, jit=jit, data=data, libraries=libraries, torch_python=torch_python, script=script
     )
+    migration = Migration(converted(force=force, progress=progress))
     port = migration.conversion.port_root
     assert port is not None
     report = report or port / REPORT_FOLDER
@@ -90,7 +83,8 @@ def migrate(
         announce(migration)
     if command:
         renamed = migration.conversion.changed.get(command.script[0], command.script[0])
-        migration.verification = job.verify(
+        verified = partial(
+            job.verify,
             source,
             port,
             script,
@@ -104,6 +98,11 @@ def migrate(
             mindspore_python=mindspore_python,
             report=report,
         )
+        migration.verification = verified()
+        if (failure := migration.verification.failure) and LEFT_OUT.code in failure.message + failure.output:
+            # The run has shown which parts of its libraries the program picks.
+            migration.conversion = converted(imported=migration.verification.modules)
+            migration.verification = verified()
         migration.reached = _reached(migration.conversion, migration.verification.reached)
     migration.report = write_report(
         report, migration.verification, (), migration.conversion, migration.left, migration.reached

@@ -168,6 +168,11 @@ def _flatten(value, path="result"):
     return [(path, value)]
 
 
+def _strided(array):
+    """Laid out backwards, as the gradient that comes back through a transpose is. Some kernels ignore that."""
+    return ms.Tensor(array.T.copy()).permute(*range(array.ndim)[::-1]) if array.ndim > 1 else ms.Tensor(array)
+
+
 def _array(tensor):
     if isinstance(tensor, torch.Tensor):
         tensor = tensor.detach().resolve_conj().resolve_neg()
@@ -211,7 +216,7 @@ def _compare_gradients(pairs, theirs, ours):
     torch.autograd.backward(
         [want for want, _ in pairs], [torch.from_numpy(w).to(t.dtype) for w, (t, _) in zip(weights, pairs)]
     )
-    if live := [(got, ms.Tensor(w)) for w, (_, got) in zip(weights, pairs) if tape.requires_grad(got)]:
+    if live := [(got, _strided(w)) for w, (_, got) in zip(weights, pairs) if tape.requires_grad(got)]:
         tape.backward([got for got, _ in live], [weight for _, weight in live])
     for name, leaf in theirs.leaves.items():
         want = np.zeros(leaf.shape, "float32") if leaf.grad is None else _array(leaf.grad)

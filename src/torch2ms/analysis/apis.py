@@ -17,6 +17,7 @@ _OWN_PACKAGES = ("torch.", "torchvision.")
 _COVERED_PACKAGES = ("safetensors.torch.", "safetensors.safe_open.", "einops.")
 #: Of these, not even the packages around such names do: a port cannot import them for the rest.
 _COVERED_KERNELS = ("flash_attn.", "xformers.")
+_NO_LAYERS = ("Parameter", "Buffer", "_Weights", "_Reduction", "Keys", "SUFFIX")
 
 
 class Api(Protocol):
@@ -94,9 +95,7 @@ class Catalogue:
         if rule and isinstance(rule.returns, Value) and rule.returns.kinds == Kind.MODULE:
             return rule.is_class
         package, _, last = name.rpartition(".")
-        if not last.lstrip("_")[:1].isupper() or last.endswith(
-            ("Parameter", "Buffer", "_Weights", "_Reduction", "Keys", "SUFFIX")
-        ):
+        if not last.lstrip("_")[:1].isupper() or last.endswith(_NO_LAYERS):
             return False
         in_layers = package == "torch.nn" or package.startswith(("torch.nn.modules", "torchvision.models"))
         return in_layers or name == "torch.jit.ScriptModule"

@@ -14,7 +14,7 @@ from ..project import atomic
 from ..project.documents import is_code
 from ..project.notebook import Notebook
 from ..project.problems import BadFile, parse, report, unparsable
-from ..project.walk import is_skipped
+from ..project.walk import GENERATED, is_skipped
 from .context import Context, Finding, end, name_start, start
 from .fixes import repaired
 from .lints import LINTS
@@ -75,7 +75,7 @@ def _files(paths: Sequence[Path]) -> dict[Path, Path]:
 
 def _walk(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if name != "ms_support" and not is_skipped(Path(folder, name))]
+        folders[:] = [name for name in folders if name not in GENERATED and not is_skipped(Path(folder, name))]
         paths = (Path(folder, name) for name in names if not name.startswith("._"))
         yield from (path for path in paths if path.is_file() and is_code(path))
 

@@ -40,8 +40,12 @@ def convert(
     libraries: Sequence[str] = (),
     torch_python: str | None = None,
     script: Sequence[str] | None = None,
+    imported: Sequence[str] = (),
 ) -> Conversion:
-    """Convert a folder, a file or a notebook. With no `output`, nothing is written. `migrate` gives its `script`."""
+    """Convert a folder, a file or a notebook. With no `output`, nothing is written.
+
+    `migrate` gives its `script`, and the modules that the original `imported` when it ran.
+    """
     target = settle(source, output)
     swapped.refuse_port_folder(source, target)
     port = Port(target.port_root, target.source_root, force=force) if target.port_root else None
@@ -52,7 +56,7 @@ def convert(
     home = port.manifest.support_home if port else None
     earlier = None if home is None else Earlier(home, bool(edited))
     kept = named_earlier(port.root / f"{home or ''}{CONTENTS}") if port and not force else []
-    choice = choose(project, [*libraries, *kept], torch_python, script or ()) if libraries or kept else None
+    choice = choose(project, [*libraries, *kept], torch_python, script or (), imported) if libraries or kept else None
     outside = choice.declarations if choice else None
     draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress, outside=outside)
     _refuse_if_no_code(source, draft)

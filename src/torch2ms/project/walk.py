@@ -13,6 +13,8 @@ from ..diagnostics import Diagnostic, Torch2msError, files
 from .problems import report
 
 MANIFEST_NAME = ".torch2ms.json"
+#: The folders of a port that hold none of its owner's code.
+GENERATED = ("ms_support", "ms_libraries")
 MAX_BYTES = 2**30
 MAX_FILES = 100_000
 MAX_DEPTH = 100

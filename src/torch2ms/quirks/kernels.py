@@ -36,6 +36,16 @@ REPEAT = Quirk(
     form="`tile`",
     remedy="Write `x.tile((1, 1, 2))` for PyTorch's `repeat`, and `repeat_interleave` for NumPy's.",
 )
+SPLIT = Quirk(
+    "split-gradient-ignores-strides",
+    "The gradient through `mint.split` is scrambled where a piece is transposed afterwards.",
+    "ms.grad(lambda x: (mint.split(x * 1, 2, 1)[0].permute(1, 0) * t([[1.0, 2.0], [3.0, 4.0]])).sum())"
+    "(ops.ones((2, 4)))[0, 1].item() == 3",
+    ("*.split", "*.split_with_sizes"),
+    ("mint.split",),
+    form="`Tensor.split` or `ops.split`",
+    remedy="Write `x.split(size, axis)`.",
+)
 CLONE = Quirk(
     "clone-has-no-kernel",
     "`clone` raises on CPU.",

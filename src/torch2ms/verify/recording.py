@@ -182,6 +182,9 @@ class Recording:
         self.steps: list[Record] = index["steps"]
         self.epochs: list[Record] = index["epochs"]
         self.run: Record = index["run"]
+        #: The modules of libraries that the program imported. Older recordings do not say.
+        self.modules: list[str] = self.run.get("modules", [])
+        self._require({"modules": self.modules}, {"modules": [str]})
 
     def _require(self, index: Record, outlines: dict[str, Any]) -> None:
         if faults := [name for name, outline in outlines.items() if not _fits(index.get(name), outline)]:

@@ -27,7 +27,8 @@ SUPPORT_MODULES = r"(.*\.)?ms_support(\..*)?"
 MOST_REPEATS = 64
 #: Of a call's inputs, and of its outputs, both sides take this many.
 MOST_TENSORS = 32
-_NOT_THE_USERS = re.compile(r"(^|/)(ms_support|site-packages)/")
+_NOT_THE_USERS = re.compile(r"(^|/)(ms_support|ms_libraries|site-packages)/")
+_NEVER_CONVERTED = sys.stdlib_module_names | {"torch", "torchvision", "torch2ms", "numpy", "scipy", "sympy"}
 _ABSENT = object()
 _DEEPEST_CONTAINER = 6
 
@@ -128,6 +129,16 @@ class Program:
             if is_users:
                 self.files[inside[0]] = full
         return self._paths[file]
+
+    def library_modules(self) -> list[str]:
+        """The modules of other packages that have run. A port may need some of them converted."""
+        found = []
+        for name, module in list(sys.modules.items()):
+            members = getattr(module, "__dict__", {})
+            is_foreign = name.partition(".")[0] not in _NEVER_CONVERTED and "__path__" not in members
+            if is_foreign and isinstance(file := members.get("__file__"), str) and not self.path_of(file):
+                found.append(name)
+        return sorted(found)
 
     def imported_files(self) -> dict[str, str]:
         """Every file of the user's that has run."""

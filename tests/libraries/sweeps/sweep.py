@@ -4,7 +4,7 @@
 
 A model matches if each output, and all gradients together, are within 1e-3 of PyTorch's by their norm, and no single
 gradient is off by more than 1e-2 of a typical one's size. It is unstable if it misses that, and PyTorch's own results
-move a fifth as far when its input or weights move by a rounding error. What PyTorch gave is kept in WORK for later runs.
+move a fifth as far when its input or weights move by a rounding error. PyTorch's results stay in WORK for later runs.
 """
 
 import argparse

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...diagnostics import Torch2msError
 from ...rules.libraries import NEVER_CONVERTED
+from ...verify.recording import Recording
 from ..sources import Project
 from . import cache, names
 from .declarations import Declarations
@@ -49,8 +50,13 @@ def _is_dotted(name: str) -> bool:
     return all(map(str.isidentifier, name.split(".")))
 
 
-def choose(project: Project, wanted: Sequence[str], python: str | None, arguments: Iterable[str]) -> Choice:
-    """Each of `wanted` is a library, a module of one, or the path of one. `arguments` are the script's."""
+def choose(
+    project: Project, wanted: Sequence[str], python: str | None, arguments: Iterable[str], imported: Sequence[str]
+) -> Choice:
+    """Each of `wanted` is a library, a module of one, the path of one, or a recording. `arguments` are the script's."""
+    recordings = [given for given in wanted if Path(given).is_file() and not given.endswith(".py")]
+    imported = [*imported, *(module for given in recordings for module in Recording(given).modules)]
+    wanted = [given for given in wanted if given not in recordings]
     folders = dict(_in_folder(given) for given in wanted if not _is_named(given))
     named = sorted({*(given.replace("-", "_") for given in wanted if _is_named(given)), *folders})
     roots = list(dict.fromkeys(name.partition(".")[0] for name in named))
@@ -76,8 +82,14 @@ def choose(project: Project, wanted: Sequence[str], python: str | None, argument
         for name in sorted(filter(declarations.covers, {*uses, *named})):
             reach.show(name)
         reach.settle()
-        if count == len(declarations.libraries):
+        if missed := [name for name in imported if name not in reach.modules and _is_module(declarations, name)]:
+            named, imported = sorted({*named, *missed}), []
+        elif count == len(declarations.libraries):
             return Choice(declarations, sorted(reach.modules), named, shown)
+
+
+def _is_module(declarations: Declarations, name: str) -> bool:
+    return declarations.covers(name) and declarations.path_of(name) is not None
 
 
 def _is_named(given: str) -> bool:

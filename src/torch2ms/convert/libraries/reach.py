@@ -13,7 +13,7 @@ from ...rules.libraries import NEVER_CONVERTED
 from .declarations import Declarations
 from .installed import Library
 from .names import suggests
-from .outline import ALWAYS, NEVER
+from .outline import ALWAYS, MAYBE, NEVER
 from .records import RECORDS
 
 #: The most code that is taken of all libraries together. It is about 1.5 million lines.
@@ -31,6 +31,7 @@ class Reach:
         #: What is used of packages that are not converted so far, and whether always.
         self._outside: dict[str, bool] = {}
         self._done: set[object] = set()
+        self._of_families: set[str] = set()
         self._size = 0
 
     def add_library(self, library: Library) -> None:
@@ -88,9 +89,12 @@ class Reach:
         parts = [name for name in self.declarations.outline(module).uses if name.startswith(f"{module}.")]
         for part in parts:
             self._add_trail(part.removesuffix(".*"), False)
-        for inner in [name for name in self.modules if name.startswith(f"{module}.")]:
-            if not self.declarations.outline(inner).rows and (path := self.declarations.path_of(inner)):
-                self._names.update(_WORD.findall(path.read_text("utf-8", "replace")) if "config" in inner else ())
+        members = [name for name in self.modules if name.startswith(f"{module}.")]
+        if module != record.tables:
+            self._of_families.update(members)
+            self._pending.extend(members)
+            for path in filter(None, (self.declarations.path_of(member) for member in members if "config" in member)):
+                self._names.update(_WORD.findall(path.read_text("utf-8", "replace")))
 
     def settle(self) -> None:
         while True:
@@ -106,7 +110,9 @@ class Reach:
         for name, when in self.declarations.outline(module).uses.items():
             if when == ALWAYS and is_certain and (file := _compiled_part(library, name)):
                 raise Torch2msError(f"{library.path.parent / file}: is compiled, so {library.name} cannot be converted")
-            if when != NEVER:
+            if when == MAYBE and module in self._of_families and not self.declarations.covers(name):
+                self.use(name, True)  # one model may stand on another library
+            elif when != NEVER:
                 self.use(name, is_certain and when == ALWAYS)
 
     def _follow_libraries(self) -> None:

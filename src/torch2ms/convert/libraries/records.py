@@ -11,6 +11,8 @@ class Record:
     versions: str
     #: The package whose children a name picks at run time. A port has only those that the project shows.
     families: str = ""
+    #: The one among those that is no family, but lists them all.
+    tables: str = ""
     #: Packages that are taken whole, since the library searches them by name.
     searched: tuple[str, ...] = ()
     #: New bodies, in the port's terms, for functions that do what no conversion can follow. By dotted name.
@@ -24,6 +26,7 @@ RECORDS = {
     "transformers": Record(
         ">=4.51,<4.52 || >=5.27,<6",
         families="transformers.models",
+        tables="transformers.models.auto",
         bodies={
             "transformers.integrations.accelerate.init_on_device": _ON_DEVICE,
             # The hub's kernels are compiled for PyTorch, and without them it runs its own Python.

@@ -113,6 +113,8 @@ class Verification:
     coverage: Coverage | None = None
     #: The lines of the original that ran, by file. None if that is not known.
     reached: dict[str, list[int]] | None = field(default=None, repr=False)
+    #: The modules of libraries that the original imported.
+    modules: list[str] = field(default_factory=list, repr=False)
 
     @property
     def status(self) -> int:
@@ -120,7 +122,8 @@ class Verification:
         return {"equal": 0, "differs": 1, "failed": 2}[self.verdict]
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("sources", "manifest", "reached")}
+        inner = ("sources", "manifest", "reached", "modules")
+        return {name: value for name, value in asdict(self).items() if name not in inner}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import mint, ops
+from mindspore import ops
 
 from ..errors import unsupported
 from .creation import as_shape
@@ -31,7 +31,7 @@ def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
 def split(tensor: ms.Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple:
     """Takes NumPy's integers and tensors as sizes too."""
     sizes = np.asarray(split_size_or_sections)
-    return mint.split(tensor, [int(size) for size in sizes.ravel()] if sizes.ndim else int(sizes), int(dim))
+    return tensor.split([int(size) for size in sizes.ravel()] if sizes.ndim else int(sizes), int(dim))
 
 
 def tensor_split(input: ms.Tensor, indices_or_sections: Any, dim: int = 0) -> tuple:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...project.documents import read_sources
-from ...project.walk import is_skipped
+from ...project.walk import GENERATED, is_skipped
 from ...report.outcomes.verification import Coverage, Missed
 from ..recording import Record, Recording
 from ..statements import MODULE, Statement
@@ -25,7 +25,7 @@ def idle_sources(port: Path, known: dict[str, str]) -> dict[str, str]:
     """The port's files that use MindSpore and that did not run."""
     paths = []
     for folder, folders, names in itertools.islice(os.walk(port), _MOST_FOLDERS):
-        folders[:] = sorted(name for name in folders if name != "ms_support" and not is_skipped(Path(folder, name)))
+        folders[:] = sorted(name for name in folders if name not in GENERATED and not is_skipped(Path(folder, name)))
         paths += [Path(folder, name).relative_to(port).as_posix() for name in sorted(names) if name.endswith(".py")]
     texts = read_sources(port, [path for path in paths if path not in known][:_MOST_FILES])
     return {path: text for path, text in texts.items() if _USES_MINDSPORE.search(text)}

@@ -104,6 +104,7 @@ class Judge:
         if not recording.run["model"]:
             result.losses = {"original": theirs, "port": list(answer.get("losses", {}).values())}
         result.manifest, result.reached = _manifest(recording, answer), recording.run["lines"]
+        result.modules = recording.modules
         return result
 
     def _difference(self, first: Record) -> Difference:

@@ -281,6 +281,7 @@ class Recorder:
         for _, statement in self.detail.arcs:
             lines[statement.path].update(range(statement.line, statement.end + 1))
         self.run.update(lines={path: sorted(numbers) for path, numbers in lines.items()}, lost=self.detail.lost)
+        self.run["modules"] = self.program.library_modules()
         lists = {"layers": self.inventory.layers, "tensors": self.inventory.tensors, "states": self.states}
         outputs = self.outputs.as_record(len(self.steps) - 1)
         index = {"run": self.run, **lists, "steps": self.steps, "epochs": self.epochs, "sources": sources}
