@@ -246,7 +246,8 @@ def replaced(value: Any, changes: dict[int, Any], depth: int = 0) -> Any:
         return value
     if isinstance(value, dict):
         changed = copy.copy(value)
-        changed.update(zip(list(value), new))
+        for key, member in zip(list(value), new):  # the outputs of transformers refuse `update`
+            changed[key] = member
         return changed
     return type(value)(*new) if hasattr(value, "_fields") else type(value)(new)
 

@@ -82,7 +82,7 @@ def judge(work, name):
     size, where = error(load("torch"), load("mindspore"))
     if size <= 1:
         return "match", ""
-    for scale in (1 + 1e-6, 1 - 1e-6, 1 + 2e-6):
+    for scale in (1 + 1e-6, 1 - 1e-6):
         run(work / "source", work / f"torch-{scale}", [name], scale)
         if size / 5 < error(load("torch"), load(f"torch-{scale}"))[0] < np.inf:
             return "unstable", f"{where}: {size:.1f} tolerances"

@@ -122,17 +122,6 @@ RULES = [
         samples=("try:\n    torch._assert(x(2).dim() == 2, 'rank')\nexcept AssertionError as e:\n    y = str(e)\ny",),
     ),
     Rule(
-        "torch._assert_async",
-        "input, assert_msg=''",
-        RUNTIME,
-        runtime="require_nonzero",
-        returns=NONE,
-        samples=(
-            "torch._assert_async(pos(1) > 0)",
-            "try:\n    torch._assert_async(pos(1) < 0, 'a')\nexcept RuntimeError as e:\n    y = str(e)\ny",
-        ),
-    ),
-    Rule(
         "torch.unravel_index",
         "indices, shape",
         RUNTIME,

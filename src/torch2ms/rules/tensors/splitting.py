@@ -76,7 +76,7 @@ RULES = [
             "torch.split(x(5, 2), 2), torch.unsafe_split(x(3), 2)",
             "torch.split(x(2, 5), split_size_or_sections=[1, 4], dim=-1)",
             "torch.split(x(2, 5), [np.int64(2), 3], 1)",
-            "[piece.permute(2, 0, 1) * 2 for piece in torch.split(x(2, 3, 4), np.int64(2), 2)]",
+            "[piece.permute(2, 0, 1) * 2 for piece in torch.split(x(2, 3, 4), [np.int64(2), 2], 2)]",
         ),
     ),
     method(

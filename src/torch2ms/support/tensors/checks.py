@@ -12,11 +12,6 @@ def require_true(condition: Any, message: str) -> None:
         raise AssertionError(message)
 
 
-def require_nonzero(input: Any, assert_msg: str = "Expected a tensor with a single nonzero value") -> None:
-    if not input:
-        raise RuntimeError(assert_msg)
-
-
 def assert_close(
     actual: Any, expected: Any, *, rtol: Any = None, atol: Any = None, equal_nan: bool = False, msg: Any = None
 ) -> None:

@@ -25,6 +25,8 @@ from .training import Training
 
 
 def install(session: Session) -> Recorder:
+    with torch.device("cpu"):  # such a block knows the functions that make tensors as they are at its first use
+        torch.empty(0)
     recorder = Shaken(session) if session.job.get("shake") else Recorder(session)
     calls = Calls(recorder)
     _watch_modules(recorder, calls)

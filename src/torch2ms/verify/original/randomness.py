@@ -80,9 +80,11 @@ def _draw(recorder: Recorder, value: Callable[..., Any], real: Any, *arguments: 
     """PyTorch makes the tensor, with the right shape, dtype and device, and the shared numbers fill it."""
     result = real(*arguments, **options)
     is_initialiser = sys._getframe(2).f_globals.get("__name__") == "torch.nn.init"
+    if result.is_meta:
+        return result
     if is_initialiser:
         recorder.initialised(result)
-    elif recorder.is_watching() and not result.is_meta and not result.is_complex():
+    elif recorder.is_watching() and not result.is_complex():
         filled = np.asarray(value(tuple(result.shape), *arguments, **options))
         result.detach().copy_(torch.from_numpy(filled).reshape(result.shape))
     return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import math
 from collections.abc import Callable
 from typing import Any
@@ -77,9 +78,15 @@ def _is_initialising() -> bool:
     return False
 
 
+def _is_on_meta() -> bool:
+    """There PyTorch draws nothing."""
+    is_meta = getattr(sys.modules.get("ms_support.defaults"), "is_meta", None)
+    return bool(is_meta and is_meta(None))
+
+
 def _draw(replay: Replay, value: Callable[..., Any], real: Any, *arguments: Any, **options: Any) -> Any:
     """MindSpore makes the tensor, with the right shape and dtype, and the shared numbers fill it."""
-    if not replay.is_watching() or _is_initialising():
+    if not replay.is_watching() or _is_initialising() or _is_on_meta():
         return real(*arguments, **options)
     with replay.pause():
         result = real(*arguments, **options)
