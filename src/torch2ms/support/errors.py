@@ -11,6 +11,10 @@ class NotConvertedError(NotImplementedError):
     """A line that was left for a person. The message starts with its code."""
 
 
+class NoSuchThing:
+    """In a `case`, stands for a class or constant of PyTorch's that no value of a port can match."""
+
+
 def unsupported(code: str, message: str) -> NoReturn:
     raise NotConvertedError(f"{code} {message}")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterable
 
 from packaging.utils import canonicalize_name
 
@@ -14,7 +13,7 @@ from .declarations import Declarations
 from .installed import Library
 from .names import suggests
 from .outline import ALWAYS, MAYBE, NEVER
-from .records import RECORDS
+from .records import RECORDS, Record
 
 #: The most code that is taken of all libraries together. It is about 1.5 million lines.
 MAX_BYTES = 70 * 2**20
@@ -32,6 +31,8 @@ class Reach:
         self._outside: dict[str, bool] = {}
         self._done: set[object] = set()
         self._of_families: set[str] = set()
+        #: The modules that only a computed name could reach. What they import brings no family.
+        self._spare: set[str] = set()
         self._size = 0
 
     def add_library(self, library: Library) -> None:
@@ -58,8 +59,8 @@ class Reach:
         self._add_trail(name, is_certain)
 
     def _is_families(self, module: str) -> bool:
-        record = RECORDS.get(module.partition(".")[0])
-        return bool(record and f"{record.families}.".startswith(f"{module}."))
+        record = RECORDS.get(module.partition(".")[0], Record(""))
+        return any(f"{package}.".startswith(f"{module}.") for package in record.families)
 
     def _add_trail(self, name: str, is_certain: bool) -> None:
         if self.declarations.covers(name):
@@ -67,8 +68,11 @@ class Reach:
             for module in (*self.declarations.follow(name).trail, name, package):
                 self._add(module, is_certain)
 
-    def _add(self, module: str, is_certain: bool) -> None:
+    def _add(self, module: str, is_certain: bool, is_spare: bool = False) -> None:
         library = self.libraries.get(module.partition(".")[0])
+        if module in self._spare and module in self.modules and not is_spare:
+            self._spare.remove(module)
+            self._pending.append(module)
         if library and module in library.modules and (module not in self.modules or is_certain > self.modules[module]):
             path = self.declarations.path_of(module)
             self._size += path.stat().st_size if path and module not in self.modules and path.is_file() else 0
@@ -77,24 +81,21 @@ class Reach:
                 raise Torch2msError(f"{library.path}: the project reaches more than {limit}")
             self.modules[module] = is_certain
             self._pending.append(module)
-            self._add(module.rpartition(".")[0], is_certain)
+            self._add(module.rpartition(".")[0], is_certain, is_spare)
 
-    def _add_family(self, module: str) -> None:
-        """All that the family's package declares, and the families that it names."""
-        record = RECORDS.get(module.partition(".")[0])
-        if not (record and record.families and module.rpartition(".")[0] == record.families) or module in self._done:
+    def _add_family(self, family: str) -> None:
+        """All that the family's package declares, and the families that its configurations name."""
+        if self._family(family) != family or family in self._done:
             return
-        self._done.add(module)
-        self._names.add(module.rpartition(".")[2])
-        parts = [name for name in self.declarations.outline(module).uses if name.startswith(f"{module}.")]
-        for part in parts:
+        self._done.add(family)
+        self._names.add(family.rpartition(".")[2])
+        for part in [name for name in self.declarations.outline(family).uses if name.startswith(f"{family}.")]:
             self._add_trail(part.removesuffix(".*"), False)
-        members = [name for name in self.modules if name.startswith(f"{module}.")]
-        if module != record.tables:
-            self._of_families.update(members)
-            self._pending.extend(members)
-            for path in filter(None, (self.declarations.path_of(member) for member in members if "config" in member)):
-                self._names.update(_WORD.findall(path.read_text("utf-8", "replace")))
+        members = [name for name in self.modules if name.startswith(f"{family}.")]
+        self._of_families.update(members)
+        self._pending.extend(members)
+        for path in filter(None, (self.declarations.path_of(member) for member in members if "config" in member)):
+            self._names.update(_WORD.findall(path.read_text("utf-8", "replace")))
 
     def settle(self) -> None:
         while True:
@@ -112,7 +113,7 @@ class Reach:
                 raise Torch2msError(f"{library.path.parent / file}: is compiled, so {library.name} cannot be converted")
             if when == MAYBE and module in self._of_families and not self.declarations.covers(name):
                 self.use(name, True)  # one model may stand on another library
-            elif when != NEVER:
+            elif when != NEVER and not (module in self._spare and name.startswith(f"{library.name}.")):
                 self.use(name, is_certain and when == ALWAYS)
 
     def _follow_libraries(self) -> None:
@@ -171,18 +172,23 @@ class Reach:
                     self._add_family(module)
 
     def _take_the_unforeseeable(self) -> bool:
-        """All of a library that imports by computed names, unless its record says what those pick."""
+        """All of a library that imports by computed names, but for the families that nothing shows."""
         for root, library in list(self.libraries.items()):
-            record = RECORDS.get(root)
-            if record and record.families:
-                wanted: Iterable[str] = (name for name in library.modules if name.startswith(record.searched))
-            else:
-                reached = (module for module in self.modules if module.partition(".")[0] == root)
-                is_dynamic = library.is_helper or any(self.declarations.outline(m).loads_by_name for m in reached)
-                wanted = library.modules if is_dynamic else ()
-            for module in list(wanted):
-                self._add(module, False)
+            reached = (module for module in self.modules if module.partition(".")[0] == root)
+            if library.is_helper or any(self.declarations.outline(module).loads_by_name for module in reached):
+                for module in [name for name in library.modules if name not in self.modules and not self._family(name)]:
+                    self._spare.add(module)
+                    self._add(module, False, is_spare=True)
         return bool(self._pending)
+
+    def _family(self, module: str) -> str:
+        """The family that the module belongs to, if any."""
+        record = RECORDS.get(module.partition(".")[0], Record(""))
+        for package in (package for package in record.families if module.startswith(f"{package}.")):
+            family = f"{package}.{module[len(package) + 1 :].partition('.')[0]}"
+            if family != record.tables and self.declarations.package_of(family) == family:
+                return family
+        return ""
 
 
 def _compiled_part(library: Library, name: str) -> str:

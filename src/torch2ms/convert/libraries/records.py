@@ -9,12 +9,10 @@ from dataclasses import dataclass, field
 class Record:
     #: The versions that the record was made for.
     versions: str
-    #: The package whose children a name picks at run time. A port has only those that the project shows.
-    families: str = ""
+    #: The packages whose subpackages a name picks at run time. A port has only those that the project shows.
+    families: tuple[str, ...] = ()
     #: The one among those that is no family, but lists them all.
     tables: str = ""
-    #: Packages that are taken whole, since the library searches them by name.
-    searched: tuple[str, ...] = ()
     #: New bodies, in the port's terms, for functions that do what no conversion can follow. By dotted name.
     bodies: dict[str, str] = field(default_factory=dict)
 
@@ -25,7 +23,7 @@ _ON_DEVICE = "import ms_support\nwith ms_support.parameters_on(device, include_b
 RECORDS = {
     "transformers": Record(
         ">=4.51,<4.52 || >=5.27,<6",
-        families="transformers.models",
+        families=("transformers.models",),
         tables="transformers.models.auto",
         bodies={
             "transformers.integrations.accelerate.init_on_device": _ON_DEVICE,
@@ -37,5 +35,5 @@ RECORDS = {
     ),
     "accelerate": Record(">=1.16,<2", bodies={"accelerate.big_modeling.init_on_device": _ON_DEVICE}),
     "peft": Record(">=0.22,<1", bodies={"peft.utils.integrations._init_on_device": _ON_DEVICE}),
-    "diffusers": Record(">=0.35,<1", families="diffusers.pipelines", searched=("diffusers.schedulers",)),
+    "diffusers": Record(">=0.44,<1", families=("diffusers.pipelines", "diffusers.modular_pipelines")),
 }

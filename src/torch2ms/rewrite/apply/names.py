@@ -63,6 +63,9 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
         text = no_rule(context, node, f"subclassing {api}", None, lazy=True)
     else:
         text = Text(as_value(context, node, head, role in _LAZY_ROLES).operand + rest)
+    is_pattern = isinstance(context.parent, ast.MatchClass if not context.program.is_library else ast.pattern)
+    if is_pattern and not re.fullmatch(r"[\w\0.]+", text.code):
+        text = Text(support("NoSuchThing"))
     if rule and rule.form is not None:
         context.apis[rule.api] += 1
     context.replace(node, text)
@@ -91,6 +94,8 @@ def _role(context: Context, node: ast.expr) -> str:
             "builtins.issubclass",
         ):
             return "test" if inner in outer.args[1:] else ""
+        if isinstance(outer, ast.MatchClass):
+            return "test"
         if isinstance(outer, ast.ClassDef) and inner in outer.bases:
             return "base" if node in (inner, getattr(inner, "value", None)) else "annotation"
         if isinstance(outer, ast.arguments):

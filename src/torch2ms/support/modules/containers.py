@@ -139,7 +139,8 @@ class ModuleDict(nn.Cell):
 
     def __init__(self, modules: Any = None) -> None:
         super().__init__()
-        self.update(() if modules is None else modules)
+        if modules is not None:
+            self.update(modules)
 
     def __getitem__(self, key: str) -> nn.Cell:
         return _cells_in(self)[cell_name(key)]
@@ -198,7 +199,8 @@ class ParameterList(nn.Cell):
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
         self._size = 0
-        self.extend(() if values is None else values)
+        if values is not None:
+            self.extend(values)
 
     def __len__(self) -> int:
         return self._size
@@ -238,7 +240,8 @@ class ParameterDict(nn.Cell):
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self._keys: dict[str, None] = {}
-        self.update(() if parameters is None else parameters)
+        if parameters is not None:
+            self.update(parameters)
 
     def __getitem__(self, key: str) -> Any:
         if key not in self:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import sys
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
