@@ -86,6 +86,9 @@ def _save(family, folder):
     with torch.no_grad():
         for parameter in model.parameters():  # what starts at zero would hide the layers before it
             parameter += torch.randn_like(parameter) * 0.02
+        for name, buffer in model.named_buffers():
+            if "running_" in name:
+                buffer += torch.rand_like(buffer) * 0.3
     for inputs in _inputs(model):
         try:
             tensors = {name: torch.from_numpy(values) for name, values in inputs.items()}

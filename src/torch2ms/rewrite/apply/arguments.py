@@ -48,7 +48,7 @@ def lay_out(
 ) -> Text:
     """Fill the template, keeping the line breaks and comments between the user's arguments."""
     holes = template.holes
-    if template.text == "\10\1" and holes[0].index is None and (only := call[holes[0].name]).given and only.node:
+    if template.is_one_hole and holes[0].index is None and (only := call[holes[0].name]).given and only.node:
         return text_of(only.node)
     if node.func.end_lineno == node.end_lineno or any(hole.name == ALL_ARGUMENTS for hole in holes):
         return Text(fill(template, texts), template.is_atom)

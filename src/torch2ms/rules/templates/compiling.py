@@ -66,6 +66,11 @@ class Template:
     holes: tuple[Hole, ...]
     is_atom: bool
 
+    @property
+    def is_one_hole(self) -> bool:
+        """Then it binds as loosely as what fills it."""
+        return _HOLE.fullmatch(self.text) is not None
+
     @cached_property
     def on_one_line(self) -> str:
         """The text for `str.format`."""

@@ -64,7 +64,7 @@ def expression(template: str, quote: str = '"', /, **parts: Text | str) -> Text:
     compiled = compile_template(template, (), quote if "'" in template or '"' in template else '"')
     given = [parts[hole.name] for hole in compiled.holes]
     texts = [text if isinstance(text, str) else text.binding(hole.binding) for hole, text in zip(compiled.holes, given)]
-    if len(given) == 1 and compiled.text == "\10\1" and isinstance(given[0], Text):
+    if compiled.is_one_hole and isinstance(given[0], Text):
         return given[0]
     return Text(fill(compiled, texts), compiled.is_atom)
 

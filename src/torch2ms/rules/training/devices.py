@@ -105,7 +105,13 @@ RULES = [
             "[(str(device), dtype == torch.float64, dtype is None, blocks) for device, dtype, blocks, _ in found]",
         ),
     ),
-    Rule("Tensor.cpu", "self, memory_format=None", "{self}", returns=_itself, samples=("x(2).cpu() * 2",)),
+    Rule(
+        "Tensor.cpu",
+        "self, memory_format=None",
+        "{self}",
+        returns=_itself,
+        samples=("x(2).cpu() * 2", "(x(2) + x(2)).cpu() * 2, (x(2) - 1).to('cpu').abs(), -(x(2) + 1).cpu()"),
+    ),
     Rule(
         "Tensor.cuda",
         "self, device=None, non_blocking=False, memory_format=None",
@@ -212,6 +218,17 @@ RULES = [
         runtime="synchronize_device",
         returns=NONE,
         samples=on_a_gpu("torch.cuda.synchronize()"),
+    ),
+    Rule(
+        "torch.get_device_module",
+        "device=None",
+        RUNTIME,
+        runtime="DeviceModule",
+        returns=FOREIGN,
+        samples=(
+            "module = torch.get_device_module('cpu')\nmodule.synchronize()\n"
+            "module.is_available(), module.device_count(), hasattr(module, 'empty_cache')",
+        ),
     ),
     Rule(
         "torch.cuda.empty_cache",

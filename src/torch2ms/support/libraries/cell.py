@@ -90,7 +90,7 @@ class LibraryCell(nn.Cell):
             add_module(self, name, value)
         elif isinstance(value, ms.Tensor) and "is_persistent" in vars(value):
             self.register_buffer(name, value, vars(value)["is_persistent"])
-        elif name in _buffers_in(self):
+        elif name in _buffers_in(self) or (name in _parameters_in(self) and isinstance(value, ms.Tensor)):
             replace_buffer(self, name, value)
         elif name in _parameters_in(self) or name in _cells_in(self):
             nn.Cell.__setattr__(self, name, value)

@@ -87,6 +87,7 @@ def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persiste
             _store(statistic, tensor)
         else:
             statistic.set_data(ops.stop_gradient(tensor).copy())
+        _take_marks(statistic, tensor)
         return
     _vacate(owner, name, _buffers_in(owner))
     _buffers_in(owner)[name] = tensor
@@ -94,6 +95,15 @@ def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persiste
         _unsaved_buffers(owner).discard(name)
     else:
         _unsaved_buffers(owner).add(name)
+
+
+def _take_marks(statistic: ms.Parameter, tensor: ms.Tensor) -> None:
+    """Code may note things on a tensor, such as that it was loaded. They go to what is kept in its place."""
+    own = {*vars(ms.Parameter(0.0)), *vars(ms.Tensor(0.0))}
+    marks = {name: value for name, value in vars(tensor).items() if name not in own}
+    for name in set(vars(statistic)) - own:
+        del vars(statistic)[name]
+    vars(statistic).update(marks)
 
 
 class _MemberTable(MutableMapping):

@@ -99,6 +99,25 @@ def device_properties(device: Any = None) -> Any:
     return types.SimpleNamespace(name=found.name, total_memory=found.total_memory, major=major, minor=minor)
 
 
+class DeviceModule:
+    """What `torch.cpu` and `torch.cuda` have in common."""
+
+    def __init__(self, device: Any = None) -> None:
+        self._is_cpu = not has_accelerator() if device is None else Device(device).type == "cpu"
+        self.synchronize = synchronize_device
+        if not self._is_cpu:
+            self.empty_cache = release_cached_memory
+
+    def is_available(self) -> bool:
+        return self._is_cpu or has_accelerator()
+
+    def device_count(self) -> int:
+        return 1 if self._is_cpu else accelerator_count()
+
+    def current_device(self) -> Any:
+        return "cpu" if self._is_cpu else ms.get_context("device_id")
+
+
 class DeviceEvent:
     """A moment at which all queued work had ended."""
 
