@@ -88,7 +88,7 @@ class Traversal:
         self.visit_one(node.value)
         if node.attr == "modules" and converted_libraries.rewrite_loaded_modules(self.context, node):
             return
-        if node.attr in ("__name__", "__qualname__"):
+        if node.attr in ("__name__", "__qualname__") or (node.attr == "__module__" and self.context.program.is_library):
             reflection.rewrite_class_name(self.context, node)
         elif type(node.ctx) is ast.Load or isinstance(self.context.parent, ast.AugAssign):
             attributes.rewrite_attribute(self.context, node)

@@ -11,12 +11,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ... import quirks, rules
-from ...bundle import runtime_forms
 from ...diagnostics.conversion import UNTESTED_VERSION
 from ...project.problems import report
 from ...rules.libraries import NEVER_CONVERTED
-from ...rules.model import Unsupported
 from ..draft import Draft, Progress
 from ..pins import is_pytorch
 from ..port import Planned
@@ -25,6 +22,7 @@ from .choice import CONTENTS, FOLDER, FORMAT, VERSION, Choice
 from .converting import convert_modules
 from .installed import Library
 from .left_out import left_out_parts, placeholders
+from .picking import picked_by_name
 from .records import RECORDS
 
 _LICENCE = re.compile(r"(?i)(licen[cs]e|copying|notice|authors)[^/]*")
@@ -56,7 +54,9 @@ def add_libraries(draft: Draft, choice: Choice, progress: Progress | None) -> No
         draft.add_to_libraries(Planned(folder + name, text.encode()))
     support = {name for converted in files.values() for name in converted.support}
     contents = Planned(
-        draft.layout.home + CONTENTS, _contents(choice, lacking, left_out), support=_picked(support, choice.words)
+        draft.layout.home + CONTENTS,
+        _contents(choice, lacking, left_out),
+        support=picked_by_name(support, choice.words),
     )
     draft.add_to_libraries(contents)
     installed = [name for name in lacking if declarations.environment.find(name)]
@@ -117,21 +117,6 @@ def _contents(choice: Choice, lacking: list[str], left_out: dict[str, set[str]])
         "left_out": {module: " ".join(sorted(names)) for module, names in sorted(left_out.items())},
     }
     return json.dumps(value, indent=1).encode() + b"\n"
-
-
-def _picked(support: set[str], words: set[str]) -> list[str]:
-    """A library that searches a package of PyTorch's by name also needs the members that the project names."""
-    picked, lower = set(), {word.lower() for word in words}
-    for package in (name[:-1] for name in support if name.endswith(":")):
-        for api, rule in rules.by_name().items():
-            member = api.removeprefix(f"{package}.")
-            if member != api and member.isidentifier() and member.lower() in lower and rule.converts:
-                try:
-                    runtime_forms.value_text(rule)
-                except Unsupported:
-                    continue
-                picked |= {f"{package}:{member}", *(quirk.mend for quirk in quirks.of_api(rule.api) if quirk.mend)}
-    return sorted(picked)
 
 
 def _requirements(choice: Choice, converted: set[str]) -> set[str]:

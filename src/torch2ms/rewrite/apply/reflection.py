@@ -50,7 +50,8 @@ def rewrite_class_name(context: Context, node: ast.Attribute) -> None:
         return
     value = context.value(instance)
     if value.may_be(Kind.MODULE | Kind.UNKNOWN) and not value.project_class:
-        context.replace(node, context.make("ms_support.class_name({cls})", cls=node.value))
+        helper = "class_module" if node.attr == "__module__" else "class_name"
+        context.replace(node, context.make(f"ms_support.{helper}({{cls}})", cls=node.value))
 
 
 def rewrite_class_comparison(context: Context, node: ast.Compare) -> bool:

@@ -110,7 +110,7 @@ RULES = [
         "self, memory_format=None",
         "{self}",
         returns=_itself,
-        samples=("x(2).cpu() * 2", "(x(2) + x(2)).cpu() * 2, (x(2) - 1).to('cpu').abs(), -(x(2) + 1).cpu()"),
+        samples=("x(2).cpu() * 2", "(x(2) + x(2)).cpu() * 2", "(x(2) - 1).to('cpu').abs(), -(x(2) + 1).cpu()"),
     ),
     Rule(
         "Tensor.cuda",

@@ -10,6 +10,8 @@ from collections import ChainMap
 from collections.abc import Callable
 from typing import Any
 
+from mindspore import nn
+
 from .finding import _contents
 from .gaps import gap
 
@@ -26,9 +28,17 @@ class _Described(importlib.metadata.Distribution):
 
 
 def _module_of_torch(name: str) -> types.ModuleType:
+    if name.rpartition(".")[2][0].isupper():
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
     def find(member: str) -> Any:
         if member.startswith("__"):
             raise AttributeError(member)
+        parts = name.split(".")
+        for count in range(len(parts), 1, -1):  # `torch.nn.modules.linear` has what `torch.nn` has
+            package = getattr(sys.modules["ms_support"], "_".join([*parts[:count], "by_name"]), None)
+            if package is not None and member in vars(package):
+                return vars(package)[member]
         return gap("TM107", f"{name}.{member} is reached by a name known only at run time")
 
     module = types.ModuleType(name)
@@ -52,6 +62,12 @@ def ask_installed(ask: Callable, name: Any, /, *args: Any, **kwargs: Any) -> Any
             raise ModuleNotFoundError(f"TM105 the port was converted without {root}", name=root)
         raise importlib.metadata.PackageNotFoundError(name)
     return ask(name, *args, **kwargs)
+
+
+def class_module(cls: Any) -> str:
+    """`cls.__module__`, which libraries save. For a layer that stands for one of PyTorch's, it is where PyTorch has it."""
+    is_layer = isinstance(cls, type) and issubclass(cls, nn.Cell)
+    return "torch.nn" if is_layer and {"mindspore", "ms_support"} & set(cls.__module__.split(".")) else cls.__module__
 
 
 class _Loaded(ChainMap):
