@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import importlib.util
 from typing import Any
 
-import einops
 import mindspore as ms
-from einops._backends import AbstractBackend
 from mindspore import nn, ops
 
+# A library may use einops only in a part that the program never reaches.
+_is_installed = importlib.util.find_spec("einops") is not None
+_Backend: Any = importlib.import_module("einops._backends").AbstractBackend if _is_installed else object
 
-class _MindSporeBackend(AbstractBackend):
+
+class _MindSporeBackend(_Backend):
     framework_name = "mindspore"
 
     def is_appropriate_type(self, tensor: Any) -> bool:
@@ -41,16 +44,17 @@ class _MindSporeBackend(AbstractBackend):
         return ops.cat(tensors, axis)
 
 
-def _with_backend(function: Any) -> Any:
-    assert _MindSporeBackend in AbstractBackend.__subclasses__()
-    return function
+def _with_backend(name: str) -> Any:
+    if _MindSporeBackend.__base__ is object:
+        return lambda *args, **kwargs: importlib.import_module("einops")
+    return getattr(importlib.import_module("einops"), name)
 
 
-rearrange = _with_backend(einops.rearrange)
-repeat_axes = _with_backend(einops.repeat)
-reduce_axes = _with_backend(einops.reduce)
-pack_axes = _with_backend(einops.pack)
-unpack_axes = _with_backend(einops.unpack)
+rearrange = _with_backend("rearrange")
+repeat_axes = _with_backend("repeat")
+reduce_axes = _with_backend("reduce")
+pack_axes = _with_backend("pack")
+unpack_axes = _with_backend("unpack")
 
 
 class Rearrange(nn.Cell):

@@ -23,7 +23,8 @@ _DEFINITION = re.compile(rb"^(?:(?:class|def) (\w+)|(\w+)(?::[^=\n]+)? = )", re.
 _ALL = re.compile(rb"^__all__ = \[([^\]]*)", re.MULTILINE)
 #: Of more `import *` than this, only those are read below which the name is defined.
 _MOST_STARS = 20
-_LONGEST_TRAIL = 100
+#: Of names, and of classes' ancestors.
+_DEEPEST = 40
 
 
 class Found(NamedTuple):
@@ -42,7 +43,8 @@ class Declarations:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         self.libraries: dict[str, Library] = {}
-        self.outline, self.follow, self.declared = cache(self._outline), cache(self._follow), cache(self._declared)
+        self._found: dict[str, Found] = {}
+        self.outline, self.declared = cache(self._outline), cache(self._declared)
         self.needs_pytorch, self.definers = cache(self._needs_pytorch), cache(self._find_definers)
 
     def covers(self, name: str) -> bool:
@@ -58,7 +60,7 @@ class Declarations:
             return True
         library = self.environment.find(root)
         if library and not library.distribution:
-            return any(self.outline(module).imports_torch for module in list(library.modules)[:_LONGEST_TRAIL])
+            return any(self.outline(module).imports_torch for module in list(library.modules))
         return bool(library) and any(each.name == "torch" for each in library.requirements)  # type: ignore[union-attr]
 
     def library_of(self, name: str) -> Library | None:
@@ -102,41 +104,50 @@ class Declarations:
 
         return remembered(f"definers {' '.join(map(_stamp, paths.values()))}", search)
 
-    def _follow(self, name: str, trail: tuple[str, ...] = ()) -> Found:
+    def follow(self, name: str) -> Found:
+        if name not in self._found:
+            self._found[name] = Found(name, (), exists=False)  # for imports that lead back to it
+            if name.count(".") < _DEEPEST:
+                self._found[name] = self._follow(name)
+        return self._found[name]
+
+    def _follow(self, name: str) -> Found:
         library = self.library_of(name)
-        if library is None or len(trail) > _LONGEST_TRAIL:
-            return Found(name, trail, exists=library is None)
+        if library is None:
+            return Found(name, ())
         module, *parts = name.split(".")
+        trail: tuple[str, ...] = ()
         while parts:
             part, *parts = parts
             trail, declared, inner = (*trail, module), self.outline(module), f"{module}.{part}"
             meaning = declared.names.get(part, inner)
             if inner in library.modules and (meaning == inner or parts):
                 module = inner
-            elif meaning == inner:
-                return self._behind_stars(library, module, [part, *parts], trail)
             elif isinstance(meaning, str):
-                found = self.follow(".".join([meaning, *parts]), trail)
-                return found._replace(is_assigned=found.is_assigned or part in declared.aliases)
+                is_unbound = meaning == inner
+                found = self._behind_stars(library, module, part) if is_unbound else self.follow(meaning)
+                last = self.follow(".".join([found.name, *parts])) if parts and found.exists else found
+                whole = tuple(dict.fromkeys((*trail, *found.trail, *last.trail)))
+                return last._replace(trail=whole, is_assigned=found.is_assigned or part in declared.aliases)
             else:
                 return Found(".".join([inner, *parts]), trail, bases=None if parts else meaning)
         return Found(module, (*trail, module))
 
-    def _behind_stars(self, library: Library, module: str, parts: list[str], trail: tuple[str, ...]) -> Found:
+    def _behind_stars(self, library: Library, module: str, name: str) -> Found:
         """A name that the module does not bind itself. A lazy package may give any that is defined below it."""
-        declared, name = self.outline(module), ".".join(parts)
-        stars = [star for star in reversed(declared.stars) if star not in trail]
+        declared = self.outline(module)
+        stars = declared.stars[::-1]
         is_lazy = declared.loads_by_name or "__getattr__" in declared.names
-        definers = self.definers(library).get(parts[0], []) if is_lazy or len(stars) > _MOST_STARS else []
+        definers = self.definers(library).get(name, []) if is_lazy or len(stars) > _MOST_STARS else []
         if len(stars) > _MOST_STARS:
             stars = [star for star in stars if any(f"{each}.".startswith(f"{star}.") for each in definers)]
         below = [each for each in definers if each.startswith(f"{module}.")]
         for origin in stars + below * (len(below) == 1):
-            if rules.is_torch(origin) and rules.find(f"{origin}.{parts[0]}"):
-                return Found(f"{origin}.{name}", trail)
-            if self.library_of(origin) and (found := self.follow(f"{origin}.{name}", trail)).exists:
+            if rules.is_torch(origin) and rules.find(f"{origin}.{name}"):
+                return Found(f"{origin}.{name}", ())
+            if self.library_of(origin) and (found := self.follow(f"{origin}.{name}")).exists:
                 return found
-        return Found(f"{module}.{name}", trail, exists=False)
+        return Found(f"{module}.{name}", (), exists=False)
 
     def _declared(self, name: str, depth: int = 0) -> Declared:
         found = self.follow(name)
@@ -146,7 +157,7 @@ class Declarations:
             is_layer = rules.is_layer(api)
             torch_name = "" if found.is_assigned else found.name
             return Declared(True, torch_name, is_layer, is_layer, "" if api == "torch.nn.Module" else api)
-        if found.bases is None or depth > _LONGEST_TRAIL:
+        if found.bases is None or depth > _DEEPEST:
             return Declared(found.exists)
         bases = [self.declared(base, depth + 1) for base in found.bases if self.covers(base) or rules.is_torch(base)]
         return Declared(

@@ -52,11 +52,11 @@ def add_libraries(draft: Draft, choice: Choice, progress: Progress | None) -> No
     lacking, left_out = _lacking(draft, choice), left_out_parts(choice)
     for name, text in placeholders(choice):
         draft.add_to_libraries(Planned(folder + name, text.encode()))
-    support = {name for converted in files.values() for name in converted.support}
+    picked = picked_by_name({name for converted in files.values() for name in converted.support}, choice.words)
     contents = Planned(
         draft.layout.home + CONTENTS,
         _contents(choice, lacking, left_out),
-        support=picked_by_name(support, choice.words),
+        support=picked,
     )
     draft.add_to_libraries(contents)
     installed = [name for name in lacking if declarations.environment.find(name)]

@@ -134,7 +134,7 @@ class Reach:
                 if (is_certain or is_required) and not self._is_compiled(library):
                     self.add_library(library)
             elif is_required and not library.compiled:
-                home = self.declarations.follow(name).trail[-1]
+                home = (root, *self.declarations.follow(name).trail)[-1]
                 if name in asked or self.declarations.outline(home).imports_torch:
                     library.is_helper = True
                     self.add_library(library)

@@ -22,7 +22,7 @@ _ON_DEVICE = "import ms_support\nwith ms_support.parameters_on(device, include_b
 
 RECORDS = {
     "transformers": Record(
-        ">=4.51,<4.52 || >=5.27,<6",
+        ">=4.51,<4.58 || >=5.27,<6",
         families=("transformers.models",),
         tables="transformers.models.auto",
         bodies={

@@ -17,7 +17,7 @@ from ...rules import is_layer, is_package
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, choose, expression
-from ...support.layer_names import CLASS_NAMES
+from ...support.layer_names import CLASS_NAMES, RESERVED_NAMES
 from ..context import Context
 from ..text.editor import Located
 from . import converted_libraries, quirks
@@ -214,11 +214,21 @@ def _member(context: Context, node: ast.expr, rule: Rule, member: str) -> Text:
     return Text(f"{as_value(context, node, rule.api).operand}.{member}")
 
 
+def _is_new_member_of_modules(api: str) -> bool:
+    """Adding one changes nothing that PyTorch or MindSpore does."""
+    owner, _, name = api.rpartition(".")
+    is_known = rules.find(f"Module.{name}") or name in (*RESERVED_NAMES, "forward", "extra_repr") or name[0] == "_"
+    return getattr(rules.find(owner), "api", "") == "torch.nn.Module" and not is_known
+
+
 def rewrite_patch(context: Context, statement: ast.stmt, api: str, value: ast.expr) -> None:
     """An assignment to a name of PyTorch's: a setting, or a patch."""
     rule = rules.find(api) or rules.find_package(api)
     if context.program.is_library and (target := converted_libraries.value_of(context, api, "patch")):
         context.replace_statement(statement, context.make("{target} = {value}", target=target, value=value))
+    elif _is_new_member_of_modules(api):
+        template = f"nn.Cell.{api.rpartition('.')[2]} = {{value}}"
+        context.replace_statement(statement, context.make(template, value=value))
     elif rule and rule.store == NO_EFFECT:
         context.apis[rule.api] += 1
         context.removed.add(statement)

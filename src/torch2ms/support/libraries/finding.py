@@ -6,18 +6,13 @@ import importlib.machinery
 import json
 import sys
 import types
-from pathlib import Path
 from typing import Any
 
 from ..errors import NotConvertedError
+from .gaps import _FOLDER, _LeftOut
 
-_FOLDER = Path(__file__).resolve().parents[2] / "ms_libraries"
 #: The content of `libraries.json`.
 _contents: dict[str, Any] = {"libraries": {}, "lacking": [], "left_out": {}, "versions": {}}
-
-
-class LeftOutError(Exception):
-    """A part of a library that the port lacks. No ImportError, or the library might go on with something else."""
 
 
 def use_libraries() -> None:
@@ -37,8 +32,10 @@ def use_libraries() -> None:
     sys.meta_path.insert(0, _Finder())
 
 
-def _left_out(name: str) -> LeftOutError:
-    return LeftOutError(f"TM110 the port has no {name}; convert it again with: --with {name}")
+def _part_left_out(name: str) -> str:
+    while name and name not in _contents["left_out"]:
+        name = name.rpartition(".")[0]
+    return name
 
 
 class _Finder:
@@ -46,10 +43,8 @@ class _Finder:
         if name in _contents["libraries"]:
             return importlib.machinery.PathFinder.find_spec(name, [str(_FOLDER)])
         is_import = sys._getframe(2).f_code.co_name != "find_spec"  # a mere question gets the true answer
-        if (name in _contents["lacking"] and is_import) or name in _contents["left_out"]:
+        if (name in _contents["lacking"] and is_import) or _part_left_out(name):
             return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        if (package := name.rpartition(".")[0]) in _contents["left_out"]:
-            raise _left_out(package)
         return None
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
@@ -58,10 +53,6 @@ class _Finder:
             raise ModuleNotFoundError(message, name=spec.name)
 
     def exec_module(self, module: types.ModuleType) -> None:
-        """A library may search a part that was left out for a name. Only finding one there is an error."""
-        names = _contents["left_out"][module.__name__].split()
-
-        def find(name: str) -> Any:
-            raise _left_out(module.__name__) if name in names else AttributeError(name)
-
-        vars(module).update(__getattr__=find, __all__=names)
+        """A part that was left out has its names, and each raises when it is used."""
+        part = _part_left_out(module.__name__)
+        vars(module).update({name: _LeftOut(part, name) for name in _contents["left_out"][part].split()})

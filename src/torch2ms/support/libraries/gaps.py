@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 import warnings
+from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import NotConvertedError
-from .finding import _FOLDER
 
+_FOLDER = Path(__file__).resolve().parents[2] / "ms_libraries"
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul and"
 
 
@@ -81,8 +82,23 @@ class _Gap:
 
     __ror__, __subclasscheck__ = __or__, __instancecheck__
     __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __enter__ = __exit__ = __call__
-    __int__ = __float__ = __index__ = __len__ = __fspath__ = _refuse
+    __int__ = __float__ = __index__ = __len__ = __fspath__ = lambda self: self._refuse()
     locals().update(dict.fromkeys((f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r")), __call__))
+
+
+class LeftOutError(BaseException):
+    """No `Exception`, or a library might catch it and go on in silence with some other class."""
+
+
+class _LeftOut(_Gap):
+    """A class or function in a part of a library that the port does not have. Libraries list more than they use."""
+
+    def __init__(self, part: str, name: str) -> None:
+        super().__init__(f"TM110 the port has no {part}; convert it again with: --with {part}")
+        vars(self).update(__name__=name, __qualname__=name)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise LeftOutError(self._reason)
 
 
 def gap(code: str, message: str) -> Any:

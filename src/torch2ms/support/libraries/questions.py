@@ -65,7 +65,7 @@ def ask_installed(ask: Callable, name: Any, /, *args: Any, **kwargs: Any) -> Any
 
 
 def class_module(cls: Any) -> str:
-    """`cls.__module__`, which libraries save. For a layer that stands for one of PyTorch's, it is where PyTorch has it."""
+    """`cls.__module__`, which libraries save. For a layer of MindSpore's or ours, it is where PyTorch has it."""
     is_layer = isinstance(cls, type) and issubclass(cls, nn.Cell)
     return "torch.nn" if is_layer and {"mindspore", "ms_support"} & set(cls.__module__.split(".")) else cls.__module__
 
