@@ -84,6 +84,33 @@ test-vision: $(VISION)/.ready
 	PYTHONPATH=tests $(VISION)/bin/python tests/vision/stored.py
 	$(VISION)/bin/pytest -n 2 tests/vision tests/rules/test_samples.py -k vision
 
+# Real libraries, at the versions that docs/libraries.md lists. The models come from Hugging Face.
+LIBRARIES := .venv-libraries
+
+$(LIBRARIES)/.ready: pyproject.toml tests/libraries/requirements.txt
+	rm -rf $(LIBRARIES)
+	micromamba create --yes --quiet --prefix $(abspath $(LIBRARIES)) --channel conda-forge \
+		python=3.11 pip 'pytorch-cpu=2.13' 'torchvision=0.28=cpu*' 'numpy<2'
+	$(LIBRARIES)/bin/pip install --quiet --editable '.[mindspore,onnx]' pytest pytest-xdist \
+		-r tests/libraries/requirements.txt
+	# PyPI's torchaudio links to CUDA, and its transforms need none of its compiled parts.
+	$(LIBRARIES)/bin/pip install --quiet --no-deps torchaudio==2.11.1
+	rm $(LIBRARIES)/lib/python3.11/site-packages/torchaudio/lib/*.so
+	$(LIBRARIES)/bin/pip install --quiet --no-deps --target $(LIBRARIES)/transformers-4 \
+		transformers==4.51.3 'tokenizers==0.21.*' 'huggingface_hub==0.36.*'
+	touch $@
+
+.PHONY: test-libraries sweep-libraries bench-libraries
+test-libraries: $(LIBRARIES)/.ready
+	$(LIBRARIES)/bin/pytest -n 2 -m libraries tests/libraries/test_real.py
+
+sweep-libraries: $(LIBRARIES)/.ready
+	$(LIBRARIES)/bin/python tests/libraries/sweeps/sweep.py timm build/sweep-timm
+	$(LIBRARIES)/bin/python tests/libraries/sweeps/sweep.py transformers build/sweep-transformers-$(SEED) --seed $(SEED)
+
+bench-libraries: $(LIBRARIES)/.ready
+	$(LIBRARIES)/bin/python benchmarks/libraries.py $(if $(INPUT),--input '$(INPUT)')
+
 .PHONY: bench-verify bench-faults
 bench-verify: .venv/.ready
 	$(BIN)/python benchmarks/verify_cost.py

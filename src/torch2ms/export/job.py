@@ -29,6 +29,8 @@ class ExportResult:
     difference: float
     #: False if the file holds the values that the model starts with.
     has_weights: bool
+    #: The model's named results that are no tensors, and so are not in the file.
+    left_out: tuple[str, ...] = ()
 
 
 def export_model(
@@ -69,7 +71,9 @@ def export_model(
             **facts,
         }
         drafts[0].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
-    return ExportResult(output, manifest, samples, facts["difference"], weights is not None)
+    return ExportResult(
+        output, manifest, samples, facts["difference"], weights is not None, tuple(facts.get("left_out", ()))
+    )
 
 
 def _digest(path: Path) -> str:

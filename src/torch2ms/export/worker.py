@@ -18,7 +18,7 @@ from ..support.checkpoint.reading import checkpoint_errors
 from ..support.checkpoint.tensors import tensor_from_stored
 from ..support.export.onnx_file import checked_onnx, onnx_names
 from ..support.export.replay import evaluation_mode, general_trace, replay_samples
-from ..support.export.tracing import ExportError
+from ..support.export.tracing import ExportError, left_out_of
 from ..support.memory import _store
 from ..support.tuning import tune_cpu
 from ..weights.ckpt import Ckpt
@@ -57,6 +57,7 @@ def export_cell(cell: nn.Cell, inputs: Sequence[np.ndarray], kind: str, folder: 
     names = onnx_names(None, len(inputs), list(inspect.signature(cell.construct).parameters), "input")
     with evaluation_mode(cell):
         samples = replay_samples(cell, inputs, axes)
+        left_out = left_out_of(cell(*map(ms.Tensor, inputs)))
         outputs = onnx_names(None, len(samples[0][1]), [], "output")
         if kind == "onnx":
             content, difference = checked_onnx(general_trace(cell, inputs, axes), samples, axes, names, outputs)
@@ -72,6 +73,7 @@ def export_cell(cell: nn.Cell, inputs: Sequence[np.ndarray], kind: str, folder: 
         "mindspore": ms.__version__,
         "inputs": _described(names, [given for given, _ in samples]),
         "outputs": _described(outputs, [wanted for _, wanted in samples]),
+        **({"left_out": list(map(str, left_out))} if left_out else {}),
         "sample_count": len(samples),
         "difference": difference,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import linecache
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -83,12 +84,22 @@ def is_array(index: Any) -> bool:
     return isinstance(index, tuple) or (isinstance(index, TracedTensor) and bool(index.shape))
 
 
+def left_out_of(output: Any) -> list[str]:
+    """The named results that are objects of some other class, as a language model's cache is."""
+    kinds = (ms.Tensor, int, float, np.ndarray, np.number, type(None), tuple, list, dict)
+    members = output.items() if isinstance(output, dict) else ()
+    return [name for name, member in members if not (isinstance(member, kinds) or dataclasses.is_dataclass(member))]
+
+
 def output_tensors(output: Any) -> list[ms.Tensor]:
     """A model's result as a flat list. None is left out, and a number becomes a tensor."""
     if hasattr(output, "__dataclass_fields__") and not isinstance(output, dict):
         output = vars(output)
     if isinstance(output, (tuple, list, dict)):
-        members = output.values() if isinstance(output, dict) else output
+        left_out = left_out_of(output)
+        members = (
+            [member for name, member in output.items() if name not in left_out] if isinstance(output, dict) else output
+        )
         return [tensor for member in members for tensor in output_tensors(member)]
     if not isinstance(output, (ms.Tensor, int, float, np.ndarray, np.number, type(None))):
         raise ExportError(f"the model returns a {type(output).__name__}; only tensors, or containers of them, export")

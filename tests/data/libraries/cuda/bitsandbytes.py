@@ -1,0 +1,2 @@
+def jit(function):
+    return function

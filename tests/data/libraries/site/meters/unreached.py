@@ -1,0 +1,5 @@
+import torch
+
+
+def zeta(x):
+    return torch.special.zeta(x, 2)

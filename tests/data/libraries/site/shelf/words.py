@@ -1,0 +1,2 @@
+def plural(word):
+    return word.split(" ")[0] + "s"
