@@ -20,7 +20,7 @@ ORIGINALS = ("timm", "transformers", "peft", "accelerate", "pytorch_lightning", 
 VERSION_4 = Path(sys.prefix, "transformers-4")
 #: What PyTorch prints of the models that a program has saved.
 RELOADS = {
-    "own_model": "from transformers import BertModel\nmodel = BertModel.from_pretrained('saved', add_pooling_layer=False)",
+    "own_model": "from transformers import BertModel as M\nmodel = M.from_pretrained('saved', add_pooling_layer=False)",
     "tied_weights": "from peft import PeftModel\nfrom transformers import AutoModelForCausalLM as Model\n"
     "model = PeftModel.from_pretrained(Model.from_pretrained('saved'), 'adapter')",
     "trainer_resumed": "from transformers import AutoModel\nmodel = AutoModel.from_pretrained('run/checkpoint-4')",

@@ -137,9 +137,9 @@ print(float(zoo.Trainer(getattr(zoo, name)()).train([{"x": x}] * 2)))
     migration = api.migrate(source, port, ["train.py"], libraries=["zoo"])
     assert (migration.status, migration.verification.verdict, families(port)) == (0, "equal", ["mlp"])
     model = port / "ms_libraries/zoo/models/mlp/modeling.py"
-    model.write_text(model.read_text().replace("ms_support.Tanh()", "ms_support.Tanh() and nn.Sigmoid()"))
+    model.write_text(model.read_text().replace('BatchNorm1d(DEFAULTS["width"]', "BatchNorm1d(6, 0.5"))
     first = api.verify(source, port, ["train.py"]).first
-    assert first.name.endswith("layers.2")
+    assert first.name.endswith("layers.1")
 
 
 def test_a_recording_shows_the_families(tmp_path):
