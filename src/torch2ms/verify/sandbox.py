@@ -138,6 +138,15 @@ class Shadow:
             self._busy.now = False
         return path if chosen == text else os.fsencode(chosen) if isinstance(path, bytes) else chosen
 
+    def redirect_arrow(self, pyarrow: Any) -> None:
+        """`datasets` writes its files with Python, and reads them back with Arrow's compiled code."""
+
+        def read(real: Any, path: Any, *arguments: Any, **options: Any) -> Any:
+            return real(self.redirect(self.for_reading, path), *arguments, **options)
+
+        for name in ("memory_map", "input_stream"):
+            Patches().wrap(pyarrow, name, read)
+
     def install(self, patches: Patches) -> None:
         """Send Python's file functions to the shadow."""
         partial = functools.partial

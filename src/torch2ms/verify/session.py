@@ -78,6 +78,7 @@ def run(job_file: str) -> None:
         session.answer({"refusal": f"{sys.executable} cannot run the {job['side']}: {error}"})
     sys.dont_write_bytecode = True
     session.shadow.install(Patches())
+    session.imports.after("pyarrow", session.shadow.redirect_arrow)
     watcher = hooks.install(session)
     draws.seed_everything()
     failure = None
