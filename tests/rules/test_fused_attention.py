@@ -12,6 +12,11 @@ from rules.harness import convert, port_of
         ("from flash_attn import flash_attn_func, flash_attn_with_kvcache\nflash_attn_with_kvcache()", ["TM105"]),
         ("from flash_attn.layers.rotary import apply_rotary_emb\napply_rotary_emb(x(1))", ["TM105"]),
         ("from xformers.ops import SwiGLU\nSwiGLU(1, 2)", ["TM105"]),
+        ("import xformers.ops\nxformers.ops.memory_efficient_attention(x(1), x(1), x(1))", []),
+        ("import flash_attn\nflash_attn.flash_attn_func(x(1), x(1), x(1))", []),
+        ("from xformers.ops import fmha\nfmha.attn_bias.BlockDiagonalMask.from_seqlens([1])", []),
+        ("import xformers, xformers.ops\nprint(xformers.__version__)", ["TM105"]),
+        ("from xformers.ops import fmha\nprint(fmha)", ["TM105"]),
         ("import xformers.ops\nxformers.ops.swiglu(x(1))", ["TM105"]),
     ],
 )

@@ -4,7 +4,6 @@ import pytest
 from rules.harness import agree, convert
 
 from torch2ms.support.absent import FlopCounterMode
-from torch2ms.support.errors import NotConvertedError
 
 HEAD = """\
 import inspect
@@ -110,5 +109,5 @@ def test_a_library(name):
 def test_counting_operations_is_refused():
     converted = convert("with torch.utils.flop_counter.FlopCounterMode():\n    a = x(2)\na")
     assert [found.code for found in converted.diagnostics] == ["TM103"]
-    with pytest.raises(NotConvertedError, match="FLOPs"), FlopCounterMode():
-        pass
+    with pytest.warns(UserWarning, match="FLOPs"), FlopCounterMode() as counter:
+        assert counter.get_flop_counts() == {}

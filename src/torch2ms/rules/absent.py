@@ -39,7 +39,7 @@ def _no(name: str, signature: str, samples: tuple[str]) -> Rule:
 
 
 def _flop_counter(call: Call) -> str:
-    if isinstance(call.parent, ast.withitem):
+    if isinstance(call.parent, ast.withitem) and not call.program.is_library:
         raise Unsupported("the port cannot count floating-point operations", _NO_FLOPS)
     return RUNTIME
 
@@ -78,7 +78,7 @@ RULES = [
         _flop_counter,
         FOREIGN,
         runtime="FlopCounterMode",
-        trap="A counter can be made and read, as Lightning's summary does. Entering it raises: a port cannot count.",
+        trap="A port cannot count. A counter that is entered, as by Lightning's summary, warns and reads 0.",
         samples=(
             "from torch.utils.flop_counter import FlopCounterMode\ncounter = FlopCounterMode(display=False, depth=3)\n"
             "counter.get_total_flops(), counter.get_flop_counts()",

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
-
-from .errors import unsupported
 
 
 class _Placement:
@@ -44,13 +43,14 @@ class PartialPlacement(_Placement):
 
 
 class FlopCounterMode:
-    """A counter that was never entered, and so has counted nothing."""
+    """It counts nothing. Libraries enter one for a summary, which must not stop the run."""
 
     def __init__(self, mods: Any = None, depth: int = 2, display: bool = True, custom_mapping: Any = None) -> None:
         self.depth, self.display = depth, display
 
-    def __enter__(self) -> None:
-        unsupported("TM102", "the port cannot count FLOPs; in Lightning, pass `enable_model_summary=False`")
+    def __enter__(self) -> FlopCounterMode:
+        warnings.warn("TM102 the port cannot count FLOPs, so the counts are missing and read as 0", stacklevel=2)
+        return self
 
     def __exit__(self, *exception: object) -> None:
         pass

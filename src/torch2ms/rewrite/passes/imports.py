@@ -11,7 +11,7 @@ from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
 from ...bundle.package import START
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
-from ...rules import is_torch
+from ...rules import is_package, is_torch
 from ...rules.libraries import conversion_remedy, library_remedy
 from ...rules.templates.compiling import LIBRARIES, MARKED, mark
 from ...rules.templates.libraries import MODULES, import_lines
@@ -69,8 +69,26 @@ def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remed
     if isinstance(holder, ast.Try) and node in holder.body and holder.handlers:
         context.report(alias, OPTIONAL_LIBRARY, f"{library} is built on PyTorch, so the port does without it", remedy)
         return [f"raise ImportError({context.string(f'{LIBRARY.code} {library} is built on PyTorch')})"]
+    if is_package(api) and alias.name != "*":
+        return [_kernels(context, alias, library, remedy)]
     failure = context.failure(alias, LIBRARY, f"{library} is built on PyTorch", remedy, lazy=alias.name != "*")
     return [failure.code if alias.name == "*" else f"{alias.asname or alias.name.partition('.')[0]} = {failure.code}"]
+
+
+def _kernels(context: Context, alias: ast.alias, library: str, remedy: str) -> str:
+    """A package of which some members convert. Only the uses of the others are reported."""
+    name, nodes = alias.asname or alias.name.partition(".")[0], context.module.nodes
+    outer = {node.value: node for node in nodes[ast.Attribute]}
+    for use in nodes[ast.Name]:
+        if use.id == name and (api := context.value(use).api or "").partition(".")[0] == library:
+            while use in outer and not is_torch(api):
+                use = outer[use]
+                api = f"{api}.{use.attr}"
+            found = context.diagnostic(use, LIBRARY, f"{api} is built on PyTorch", remedy)
+            if not is_torch(api) and found not in context.diagnostics:
+                context.diagnostics.append(found)
+    code, why = context.string(LIBRARY.code), context.string(f"{library} is built on PyTorch")
+    return f"{name} = {context.make('ms_support.stand_in({code}, {why})', code=code, why=why).code}"
 
 
 def remove_statements(context: Context, block: list[ast.stmt], is_module: bool = True) -> None:
