@@ -78,6 +78,17 @@ def names_in_reach(program: Program) -> frozenset[str]:
 
 
 @once
+def formatted_names(program: Program) -> re.Pattern[str]:
+    """Matches the names that an f-string such as `f"is_{name}_available"` could give."""
+    texts = (
+        "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in node.values)
+        for _, node in program.every(ast.JoinedStr)
+    )
+    names = {text for text in texts if re.fullmatch(r"[\w*]+", text) and re.search(r"[^\W_]", text)}
+    return re.compile("|".join(sorted(names)).replace("*", ".*"))
+
+
+@once
 def members_read(program: Program) -> frozenset[str]:
     """The attributes and methods that the code reads, on anything."""
     return frozenset(node.attr for _, node in program.every(ast.Attribute) if type(node.ctx) is ast.Load)

@@ -9,7 +9,7 @@ SHARED_NAMES = frozenset(
     minimum mode modules mul multinomial multiply name nbytes ndim ne nonzero norm parameters pow prod put quantile
     ravel real repeat reshape resize round select shape sign size solve sort split sqrt squeeze std sub subtract sum
     swapaxes take to tolist trace train transpose type unique values var view where
-    load_state_dict state_dict zero_grad
+    load_state_dict state_dict zero_grad _version
     """.split()  # noqa: SIM905
 )
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 
-from ..analysis.values import BOOL, FOREIGN, INT
+from ..analysis.values import BOOL, FOREIGN, INT, UNKNOWN
 from .model import RUNTIME, Call, Rule, Unsupported
 from .training.devices import on_a_gpu
 
@@ -24,6 +24,8 @@ _QUESTIONS = {
     "fx._symbolic_trace.is_fx_symbolic_tracing": ("", ""),
     "autograd._profiler_enabled": ("", ""),
     "_C._are_functorch_transforms_active": ("", ""),
+    "_C._functorch.is_functorch_wrapped_tensor": ("tensor", "x(2)"),
+    "_C._functorch.is_batchedtensor": ("tensor", "x(2)"),
     "_is_functional_tensor": ("tensor", "x(2)"),
     "overrides.has_torch_function": ("relevant_args", "(x(2), 1)"),
     "overrides.has_torch_function_unary": ("obj", "x(2)"),
@@ -50,6 +52,24 @@ RULES = [
     *(
         Rule(f"torch.{device}.device_count", "", "0", INT, samples=(f"torch.{device}.device_count()",))
         for device in ("xpu", "mps")
+    ),
+    Rule("torch._C._len_torch_dispatch_stack", "", "0", INT, samples=("torch._C._len_torch_dispatch_stack()",)),
+    Rule(
+        "Tensor.is_inference",
+        "self",
+        "False",
+        BOOL,
+        ignores=("self",),
+        trap="A port's tensors are all ordinary ones, also those made in `inference_mode`.",
+        samples=("a = x(2)\na.is_inference()",),
+    ),
+    Rule(
+        "torch.autograd.forward_ad.unpack_dual",
+        "tensor, *, level=None",
+        RUNTIME,
+        UNKNOWN,
+        runtime="unpack_dual",
+        samples=("found = torch.autograd.forward_ad.unpack_dual(x(2))\nfound.primal, found.tangent is None",),
     ),
     Rule("torch.version.debug", form="False", returns=BOOL, samples=("torch.version.debug",)),
     *(

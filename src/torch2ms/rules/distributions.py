@@ -24,6 +24,15 @@ _CLASSES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
         "pos(2, 3).detach()",
         f"{_MOMENTS}, d.cdf(pos(3))",
     ),
+    "Gamma": ("concentration, rate, validate_args=None", ("pos(2, 3) + 0.5, pos(3) + 1", "2, 3"), "pos(3)", _MOMENTS),
+    "Exponential": ("rate, validate_args=None", ("pos(2, 3) + 1", "2.0"), "pos(2, 3)", f"{_MOMENTS}, d.cdf(pos(3))"),
+    "Dirichlet": ("concentration, validate_args=None", ("pos(2, 3) + 0.5",), "x(2, 3).softmax(-1)", _MOMENTS),
+    "Beta": (
+        "concentration1, concentration0, validate_args=None",
+        ("pos(2, 3) + 0.5, pos(3) + 1", "0.4, 0.4"),
+        "x(2, 3).sigmoid()",
+        f"{_MOMENTS}, d.concentration0",
+    ),
     "Bernoulli": (_CHOICE, ("pos(2, 3)", "logits=x(3)", "0.3"), "mask(2, 3).float()", f"{_MOMENTS}, d.logits, d.mode"),
     "Categorical": (
         _CHOICE,
@@ -47,11 +56,7 @@ _CLASSES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
     ),
 }
 _REMEDIES = {
-    "Beta": "Draw two values with `ops.random_gamma` and divide one by their sum; write `log_prob` with `ops.lgamma`.",
-    "Gamma": "Draw with `ops.random_gamma`, which passes no gradient; write `log_prob` with `ops.lgamma`.",
-    "Dirichlet": "Draw with `ops.random_gamma` and divide by the sum; write `log_prob` with `ops.lgamma`.",
     "Poisson": "Draw with `ops.random_poisson`; `log_prob` is `k * rate.log() - rate - ops.lgamma(k + 1)`.",
-    "Exponential": "Draw `-ops.rand(shape).log() / rate`; `log_prob` is `rate.log() - rate * x`.",
     "LogNormal": "Use `Normal`: take `exp` of its samples; `log_prob(x)` is `normal.log_prob(x.log()) - x.log()`.",
     "RelaxedOneHotCategorical": "Draw with `F.gumbel_softmax`, which converts.",
     "TransformedDistribution": "Transform the base's samples yourself, and subtract the log-Jacobian from `log_prob`.",

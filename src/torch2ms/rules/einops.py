@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..analysis.values import PRESUMED, SHAPE, TENSOR, Value, layer, sequence_of, tuple_of
+from ..analysis.values import PRESUMED, SHAPE, TENSOR, UNKNOWN, Value, layer, sequence_of, tuple_of
 from .model import RUNTIME, Rule
 
 
@@ -50,6 +50,14 @@ RULES = [
         sequence_of(PRESUMED),
         "einops.unpack(x(2, 3, 4), [(), (2,)], 'b * d')",
     ),
+    _rule(
+        "einsum",
+        "*tensors_and_pattern",
+        "einsum_axes",
+        PRESUMED,
+        "einops.einsum(x(2, 3, 4), x(2, 5, 4), '... row dim, ... column dim -> ... row column')",
+    ),
+    _rule("parse_shape", "x, pattern", "parse_shape", UNKNOWN, "einops.parse_shape(x(2, 3, 4), 'b _ d')"),
     _rule(
         "layers.torch.Rearrange",
         "pattern, **axes_lengths",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class _Placement:
@@ -60,3 +60,13 @@ class FlopCounterMode:
 
     def get_flop_counts(self) -> dict:
         return {}
+
+
+class UnpackedDualTensor(NamedTuple):
+    primal: Any
+    tangent: None
+
+
+def unpack_dual(tensor: Any, *, level: int | None = None) -> UnpackedDualTensor:
+    """No tensor has a tangent, since `make_dual` does not convert."""
+    return UnpackedDualTensor(tensor, None)

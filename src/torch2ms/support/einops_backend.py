@@ -8,6 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from .tensors.einsum import einsum
+
 # A library may use einops only in a part that the program never reaches.
 _is_installed = importlib.util.find_spec("einops") is not None
 _Backend: Any = importlib.import_module("einops._backends").AbstractBackend if _is_installed else object
@@ -43,6 +45,12 @@ class _MindSporeBackend(_Backend):
     def concat(self, tensors: Any, axis: int) -> ms.Tensor:
         return ops.cat(tensors, axis)
 
+    def einsum(self, pattern: str, *tensors: ms.Tensor) -> ms.Tensor:
+        return einsum(pattern, *tensors)
+
+    def to_numpy(self, x: ms.Tensor) -> Any:
+        return x.asnumpy()
+
 
 def _with_backend(name: str) -> Any:
     if _MindSporeBackend.__base__ is object:
@@ -55,6 +63,8 @@ repeat_axes = _with_backend("repeat")
 reduce_axes = _with_backend("reduce")
 pack_axes = _with_backend("pack")
 unpack_axes = _with_backend("unpack")
+einsum_axes = _with_backend("einsum")
+parse_shape = _with_backend("parse_shape")
 
 
 class Rearrange(nn.Cell):

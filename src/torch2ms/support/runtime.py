@@ -119,6 +119,10 @@ def class_value(build: Callable, native: type) -> Any:
     return build if isinstance(build, type) else _ClassValue(native.__name__, (), {"build": build, "native": native})
 
 
+def is_subclass(cls: Any, classes: Any) -> bool:
+    return issubclass(cls.native if isinstance(cls, _ClassValue) else cls, classes)
+
+
 class Setter:
     """`Setter(f).value = x` calls `f(x)`, for a place where only a target can stand."""
 

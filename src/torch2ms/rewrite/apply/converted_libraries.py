@@ -37,6 +37,12 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
     api, owner = target.rule.api, context.scope.owner
     if target.receiver is not Receiver.NONE and isinstance(node.func, ast.Attribute):
         receiver = context.value(node.func.value)
+        if api == "Tensor.numel" and context.program.is_library and not receiver.is_a(Kind.TENSOR | Kind.MODULE):
+            if receiver.may_be(Kind.UNKNOWN | Kind.SEQUENCE):
+                context.replace(
+                    node, call_text(context, node, support("count_elements"), context.text(node.func.value))
+                )
+                return True
         is_of_library = bool(receiver.project_class and receiver.target.is_of_library) or (
             owner is not None
             and owner.is_of_library

@@ -72,7 +72,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
 
 
 #: Their run-time forms are functions, which `isinstance` and `|` would refuse.
-_TESTED_FOR = ("torch.Tensor", "torch.nn.Parameter", "torch.Size")
+TESTED_FOR = ("torch.Tensor", "torch.nn.Parameter", "torch.Size")
 _LAZY_ROLES = ("base", "default", "decorator")
 
 
@@ -169,7 +169,7 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
         if native := _plain_rename(rule):
             return context.make(native)
         name = support(runtime_forms.name_of(rule))
-        if rule.api in _TESTED_FOR and not _is_argument_of(context, node, "builtins.map"):
+        if rule.api in TESTED_FOR and not _is_argument_of(context, node, "builtins.map"):
             return context.make(f"ms_support.class_value({{build}}, {rule.native})", build=name)
         return Text(name)
     except Unsupported as error:
@@ -191,6 +191,7 @@ def _package(context: Context, node: Located, package: str) -> Text:
     for name, rule in rules.by_name().items():
         member = name.removeprefix(f"{package}.")
         is_mentioned = member.lower() in context.words or member.lower() in facts.names_in_reach(context.program)
+        is_mentioned |= bool(facts.formatted_names(context.program).fullmatch(member))
         is_mentioned |= context.program.is_library and rule.signature is None  # the dtypes, which files name
         if member != name and member.isidentifier() and rule.form is not None and is_mentioned:
             try:

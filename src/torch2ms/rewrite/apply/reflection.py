@@ -20,7 +20,7 @@ from ..context import Context
 from . import indirect
 from .arguments import call_text
 from .attributes import differs_somewhere, is_reserved
-from .names import as_value
+from .names import TESTED_FOR, as_value
 
 _HELPERS = {
     "builtins.getattr": "attribute",
@@ -127,6 +127,8 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
         context.replace(node, call_text(context, node, support("deep_copy")))
     elif function == "builtins.isinstance" and len(node.args) == 2 and _may_hold_layer_class(context, node.args[1]):
         context.replace(node, call_text(context, node, support("is_instance")))
+    elif function == "builtins.issubclass" and program.is_open and _names_a_class_value(context, node.args[-1]):
+        context.replace(node, call_text(context, node, support("is_subclass")))
     elif function == "numpy.array":
         for keyword in node.keywords:
             if keyword.arg == "copy" and literal(keyword.value) is None:  # MindSpore needs NumPy 1, which says False
@@ -140,6 +142,11 @@ def _is_package_of_torch(context: Context, node: ast.expr) -> bool:
     value = context.value(node)
     is_followed = context.program.is_library and value.api == "torch.nn.init"
     return value.has(Trait.IMPORTED) and rules.is_package(value.api or "") and not is_followed
+
+
+def _names_a_class_value(context: Context, node: ast.expr) -> bool:
+    """Passed around, such a class is a stand-in, which does not derive from MindSpore's."""
+    return any(getattr(rules.find(context.value(part).api or ""), "api", "") in TESTED_FOR for part in ast.walk(node))
 
 
 def _may_hold_layer_class(context: Context, node: ast.expr) -> bool:

@@ -7,6 +7,7 @@ from ..model import RUNTIME, Form, Rule
 from .builders import both, kept, no_equal, supported
 
 _REGULAR = "(x(2, 3, 3) + 4 * torch.eye(3))"
+_SINGULAR = "torch.tensor([[[1.0, 2], [2, 4]], [[1, 0], [0, 1]]])"
 _DEFINITE = "y = x(2, 3, 3)\ny = y @ y.mT + torch.eye(3)\n"
 _SIGNS_TRAP = "The signs of the vectors may differ from PyTorch's."
 
@@ -127,6 +128,20 @@ RULES = [
         f"f({_REGULAR}, x(3, 2)), f({_REGULAR}, x(2, 3)), f({_REGULAR}, x(3))",
         f"f({_REGULAR}, x(2, 4, 3), left=False)",
         runtime="solve",
+    ),
+    *(
+        _linalg(
+            f"{name}_ex",
+            f"{signature}check_errors=False",
+            RUNTIME,
+            *samples,
+            runtime=f"{name}_with_info",
+            returns=tuple_of(TENSOR, INDICES, fields=(field, "info")),
+        )
+        for name, signature, field, *samples in (
+            ("inv", "A, *, ", "inverse", f"f({_REGULAR})[:], f(x(2, 2)).inverse", f"f({_SINGULAR}).info"),
+            ("solve", "A, B, *, left=True, ", "result", f"f({_REGULAR}, x(3, 2))[:]", f"f({_SINGULAR}, x(2, 2)).info"),
+        )
     ),
     _linalg(
         "solve_triangular",

@@ -6,6 +6,7 @@ import ast
 
 from ...analysis.values import (
     BOOL,
+    INT,
     NONE,
     PARAMETER,
     TENSOR,
@@ -195,6 +196,16 @@ RULES = [
         form="ms_support.is_leaf({self})",
         returns=BOOL,
         samples=(_LEAF + "(a.is_leaf, (a * 2).is_leaf, (a > 0).is_leaf)",),
+    ),
+    Rule(
+        "Tensor._version",
+        form="ms_support.version_of({self})",
+        returns=INT,
+        trap="It counts the changes of value that it has seen, not the writes. Only a comparison of two has a meaning.",
+        samples=(
+            "a = torch.ones(2, 2)\nold = a._version\nkept = a._version == old\na[0].mul_(2)\nkept, a._version > old",
+            "def f():\n    a = torch.ones(2)\n    old = a._version\n    a += 1\n    return a._version > old\nf()",
+        ),
     ),
     Rule(
         "Tensor.grad_fn",

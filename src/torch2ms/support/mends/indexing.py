@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 
-from ..internals import _is_traced
+from ..internals import _has_history, _is_traced
 from ..memory import _memory_to_write
 from ..subscripts import _split_index, _take
 from .patching import _on_cpu, _patch
@@ -32,6 +32,8 @@ def _holds_numpy(index: Any) -> bool:
 def _get_item(native: Callable, tensor: ms.Tensor, index: Any) -> ms.Tensor:
     if (_is_traced() or not _on_cpu()) and not _holds_numpy(index):
         return native(tensor, index)
+    if _has_history(tensor) and not (tensor.is_floating_point() or tensor.is_complex()):
+        tensor = tensor.data  # a comparison's result is on the tape, and its slices have no kernel for a gradient
     is_rows = isinstance(index, ms.Tensor) and index.dtype == ms.int64 and index.ndim and index.size
     if tensor.size and (is_rows or all(map(_is_basic, index if type(index) is tuple else (index,)))):
         if (result := native(tensor, index)).size:

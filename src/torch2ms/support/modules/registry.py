@@ -126,8 +126,20 @@ class _MemberTable(MutableMapping):
     def __iter__(self) -> Iterator[str]:
         return iter(self._read(self._cell))
 
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._read(self._cell))
+
     def __len__(self) -> int:
         return len(self._read(self._cell))
+
+    def keys(self) -> Any:
+        return self.copy().keys()
+
+    def values(self) -> Any:
+        return self.copy().values()
+
+    def items(self) -> Any:
+        return self.copy().items()
 
     def copy(self) -> dict[str, Any]:
         return self._read(self._cell)

@@ -140,3 +140,8 @@ def split_like(flat: ms.Tensor, tensors: Sequence[ms.Tensor]) -> tuple:
     """A vector cut into pieces with the shapes of these tensors."""
     pieces = ops.split(flat, [tensor.size for tensor in tensors])
     return tuple(piece.reshape(tensor.shape) for piece, tensor in zip(pieces, tensors))
+
+
+def count_elements(value: Any, *args: Any, **kwargs: Any) -> Any:
+    """`value.numel()`, where the value may be a shape, which is a plain tuple here."""
+    return math.prod(value) if type(value) is tuple else value.numel(*args, **kwargs)

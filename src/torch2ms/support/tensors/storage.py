@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import Any, NoReturn
 
 import mindspore as ms
 
 from ..errors import unsupported
-from ..internals import _finish_operations
+from ..internals import _count_of_writes, _finish_operations
+from ..memory import _memory_of
 
 
 class TensorStorage:
@@ -58,3 +60,13 @@ def data_ptr(input: Any) -> int:
     if not isinstance(input, ms.Tensor):
         return input.data_ptr()
     return storage_ptr(input) + input.storage_offset() * input.itemsize if input.size else 0
+
+
+def version_of(tensor: ms.Tensor) -> int:
+    """`tensor._version`, by which code tells that a cache is stale. MindSpore's misses the writes of a port."""
+    mark = (
+        zlib.crc32(_memory_of(tensor).tobytes()) if tensor.size and tensor.device == "CPU" else _count_of_writes(tensor)
+    )
+    last, count = vars(tensor).get("_seen_version", (mark, 0))
+    vars(tensor)["_seen_version"] = mark, (count := count + (mark != last))
+    return count
