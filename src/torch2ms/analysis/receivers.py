@@ -17,6 +17,7 @@ from .values import (
     Trait,
     Value,
     join,
+    sequence_of,
 )
 
 _ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "type", "requires_grad_"})
@@ -83,6 +84,8 @@ def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, n
             traits=receiver.traits | Trait.PRESUMED,
             kinds=receiver.kinds | Kind.TENSOR * (not receiver.kinds & Kind.MODULE),
         )
+    if name == "split" and (not node.args or frame.values[node.args[0]].is_a(Kind.STR)) and not node.keywords:
+        return sequence_of(UNKNOWN)
     if name == "numpy":
         return NUMPY
     result = result_of(frame, node, rule, [operand, *node.args])

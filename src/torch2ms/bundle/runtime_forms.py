@@ -19,6 +19,8 @@ from .index import support_index
 
 #: Code that asks for one of these does without it where PyTorch is too old to have it.
 _OPTIONAL_DTYPE = re.compile(r"float[48]_")
+#: The table of the run-time forms of all the methods that differ.
+TENSOR_METHODS = "tensor_methods"
 
 
 class _AnyProgram(Program):
@@ -85,7 +87,19 @@ def generators() -> dict[str, Callable[[], str]]:
                 table[reader_name(member)] = partial(_reader, member)
             else:
                 table[dispatcher_name(member)] = partial(_dispatcher, member)
-    return table
+    return table | {TENSOR_METHODS: _tensor_methods}
+
+
+def differs(method: str) -> bool:
+    """A tensor's method of this name takes other arguments in MindSpore, or means something else."""
+    rule, writes = rules.tensor_member(method)
+    return bool(rule and not writes and rule.signature is not None and rule.form != SAME)
+
+
+def _tensor_methods() -> str:
+    names = sorted(api.removeprefix("Tensor.") for api in rules.by_name() if api.startswith("Tensor."))
+    entries = (f'    "{name}": {support(dispatcher_name(name))},\n' for name in names if differs(name))
+    return f"{TENSOR_METHODS} = {{\n{''.join(entries)}}}\n"
 
 
 def _parameters(rule: Rule) -> str:

@@ -98,6 +98,16 @@ BATCHES = Quirk(
     mend="mend_batched_products",
     remedy="Give both operands the same number of axes.",
 )
+LONE_ROWS = Quirk(
+    "matmul-gradient-of-one-row",
+    "The gradient of a matrix product is wrong, or raises, where an operand is a batch of one matrix of one row.",
+    "row = ops.ones((1, 1, 2))\ngrads = ms.grad(lambda a, b: (a @ b).sum(), (0, 1))(t([[1.0], [2.0]]), row)\n"
+    "grads[1].tolist() == [[[3, 3]]]",
+    (*operators("matmul"), "*.matmul", "torch.einsum", "*.scaled_dot_product_attention"),
+    spellings("matmul"),
+    mend="mend_lone_rows",
+    remedy="Reshape that operand to two axes.",
+)
 EINSUM_BROADCAST = Quirk(
     "matmul-does-not-broadcast-its-sum",
     "The matrix product that stands for an `einsum` raises where one operand has length 1 along the summed axis.",

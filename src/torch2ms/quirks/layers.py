@@ -29,6 +29,17 @@ UNBATCHED_LAYERS = Quirk(
     mend="mend_unbatched_layers",
     remedy=_ADD_AN_AXIS,
 )
+PICKLED_LAYERS = Quirk(
+    "layers-cannot-be-pickled",
+    "`pickle` raises for nearly every layer, because of the primitives that it holds.",
+    "import pickle\npickle.loads(pickle.dumps(nn.Dense(2, 3)))(ops.ones((1, 2))).shape == (1, 3)",
+    ("Module.__reduce_ex__",),
+    is_silent=False,
+    devices=EVERY_DEVICE,
+    excluded_by="No module is given to `pickle`.",
+    mend="mend_pickled_layers",
+    remedy="Save the parameters with `ms.save_checkpoint`.",
+)
 UNBATCHED_POOLING = Quirk(
     "pooling-needs-a-batch",
     "The 2-D pooling functions raise for one sample without a batch axis.",

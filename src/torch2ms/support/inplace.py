@@ -61,10 +61,13 @@ def view_of(base: Any, take: Callable[[Any], Any]) -> Any:
     return take(base)
 
 
-def write_out(out: ms.Tensor, value: ms.Tensor) -> ms.Tensor:
+def write_out(out: Any, value: Any) -> Any:
     """The `out=` argument, which takes the result's shape if it has another."""
     if out is None:
         return value
+    if isinstance(out, tuple):
+        parts = [write_out(*pair) for pair in zip(out, value, strict=True)]
+        return getattr(value, "_make", tuple)(parts)
     if out.shape == value.shape:
         return assign(out, value)
     return reshape_in_place(out, lambda _: snapshot(value).astype(out.dtype))

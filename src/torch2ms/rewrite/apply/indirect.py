@@ -8,9 +8,9 @@ from ...analysis import facts
 from ...analysis.binding import literal
 from ...analysis.values import Kind, may_be_a_tensor
 from ...bundle import runtime_forms
+from ...bundle.runtime_forms import TENSOR_METHODS
 from ...quirks.writes import WRITES_ARE_LOST, WRITES_BY_NAME
 from ...rules import tensor_member
-from ...rules.model import SAME
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
 from ..context import Context
@@ -56,16 +56,21 @@ def _meet(context: Context, node: ast.expr, name: str) -> None:
         quirks.mend_for(context, rule.api if rule else f"Tensor.{name}")
 
 
+def _calls_any_method(context: Context, node: ast.Call) -> bool:
+    """`getattr(x, name)(...)` in a library, where the name may come from any other file."""
+    is_called = isinstance(context.parent, ast.Call) and context.parent.func is node
+    is_computed = len(node.args) > 1 and not isinstance(node.args[1], (ast.Constant, ast.JoinedStr))
+    return context.program.is_library and is_called and is_computed and getattr(node.args[0], "id", "") != "self"
+
+
 def rewrite_getattr(context: Context, node: ast.Call) -> bool:
     """`getattr(loss, reduction)`, where a method of one of the possible names takes other arguments in MindSpore."""
+    if _calls_any_method(context, node):
+        context.replace(node, call_text(context, node, support("method_named"), Text(support(TENSOR_METHODS))))
+        return True
     if len(node.args) < 2 or not context.value(node.args[0]).may_be(Kind.TENSOR):
         return False
-    members = {name: tensor_member(name) for name in _names(context, node.args[1])}
-    differing = [
-        name
-        for name, (rule, writes) in members.items()
-        if rule and not writes and rule.signature is not None and rule.form != SAME
-    ]
+    differing = list(filter(runtime_forms.differs, _names(context, node.args[1])))
     if differing:
         forms = ", ".join(
             f"{context.string(name)}: {support(runtime_forms.dispatcher_name(name))}" for name in differing

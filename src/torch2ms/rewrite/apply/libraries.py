@@ -8,6 +8,7 @@ import re
 from ...analysis import facts
 from ...analysis.libraries import is_dataset
 from ...analysis.values import Kind, may_be_a_tensor
+from ...quirks.layers import PICKLED_LAYERS
 from ...quirks.protocols import SHALLOW_COPY, UFUNCS
 from ...rules.templates.compiling import support
 from ..context import Context
@@ -44,6 +45,9 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
         context.program.is_open or any(context.value(part).may_be(Kind.TENSOR) for part in node.args)
     ):
         quirks.meet(context, node, UFUNCS)
+    elif function in ("pickle.dump", "pickle.dumps", "joblib.dump") and node.args:
+        if context.program.is_open or context.value(node.args[0]).may_be(Kind.MODULE):
+            quirks.meet(context, node, PICKLED_LAYERS)
     elif function == "numpy.random.seed" and (context.program.is_open or facts.shares_numpy_stream(context.program)):
         context.replace(node, call_text(context, node, support("seed_numpy")))
 

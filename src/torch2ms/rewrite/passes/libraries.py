@@ -22,8 +22,18 @@ def is_exported(context: Context, name: str, api: str) -> bool:
     """Other code may take the name from this file without showing where it comes from."""
     if not context.program.is_library or context.scope.parent is not None or rules.is_package(api):
         return False
+    if _searches_itself(context) and getattr(rules.find(api), "converts", False):
+        return True
     return name in context.module.bound or (
         "__all__" in context.module.bound and name in facts.strings(context.program)
+    )
+
+
+def _searches_itself(context: Context) -> bool:
+    """`globals()[name]` or `getattr(sys.modules[__name__], name)`."""
+    nodes = context.module.nodes
+    return any(getattr(node.slice, "id", "") == "__name__" for node in nodes[ast.Subscript]) or any(
+        getattr(node.func, "id", "") in ("globals", "eval") for node in nodes[ast.Call]
     )
 
 

@@ -172,7 +172,9 @@ def writes(context: Context, node: ast.Call, target: Target) -> bool:
 def has_out(context: Context, node: ast.Call, target: Target) -> bool:
     if not node.keywords or node.keywords[-1].arg != "out" or not node.args or target.receiver is not Receiver.NONE:
         return False
-    return target.rule is not None and not context.value(node.keywords[-1].value).may_be(Kind.SEQUENCE)
+    out = node.keywords[-1].value
+    is_pair = isinstance(out, ast.Tuple) and len(out.elts) == 2
+    return target.rule is not None and (is_pair or not context.value(out).may_be(Kind.SEQUENCE))
 
 
 def rewrite_out(context: Context, node: ast.Call, target: Target) -> None:

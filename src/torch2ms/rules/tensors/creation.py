@@ -70,9 +70,15 @@ def input_dtype(call: Call) -> str:
     return dtype_text(call, "{input}.dtype")
 
 
+def _may_be_no_axes(size: Argument) -> bool:
+    """The whole shape is in one variable, so it may be empty."""
+    whole = size.members[0] if size.members and len(size.members) == 1 else size
+    return not whole.members and not whole.is_constant and whole.may_be(Kind.SEQUENCE | Kind.UNKNOWN)
+
+
 def _filled(name: str, value: float) -> Callable[[Call], str]:
     def form(call: Call) -> str:
-        if call.node is None:
+        if call.node is None or (call.program.is_library and _may_be_no_axes(call["size"])):
             return f"ms_support.full({shape_text(call)}, {value}, dtype={{dtype}})"
         if call["size"].constant in ((), ((),)):  # no kernel takes an empty shape
             return f"ms.Tensor({value}, dtype={dtype_text(call)})"

@@ -144,6 +144,31 @@ RULES = [
         )
     ),
     _linalg(
+        "lu_factor",
+        "A",
+        RUNTIME,
+        "f(x(2, 3, 3))[:], f(x(1, 1)).LU",
+        runtime="lu_factor",
+        returns=tuple_of(TENSOR, INDICES, fields=("LU", "pivots")),
+    ),
+    _linalg(
+        "lu_factor_ex",
+        "A, *, check_errors=False",
+        RUNTIME,
+        "f(x(4, 4))[:]",
+        f"f({_SINGULAR})[:]",
+        runtime="lu_factor_with_info",
+        returns=tuple_of(TENSOR, INDICES, INDICES, fields=("LU", "pivots", "info")),
+    ),
+    _linalg(
+        "lu_solve",
+        "LU, pivots, B",
+        RUNTIME,
+        f"f(*torch.linalg.lu_factor({_REGULAR}.flip(1)), x(2, 3, 2))",
+        f"f(*torch.linalg.lu_factor_ex({_SINGULAR})[:2], torch.ones(2, 2, 1)).isfinite()",
+        runtime="lu_solve",
+    ),
+    _linalg(
         "solve_triangular",
         "A, B, *, upper, left=True, unitriangular=False",
         RUNTIME,
@@ -177,8 +202,7 @@ RULES = [
         "PyTorch has removed this. Use its successor in `torch.linalg` (`eigh`, `lstsq`, `solve`), which converts.",
     ),
     *no_equal(
-        "torch.lu torch.lu_solve torch.lu_unpack torch.linalg.lu torch.linalg.lu_factor torch.linalg.lu_solve "
-        "torch.triangular_solve",
+        "torch.lu torch.lu_solve torch.lu_unpack torch.linalg.lu torch.triangular_solve",
         "Use `torch.linalg.solve` or `solve_triangular`, which convert, or `scipy.linalg.lu` for the factors.",
     ),
     Rule(

@@ -101,3 +101,12 @@ def _without_axis(native: Callable, parameter: ms.Parameter, saved: Any, *given:
 
 def mend_conv1d_checkpoints() -> None:
     _patch(*_PARAMETER_LOADER, _without_axis, cpu_only=False)
+
+
+def _as_its_arguments(native: Callable, primitive: ops.Primitive, protocol: int) -> tuple:
+    """As MindSpore's own deep copy does."""
+    return functools.partial(type(primitive), **primitive.init_attrs), ()
+
+
+def mend_pickled_layers() -> None:
+    _patch(ops.Primitive, "__reduce_ex__", _as_its_arguments, cpu_only=False)

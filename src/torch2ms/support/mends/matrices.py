@@ -25,6 +25,22 @@ def mend_batched_products() -> None:
     _patch_all("matmul MatMulExt", _of_one_rank)
 
 
+def _of_plain_rows(native: Callable, input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
+    """The gradient takes a batch that holds one row for a vector."""
+    if min(input.ndim, other.ndim) < 2 or not (_is_lone_row(input) or _is_lone_row(other)):
+        return native(input, other)
+    shape = (*np.broadcast_shapes(input.shape[:-2], other.shape[:-2]), input.shape[-2], other.shape[-1])
+    return native(*(x.reshape(x.shape[-2:]) if _is_lone_row(x) else x for x in (input, other))).reshape(shape)
+
+
+def _is_lone_row(tensor: ms.Tensor) -> bool:
+    return tensor.ndim > 2 and set(tensor.shape[:-1]) == {1}
+
+
+def mend_lone_rows() -> None:
+    _patch_all("matmul MatMulExt", _of_plain_rows)
+
+
 def _spread(native: Callable, input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
     axis = -min(other.ndim, 2)
     if input.ndim and axis and input.shape[-1] != other.shape[axis] and 1 in (input.shape[-1], other.shape[axis]):

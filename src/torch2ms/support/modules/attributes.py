@@ -97,6 +97,12 @@ def attribute(obj: Any, name: str, *default: Any) -> Any:
         raise
 
 
+def method_named(forms: dict, obj: Any, name: str, *default: Any) -> Any:
+    """`attribute`. `forms` has the tensor's methods that differ in MindSpore."""
+    is_ours = isinstance(obj, ms.Tensor) and name in forms
+    return partial(forms[name], obj) if is_ours else attribute(obj, name, *default)
+
+
 def has_attribute(obj: Any, name: str) -> bool:
     missing = object()
     return attribute(obj, name, missing) is not missing

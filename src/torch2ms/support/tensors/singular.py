@@ -8,6 +8,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from .elimination import _pivots_and_info
 from .linalg import solve
 
 
@@ -23,11 +24,7 @@ class SolutionAndInfo(NamedTuple):
 
 def solve_with_info(A: ms.Tensor, B: ms.Tensor, *, left: bool = True, check_errors: bool = False) -> SolutionAndInfo:
     """`info` is the place of the first zero pivot, from 1. Where there is one, the result is NaN."""
-    from scipy.linalg import get_lapack_funcs  # MindSpore requires it
-
-    matrices = A.asnumpy().reshape(-1, *A.shape[-2:])
-    factor = get_lapack_funcs("getrf", (matrices,))
-    info = np.array([factor(matrix)[2] for matrix in matrices], np.int32).reshape(A.shape[:-2])
+    info = _pivots_and_info(A)[1]
     if not info.any():
         return SolutionAndInfo(solve(A, B, left=left), ms.Tensor(info))
     if check_errors:
