@@ -30,7 +30,7 @@ CASES = {
         "run(x.requires_grad_())",
     ),
     "method_by_name": (
-        "def run(x, name, *args):\n    return getattr(x, name)(*args)",
+        "class Lazy: ...\ndef run(x: Lazy, name, *args):\n    return getattr(x, name)(*args)",
         "run(x, 'gaid'[::-1]), run(x, 'ezis'[::-1], 0), run('a', 'count', 'a')",
     ),
     "import_found_by_name": (

@@ -56,18 +56,20 @@ def _meet(context: Context, node: ast.expr, name: str) -> None:
         quirks.mend_for(context, rule.api if rule else f"Tensor.{name}")
 
 
-def _calls_any_method(context: Context, node: ast.Call) -> bool:
-    """`getattr(x, name)(...)` in a library, where the name may come from any other file."""
+def rewrite_any_method(context: Context, node: ast.Call) -> bool:
+    """`getattr(x, name)(...)` in a library, where the name may come from any file, and an annotation may be wrong."""
     is_called = isinstance(context.parent, ast.Call) and context.parent.func is node
-    is_computed = len(node.args) > 1 and not isinstance(node.args[1], (ast.Constant, ast.JoinedStr))
-    return context.program.is_library and is_called and is_computed and getattr(node.args[0], "id", "") != "self"
+    is_spelled = len(node.args) < 2 or isinstance(node.args[1], (ast.Constant, ast.JoinedStr))
+    if not (context.program.is_library and is_called) or is_spelled:
+        return False
+    if getattr(node.args[0], "id", "") == "self" or context.value(node.args[0]).is_a(Kind.NAME):
+        return False
+    context.replace(node, call_text(context, node, support("method_named"), Text(support(TENSOR_METHODS))))
+    return True
 
 
 def rewrite_getattr(context: Context, node: ast.Call) -> bool:
     """`getattr(loss, reduction)`, where a method of one of the possible names takes other arguments in MindSpore."""
-    if _calls_any_method(context, node):
-        context.replace(node, call_text(context, node, support("method_named"), Text(support(TENSOR_METHODS))))
-        return True
     if len(node.args) < 2 or not context.value(node.args[0]).may_be(Kind.TENSOR):
         return False
     differing = list(filter(runtime_forms.differs, _names(context, node.args[1])))

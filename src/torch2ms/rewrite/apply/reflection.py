@@ -108,6 +108,8 @@ def rewrite_builtin(context: Context, node: ast.Call, function: str) -> None:
     if not node.args:
         return
     owner, program = context.value(node.args[0]), context.program
+    if function == "builtins.getattr" and indirect.rewrite_any_method(context, node):
+        return
     if function in ("builtins.getattr", "builtins.hasattr") and owner.may_be(Kind.TENSOR | Kind.UNKNOWN):
         if _rewrite_tensor_lookup(context, node, function):
             return

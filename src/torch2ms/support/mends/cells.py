@@ -103,9 +103,9 @@ def mend_conv1d_checkpoints() -> None:
     _patch(*_PARAMETER_LOADER, _without_axis, cpu_only=False)
 
 
-def _as_its_arguments(native: Callable, primitive: ops.Primitive, protocol: int) -> tuple:
+def _as_its_arguments(native: Callable, primitive: Any, protocol: int) -> tuple:
     """As MindSpore's own deep copy does."""
-    return functools.partial(type(primitive), **primitive.init_attrs), ()
+    return functools.partial(primitive.__class__, **primitive.init_attrs), ()
 
 
 def mend_pickled_layers() -> None:
