@@ -33,7 +33,7 @@ PICKLED_LAYERS = Quirk(
     "layers-cannot-be-pickled",
     "`pickle` raises for nearly every layer, because of the primitives that it holds.",
     "import pickle\npickle.loads(pickle.dumps(nn.Dense(2, 3)))(ops.ones((1, 2))).shape == (1, 3)",
-    ("Module.__reduce_ex__",),
+    ("Tensor.__reduce_ex__",),
     is_silent=False,
     devices=EVERY_DEVICE,
     excluded_by="No module is given to `pickle`.",
