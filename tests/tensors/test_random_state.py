@@ -21,9 +21,13 @@ def test_a_state_of_version_1_still_loads():
     assert randperm(12, generator=generator).tolist() == wanted.tolist()
 
 
-def test_a_state_saved_by_pytorch_is_refused():
+def test_a_state_saved_by_pytorch_is_a_seed_and_any_other_is_refused():
+    states = [ms.Tensor(torch.Generator().manual_seed(seed).get_state().numpy()) for seed in (1, 1, 2)]
+    with pytest.warns(UserWarning, match="draws other numbers"):
+        first, again, other = (randperm(12, generator=Generator().set_state(state)).tolist() for state in states)
+    assert first == again != other
     with pytest.raises(RuntimeError, match="not saved by a port"):
-        Generator().set_state(ms.Tensor(torch.get_rng_state().numpy()))
+        Generator().set_state(states[0][:100])
 
 
 DRAWS = {

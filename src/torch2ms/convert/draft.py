@@ -46,7 +46,7 @@ class Draft:
     packaging: dict[str, tuple[Script, str]] = field(default_factory=dict)
     #: The converted libraries with their versions, their distributions, and what they require.
     libraries: dict[str, str] = field(default_factory=dict)
-    converted_distributions: set[str] = field(default_factory=set)
+    converted_distributions: dict[str, str] = field(default_factory=dict)
     library_requirements: set[str] = field(default_factory=set)
     library_files: set[str] = field(default_factory=set)
 
@@ -91,6 +91,7 @@ def draft_port(
     diff: bool,
     progress: Progress | None,
     outside: Outside | None = None,
+    lacking: frozenset[str] = frozenset(),
 ) -> Draft:
     texts = {name: document.text for name, document in project.documents.items()}
     plan = (
@@ -100,7 +101,7 @@ def draft_port(
     sources = {name: _source(name, document, plan) for name, document in project.documents.items()}
     if progress:
         progress(0, len(sources))
-    results = convert_sources(list(sources.values()), jit=jit, names=project.words, outside=outside)
+    results = convert_sources(list(sources.values()), jit=jit, names=project.words, outside=outside, lacking=lacking)
     for done, converted in enumerate(results, 1):
         _take(draft, sources[converted.path], converted)
         if progress:

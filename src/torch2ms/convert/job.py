@@ -18,7 +18,7 @@ from . import additions, differences, swapped
 from .draft import Draft, Progress, draft_port
 from .kept_helpers import helpers_used
 from .layout import Earlier
-from .libraries.choice import CONTENTS, FOLDER, choose, named_earlier
+from .libraries.choice import CONTENTS, FOLDER, choose, lacking_in, named_earlier
 from .libraries.planning import add_libraries
 from .libraries.remedies import with_commands
 from .manifest import Entry
@@ -56,9 +56,13 @@ def convert(
     home = port.manifest.support_home if port else None
     earlier = None if home is None else Earlier(home, bool(edited))
     kept = named_earlier(port.root / f"{home or ''}{CONTENTS}") if port and not force else []
-    choice = choose(project, [*libraries, *kept], torch_python, script or (), imported) if libraries or kept else None
+    wanted = [name for name in map(str, (*libraries, *kept)) if name != "einops"]  # it needs no copy
+    choice = choose(project, wanted, torch_python, script or (), imported) if wanted else None
     outside = choice.declarations if choice else None
-    draft = draft_port(project, target, earlier, jit=jit, diff=diff, progress=progress, outside=outside)
+    lacking = lacking_in(project, outside, torch_python)
+    draft = draft_port(
+        project, target, earlier, jit=jit, diff=diff, progress=progress, outside=outside, lacking=lacking
+    )
     _refuse_if_no_code(source, draft)
     if choice and port:
         add_libraries(draft, choice, progress)

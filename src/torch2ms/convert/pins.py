@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -103,11 +103,15 @@ class Revision:
 
     #: Each finding, with the name by which its line is found.
     findings: list[tuple[Code, str, str]] = field(default_factory=list)
-    #: The distributions of which the port has converted copies.
-    converted: Set[str] = frozenset()
+    #: The distributions of which the port has converted copies, with their versions.
+    converted: Mapping[str, str] = field(default_factory=dict)
 
     def drops(self, requirement: str) -> bool:
-        return is_pytorch(requirement) or name_of(requirement) in self.converted
+        name, parsed = name_of(requirement), _parsed(requirement)
+        if parsed and (version := self.converted.get(name)) and not parsed.specifier.contains(version, True):
+            finding = files.RELAXED_PIN, f"the source asks for {parsed}, and the port has the installed {version}", name
+            self.findings += [finding] * (finding not in self.findings)
+        return is_pytorch(requirement) or name in self.converted
 
     def listed(self, items: Sequence[str]) -> list[list[str]]:
         """What takes the place of each item of a list. The first that is PyTorch becomes MindSpore."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from ..diagnostics import files
 from .pins import Revision, lacking, name_of
 
+_BOUND = re.compile(r"^[^;]*[<>=]")
 _HASH = re.compile(r"(?:\s*\\\n)?[ \t]*--(?:hash[= ]\S+|require-hashes)")
 
 #: Well-known distributions by the name that is imported. Others are not guessed: a wrong name installs a stranger.
@@ -44,7 +45,8 @@ def rewrite(text: str, extra: Iterable[str] | None = None, revision: Revision | 
     if dropped or extra is not None:
         present = set(map(name_of, kept))
         bounded = {name_of(line) for line in extra or () if name_of(line) != line.lower()}
-        wanted = (line for line in extra or () if name_of(line) not in present and line.lower() not in bounded)
+        unlisted = (line for line in extra or () if name_of(line) not in present or _BOUND.search(line))
+        wanted = (line for line in unlisted if line.lower() not in bounded and name_of(line) != "numpy")
         added = [*lacking(kept), *map(Revision().revised, sorted(wanted, key=str.lower))]
         at = dropped[0] if dropped else len(kept)
         if added and at and not kept[at - 1].endswith("\n"):

@@ -109,6 +109,18 @@ FILLS_NEW_MEMORY = Quirk(
     form="`p.data.copy_(...)`",
     remedy="Write `p.data.copy_(value)`.",
 )
+RESIZED_DATA = Quirk(
+    "resized-data-keeps-old-shape",
+    "After `x.data = y` with another shape, some operators go on with the old one, for other tensors too.",
+    "p = ms.Parameter(ops.ones((4, 37)))\nops.zeros_like(p)\np.data = ops.ones((5, 37))\n"
+    "ops.zeros_like(p).shape == (5, 37)",
+    ("Tensor.data",),
+    devices=EVERY_DEVICE,
+    excluded_by="nothing is assigned to `data`",
+    condition=lambda use: Fact.of(use.program.writes("data"), True),
+    mend="mend_resized_data",
+    remedy="Make a new Parameter.",
+)
 NEW_MEMORY = Quirk(
     "loading-gives-new-memory",
     "`Cell.load_state_dict` gives the parameters new memory, which a kept state or a compiled optimizer does not see.",

@@ -45,6 +45,8 @@ class Context:
         self.removed: set[ast.stmt] = set()
         #: Names that the project's strings and configuration files mention.
         self.words: frozenset[str] = frozenset()
+        #: Imported packages that need PyTorch, as their metadata shows, and are not converted.
+        self.lacking: frozenset[str] = frozenset()
         #: Expressions to cut off from autograd, which the training pass chose.
         self.cuts: set[ast.AST] = set()
         #: Calls that the training pass writes. The traversal rewrites only their arguments.

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from ..analysis.grouping import ModuleIndex, concerned, programs
 from ..analysis.inference import analyse
@@ -30,7 +31,12 @@ _STACK_FRAMES = 12_000
 
 
 def convert_sources(
-    sources: Sequence[Source], *, jit: bool = False, names: Iterable[str] = (), outside: Outside | None = None
+    sources: Sequence[Source],
+    *,
+    jit: bool = False,
+    names: Iterable[str] = (),
+    outside: Outside | None = None,
+    lacking: frozenset[str] = frozenset(),
 ) -> Iterator[Converted]:
     """Convert every source. `names` are words of configuration files, which code may look up in PyTorch's packages."""
     by_path = {source.path: source for source in sources}
@@ -38,14 +44,14 @@ def convert_sources(
     words = frozenset(name.lower() for name in names)
     for paths in programs({path: source.text for path, source in by_path.items()}, index):
         with _room():
-            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside)
+            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside, lacking)
         yield from results
 
 
 def convert_library_file(source: Source, outside: Outside) -> Converted:
     """Convert one file for any caller, knowing no more of the others than they declare."""
     with _room():
-        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside)[0]
+        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside, frozenset())[0]
 
 
 @contextmanager
@@ -65,7 +71,12 @@ def _room() -> Iterator[None]:
 
 
 def _convert_program(
-    sources: list[Source], index: ModuleIndex, jit: bool, words: frozenset[str], outside: Outside | None
+    sources: list[Source],
+    index: ModuleIndex,
+    jit: bool,
+    words: frozenset[str],
+    outside: Outside | None,
+    lacking: frozenset[str],
 ) -> list[Converted]:
     results, trees = [], {}
     for source in sources:
@@ -78,7 +89,7 @@ def _convert_program(
     else:
         on_libraries = concerned(trees, index, outside.covers) if outside else set()
         outside = outside if on_libraries else None
-        involved = concerned(trees, index, _is_built_on_pytorch) | on_libraries
+        involved = concerned(trees, index, partial(_is_built_on_pytorch, lacking)) | on_libraries
     parsed = [
         (source, ModuleInfo(source.path, trees[source.path][1], source.is_shipped, source.package))
         for source in sources
@@ -103,7 +114,7 @@ def _convert_program(
     for source, module in modules:
         try:
             context = Context(source, module, program, jit)
-            context.words = words
+            context.words, context.lacking = words, lacking
             _rewrite(context, plan, graphs)
             contexts.append(context)
         except Exception as error:
@@ -120,8 +131,8 @@ def _convert_program(
     return results
 
 
-def _is_built_on_pytorch(name: str) -> bool:
-    return is_torch(name) or library_remedy(name) is not None
+def _is_built_on_pytorch(lacking: frozenset[str], name: str) -> bool:
+    return is_torch(name) or library_remedy(name) is not None or name.partition(".")[0] in lacking
 
 
 def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> None:

@@ -136,6 +136,8 @@ class Traversal:
             operators.rewrite_format_call(context, node)
         elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:
             libraries.rewrite_logging(context, node)
+        elif isinstance(node.func, ast.Attribute) and node.func.attr in ("set_format", "with_format"):
+            libraries.rewrite_formatting(context, node)
         if switch is not None:
             writing_layers.let_it_write(context, node, switch)
 

@@ -125,5 +125,15 @@ RULES = [
         runtime="broadcast_all",
         samples=("torch.distributions.utils.broadcast_all(x(2, 1), 3, x(4))",),
     ),
+    Rule(
+        f"{_HERE}.constraints.positive_definite.check",
+        "value",
+        RUNTIME,
+        runtime="is_positive_definite",
+        samples=(
+            "check = torch.distributions.constraints.positive_definite.check\n"
+            "check(torch.ones(2, 2).triu()), check(torch.stack([-torch.eye(2), torch.eye(2)]))",
+        ),
+    ),
     *(Rule(f"{_HERE}.{name}", remedy=remedy) for name, remedy in _REMEDIES.items()),
 ]

@@ -41,6 +41,8 @@ RULES = [
         trap="`p.data[i] = v` and `p.data.mul_(2)` leave `p` as it was; `p.data.copy_(...)` writes.",
         samples=(
             "a = x(3)\na.data * a",
+            "m = same(nn.Embedding(4, 7))\nm(ints(4, 9)), torch.zeros_like(m.weight)\n"
+            "m.weight.data = torch.ones(6, 7)\ntorch.zeros_like(m.weight), m(torch.tensor([5]))",
             "m = same(nn.Linear(3, 2))\nm.weight.data[0] = 2\nm.bias.data.mul_(0.5).add_(1)\nm(x(2, 3))",
             "m = same(nn.Linear(3, 2))\nm.weight.data -= 0.5\nm.bias.data = m.bias.data * 2\nm(x(2, 3))",
             "m = same(nn.Embedding(4, 2))\nm.weight.data[1].zero_()\nm(ints(4, 9))",

@@ -111,6 +111,11 @@ def _count_of_writes(tensor: ms.Tensor) -> int:
     return tensor._version
 
 
+def _swap_contents(first: ms.Tensor, second: ms.Tensor) -> None:
+    """With them goes what MindSpore has noted of each tensor's shape."""
+    _private("common.tensor", "_swap_tensor_impl")(first, second)
+
+
 def _cells_in(cell: nn.Cell) -> dict[str, Any]:
     """The Cell's own live table, as the next three are."""
     return cell._cells

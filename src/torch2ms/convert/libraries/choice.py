@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...diagnostics import Torch2msError
-from ...rules.libraries import NEVER_CONVERTED
+from ...rules import is_torch
+from ...rules.libraries import NEVER_CONVERTED, library_remedy
 from ...verify.recording import Recording
+from ..imports import imported_names
+from ..requirements import distributions
 from ..sources import Project
 from . import cache, names
 from .declarations import Declarations
@@ -86,6 +89,19 @@ def choose(
             named, imported = sorted({*named, *missed}), []
         elif count == len(declarations.libraries):
             return Choice(declarations, sorted(reach.modules), named, shown)
+
+
+def lacking_in(project: Project, declarations: Declarations | None, python: str | None) -> frozenset[str]:
+    """The packages that the project imports, that are not converted, and whose metadata requires PyTorch."""
+    imported = {name for document in project.documents.values() for name in imported_names(document.text)}
+    own = {part for name in project.documents for part in name.removesuffix(".py").split("/")}
+    names = {name for name in imported - own - sys.stdlib_module_names - {"numpy"} if name.isidentifier()}
+    names = {name for name in names if not (is_torch(name) or library_remedy(name) or distributions([name]))}
+    if not names:
+        return frozenset()
+    declarations = declarations or Declarations(environment(python or sys.executable, [], {}))
+    described = (name for name in names if (library := declarations.library_of(name)) and library.distribution)
+    return frozenset(filter(declarations.lacks, described))
 
 
 def _is_module(declarations: Declarations, name: str) -> bool:

@@ -62,8 +62,8 @@ def add_libraries(draft: Draft, choice: Choice, progress: Progress | None) -> No
     installed = [name for name in lacking if declarations.environment.find(name)]
     draft.add_to_libraries(Planned(f"{folder}README.md", readme.text(libraries.values(), files, installed).encode()))
     draft.libraries = {name: library.version for name, library in sorted(libraries.items())}
-    draft.converted_distributions = {_distribution(library) for library in libraries.values()}
-    draft.library_requirements = _requirements(choice, draft.converted_distributions)
+    draft.converted_distributions = {_distribution(library): library.version for library in libraries.values()}
+    draft.library_requirements = _requirements(choice, set(draft.converted_distributions))
 
 
 def _is_within(version: str, ranges: str) -> bool:

@@ -125,7 +125,9 @@ class Reach:
         asked = {name for module in self.modules for name in self.declarations.outline(module).asks_for_torch}
         for name, is_certain in list(self._outside.items()):
             root = name.partition(".")[0]
-            library = None if root in self.libraries or root in NEVER_CONVERTED else self.declarations.library_of(name)
+            library = (
+                None if root in (*self.libraries, *NEVER_CONVERTED, "einops") else self.declarations.library_of(name)
+            )
             if library is None or root not in library.modules:
                 continue
             is_required = bool(library.distribution and canonicalize_name(library.distribution.name) in required)

@@ -12,9 +12,10 @@ from ...analysis.binding import bind, parse_signature
 from ...analysis.calls import is_super
 from ...analysis.members import resolve_member
 from ...analysis.program import Program
-from ...analysis.values import Kind, Trait, Value
+from ...analysis.values import Kind, Trait, Value, may_be_a_tensor
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT
+from ...quirks.modules import RESIZED_DATA
 from ...rules import tensor_member
 from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
@@ -266,6 +267,8 @@ def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targe
     leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
     templates = {leaf: store_template(context, leaf) for leaf in leaves if isinstance(leaf, ast.Attribute)}
     for leaf, template in templates.items():
+        if leaf.attr == "data" and may_be_a_tensor(context.value(leaf.value)):
+            context.mends.add(RESIZED_DATA.mend)
         if template is None:
             continue
         if plain := re.fullmatch(r"\{self\}\.([\w.]+) = \{value\}", template):

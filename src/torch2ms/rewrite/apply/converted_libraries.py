@@ -17,6 +17,7 @@ from ..context import Context
 from .arguments import call_text
 
 _INIT = "torch.nn.init"
+_TRACING = ("torch.jit.is_tracing", "torch.onnx.is_in_onnx_export")
 #: They make floats of the default dtype.
 _MAKERS = {
     f"torch.{name}"
@@ -49,7 +50,9 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
             and getattr(getattr(node.func.value, "func", 0), "id", 0) == "super"
         )
         return is_of_library and api.startswith("Module.") and node.func.attr in CELL_METHODS
-    if api == "torch.nn.Module" and context.program.is_library:
+    if api in _TRACING and context.program.is_library:  # it then avoids what `export` could not follow
+        context.replace(node, Text(f"{support('is_traced')}()"))
+    elif api == "torch.nn.Module" and context.program.is_library:
         context.replace(node, call_text(context, node, support("LibraryCell")))
     elif is_initialiser(api) and api.endswith("_") and (context.program.is_library or (owner and owner.is_of_library)):
         context.replace(node, call_text(context, node, f"{_initialisers(context)}.{target.rule.name}"))

@@ -6,10 +6,13 @@ import ast
 import re
 
 from ...analysis import facts
+from ...analysis.binding import literal
 from ...analysis.libraries import is_dataset
 from ...analysis.values import Kind, may_be_a_tensor
+from ...diagnostics.conversion import LIBRARY
 from ...quirks.layers import PICKLED_LAYERS
 from ...quirks.protocols import SHALLOW_COPY, UFUNCS
+from ...rules.libraries import conversion_remedy
 from ...rules.templates.compiling import support
 from ..context import Context
 from . import quirks
@@ -57,6 +60,16 @@ def _may_be_a_dtype(context: Context, node: ast.expr) -> bool:
         return not context.value(node.value).is_a(Kind.NUMPY | Kind.FOREIGN)
     value = context.value(node)
     return bool(_DTYPE.fullmatch(value.api or "")) or (context.program.is_library and value.may_be(Kind.UNKNOWN))
+
+
+def rewrite_formatting(context: Context, node: ast.Call) -> None:
+    """A data set of `datasets` that is told to give PyTorch's tensors."""
+    program = context.program
+    asks = any(literal(part) in ("torch", "pt") for part in (*node.args[:1], *(word.value for word in node.keywords)))
+    if asks and "datasets" in program.libraries and not (program.is_library or program.in_library("datasets")):
+        message = "datasets would make PyTorch's tensors here"
+        failure = context.failure(node, LIBRARY, message, conversion_remedy("datasets"))
+        context.replace(node, call_text(context, node, failure.code))
 
 
 def rewrite_logging(context: Context, node: ast.Call) -> None:

@@ -58,8 +58,7 @@ def _remedy(context: Context, api: str) -> str | None:
     program = context.program
     if program.is_library or program.in_library(api):
         return None
-    is_lacking = program.outside is not None and program.outside.lacks(api)
-    return library_remedy(api) or (conversion_remedy(api) if is_lacking else None)
+    return library_remedy(api) or (conversion_remedy(api) if api.partition(".")[0] in context.lacking else None)
 
 
 def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remedy: str) -> list[str]:

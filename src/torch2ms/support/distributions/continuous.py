@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
 from ..tensors.products import matmul
@@ -141,6 +142,12 @@ def _inverse(matrix: ms.Tensor) -> ms.Tensor:
 
 def _log_determinant(triangle: ms.Tensor) -> ms.Tensor:
     return (triangle * ops.eye(triangle.shape[-1], dtype=triangle.dtype)).sum(-1).log().sum(-1)
+
+
+def is_positive_definite(value: ms.Tensor) -> ms.Tensor:
+    matrices = value.float().asnumpy()
+    is_symmetric = np.isclose(matrices, matrices.swapaxes(-1, -2), atol=1e-6).all((-1, -2))
+    return ms.Tensor(np.linalg.eigvalsh(matrices)[..., 0] > 0 if is_symmetric.all() else is_symmetric)
 
 
 class MultivariateNormal(Distribution):

@@ -28,7 +28,7 @@ def use_libraries() -> None:
             del sys.modules[name]
             _contents["lacking"].append(name)
     sys.modules.setdefault("ms_support", sys.modules[__name__.rsplit(".", 2)[0]])
-    sys.path.insert(0, str(_FOLDER))  # for their metadata
+    sys.path.insert(1, str(_FOLDER))  # for their metadata; the script's own folder stays first
     sys.meta_path.insert(0, _Finder())
 
 

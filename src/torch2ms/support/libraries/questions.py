@@ -12,6 +12,7 @@ from typing import Any
 
 from mindspore import nn
 
+from ..internals import _is_traced
 from .finding import _contents
 from .gaps import gap
 
@@ -62,6 +63,10 @@ def ask_installed(ask: Callable, name: Any, /, *args: Any, **kwargs: Any) -> Any
             raise ModuleNotFoundError(f"TM105 the port was converted without {root}", name=root)
         raise importlib.metadata.PackageNotFoundError(name)
     return ask(name, *args, **kwargs)
+
+
+def is_traced() -> bool:
+    return _is_traced()
 
 
 def class_module(cls: Any) -> str:

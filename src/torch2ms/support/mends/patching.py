@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,13 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
 
     if _is_first(owner, name, mended.__module__.rpartition(".")[2], mended.__qualname__, undo=undo):
         setattr(owner, name, functools.update_wrapper(call, native or mended))
+
+
+def _patch_setter(owner: Any, name: str, mended: Callable) -> None:
+    """From now on `x.name = value` is `mended(native, x, value)`, for an attribute that `owner` inherits."""
+    native = inspect.getattr_static(owner, name)
+    if _is_first(owner, name, undo=lambda: delattr(owner, name)):
+        setattr(owner, name, property(native.__get__, functools.partial(mended, native.__set__)))
 
 
 def _is_called_by_mindspore(skipped: int = 0) -> bool:

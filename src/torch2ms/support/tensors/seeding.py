@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import random
 import secrets
+import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +16,8 @@ import numpy as np
 
 from ..data.draws import Draws, global_draws, layer_draws
 from ..kernel_seeds import kernel_seeds, set_kernel_seeds
+
+_PYTORCH_STATE_BYTES = 5056
 
 
 class Generator:
@@ -41,8 +45,11 @@ class Generator:
 
     def set_state(self, new_state: ms.Tensor) -> Generator:
         data = new_state.asnumpy().tobytes()
+        if len(data) == _PYTORCH_STATE_BYTES and not data.startswith(b"{"):  # as in a checkpoint of Trainer's
+            warnings.warn("a random state of PyTorch's only seeds the port, which draws other numbers", stacklevel=2)
+            return self.manual_seed(zlib.crc32(data))
         if not data.startswith(b'{"version": 1,'):
-            raise RuntimeError("this random state was not saved by a port; PyTorch's own cannot be restored")
+            raise RuntimeError("this random state was not saved by a port")
         self._restore(json.loads(data))
         return self
 

@@ -15,6 +15,8 @@ from .sides import parts_of
 
 #: A picture's values are cut to integers. A copy of weights that is older than the save holds an update's own error.
 _PICTURE, _OLD_COPY = 1e-2, 5e-2
+#: The frameworks' generators differ, and so do the files in which Trainer and accelerate keep their states.
+_RANDOM_STATE = re.compile(r"(rng|random)_states?[^/]*$")
 _ABOUT_THE_RUN = re.compile(
     r"time|elapsed|duration|epoch|step|iter|seed|rng|random|version|scal|args|config|param_groups"
     r"|num_batches_tracked",
@@ -45,6 +47,7 @@ class Saved:
     def compare(self, theirs: list[Record], ours: list[Record]) -> None:
         theirs, ours = ([file for file in side if 0 <= file["moment"] <= self._trust.last] for side in (theirs, ours))
         stems, used = {_stem(file) for file in theirs}, set[int]()
+        theirs, ours = ([file for file in side if not _RANDOM_STATE.search(file["name"])] for side in (theirs, ours))
         for file in theirs:
             namesakes = [other for other in ours if _stem(other) == _stem(file)]
             namesakes = [other for other in namesakes if other["name"] == file["name"]] or namesakes
