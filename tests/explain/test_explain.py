@@ -23,7 +23,7 @@ def test_an_api_by_any_spelling(name):
         ("model.eval", "net.set_train(False)"),
         ("x.mul_", "writes the result"),
         ("torch.nn.utils.parametrizations.orthogonal", "TM102"),
-        ("timm", "MindCV"),
+        ("timm", "--with timm"),
         ("tm501", "keep_prob"),
         ("writes-are-lost", "other.item() == 6  # false"),
         ("torch.from_numpy", "(from-numpy-copies-a-strided-array)"),

@@ -57,9 +57,10 @@ def test_the_port_gives_the_same_without_pytorch_and_saves_what_pytorch_loads(co
     for want, got in zip(wanted.stdout.splitlines(), gotten.stdout.splitlines(), strict=True):
         (name, _, first), second = want.partition(" ["), got.partition(" [")[2]
         is_numbers = name in ("loss", "loaded", "loss of the subclass", "picked")
-        assert (
-            json.loads(f"[{second}") == pytest.approx(json.loads(f"[{first}"), abs=1e-3) if is_numbers else want == got
-        )
+        if is_numbers:
+            assert json.loads(f"[{second}") == pytest.approx(json.loads(f"[{first}"), abs=1e-3), name
+        else:
+            assert got == want
     theirs, ours = (torch.load(tmp_path / side / "saved/weights.pt") for side in ("original", "port"))
     torch.testing.assert_close(ours["layers.1.running_var"], theirs["layers.1.running_var"], rtol=1e-3, atol=1e-4)
     assert list(ours) == list(theirs)
@@ -90,6 +91,12 @@ def test_the_owners_lines_stay(converted):
     for line in ("import zoo\n", "from zoo import MLP, Trainer, compat\n", "class Tagger(MLP):", "nn.Dense(6, 2)"):
         assert line in text
     assert 'Trainer(base, "RMSprop").train(' in text
+
+
+def test_methods_of_a_loaded_model_stay(tmp_path):
+    lines = "model = zoo.MLP.load_from_hub().to('cpu').eval()\nmodel.train()\nprint(model.parameters())\n"
+    api.convert(make(tmp_path / "source", {"a.py": f"import zoo\n{lines}"}), tmp_path / "port", libraries=["zoo"])
+    assert (tmp_path / "port/a.py").read_text().endswith(lines)
 
 
 def test_libraries_lie_apart_with_licences_and_a_notice(converted):
@@ -140,6 +147,13 @@ print(float(zoo.Trainer(getattr(zoo, name)()).train([{"x": x}] * 2)))
     model.write_text(model.read_text().replace('BatchNorm1d(DEFAULTS["width"]', "BatchNorm1d(6, 0.5"))
     first = api.verify(source, port, ["train.py"]).first
     assert first.name.endswith("layers.1")
+
+
+def test_a_lone_file_leaves_the_families_of_its_neighbours(tmp_path):
+    make(tmp_path, {"a.py": "import zoo\nzoo.Conv()\n", "b.py": "import zoo\nzoo.MLP()\n"})
+    for name in ("a.py", "b.py"):
+        api.convert(tmp_path / name, tmp_path / "port", libraries=["zoo"])
+    assert families(tmp_path / "port") == ["conv", "mlp"]
 
 
 def test_a_recording_shows_the_families(tmp_path):

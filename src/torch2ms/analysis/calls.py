@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from .apis import Receiver, Target
 from .assignments import fill_self, note_buffer, put, set_attribute
@@ -17,6 +18,7 @@ from .receivers import call_member, may_be_meant
 from .results import as_writer, result_of
 from .sequences import as_written, in_order
 from .values import (
+    LOADED,
     MODULE,
     NONE,
     NOTHING,
@@ -44,6 +46,7 @@ _KEEP_SIGHT = frozenset(
     {"collections.OrderedDict", "copy.deepcopy"}
     | {f"builtins.{name}" for name in ("list", "tuple", "enumerate", "zip", "reversed", "len", "isinstance", "print")}
 )
+_LOADS_A_MODEL = re.compile(r".*\.([A-Z]\w*\.(from|load)_\w+|(create|get)_\w*model)")
 #: How many of the project's methods a call on a receiver of unknown class is taken to reach.
 _MOST_NAMESAKES = 4
 
@@ -216,6 +219,8 @@ def _call_library(frame: Frame, node: ast.Call, api: str, is_imported: bool) -> 
         _lose_sight_of_arguments(frame, node)
         if (declared := frame.program.outside.declared(api)).is_class and not declared.has_unknown_base:
             return _instance(frame, api, declared)
+        if _LOADS_A_MODEL.fullmatch(api) and not frame.program.is_library:
+            return LOADED
         return as_writer(frame, node, UNKNOWN) if _passes_inplace(frame, node) else UNKNOWN
     if not frame.catalogue.is_torch(api):
         result = library_result(api, [frame.values[argument] for argument in node.args], bool(node.keywords))

@@ -11,6 +11,7 @@ from .member_names import SHARED_NAMES
 from .results import bound_arguments, result_of
 from .values import (
     ANY_WRITER,
+    LOADED,
     NUMPY,
     UNKNOWN,
     Kind,
@@ -77,7 +78,8 @@ def _as_parts(result: Value) -> Value:
 
 def _unsure_result(frame: Frame, node: ast.Call, operand: ast.expr, rule: Api, name: str) -> Value:
     receiver = frame.values[operand]
-    if name in _ALSO_OF_MODULES and frame.program.is_open and not receiver.may_be(Kind.TENSOR):
+    gives_itself = name in _ALSO_OF_MODULES or (name in ("train", "eval") and receiver == LOADED)
+    if gives_itself and frame.program.is_open and not receiver.may_be(Kind.TENSOR):
         return receiver
     if name in _ALSO_OF_MODULES and not receiver.may_be(Kind.FOREIGN | Kind.OBJECT):
         return receiver._replace(

@@ -137,6 +137,8 @@ NUMPY: Final = Value(Kind.NUMPY)
 FOREIGN: Final = Value(Kind.FOREIGN)
 #: Made by a library that never deals in tensors.
 UNRELATED: Final = Value(Kind.FOREIGN, api="unrelated")
+#: What a converted library has built or loaded. If it is a module, it is very likely one of that library's own.
+LOADED: Final = Value(Kind.UNKNOWN, api="loaded")
 SHAPE: Final = Value(Kind.SEQUENCE, api="torch.Size", item=INT)
 DEVICE: Final = Value(Kind.OBJECT, api="torch.device")
 DTYPE: Final = Value(Kind.OBJECT, api="torch.dtype")

@@ -57,7 +57,8 @@ def convert(
     earlier = None if home is None else Earlier(home, bool(edited))
     kept = named_earlier(port.root / f"{home or ''}{CONTENTS}") if port and not force else []
     wanted = [name for name in map(str, (*libraries, *kept)) if name != "einops"]  # it needs no copy
-    choice = choose(project, wanted, torch_python, script or (), imported) if wanted else None
+    present = port.manifest.files if port and target.lone and not force else ()  # other files of the port use them
+    choice = choose(project, wanted, torch_python, script or (), imported, present) if wanted else None
     outside = choice.declarations if choice else None
     lacking = lacking_in(project, outside, torch_python)
     draft = draft_port(

@@ -28,7 +28,7 @@ MOST_REPEATS = 64
 #: Of a call's inputs, and of its outputs, both sides take this many.
 MOST_TENSORS = 32
 _NOT_THE_USERS = re.compile(r"(^|/)(ms_support|ms_libraries|site-packages)/")
-_NEVER_CONVERTED = sys.stdlib_module_names | {"torch", "torchvision", "torch2ms", "numpy", "scipy", "sympy"}
+_NEVER_CONVERTED = ("torch", "torchvision", "torch2ms")
 _ABSENT = object()
 _DEEPEST_CONTAINER = 6
 
@@ -131,14 +131,19 @@ class Program:
         return self._paths[file]
 
     def library_modules(self) -> list[str]:
-        """The modules of other packages that have run. A port may need some of them converted."""
-        found = []
+        """The modules that have run, of packages that use PyTorch. A port may need them converted."""
+        found, users = [], set()
         for name, module in list(sys.modules.items()):
-            members = getattr(module, "__dict__", {})
-            is_foreign = name.partition(".")[0] not in _NEVER_CONVERTED and "__path__" not in members
-            if is_foreign and isinstance(file := members.get("__file__"), str) and not self.path_of(file):
-                found.append(name)
-        return sorted(found)
+            members, root = getattr(module, "__dict__", {}), name.partition(".")[0]
+            if (
+                root not in _NEVER_CONVERTED
+                and isinstance(file := members.get("__file__"), str)
+                and not self.path_of(file)
+            ):
+                found += [name] * ("__path__" not in members)
+                if any(type(value) is ModuleType and value.__name__.startswith("torch") for value in members.values()):
+                    users.add(root)
+        return sorted(name for name in found if name.partition(".")[0] in users)
 
     def imported_files(self) -> dict[str, str]:
         """Every file of the user's that has run."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,9 +54,17 @@ def _is_dotted(name: str) -> bool:
 
 
 def choose(
-    project: Project, wanted: Sequence[str], python: str | None, arguments: Iterable[str], imported: Sequence[str]
+    project: Project,
+    wanted: Sequence[str],
+    python: str | None,
+    arguments: Iterable[str],
+    imported: Sequence[str],
+    present: Container[str],
 ) -> Choice:
-    """Each of `wanted` is a library, a module of one, the path of one, or a recording. `arguments` are the script's."""
+    """Each of `wanted` is a library, a module of one, the path of one, or a recording.
+
+    The script has `arguments`, and was seen to import the modules `imported`. The files `present` in the port stay.
+    """
     recordings = [given for given in wanted if Path(given).is_file() and not given.endswith(".py")]
     imported = [*imported, *(module for given in recordings for module in Recording(given).modules)]
     wanted = [given for given in wanted if given not in recordings]
@@ -84,6 +92,9 @@ def choose(
         count = len(declarations.libraries)
         for name in sorted(filter(declarations.covers, {*uses, *named})):
             reach.show(name)
+        for library in list(declarations.libraries.values()):
+            for module in (module for module, file in library.modules.items() if FOLDER + file in present):
+                reach.use(module, False)
         reach.settle()
         if missed := [name for name in imported if name not in reach.modules and _is_module(declarations, name)]:
             named, imported = sorted({*named, *missed}), []

@@ -8,7 +8,8 @@ import re
 from ... import rules
 from ...analysis import facts
 from ...analysis.apis import Receiver, Target, is_initialiser
-from ...analysis.values import Kind
+from ...analysis.calls import is_super
+from ...analysis.values import LOADED, Kind
 from ...bundle import runtime_forms
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
@@ -24,6 +25,16 @@ _MAKERS = {
     for name in ("empty", "zeros", "ones", "full", "eye", "rand", "randn", "linspace", "logspace", "tensor", "Tensor")
 }
 _LITERAL = Kind.NUMBER | Kind.SEQUENCE
+#: A plain Cell has these too. For the other methods of PyTorch's modules, it raises.
+_DIFFER_IN_SILENCE = {
+    "apply",
+    "buffers",
+    "get_buffer",
+    "load_state_dict",
+    "named_buffers",
+    "register_buffer",
+    "state_dict",
+}
 #: The functions by which a library asks what is installed.
 _QUESTION = re.compile(
     r"importlib\.util\.find_spec|importlib\.import_module|builtins\.__import__"
@@ -37,19 +48,7 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
         return False
     api, owner = target.rule.api, context.scope.owner
     if target.receiver is not Receiver.NONE and isinstance(node.func, ast.Attribute):
-        receiver = context.value(node.func.value)
-        if api == "Tensor.numel" and context.program.is_library and not receiver.is_a(Kind.TENSOR | Kind.MODULE):
-            if receiver.may_be(Kind.UNKNOWN | Kind.SEQUENCE):
-                context.replace(
-                    node, call_text(context, node, support("count_elements"), context.text(node.func.value))
-                )
-                return True
-        is_of_library = bool(receiver.project_class and receiver.target.is_of_library) or (
-            owner is not None
-            and owner.is_of_library
-            and getattr(getattr(node.func.value, "func", 0), "id", 0) == "super"
-        )
-        return is_of_library and api.startswith("Module.") and node.func.attr in CELL_METHODS
+        return _rewrite_method(context, node, node.func, api)
     if api in _TRACING and context.program.is_library:  # it then avoids what `export` could not follow
         context.replace(node, Text(f"{support('is_traced')}()"))
     elif api == "torch.nn.Module" and context.program.is_library:
@@ -60,6 +59,18 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> bool:
         return False
     context.apis[api] += 1
     return True
+
+
+def _rewrite_method(context: Context, node: ast.Call, function: ast.Attribute, api: str) -> bool:
+    """A library's module has PyTorch's methods, so a call of one stays as it is."""
+    receiver, owner = context.value(function.value), context.scope.owner
+    if api == "Tensor.numel" and context.program.is_library and receiver.may_be(Kind.UNKNOWN | Kind.SEQUENCE):
+        context.replace(node, call_text(context, node, support("count_elements"), context.text(function.value)))
+        return True
+    if receiver == LOADED:
+        return function.attr in CELL_METHODS - _DIFFER_IN_SILENCE
+    class_ = owner if is_super(function.value) else receiver.project_class
+    return bool(class_ and class_.is_of_library) and api.startswith("Module.") and function.attr in CELL_METHODS
 
 
 def follow_default_dtype(context: Context, node: ast.Call, target: Target) -> None:

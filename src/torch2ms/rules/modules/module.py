@@ -376,8 +376,8 @@ RULES = [
         returns=_receiver,
         runtime="to_empty",
         samples=(
-            "with torch.device('meta'):\n    net = nn.Linear(2, 3)\n"
-            "same(net.to_empty(device='cpu'))(x(4, 2)), net.weight.is_meta",
+            "with torch.device('meta'):\n    net = nn.Linear(2, 3)\nbefore = net.weight.device.type\n"
+            "before, same(net.to_empty(device='cpu'))(x(4, 2)), net.weight.is_meta",
         ),
     ),
     Rule(

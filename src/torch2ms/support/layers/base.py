@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.common import initializer
 
-from ..defaults import _mark_if_meta, default_float, is_meta
+from ..defaults import default_float, is_meta
 from ..internals import _buffers_in
 
 
@@ -70,7 +70,7 @@ class Layer(nn.Cell):
 def blank_parameter(shape: Iterable[int], dtype: Any = None, value: float = 0, trainable: bool = True) -> ms.Parameter:
     shape = tuple(int(size) for size in shape)
     values = ms.ops.full(shape, value, dtype=dtype or default_float())
-    return _mark_if_meta(ms.Parameter(values, requires_grad=trainable))
+    return ms.Parameter(values, requires_grad=trainable)
 
 
 def refill(parameter: ms.Parameter | None, init: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
-from ..defaults import _mark_if_meta, default_float
+from ..defaults import _mark_if_meta
 from ..internals import _buffers_in, _cells_in, _parameters_in
 from ..modules.hooks import register_loading_hook
 from ..modules.members import (
@@ -49,13 +49,6 @@ def _cast_to(dtype: Any) -> Any:
     return lambda self: cast_floats(self, dtype)
 
 
-def _follow_default(cell: nn.Cell) -> None:
-    """The project's own layers are MindSpore's, which are built in float32 whatever the default is."""
-    for layer in modules(cell):
-        if type(layer).__module__.startswith("mindspore.") and not layer.cells():
-            cast_floats(layer, default_float())
-
-
 class LibraryCell(nn.Cell):
     """A Cell that also answers to the names of PyTorch's methods, and starts in training mode.
 
@@ -80,13 +73,11 @@ class LibraryCell(nn.Cell):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _TWINS[0]:
             self.__dict__.update(dict.fromkeys(_TWINS[0], value))
-        elif "_params" not in self.__dict__:
+        elif "has_bprop" not in self.__dict__:
             object.__setattr__(self, name, value)
         elif isinstance(value, ms.Parameter) or (value is None and name in _parameters_in(self)):
             register_parameter(self, name, value)
         elif isinstance(value, nn.Cell) or (value is None and name in _cells_in(self)):
-            if value is not None and not isinstance(value, LibraryCell) and default_float() != ms.float32:
-                _follow_default(value)
             add_module(self, name, value)
         elif isinstance(value, ms.Tensor) and "is_persistent" in vars(value):
             self.register_buffer(name, value, vars(value)["is_persistent"])

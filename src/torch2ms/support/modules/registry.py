@@ -99,7 +99,7 @@ def register_buffer(cell: nn.Cell, name: str, tensor: ms.Tensor | None, persiste
 
 def _take_marks(statistic: ms.Parameter, tensor: ms.Tensor) -> None:
     """Code may note things on a tensor, such as that it was loaded. They go to what is kept in its place."""
-    own = {*vars(ms.Parameter(0.0)), *vars(ms.Tensor(0.0))}
+    own = set(vars(ms.Parameter(0.0))) - {"on_meta"}
     marks = {name: value for name, value in vars(tensor).items() if name not in own}
     for name in set(vars(statistic)) - own:
         del vars(statistic)[name]

@@ -11,7 +11,7 @@ from typing import Any
 
 import mindspore as ms
 
-from ..defaults import _on_meta, is_meta
+from ..defaults import _enter_device, _leave_device, is_meta
 
 
 def has_accelerator() -> bool:
@@ -34,11 +34,11 @@ class Device(str):
         return int(self.partition(":")[2]) if ":" in self else None
 
     def __enter__(self) -> Device:
-        _on_meta.set((*_on_meta.get(), ms.Tensor if self == "meta" else ()))
+        _enter_device(self, ms.Tensor)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _on_meta.set(_on_meta.get()[:-1])
+        _leave_device()
 
 
 def device_of(value: Any) -> Any:
