@@ -11,7 +11,8 @@ from typing import Any
 
 import mindspore as ms
 
-from ..defaults import _enter_device, _leave_device, is_meta
+from ..building import _enter_device, _leave_device
+from ..defaults import is_meta
 
 
 def has_accelerator() -> bool:
