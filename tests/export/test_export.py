@@ -132,6 +132,7 @@ FAMILIES = {
             "z[:, 1:3] = x[:, :2]",
             "z[z < 0] = 0.5",
             "y = [z, x[..., -1], x[:, None, 1, 2:], x[:, [2, 0]], x.gather(1, x.argmax(1, keepdim=True))]",
+            "y += [x[torch.tensor([[0], [-1]]), torch.tensor([1, 3, 0])]]",
         ]
     ),
     "sums by index": model_of(

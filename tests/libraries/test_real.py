@@ -52,7 +52,8 @@ def assert_same(wanted, gotten):
     assert wanted
     for want, got in zip(wanted, gotten, strict=True):
         assert got[:3] == want[:3]
-        assert got[3] == pytest.approx(want[3], rel=1e-3, abs=1e-4), want[0]
+        close = [pytest.approx(each, rel=1e-3, abs=1e-4) if isinstance(each, float) else each for each in want[3]]
+        assert got[3] == close, want[0]
 
 
 def compare(name, tmp_path, site, more=()):
@@ -84,7 +85,7 @@ def test_migrate_finds_them_equal(name, tmp_path):
     source, libraries = project(name, tmp_path / "source")
     verification = api.migrate(source, tmp_path / "port", [f"{name}.py"], libraries=libraries).verification
     assert verification.verdict == "equal", verification.first or verification.failure
-    assert verification.compared["layer outputs"] > 20
+    assert verification.compared["outputs"] > 20
 
 
 def test_their_models_export(tmp_path):
@@ -98,6 +99,7 @@ small = dict(vocab_size=50, hidden_size=16, num_hidden_layers=1, num_attention_h
     for expression, inputs, file, left_out in (
         ("timm.create_model('test_convnext')", ["2x3x32x32"], "a.mindir", ()),
         ("BertModel(BertConfig(**small))", ["2x6:int64:50", "2x6:int64:2"], "b.onnx", ()),
+        ("BertModel(BertConfig(**small))", ["2x6:int64:50", "2x6:int64:2"], "b.mindir", ()),
         ("LlamaForCausalLM(LlamaConfig(**small))", ["2x6:int64:50"], "c.onnx", ("past_key_values",)),
     ):
         result = api.export(f"{tmp_path}/port/models.py:{expression}", tmp_path / file, inputs)

@@ -102,7 +102,6 @@ def test_an_optimizers_state_has_tensors_and_follows_later_steps(name):
         ("a = x(2, 2)\nnn.Parameter(a[0])", "parameter-copies-a-view"),
         ("with torch.autocast('cpu'):\n    a = x(2).prod()\na", "autocast-takes-other-dtypes"),
         ("nn.MSELoss()(x(2).double(), x(2).double())", "layers-round-float64"),
-        ("[m.training for m in nn.Sequential(nn.Linear(1, 1)).modules()]", "new-layers-are-not-training"),
     ],
 )
 def test_the_owner_is_told_what_stays_different(snippet, told):

@@ -14,7 +14,8 @@ Variables = dict[str, Value]
 
 
 def imported(api: str) -> Value:
-    return Value(Kind.NAME, Trait.IMPORTED, api=api)
+    """A backport counts as the module that it stands in for, since code binds one name to either."""
+    return Value(Kind.NAME, Trait.IMPORTED, api="importlib.metadata" if api == "importlib_metadata" else api)
 
 
 _BUILTINS = {name: imported(f"builtins.{name}") for name in dir(builtins) if not name.startswith("__")}

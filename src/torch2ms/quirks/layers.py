@@ -204,6 +204,7 @@ NEW_LAYER_MODE = Quirk(
     devices=EVERY_DEVICE,
     condition=lambda use: Fact.of(use.program.reads_mode_outside, True),
     excluded_by="each class reads only its own `training`",
+    mend="mend_new_layers",
     remedy="Call `set_train()` on the network once it is built.",
 )
 RESIZING = Quirk(

@@ -180,8 +180,8 @@ def rewrite_call(context: Context, node: ast.Call, target: Target) -> None:
         _rewrite_unsure(context, node, target)
         return
     text = render_or_flag(context, node, target)
-    is_native = not context.program.is_library
-    if context.program.reads_mode_outside and target.rule and target.rule.api in _CONTAINERS and is_native:
+    sets_mode = context.program.reads_mode_outside and not context.program.is_open  # there a mend does
+    if sets_mode and target.rule and target.rule.api in _CONTAINERS:
         text = context.make("{container}.add_flags(training=True)", container=text)  # and not for its members
     put(context, node, text)
 

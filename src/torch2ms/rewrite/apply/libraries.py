@@ -59,7 +59,8 @@ def _may_be_a_dtype(context: Context, node: ast.expr) -> bool:
     if isinstance(node, ast.Attribute) and node.attr == "dtype":
         return not context.value(node.value).is_a(Kind.NUMPY | Kind.FOREIGN)
     value = context.value(node)
-    return bool(_DTYPE.fullmatch(value.api or "")) or (context.program.is_library and value.may_be(Kind.UNKNOWN))
+    is_unclear = value.may_be(Kind.UNKNOWN | Kind.OBJECT | Kind.NAME) and not value.target
+    return bool(_DTYPE.fullmatch(value.api or "")) or (context.program.is_library and is_unclear)
 
 
 def rewrite_formatting(context: Context, node: ast.Call) -> None:

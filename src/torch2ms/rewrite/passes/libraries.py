@@ -8,6 +8,7 @@ from ... import rules
 from ...analysis import facts
 from ...bundle.package import START
 from ...diagnostics.conversion import LIBRARY, NO_RULE
+from ...quirks.layers import NEW_LAYER_MODE
 from ..context import Context
 
 
@@ -15,7 +16,7 @@ def add_start(context: Context) -> None:
     module, program = context.module, context.program
     if program.is_open and not program.is_library:
         if module.is_script or any(program.in_library(value.api) for value in module.imports.values()):
-            context.mends.add(START)
+            context.mends.update((START, NEW_LAYER_MODE.mend))
 
 
 def is_exported(context: Context, name: str, api: str) -> bool:

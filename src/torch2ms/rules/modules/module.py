@@ -267,6 +267,7 @@ RULES = [
         store=_set_mode,
         samples=(
             _NET + "net[1].training, net.eval()[1].training",
+            "[m.training for m in nn.Sequential(nn.Linear(1, 1), nn.ReLU(), nn.Dropout()).modules()]",
             "norm = same(nn.BatchNorm3d(2))\nnorm.training = False\nnorm(x(2, 2, 1, 2, 2))",
         ),
     ),

@@ -5,6 +5,7 @@ A form takes the graph and the operator's arguments, and gives the name of each 
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -142,14 +143,20 @@ def _unstack(g: OnnxGraph, x: TracedTensor, axis: int | None = None) -> Any:
 
 
 def _indexed(g: OnnxGraph, source: Any, rank: int, index: Any) -> Any:
-    """Integers, slices, None, an ellipsis, and one tensor or list of positions."""
+    """Integers, slices, None, an ellipsis, and one tensor or list of positions; or several such before all else."""
     items = list(as_sequence(index))
     if Ellipsis in items:
         at = items.index(Ellipsis)
         items[at : at + 1] = [slice(None)] * (rank - sum(item is not None for item in items) + 1)
     arrays = [item for item in items if is_array(item)]
-    if len(arrays) > 1 or any(getattr(item, "dtype", None) == ms.bool_ for item in arrays):
-        raise NotImplementedError("with a mask, or with several tensors as indices")
+    are_leading = all(item == slice(None) for item in items[len(arrays) :])
+    if (len(arrays) > 1 and not are_leading) or any(getattr(item, "dtype", None) == ms.bool_ for item in arrays):
+        raise NotImplementedError("with a mask, or with several tensors among other indices")
+    if len(arrays) > 1:
+        places = [g.value(item, np.int64) for item in arrays]
+        shape = g.node("Shape", functools.reduce(functools.partial(g.node, "Add"), places))
+        columns = (g.node("Unsqueeze", g.node("Expand", place, shape), [-1]) for place in places)
+        return g.node("GatherND", g.value(source), g.node("Concat", *columns, axis=-1))
     source, axis = g.value(source), 0
     for item in items:
         if item is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from mindspore import nn, ops
 from ..internals import _PARAMETER_LOADER
 from ..modules.members import _batch_counter
 from .patching import _on_cpu, _patch
+
+_GOES_BY_MODE = re.compile("Dropout|BatchNorm|InstanceNorm|RNN|LSTM|GRU|RReLU|Attention|Transformer")
 
 
 @contextlib.contextmanager
@@ -92,6 +95,20 @@ def _counted(native: Callable, layer: nn.Cell, /, *args: Any, **kwargs: Any) -> 
 def mend_batch_counter() -> None:
     for owner in (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d):
         _patch(owner, "__call__", _counted, cpu_only=False)
+
+
+def _starting_in_training(native: Callable, cell: nn.Cell, /, *args: Any, **kwargs: Any) -> None:
+    """Layers that go by their mode keep MindSpore's default, and the converter sets theirs where they are built."""
+    native(cell, *args, **kwargs)
+    kind = type(cell)
+    if (kind.__module__.startswith("mindspore.nn.layer.") or "ms_support" in kind.__module__) and not any(
+        _GOES_BY_MODE.search(base.__name__) for base in kind.__mro__
+    ):
+        vars(cell)["training"] = True
+
+
+def mend_new_layers() -> None:
+    _patch(nn.Cell, "__init__", _starting_in_training, cpu_only=False)
 
 
 def _without_axis(native: Callable, parameter: ms.Parameter, saved: Any, *given: Any) -> None:
