@@ -70,6 +70,21 @@ CASES = {
         "    return kept, seen == x._version",
         "run(x)",
     ),
+    "initialisers_that_spare_loaded_weights": (
+        "NAMES = 'uniform_', 'kaiming_uniform_', 'normal_', 'xavier_uniform_', 'constant_', 'ones_', 'zeros_'\n"
+        "def spare(tensor, *args, **kwargs):\n    return tensor\n"
+        "def run():\n"
+        "    net = nn.ModuleList([nn.Linear(2, 2), nn.Conv1d(1, 1, 2), nn.Embedding(2, 2), nn.BatchNorm1d(2)])\n"
+        "    net.extend([nn.PReLU(), nn.GRU(1, 1), nn.MultiheadAttention(2, 1)])\n"
+        "    net.load_state_dict({name: value * 0 + 7 for name, value in net.state_dict().items()})\n"
+        "    kept = {name: getattr(torch.nn.init, name) for name in NAMES}\n"
+        "    for name in NAMES:\n        setattr(torch.nn.init, name, spare)\n"
+        "        setattr(sys.modules.get('torch.nn.modules.activation', spare), name, spare)\n"
+        "    for layer in net[:-1]:\n        layer.reset_parameters()\n    net[-1]._reset_parameters()\n"
+        "    for name in NAMES:\n        setattr(torch.nn.init, name, kept[name])\n"
+        "    return [value.float().round() for value in net.state_dict().values()]",
+        "run()",
+    ),
 }
 MAIN = """\
 import io, json, torch

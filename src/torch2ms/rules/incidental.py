@@ -64,6 +64,7 @@ _CONTEXTS = {
     "jit.fuser": "'none'",
     "compiler.set_stance": "'default'",
     "_dynamo.config.patch": "verbose=False",
+    "_dynamo._trace_wrapped_higher_order_op.TransformGetItemToIndex": "",
     "autograd.set_multithreading_enabled": "True",
     "autograd.graph.save_on_cpu": "pin_memory=False",
     "autograd.profiler.emit_nvtx": "enabled=False",

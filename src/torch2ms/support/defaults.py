@@ -1,4 +1,4 @@
-"""Where and in which dtype new tensors are made, while a library builds a model whose weights it will then load.
+"""Where, in which dtype and with which values tensors are made, while a library builds a model and loads its weights.
 
 Tensors on PyTorch's meta device have memory here, like any other. They only say that they are on it, so that code
 which fills or replaces what is still there does the same as in PyTorch.
@@ -7,6 +7,7 @@ which fills or replaces what is still there does the same as in PyTorch.
 from __future__ import annotations
 
 import contextvars
+import sys
 from typing import Any
 
 import mindspore as ms
@@ -37,3 +38,10 @@ def default_float() -> Any:
 def in_default_float(made: ms.Tensor) -> ms.Tensor:
     """For a tensor that was made with no `dtype`."""
     return made.astype(_default_float[0]) if made.dtype == ms.float32 != _default_float[0] else made
+
+
+def _replaced_initialiser(name: str) -> Any:
+    """What a library has put in the place of `torch.nn.init.<name>`, such as a function that spares loaded weights."""
+    members = getattr(getattr(sys.modules.get("ms_support"), "torch_nn_init_by_name", None), "__dict__", {})
+    found = members.get(name)
+    return None if str(getattr(found, "__module__", "")).startswith("ms_support") else found

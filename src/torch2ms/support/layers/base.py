@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import nn
 from mindspore.common import initializer
 
-from ..defaults import default_float, is_meta
+from ..defaults import _replaced_initialiser, default_float, is_meta
 from ..internals import _buffers_in
 
 
@@ -75,7 +75,15 @@ def blank_parameter(shape: Iterable[int], dtype: Any = None, value: float = 0, t
 
 def refill(parameter: ms.Parameter | None, init: Any) -> None:
     """Give a parameter, if there is one, the values of a MindSpore initializer."""
-    if parameter is not None and parameter.size and not is_meta(parameter):
+    if parameter is None or not parameter.size or is_meta(parameter):
+        return
+    if isinstance(init, initializer.Uniform):
+        name, *arguments = "uniform_", -init.scale, init.scale
+    else:
+        name, *arguments = ("constant_", init) if isinstance(init, float) else (f"{init}_",)
+    if replaced := _replaced_initialiser("normal_" if isinstance(init, initializer.Normal) else name):
+        replaced(parameter, *arguments)
+    else:
         parameter.data.copy_(initializer.initializer(init, parameter.shape, parameter.dtype).init_data())
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, communication, nn, ops
 
+from ..defaults import is_meta
 from ..errors import unsupported
 from ..layer_names import _native_names
-from .base import blank_parameter, refill
+from .base import blank_parameter
 from .normalization import ScaledLayer, _wide, group_norm, scale_and_shift, standardize
 
 
@@ -106,8 +107,9 @@ class NormBase(ScaledLayer):
 
     def reset_running_stats(self) -> None:
         if self.track_running_stats:
-            refill(self.running_mean, "zeros")
-            refill(self.running_var, "ones")
+            for buffer, start in ((self.running_mean, ops.zeros_like), (self.running_var, ops.ones_like)):
+                if buffer is not None and buffer.size and not is_meta(buffer):
+                    buffer.data.copy_(start(buffer))
             self.num_batches_tracked = Tensor(0, ms.int64)
 
     def reset_parameters(self) -> None:

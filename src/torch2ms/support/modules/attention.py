@@ -8,11 +8,12 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..defaults import default_float
 from ..layers.dropout import dropout
 from ..layers.linear import Linear
 from ..tensors.products import matmul
 from ..widening import _rounded_once
-from .init import init_xavier_normal, init_xavier_uniform, init_zeros
+from .init import _reset, init_constant, init_xavier_normal, init_xavier_uniform
 
 
 def _additive(mask: ms.Tensor, dtype: Any) -> ms.Tensor:
@@ -181,7 +182,7 @@ class MultiheadAttention(nn.MultiheadAttention):
         self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
         self.dropout, self.add_zero_attn, self.batch_first = dropout, add_zero_attn, batch_first
         self._qkv_same_embed_dim = joint = self.kdim == self.vdim == embed_dim
-        dtype = dtype or ms.float32
+        dtype = dtype or default_float()
 
         def weights(wanted: bool, *shape: int) -> ms.Parameter | None:
             return ms.Parameter(ops.zeros(tuple(int(size) for size in shape), dtype)) if wanted else None
@@ -200,12 +201,14 @@ class MultiheadAttention(nn.MultiheadAttention):
     def _reset_parameters(self) -> None:
         for initialise, tensors in (
             (init_xavier_uniform, (self.in_proj_weight, self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)),
-            (init_zeros, (self.in_proj_bias, self.out_proj.bias)),
             (init_xavier_normal, (self.bias_k, self.bias_v)),
         ):
             for tensor in tensors:
                 if tensor is not None:
-                    initialise(tensor)
+                    _reset(initialise, tensor)
+        if self.in_proj_bias is not None:
+            _reset(init_constant, self.in_proj_bias, 0.0)
+            _reset(init_constant, self.out_proj.bias, 0.0)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """The native layer looks into the arguments here, and fails if some are given by keyword."""

@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..defaults import _replaced_initialiser
 from ..memory import _store
 from ..tensors.seeding import drawing_from
 
@@ -21,6 +22,11 @@ def _drawn(draw: Any, shape: Any, generator: Any) -> ms.Tensor:
 def _fill(tensor: ms.Tensor, values: Any) -> ms.Tensor:
     values = values if isinstance(values, ms.Tensor) else ms.Tensor(values)
     return _store(tensor, values.astype(tensor.dtype).reshape(tensor.shape)) if tensor.size else tensor
+
+
+def _reset(initialise: Any, tensor: ms.Tensor, *arguments: float) -> None:
+    """For a layer's own weights, which PyTorch fills with whatever `torch.nn.init` holds at the time."""
+    (_replaced_initialiser(f"{initialise.__name__.removeprefix('init_')}_") or initialise)(tensor, *arguments)
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:

@@ -7,8 +7,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..defaults import default_float
 from ..layers.dropout import dropout
-from .init import init_uniform
+from .init import _reset, init_uniform
 from .packing import PackedSequence, pack_like, pad_packed_sequence
 
 _GATES = {"LSTM": 4, "GRU": 3, "RNN_TANH": 1, "RNN_RELU": 1}
@@ -29,12 +30,12 @@ def _advance(mode: str, from_input: ms.Tensor, from_state: ms.Tensor, state: tup
 
 
 def _weights(shape: tuple[int, ...], dtype: Any) -> ms.Parameter:
-    return ms.Parameter(ops.zeros(tuple(int(size) for size in shape), dtype or ms.float32))
+    return ms.Parameter(ops.zeros(tuple(int(size) for size in shape), dtype or default_float()))
 
 
 def _draw_weights(layer: Any) -> None:
     for weight in layer.get_parameters():
-        init_uniform(weight, -(layer.hidden_size**-0.5), layer.hidden_size**-0.5)
+        _reset(init_uniform, weight, -(layer.hidden_size**-0.5), layer.hidden_size**-0.5)
 
 
 def _mode_of(nonlinearity: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mindspore import nn
 
-from .init import fan_in_and_out, init_constant, init_normal, init_uniform
+from .init import _reset, fan_in_and_out, init_constant, init_normal, init_ones, init_uniform, init_zeros
 from .members import native_class_name, own_buffers, own_parameters
 
 _START = {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1, "num_batches_tracked": 0}
@@ -31,17 +31,17 @@ def reset_parameters(layer: Any) -> None:
     tensors = {name: tensor for name, tensor in own_parameters(layer).items() if tensor is not None}
     if kind in ("LSTM", "GRU", "RNN"):
         for tensor in tensors.values():
-            init_uniform(tensor, -(layer.hidden_size**-0.5), layer.hidden_size**-0.5)
+            _reset(init_uniform, tensor, -(layer.hidden_size**-0.5), layer.hidden_size**-0.5)
     elif kind == "Embedding":
-        init_normal(tensors["weight"])
+        _reset(init_normal, tensors["weight"])
     elif kind == "PReLU":
-        init_constant(tensors["weight"], 0.25)
+        _reset(init_constant, tensors["weight"], 0.25)
     elif "Norm" in kind:
         reset_running_stats(layer)
         for name in tensors.keys() & _START.keys():
-            init_constant(tensors[name], _START[name])
+            _reset(init_ones if _START[name] else init_zeros, tensors[name])
     else:
         bound = fan_in_and_out(layer.weight)[0] ** -0.5
         for name in ("weight", "bias"):
             if name in tensors:
-                init_uniform(tensors[name], -bound, bound)
+                _reset(init_uniform, tensors[name], -bound, bound)

@@ -8,13 +8,14 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
+from ..defaults import default_float
 from ..internals import _may_record
 from ..layers.dropout import Dropout
 from ..layers.linear import Linear
 from ..layers.normalization import LayerNorm
 from .attention import MultiheadAttention, causal_mask
 from .copying import deep_copy
-from .init import init_xavier_uniform
+from .init import _reset, init_xavier_uniform
 
 
 def transformer_activation(activation: Any) -> Any:
@@ -49,7 +50,7 @@ class _TransformerLayer(nn.Cell):
         dtype: Any = None,
     ) -> None:
         nn.Cell.__init__(self)
-        dtype, blocks = dtype or ms.float32, range(1, len(self._attentions) + 2)
+        dtype, blocks = dtype or default_float(), range(1, len(self._attentions) + 2)
         for name in self._attentions:
             setattr(self, name, MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first, dtype=dtype))
         self.linear1 = Linear(d_model, dim_feedforward, bias, dtype=dtype)
@@ -247,7 +248,7 @@ class Transformer(nn.Cell):
     def _reset_parameters(self) -> None:
         for parameter in self.get_parameters():
             if parameter.ndim > 1:
-                init_xavier_uniform(parameter)
+                _reset(init_xavier_uniform, parameter)
 
     def construct(
         self,
