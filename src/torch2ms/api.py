@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .check.job import Findings
     from .export import ExportResult
     from .migrate import Migration
+    from .probe.job import Probe
     from .report.outcomes.conversion import Conversion
     from .report.outcomes.verification import Recorded, Verification
     from .weights import WeightsResult
@@ -29,6 +30,7 @@ __all__ = [
     "explain",
     "export",
     "migrate",
+    "probe",
     "record",
     "verify",
     "weights",
@@ -46,6 +48,7 @@ def migrate(
     force: bool = False,
     data: Sequence[_Path] = (),
     libraries: Sequence[str] = (),
+    target: _Path | None = None,
     cwd: _Path = ".",
     steps: int | None = None,
     max_size: int | None = None,
@@ -59,6 +62,7 @@ def migrate(
 
     options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     options |= _given(jit=jit, force=force, mindspore_python=mindspore_python, report=_optional(report))
+    options |= _given(target=_optional(target))
     return job(Path(source), Path(output), _words(script), data=_paths(data), libraries=_words(libraries), **options)
 
 
@@ -71,13 +75,14 @@ def convert(
     force: bool = False,
     data: Sequence[_Path] = (),
     libraries: Sequence[str] = (),
+    target: _Path | None = None,
     torch_python: str | None = None,
 ) -> Conversion:
     """Rewrite a PyTorch folder, file or notebook for MindSpore. With no `output`, nothing is written."""
     from .convert.job import convert as job
 
     options = _given(diff=diff, jit=jit, force=force, libraries=_words(libraries), torch_python=torch_python)
-    return job(Path(source), _optional(output), data=_paths(data), **options)
+    return job(Path(source), _optional(output), data=_paths(data), target_file=_optional(target), **options)
 
 
 def weights(source: _Path, output: _Path, *, model: str | None = None, key: str | None = None) -> WeightsResult:
@@ -158,6 +163,13 @@ def export(
     from .export import export_model as job
 
     return job(model, Path(output), _words(inputs), weights=_optional(weights), dynamic_batch=dynamic_batch)
+
+
+def probe(output: _Path, *, mindspore_python: str | None = None) -> Probe:
+    """Measure what MindSpore gets right on this machine, and write the file that `convert` takes as `target`."""
+    from .probe.job import probe as job
+
+    return job(Path(output), mindspore_python)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -57,6 +57,7 @@ def migrate(
     force: bool = False,
     data: Sequence[Path] = (),
     libraries: Sequence[str] = (),
+    target: Path | None = None,
     cwd: str = ".",
     steps: int = job.STEPS,
     max_size: int = job.MAX_SIZE,
@@ -74,6 +75,7 @@ def migrate(
     converted = partial(
         convert, source, output, jit=jit, data=data, libraries=libraries, torch_python=torch_python, script=script
     )
+    converted = partial(converted, target_file=target)
     migration = Migration(converted(force=force, progress=progress))
     port = migration.conversion.port_root
     assert port is not None

@@ -1,20 +1,12 @@
 """Run a PyTorch snippet and its port in this process, and compare values, dtypes, shapes and gradients.
 
-The snippet's last line is an expression. It may use torch, nn, F, np, math, copy, torchvision, and:
-
-    x(*shape), pos(*shape)   normal floats, and floats in (0.1, 0.9); their gradients are compared
-    ints(high, *shape)       int64 values below `high`
-    mask(*shape)             booleans
-    same(module)             the port's module gets the weights of PyTorch's; their gradients are compared
-    opaque(value)            the value, hidden from the analysis
+`torch2ms.probe.samples` says what a snippet may use.
 """
 
-import ast
 import importlib
 import itertools
 import sys
 import tempfile
-import types
 from pathlib import Path
 
 import mindspore as ms
@@ -24,47 +16,21 @@ import torch
 from rules import references
 
 from torch2ms import quirks
+from torch2ms.analysis.machine import PORTABLE
 from torch2ms.bundle import support_package
-from torch2ms.rewrite import Source, convert_sources
+from torch2ms.probe.outcomes import ATOL, RTOL, Inputs, dtype_name, flatten
+from torch2ms.probe.port_side import undo_mends
+from torch2ms.probe.samples import convert_sample, program_of
 from torch2ms.support.modules.members import named_parameters
 from torch2ms.support.modules.state import load_state_dict
 from torch2ms.support.training import tape
 from torch2ms.support.tuning import tune_cpu
 
 tune_cpu()  # as a port's entry script does
-RTOL, ATOL = 2e-4, 2e-5
-_HEAD = """\
-import copy
-import math
-import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import nn
-from sample_inputs import ints, mask, opaque, pos, same, x
-"""
-#: What the analysis sees of the inputs.
-_INPUTS = """\
-import torch
-def x(*shape): return torch.randn(shape)
-def pos(*shape): return torch.rand(shape)
-def ints(high, *shape): return torch.randint(high, shape)
-def mask(*shape): return torch.rand(shape) > 0
-def opaque(value): return globals()["value"]
-"""
 _folder = tempfile.TemporaryDirectory()
 sys.path.append(_folder.name)
 _packages = {}
 _numbers = itertools.count()
-
-
-def _program(snippet):
-    last = ast.parse(snippet).body[-1]
-    lines = snippet.split("\n")
-    lines[last.lineno - 1] = (
-        lines[last.lineno - 1][: last.col_offset] + "result = " + lines[last.lineno - 1][last.col_offset :]
-    )
-    head = _HEAD + "import torchvision\n" * ("torchvision" in snippet) + "import einops\n" * ("einops" in snippet)
-    return head + "\n".join(lines) + "\n"
 
 
 def without_fault(converted):
@@ -74,36 +40,16 @@ def without_fault(converted):
     return converted
 
 
-def convert(snippet):
+def convert(snippet, machine=PORTABLE):
     """The snippet's `Converted`."""
-    program = _program(snippet)
-    # Each use of `same` gets a function of its own, so that the analysis keeps the modules apart.
-    parts = program.split("same(")
-    names = [f"same{index}" for index in range(len(parts) - 1)]
-    text = parts[0].replace("same, ", "".join(f"{name}, " for name in names)) + "".join(
-        f"{name}({part}" for name, part in zip(names, parts[1:])
-    )
-    inputs = _INPUTS + "".join(f"def {name}(module): return module\n" for name in names)
-    results = convert_sources([Source("sample.py", text), Source("sample_inputs.py", inputs)])
-    results = [without_fault(result) for result in results]
-    converted = next(result for result in results if result.path == "sample.py")
-    for name in reversed(names):
-        converted.text = converted.text.replace(f"{name}(", "same(").replace(f"{name},", "same,")
-    return converted
+    return without_fault(convert_sample(snippet, machine))
 
 
-def port_of(snippet):
+def port_of(snippet, machine=PORTABLE):
     """The text of the port, without the lines that every snippet gets."""
-    lines = convert(snippet).text.split("\n")
+    lines = convert(snippet, machine).text.split("\n")
     start = next(index for index, line in enumerate(lines) if "sample_inputs" in line)
     return "\n".join(lines[start + 1 :]).replace("result = ", "").strip()
-
-
-def undo_mends():
-    """Give MindSpore back as it is shipped, so that no port passes on the mends of an earlier one."""
-    applied = vars(ms).get("_port_mends", {})
-    while applied:
-        applied.popitem()[1]()
 
 
 def load_support(names):
@@ -125,47 +71,14 @@ def load_support(names):
     return _packages[key]
 
 
-class _Inputs:
-    """The same inputs for either framework."""
-
-    def __init__(self, from_numpy, track):
-        self.random, self.from_numpy, self.track = np.random.RandomState(0), from_numpy, track
-        self.leaves = {}
-
-    def _leaf(self, array):
-        tensor = self.leaves[f"input {len(self.leaves)}"] = self.track(self.from_numpy(np.asarray(array, "float32")))
-        return tensor
-
-    def x(self, *shape):
-        return self._leaf(self.random.standard_normal(shape))
-
-    def pos(self, *shape):
-        return self._leaf(self.random.uniform(0.1, 0.9, shape))
-
-    def ints(self, high, *shape):
-        return self.from_numpy(np.asarray(self.random.randint(0, high, shape), "int64"))
-
-    def mask(self, *shape):
-        return self.from_numpy(np.asarray(self.random.uniform(size=shape) > 0.5))
-
-    def run(self, text, same, support=None):
-        module = types.ModuleType("sample_inputs")
-        vars(module).update(x=self.x, pos=self.pos, ints=self.ints, mask=self.mask, same=same, opaque=lambda v: v)
-        namespace = {"__name__": "sample"}
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(sys.modules, "sample_inputs", module)
-            patch.setitem(sys.modules, "ms_support", support)
-            exec(compile(text, "<sample>", "exec"), namespace)
-        return namespace["result"]
+def _inputs(from_numpy, track):
+    return Inputs(lambda array, is_leaf=False: track(from_numpy(array)) if is_leaf else from_numpy(array))
 
 
-def _flatten(value, path="result"):
-    if isinstance(value, dict):
-        return [leaf for key, item in value.items() for leaf in _flatten(item, f"{path}[{key!r}]")]
-    if isinstance(value, (list, tuple)):
-        leaves = [leaf for index, item in enumerate(value) for leaf in _flatten(item, f"{path}[{index}]")]
-        return [(f"len({path})", len(value)), *leaves]
-    return [(path, value)]
+def _run(inputs, text, same, support=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "ms_support", support)
+        return flatten(inputs.run(text, same))
 
 
 def _strided(array):
@@ -180,14 +93,10 @@ def _array(tensor):
     return (tensor.float() if tensor.dtype == ms.bfloat16 else tensor).asnumpy().copy()
 
 
-def _dtype_name(dtype):
-    return str(dtype).rpartition(".")[2].lower().rstrip("_")
-
-
 def _compare(path, want, got):
     if isinstance(want, torch.Tensor):
         assert isinstance(got, ms.Tensor), f"{path}: want a tensor, got {type(got).__name__}"
-        assert _dtype_name(got.dtype) == _dtype_name(want.dtype), f"{path}: want {want.dtype}, got {got.dtype}"
+        assert dtype_name(got.dtype) == dtype_name(want.dtype), f"{path}: want {want.dtype}, got {got.dtype}"
         want, got = _array(want), _array(got)
     if isinstance(want, np.ndarray):
         assert isinstance(got, np.ndarray), f"{path}: want an array, got {type(got).__name__}"
@@ -197,7 +106,7 @@ def _compare(path, want, got):
         else:
             np.testing.assert_array_equal(got, want, err_msg=path)
     elif isinstance(want, torch.dtype):
-        assert _dtype_name(got) == _dtype_name(want), f"{path}: want {want}, got {got}"
+        assert dtype_name(got) == dtype_name(want), f"{path}: want {want}, got {got}"
     elif isinstance(want, float):
         assert isinstance(got, float), f"{path}: want a float, got {got!r}"
         assert got == pytest.approx(want, rel=RTOL, abs=ATOL, nan_ok=True), f"{path}: want {want}, got {got}"
@@ -226,24 +135,24 @@ def _compare_gradients(pairs, theirs, ours):
         np.testing.assert_allclose(got, want, RTOL, ATOL * scale, err_msg=f"gradient of {name}")
 
 
-def agree(snippet):
+def agree(snippet, machine=PORTABLE):
     """Assert that the port needs no hand edit and computes what PyTorch computes. Gives the `Converted`."""
     for library in ("torchvision", "einops"):
         if library in snippet:
             pytest.importorskip(library)
-    converted = convert(snippet)
+    converted = convert(snippet, machine)
     try:
         assert not [found for found in converted.diagnostics if not found.is_note], converted.diagnostics
         _agree(snippet, converted)
     except Exception:
-        print(f"--- PyTorch\n{snippet}\n--- port\n{port_of(snippet)}")
+        print(f"--- PyTorch\n{snippet}\n--- port\n{port_of(snippet, machine)}")
         raise
     return converted
 
 
 def _agree(snippet, converted):
-    theirs = _Inputs(torch.from_numpy, torch.Tensor.requires_grad_)
-    ours = _Inputs(ms.Tensor, tape.requires_grad_)
+    theirs = _inputs(torch.from_numpy, torch.Tensor.requires_grad_)
+    ours = _inputs(ms.Tensor, tape.requires_grad_)
     states = []
 
     def remember(module):
@@ -266,11 +175,11 @@ def _agree(snippet, converted):
     torch.manual_seed(0)
     with torch.enable_grad(), pytest.MonkeyPatch.context() as patch:
         references.install(patch)
-        wanted = _flatten(theirs.run(_program(snippet), remember))
+        wanted = _run(theirs, program_of(snippet), remember)
     ms.set_seed(0)
     tape.start_tape()
     tape.switch_grad(True)
-    gotten = _flatten(ours.run(converted.text, restore, load_support(converted.support)))
+    gotten = _run(ours, converted.text, restore, load_support(converted.support))
     assert [path for path, _ in gotten] == [path for path, _ in wanted]
     for (path, want), (_, got) in zip(wanted, gotten):
         _compare(path, want, got)
@@ -279,19 +188,19 @@ def _agree(snippet, converted):
 
 def _addresses(inputs, text, support=None):
     """For each tensor of the result: whether an input shares its memory."""
-    made, make = [], inputs.from_numpy
-    inputs.from_numpy = lambda array: made.append(make(array)) or made[-1]
-    results = [value for _, value in _flatten(inputs.run(text, lambda module: module, support))]
+    made, make = [], inputs.tensor
+    inputs.tensor = lambda *given: made.append(make(*given)) or made[-1]
+    results = [value for _, value in _run(inputs, text, lambda module: module, support)]
     tensors = [value for value in results if isinstance(value, (torch.Tensor, ms.Tensor)) and value.numel()]
     addresses = [tensor.untyped_storage().data_ptr() for tensor in made]
     return [tensor.untyped_storage().data_ptr() in addresses for tensor in tensors]
 
 
 def sharing_in_pytorch(snippet):
-    return _addresses(_Inputs(torch.from_numpy, torch.Tensor.requires_grad_), _program(snippet))
+    return _addresses(_inputs(torch.from_numpy, torch.Tensor.requires_grad_), program_of(snippet))
 
 
 def sharing_in_a_port_that_writes(snippet):
     converted = convert(snippet)
     support = load_support(converted.support | {"mend_writes"})
-    return _addresses(_Inputs(ms.Tensor, tape.requires_grad_), converted.text, support)
+    return _addresses(_inputs(ms.Tensor, tape.requires_grad_), converted.text, support)

@@ -5,7 +5,10 @@ import re
 import pytest
 from vision import stored
 
-RESULTS = stored.read()
+from torch2ms.probe.outcomes import difference
+from torch2ms.probe.samples import key_of, stored_results
+
+RESULTS = stored_results(stored.FILE)
 #: These take seconds each, and run the same code as a smaller network of their family.
 DEEPER = re.compile(r"models\.(?:res[a-z]+(?:101|152)\w*|wide_resnet\w+|vgg1[369]\w*)-")
 
@@ -15,8 +18,8 @@ DEEPER = re.compile(r"models\.(?:res[a-z]+(?:101|152)\w*|wide_resnet\w+|vgg1[369
 )
 def test_sample(name):
     sample = stored.SAMPLES[name]
-    assert stored.key_of(sample) in RESULTS, "the sample is new or changed: run `make test-vision`"
-    stored.assert_same(stored.by_the_port(sample), RESULTS[stored.key_of(sample)])
+    assert key_of(sample) in RESULTS, "the sample is new or changed: run `make test-vision`"
+    assert difference(stored.by_the_port(sample), RESULTS[key_of(sample)]) == ""
 
 
 @pytest.mark.parametrize(
@@ -24,5 +27,4 @@ def test_sample(name):
 )
 def test_another_value_gradient_or_dtype_is_noticed(change):
     sample = stored.SAMPLES["torchvision.models.BasicBlock-0"]
-    with pytest.raises(AssertionError):
-        stored.assert_same(stored.by_the_port(change(sample)), RESULTS[stored.key_of(sample)])
+    assert difference(stored.by_the_port(change(sample)), RESULTS[key_of(sample)])

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from .apis import Catalogue, Target
 from .grouping import ModuleIndex
+from .machine import PORTABLE, Machine
 from .outside import Outside
 from .values import NOTHING, UNKNOWN, Value, join
 
@@ -223,7 +224,9 @@ class Program:
         modules: Sequence[ModuleInfo] = (),
         index: ModuleIndex | None = None,
         outside: Outside | None = None,
+        machine: Machine = PORTABLE,
     ) -> None:
+        self.machine = machine
         self.catalogue, self.index, self.outside = catalogue, index or ModuleIndex(()), outside
         #: It runs with converted libraries, which may call any of its code and give it any object.
         self.is_open = outside is not None

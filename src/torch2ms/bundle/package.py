@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import json
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
 from .. import quirks
+from ..analysis.machine import PORTABLE, Machine
 from ..rules.templates.compiling import MARKED
 from ..rules.templates.libraries import import_lines
 from ..rules.templates.wrapping import wrap_lines
@@ -17,6 +20,9 @@ from .index import SUPPORT_FOLDER, support_index, support_sources, support_tree
 
 #: The function that makes Python find the converted libraries.
 START = "use_libraries"
+#: The function that warns on another machine than the port is for.
+CHECK = "check_machine"
+_MEASURED = "on_this_device"
 _FORMS = "forms"
 _SUPPORT_NAME = re.compile("\0ms_support\0\\.(\\w+)")
 _PACKAGE_TEXT = '"""Helpers of this MindSpore port, for the few things in which MindSpore differs from PyTorch."""\n'
@@ -141,7 +147,7 @@ def _forms_module(definitions: Iterable[str], helpers: set[str]) -> str:
     return "\n".join(part for part in (_FORMS_TEXT, libraries, imports) if part) + "\n\n" + body.replace("\0", "")
 
 
-def support_package(names: Iterable[str]) -> dict[str, str]:
+def support_package(names: Iterable[str], machine: Machine = PORTABLE) -> dict[str, str]:
     """The files of an `ms_support` that has these names, by their paths inside it."""
     members: dict[str, list[str]] = defaultdict(list)
     exported = []
@@ -159,13 +165,19 @@ def support_package(names: Iterable[str]) -> dict[str, str]:
         return {}
     generated = _generate(exported, members)
     helpers = {name for text in generated.values() for name in _SUPPORT_NAME.findall(text)} - set(generated)
+    spare = quirks.spare_mends(machine)
+    mends = dict.fromkeys(q.mend for q in quirks.by_name().values() if q.mend in exported and q.mend not in spare)
+    imported = {*exported, *[_MEASURED] * (bool(mends) and machine.device not in ("", "CPU"))} - {CHECK}
     selection = _Selection()
-    for name in sorted({*exported, *helpers} - set(generated)):
+    for name in sorted({*imported, *helpers, CHECK} - set(generated)):
         selection.need(support_index()[name], name)
     listing = "".join(f'    "{name}",\n' for name in exported)
-    text = f"{_PACKAGE_TEXT}\n{_from_imports(exported)}\n__all__ = [\n{listing}]\n"
-    if mends := [quirk for quirk in quirks.by_name().values() if quirk.mend in exported]:
-        calls = "".join(f"{mend}()\n" for mend in dict.fromkeys(quirk.mend for quirk in mends))
+    first = _from_imports([CHECK]).rstrip() + "  # isort: skip (it refuses a MindSpore that the others would fail on)\n"
+    made_for = ", ".join(map(json.dumps, (machine.mindspore, machine.device))) if machine else ""
+    text = f"{_PACKAGE_TEXT}\n{first}{_from_imports(imported)}\n__all__ = [\n{listing}]\n\n{CHECK}({made_for})\n"
+    if mends:
+        calls = "".join(f"{mend}()\n" for mend in mends)
+        calls = f"with {_MEASURED}():\n{textwrap.indent(calls, '    ')}" if _MEASURED in imported else calls
         text += f"\n# Each of these corrects a defect of MindSpore, for the whole process.\n{calls}"
     if START in exported:
         text += f"\n# The converted libraries are imported in place of any that are installed.\n{START}()\n"
@@ -179,3 +191,21 @@ def support_package(names: Iterable[str]) -> dict[str, str]:
             marker = "/".join([*folders[:depth], "__init__.py"])
             files[marker] = (SUPPORT_FOLDER / marker).read_text("utf-8")
     return files
+
+
+def helper_names() -> set[str]:
+    """All that are written by hand."""
+    return {name for name, module in support_index().items() if name in _module(module).binders}
+
+
+def mends_on_import(names: Iterable[str]) -> set[str]:
+    """Those that the modules of these helpers call for themselves."""
+    return {mend for name in names for mend in _mends_on_import(name)}
+
+
+@cache
+def _mends_on_import(name: str) -> list[str]:
+    package = support_package([name])
+    return re.findall(
+        r"^(mend_\w+)\(\)", "".join(text for path, text in package.items() if path != "__init__.py"), re.M
+    )

@@ -24,7 +24,7 @@ from .. import __version__
 from ..diagnostics import Torch2msError
 from . import output
 
-_COMMANDS = ("migrate", "convert", "weights", "verify", "record", "check", "explain", "export")
+_COMMANDS = ("migrate", "convert", "weights", "verify", "record", "check", "explain", "export", "probe")
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 

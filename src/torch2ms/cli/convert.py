@@ -46,6 +46,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="convert this library too: its import name, a module of it, or its folder (repeats)",
     )
+    parser.add_argument("--target", metavar="FILE", type=Path, help="fit the port to the machine that `probe` measured")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             progress=step,
             libraries=arguments.libraries,
             torch_python=arguments.torch_python,
+            target_file=arguments.target,
         )
     if arguments.format == "json":
         output.print_json(as_json(conversion))
@@ -95,5 +97,6 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
         ],
         "mended": conversion.mended,
         "libraries": conversion.libraries,
+        "target": conversion.target or None,
         "diff": conversion.diff,
     }

@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             force=arguments.force,
             data=arguments.data,
             libraries=arguments.libraries,
+            target=arguments.target,
             mindspore_python=arguments.mindspore_python,
             report=arguments.report,
             progress=converting.enter_context(terminal.progress("Converting files")),

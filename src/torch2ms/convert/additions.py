@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import partial
 from pathlib import Path
 
 from ..bundle import support_package
@@ -13,8 +14,9 @@ from ..project.problems import report
 from . import metadata, requirements
 from .draft import Draft
 from .imports import imported_names
+from .libraries.cache import remembered
 from .manifest import Entry
-from .notes import NOTES_NAME, library_section, write_notes
+from .notes import NOTES_NAME, library_section, target_section, write_notes
 from .pins import Revision
 from .port import Port
 
@@ -28,7 +30,7 @@ def add_support(draft: Draft, staying: list[Entry], by_hand: set[str], port: Por
     """Plan the package for this run's files, those `staying` from earlier runs, and the names used `by_hand`."""
     names = by_hand | {name for planned in draft.files.values() for name in planned.support}
     names.update(name for entry in staying for name in entry.support)
-    package = support_package(names) if names else {}
+    package = _package(draft, names)
     users = {name for name, planned in draft.files.items() if planned.support}
     pointers = draft.layout.pointers(draft.scripts.names, draft.plain_users, users) if package else {}
     if package:
@@ -44,6 +46,12 @@ def add_support(draft: Draft, staying: list[Entry], by_hand: set[str], port: Por
     for name, text in pointers.items():
         draft.generate(name, text)
     return package
+
+
+def _package(draft: Draft, names: set[str]) -> dict[str, str]:
+    """That of converted libraries is large, and seldom changes."""
+    build = partial(support_package, names, draft.machine)
+    return remembered(f"support {sorted(names)} {draft.machine!r}", build) if draft.libraries else build()
 
 
 def _refuse_namesakes(draft: Draft, folders: set[str], port: Port | None) -> None:
@@ -73,12 +81,12 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
     """Plan the requirements files and packaging metadata."""
     is_port = bool(draft.changed or draft.apis or package)
     own = [planned for name, planned in draft.files.items() if name not in draft.library_files]
-    used = support_package(name for planned in own for name in planned.support) if draft.libraries else package
+    used = _package(draft, {name for planned in own for name in planned.support}) if draft.libraries else package
     needed = requirements.distributions(name for text in used.values() for name in imported_names(text))
     needed |= draft.library_requirements
     folders = sorted({posixpath.dirname(f"ms_support/{name}") for name in package})
     for name, (document, text) in draft.packaging.items():
-        file_name, revision = Path(name).name, Revision(converted=draft.converted_distributions)
+        file_name, revision = Path(name).name, Revision(converted=draft.converted_distributions, machine=draft.machine)
         if is_port or "torch" in text.lower():
             if file_name not in metadata.NAMES:
                 text = requirements.rewrite(text, needed if name == _REQUIREMENTS and is_port else None, revision)
@@ -94,7 +102,9 @@ def add_packaging(draft: Draft, package: dict[str, str], staying: list[Entry], p
         needed.update(name for entry in staying for name in entry.requires)
         needed.update(name for planned in draft.files.values() for name in planned.requires)
         if name := _requirements_name(draft, port):
-            draft.generate(name, requirements.rewrite("", needed), lone=bool(draft.target.lone))
+            draft.generate(
+                name, requirements.rewrite("", needed, Revision(machine=draft.machine)), lone=bool(draft.target.lone)
+            )
 
 
 def _requirements_name(draft: Draft, port: Port | None) -> str:
@@ -112,6 +122,6 @@ def notes_name(draft: Draft) -> str:
 
 
 def add_notes(draft: Draft, diagnostics: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
-    name, more = notes_name(draft), [*library_section(draft.libraries), *more]
+    name, more = notes_name(draft), [*target_section(draft.machine), *library_section(draft.libraries), *more]
     if (text := write_notes(diagnostics, has_tape, command, more)) and name not in draft.files:
         draft.generate(name, text, lone=bool(draft.target.lone))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..analysis.machine import PORTABLE, Machine
 from ..analysis.outside import Outside
 from ..diagnostics import Diagnostic, Torch2msError
 from ..project.documents import Document
@@ -30,6 +31,7 @@ class Draft:
     target: Target
     layout: layout.Layout
     wants_diff: bool
+    machine: Machine = PORTABLE
     #: By their names in the port.
     files: dict[str, Planned] = field(default_factory=dict)
     changed: dict[str, str] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class Draft:
     converted_distributions: dict[str, str] = field(default_factory=dict)
     library_requirements: set[str] = field(default_factory=set)
     library_files: set[str] = field(default_factory=set)
+    weight_names: set[str] = field(default_factory=set)
 
     def add(self, name: str, document: Document | None = None, text: str = "") -> Planned:
         """Plan a file of the source: `text` if that differs from its document's, else a copy."""
@@ -92,16 +95,19 @@ def draft_port(
     progress: Progress | None,
     outside: Outside | None = None,
     lacking: frozenset[str] = frozenset(),
+    machine: Machine = PORTABLE,
 ) -> Draft:
     texts = {name: document.text for name, document in project.documents.items()}
     plan = (
         layout.plan(texts, project.root.name, project.is_packaged, earlier) if not target.lone else layout.lone(texts)
     )
-    draft = Draft(project, target, plan, diff, diagnostics=list(project.diagnostics))
+    draft = Draft(project, target, plan, diff, machine, diagnostics=list(project.diagnostics))
     sources = {name: _source(name, document, plan) for name, document in project.documents.items()}
     if progress:
         progress(0, len(sources))
-    results = convert_sources(list(sources.values()), jit=jit, names=project.words, outside=outside, lacking=lacking)
+    results = convert_sources(
+        list(sources.values()), jit=jit, names=project.words, outside=outside, lacking=lacking, machine=machine
+    )
     for done, converted in enumerate(results, 1):
         _take(draft, sources[converted.path], converted)
         if progress:
@@ -140,6 +146,7 @@ def _take(draft: Draft, source: Source, converted: Converted) -> None:
     planned.requires = sorted(requirements.distributions(draft.layout.imports[name]))
     draft.diagnostics += map(document.place, remarks.completed(source, converted))
     draft.apis.update(converted.apis)
+    draft.weight_names |= converted.weight_names
     for quirk, places in converted.differences.items():
         draft.differences.setdefault(quirk, []).extend(map(document.place, places))
     draft.scripts.add(source, converted)

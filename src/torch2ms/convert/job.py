@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..analysis.machine import PORTABLE
 from ..diagnostics import Diagnostic, Torch2msError
 from ..diagnostics.files import NEEDS_PYTORCH
+from ..probe.target_file import load as load_machine
 from ..project import walk
 from ..project.documents import read_sources
 from ..project.notebook import split_path
@@ -41,6 +43,7 @@ def convert(
     torch_python: str | None = None,
     script: Sequence[str] | None = None,
     imported: Sequence[str] = (),
+    target_file: Path | None = None,
 ) -> Conversion:
     """Convert a folder, a file or a notebook. With no `output`, nothing is written.
 
@@ -49,6 +52,7 @@ def convert(
     target = settle(source, output)
     swapped.refuse_port_folder(source, target)
     port = Port(target.port_root, target.source_root, force=force) if target.port_root else None
+    machine = load_machine(target_file) if target_file else port.manifest.machine if port and not force else PORTABLE
     tree = _list_source(target, data_names(target, data), port)
     project = read_project(target.source_root, tree.files)
     swapped.refuse_port_files(source, target, project)
@@ -62,13 +66,22 @@ def convert(
     outside = choice.declarations if choice else None
     lacking = lacking_in(project, outside, torch_python)
     draft = draft_port(
-        project, target, earlier, jit=jit, diff=diff, progress=progress, outside=outside, lacking=lacking
+        project,
+        target,
+        earlier,
+        jit=jit,
+        diff=diff,
+        progress=progress,
+        outside=outside,
+        lacking=lacking,
+        machine=machine,
     )
     _refuse_if_no_code(source, draft)
     if choice and port:
         add_libraries(draft, choice, progress)
     options = [*["--jit"] * jit, *(word for folder in data for word in ("--data", folder))]
     options += ["--torch-python", torch_python] if torch_python else []
+    options += ["--target", target_file] if target_file else []
     draft.diagnostics = with_commands(draft.diagnostics, source, output, options, libraries, script)
     staying = _staying(draft, port, edited)
     by_hand = helpers_used(port, edited, bool(target.lone)) if port else set()
@@ -78,10 +91,12 @@ def convert(
     command = draft.scripts.launch_command(draft.layout, target)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
     support = frozenset(name for file in draft.files.values() for name in file.support)
-    known, mended = differences.known(draft.differences), differences.mended(package)
+    known, mended = differences.known(draft.differences, machine), differences.mended(package, machine)
     additions.add_notes(draft, diagnostics, uses_tape, command, quirk_sections(known, mended))
     if port:
-        planned = list(draft.files.values())
+        planned, manifest = list(draft.files.values()), port.manifest
+        kept_names = manifest.weight_names if any(entry.lone for entry in staying) or edited else []
+        manifest.machine, manifest.weight_names = machine, sorted({*draft.weight_names, *kept_names})
         diagnostics += port.write(planned, tree.links, tree.empty_folders, lambda name: _is_leftover(draft, port, name))
     diffs = [diff for _, diff in sorted(draft.diffs.items())]
     return Conversion(
@@ -106,6 +121,7 @@ def convert(
         differences=known,
         mended=mended,
         libraries=draft.libraries,
+        target=str(machine) if machine else "",
     )
 
 

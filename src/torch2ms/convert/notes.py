@@ -6,9 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from .. import quirks
+from ..analysis.machine import Machine
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import OPTIONAL_LIBRARY
 from ..diagnostics.files import RELAXED_PIN
+from ..diagnostics.machines import RAISES_ON_TARGET
 from ..report.outcomes.conversion import KnownDifference
 
 NOTES_NAME = "PORT_NOTES.md"
@@ -20,11 +22,15 @@ _KNOWN = (
 )
 _MENDED = (
     "Importing `ms_support` corrects these defects for the whole process, so keep that import. A defect of the CPU's "
-    "kernels is left alone on other devices. `torch2ms explain NAME` says more."
+    "kernels is left alone on other devices, unless the target has it too. `torch2ms explain NAME` says more."
 )
 _TAPE = (
     "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
     "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
+)
+_TARGET = (
+    "It uses what was seen to work there, and leaves out the corrections that are not needed there. For another "
+    "machine, run `torch2ms probe` on it and convert again with `--target`."
 )
 _LIBRARIES = (
     "The port runs on converted copies of these. Import `ms_support` before any of them, which makes Python find the "
@@ -36,6 +42,7 @@ _REPEATED = {
         "Optional libraries",
         "The port runs as if these were not installed. A function that cannot do without one fails when called.",
     ),
+    RAISES_ON_TARGET.code: ("Lines that may raise", "On the target, these APIs raised for some arguments."),
     RELAXED_PIN.code: ("Requirements", "These were changed, so that the port installs beside MindSpore."),
 }
 
@@ -60,6 +67,10 @@ def write_notes(
         sections.append(f"## Gradients\n\n{_TAPE}")
     sections += more
     return "\n\n".join(["# Notes on this MindSpore port", *sections]) + "\n" if sections else ""
+
+
+def target_section(machine: Machine) -> list[str]:
+    return [f"## Target\n\nThis port is for {machine}. {_TARGET}"] if machine else []
 
 
 def library_section(libraries: Mapping[str, str]) -> list[str]:

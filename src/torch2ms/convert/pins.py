@@ -12,15 +12,16 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from ..analysis.machine import PORTABLE, Machine
 from ..diagnostics import Code, Diagnostic, files
 from ..project.problems import report
 from ..rules.libraries import library_remedy
 
-MINDSPORE, NUMPY = "mindspore==2.10.0", "numpy<2"
+NUMPY = "numpy<2"
 
 #: What installs beside MindSpore. It takes NumPy 2, but does not work with it.
 VERSIONS = {
-    "mindspore": "==2.10.0", "python": ">=3.9,<3.13", "numpy": ">=1.25.0,<=1.26.4", "protobuf": ">=7.34.1",
+    "mindspore": ">=2.9,<2.11", "python": ">=3.9,<3.13", "numpy": ">=1.25.0,<=1.26.4", "protobuf": ">=7.34.1",
     "asttokens": ">=2.0.4", "pillow": ">=6.2.0", "packaging": ">=20.0", "psutil": ">=5.7.0", "astunparse": ">=1.6.3",
     "safetensors": ">=0.4.0", "dill": ">=0.3.7",
     # Other releases of these exclude that NumPy or that protobuf.
@@ -105,6 +106,16 @@ class Revision:
     findings: list[tuple[Code, str, str]] = field(default_factory=list)
     #: The distributions of which the port has converted copies, with their versions.
     converted: Mapping[str, str] = field(default_factory=dict)
+    machine: Machine = PORTABLE
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return VERSIONS | ({"mindspore": f"=={self.machine.mindspore}"} if self.machine else {})
+
+    def lacking(self, requirements: Sequence[str]) -> list[str]:
+        """What a list needs to install MindSpore."""
+        has_mindspore, has_bound = "mindspore" in map(name_of, requirements), any(map(excludes_numpy_2, requirements))
+        return [f"mindspore{self.versions['mindspore']}"] * (not has_mindspore) + [NUMPY] * (not has_bound)
 
     def drops(self, requirement: str) -> bool:
         name, parsed = name_of(requirement), _parsed(requirement)
@@ -117,7 +128,7 @@ class Revision:
         """What takes the place of each item of a list. The first that is PyTorch becomes MindSpore."""
         revised = [[] if self.drops(item) else [self.revised(item)] for item in items]
         if [] in revised:
-            revised[revised.index([])] = lacking([item for group in revised for item in group])
+            revised[revised.index([])] = self.lacking([item for group in revised for item in group])
         return revised
 
     def revised(self, requirement: str) -> str:
@@ -135,12 +146,13 @@ class Revision:
 
     def relaxed(self, name: str, choices: Sequence[str], written: str) -> str | None:
         """The specifier to write, if none of `choices` allows a version that installs beside MindSpore."""
+        allowed = self.versions.get(name)
         try:
-            if name not in VERSIONS or not all((SpecifierSet(c) & VERSIONS[name]).is_unsatisfiable() for c in choices):
+            if not allowed or not all((SpecifierSet(c) & allowed).is_unsatisfiable() for c in choices):
                 return None
         except InvalidSpecifier:
             return None
-        versions = NUMPY.removeprefix("numpy") if name == "numpy" else VERSIONS[name]
+        versions = NUMPY.removeprefix("numpy") if name == "numpy" else allowed
         message = f"{name} {written} does not install beside MindSpore, so the port asks for {name}{versions}"
         self.findings.append((files.RELAXED_PIN, message, name))
         return versions
@@ -156,9 +168,3 @@ class Revision:
             starts[name], line = at + 1, text[start:].partition("\n")[0]
             found.append(report(code, path, message, text.count("\n", 0, at) + 1, at - start + 1, line))
         return found
-
-
-def lacking(requirements: Sequence[str]) -> list[str]:
-    """What a list needs to install MindSpore."""
-    has_mindspore, has_bound = "mindspore" in map(name_of, requirements), any(map(excludes_numpy_2, requirements))
-    return [MINDSPORE] * (not has_mindspore) + [NUMPY] * (not has_bound)

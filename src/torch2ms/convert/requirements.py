@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from ..diagnostics import files
-from .pins import Revision, lacking, name_of
+from .pins import Revision, name_of
 
 _BOUND = re.compile(r"^[^;]*[<>=]")
 _HASH = re.compile(r"(?:\s*\\\n)?[ \t]*--(?:hash[= ]\S+|require-hashes)")
@@ -47,7 +47,7 @@ def rewrite(text: str, extra: Iterable[str] | None = None, revision: Revision | 
         bounded = {name_of(line) for line in extra or () if name_of(line) != line.lower()}
         unlisted = (line for line in extra or () if name_of(line) not in present or _BOUND.search(line))
         wanted = (line for line in unlisted if line.lower() not in bounded and name_of(line) != "numpy")
-        added = [*lacking(kept), *map(Revision().revised, sorted(wanted, key=str.lower))]
+        added = [*revision.lacking(kept), *map(Revision().revised, sorted(wanted, key=str.lower))]
         at = dropped[0] if dropped else len(kept)
         if added and at and not kept[at - 1].endswith("\n"):
             kept[at - 1] += "\n"

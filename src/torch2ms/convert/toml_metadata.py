@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ..diagnostics import files
-from .pins import MINDSPORE, NUMPY, Revision, excludes_numpy_2, is_pytorch, name_of
+from .pins import NUMPY, Revision, excludes_numpy_2, is_pytorch, name_of
 
 #: The dotted keys of lists of requirements, and of tables from a name to its versions, as Poetry and Pipenv have them.
 _LIST = re.compile(r"(?!tool\.poetry\.).*(?:requires|depend|deps)[\w-]*(?:\.[^.]+)?")
@@ -99,7 +99,7 @@ def _revise_table(table: Any, revision: Revision) -> None:
     if not dropped:
         return
     if "mindspore" not in map(name_of, table):
-        versions = MINDSPORE.removeprefix("mindspore")
+        versions = revision.versions["mindspore"]
         is_optional = all(isinstance(value, dict) and value.get("optional") for value in dropped)
         table["mindspore"] = (
             tomlkit.value(f'{{ version = "{versions}", optional = true }}') if is_optional else versions

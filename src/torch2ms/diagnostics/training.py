@@ -4,10 +4,11 @@ from .model import Code
 
 TAPE_VERSION = Code(
     "TM601",
-    "untested MindSpore version for the tape",
-    "`backward()` and `.grad` run on MindSpore's eager tape, which is private API and may change in any release.",
+    "untested MindSpore version",
+    "A portable port is for MindSpore 2.9 and 2.10, and none runs before 2.8. `backward()` and `.grad` use MindSpore's "
+    "eager tape, which is private API and may change in any release.",
     "loss.backward()",
-    "Install the MindSpore version in the port's requirements, or check the port on the new one with `verify`.",
+    "Install the MindSpore version in the port's requirements, or `probe` this one and convert with `--target`.",
 )
 TAPE_OFF = Code(
     "TM602",

@@ -7,6 +7,7 @@ import pkgutil
 from fnmatch import fnmatchcase
 from functools import cache
 
+from ..analysis.machine import Machine
 from .model import Quirk
 
 
@@ -39,3 +40,9 @@ def of_native(name: str) -> tuple[Quirk, ...]:
     """The quirks of a name of MindSpore's: `ops.relu`, `mindspore.nn.ReLU`, `Tensor.max`."""
     short = name.removeprefix("mindspore.").removeprefix("ms.")
     return tuple(quirk for quirk in by_name().values() if short in quirk.natives)
+
+
+def spare_mends(machine: Machine) -> set[str]:
+    """Those that correct nothing on this machine."""
+    found = by_name().values() if machine else ()
+    return {quirk.mend for quirk in found} - {quirk.mend for quirk in found if quirk.is_mended_on(machine)}

@@ -9,6 +9,7 @@ from typing import Final, Protocol
 
 from ..analysis.binding import Argument
 from ..analysis.facts import Fact
+from ..analysis.machine import ABSENT, PRESENT, Machine
 from ..analysis.program import Program
 from ..analysis.values import UNKNOWN, Value
 
@@ -77,5 +78,10 @@ class Quirk:
 
         A mend leaves the port's text as it is, so it needs no sign either.
         """
+        if use.program.machine.state(self.name) == ABSENT:
+            return False
         fact = self.condition(use)
         return fact.is_possible if self.is_silent or self.mend else fact.is_shown
+
+    def is_mended_on(self, machine: Machine) -> bool:
+        return bool(self.mend) and machine.state(self.name) == PRESENT

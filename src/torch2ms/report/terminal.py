@@ -95,6 +95,8 @@ def _summary(conversion: Conversion) -> Iterator[str]:
         if not conversion.copied and len(conversion.changed) == 1:
             place = shown(conversion.port_root / next(iter(conversion.changed.values())))
         yield f"Converted {done} into {place}" + (f"; {', '.join(rest)}." if rest else ".")
+    if conversion.target:
+        yield f"The port is for {conversion.target}."
     if conversion.libraries:
         libraries = ", ".join(f"{name} {version}".strip() for name, version in conversion.libraries.items())
         yield f"With it, in ms_libraries: {libraries}."

@@ -12,13 +12,16 @@ from functools import partial
 
 from ..analysis.grouping import ModuleIndex, concerned, programs
 from ..analysis.inference import analyse
+from ..analysis.machine import PORTABLE, Machine
 from ..analysis.outside import Outside
 from ..analysis.program import ModuleInfo, Program
-from ..bundle.package import START
+from ..bundle.package import CHECK, START
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
+from ..quirks import spare_mends
 from ..rules import CATALOGUE, is_torch
 from ..rules.libraries import library_remedy
+from ..rules.mint.layers import stored_names
 from ..rules.templates.wrapping import wrap_lines
 from .apply import indirect
 from .context import Context
@@ -37,21 +40,23 @@ def convert_sources(
     names: Iterable[str] = (),
     outside: Outside | None = None,
     lacking: frozenset[str] = frozenset(),
+    machine: Machine = PORTABLE,
 ) -> Iterator[Converted]:
     """Convert every source. `names` are words of configuration files, which code may look up in PyTorch's packages."""
     by_path = {source.path: source for source in sources}
     index = ModuleIndex(by_path)
     words = frozenset(name.lower() for name in names)
+    machine = machine.without_mint() if jit else machine  # `probe` does not compile it
     for paths in programs({path: source.text for path, source in by_path.items()}, index):
         with _room():
-            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside, lacking)
+            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside, lacking, machine)
         yield from results
 
 
-def convert_library_file(source: Source, outside: Outside) -> Converted:
+def convert_library_file(source: Source, outside: Outside, machine: Machine = PORTABLE) -> Converted:
     """Convert one file for any caller, knowing no more of the others than they declare."""
     with _room():
-        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside, frozenset())[0]
+        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside, frozenset(), machine)[0]
 
 
 @contextmanager
@@ -77,6 +82,7 @@ def _convert_program(
     words: frozenset[str],
     outside: Outside | None,
     lacking: frozenset[str],
+    machine: Machine,
 ) -> list[Converted]:
     results, trees = [], {}
     for source in sources:
@@ -101,7 +107,7 @@ def _convert_program(
         for source, module in parsed
         if source.path not in involved
     ]
-    program = Program(CATALOGUE, [module for _, module in modules], index, outside)
+    program = Program(CATALOGUE, [module for _, module in modules], index, outside, machine)
     try:
         analyse(program)
         plan = training.plan(program, {source.path: source.text for source in sources if source.is_notebook})
@@ -122,7 +128,7 @@ def _convert_program(
     # A file that does not import PyTorch gets no import for a mend. Those that give it tensors bring the mend.
     brought = {mend for context in contexts if not context.module.imports_torch for mend in context.mends} - {START}
     for context in contexts:
-        context.mends |= brought
+        context.mends = (context.mends | brought) - spare_mends(machine)
         try:
             results.append(_finish(context))
         except Exception as error:
@@ -146,6 +152,8 @@ def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> 
     whole_models.add_layers(context)
     scripts.add_tuning(context)
     libraries.add_start(context)
+    if context.program.machine and context.module.imports_torch:
+        context.mends.add(CHECK)
 
 
 def _finish(context: Context) -> Converted:
@@ -156,7 +164,10 @@ def _finish(context: Context) -> Converted:
     diagnostics = sorted(dict.fromkeys(context.diagnostics), key=lambda found: (found.line, found.column))
     differences = {name: [lines[line] for line in sorted(lines)] for name, lines in context.differences.items()}
     support |= context.support
-    return Converted(source.path, text, diagnostics, support, context.apis, differences, context.module.is_script)
+    names = stored_names(context.program) if context.program.machine else set()
+    return Converted(
+        source.path, text, diagnostics, support, context.apis, differences, context.module.is_script, names
+    )
 
 
 def _wrapped(text: str, original_lines: set[str]) -> str:

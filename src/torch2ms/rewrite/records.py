@@ -43,6 +43,8 @@ class Converted:
     differences: dict[str, list[Diagnostic]] = field(default_factory=dict)
     #: The file is run rather than imported.
     is_script: bool = False
+    #: With a target: whose names the layers of its program give their weights, "mindspore" or "pytorch".
+    weight_names: set[str] = field(default_factory=set)
     #: Set, with the text unchanged, if the file is not valid Python 3 or is nested too deeply.
     error: SyntaxError | RecursionError | None = None
     #: What the converter raised, if it failed on the file. The text then raises, and there is a diagnostic.

@@ -25,6 +25,8 @@ from typing import Final
 from ..analysis.binding import Argument
 from ..analysis.program import Program, Scope
 from ..analysis.values import TENSOR, UNKNOWN, Value
+from ..diagnostics import Code
+from ..diagnostics.conversion import ARGUMENT
 from ..quirks.model import Quirk
 
 #: A form: MindSpore's method or attribute behaves the same, so the code stays as it is.
@@ -33,14 +35,16 @@ SAME: Final = "<same>"
 RUNTIME: Final = "<runtime>"
 #: A form: the call has no effect on MindSpore. As a statement it is removed, elsewhere it is `None`.
 NO_EFFECT: Final = "<no effect>"
+#: Where and how a tensor is stored, which never changes a result.
+ALWAYS_IGNORED: Final = frozenset({"device", "non_blocking", "pin_memory", "memory_format", "layout", "inplace"})
 
 
 class Unsupported(Exception):
     """Raised by a form for arguments that MindSpore cannot honour. The line becomes a TM103."""
 
-    def __init__(self, message: str, remedy: str = "") -> None:
+    def __init__(self, message: str, remedy: str = "", code: Code = ARGUMENT) -> None:
         super().__init__(message)
-        self.message, self.remedy = message, remedy
+        self.message, self.remedy, self.code = message, remedy, code
 
 
 @dataclass

@@ -10,22 +10,22 @@ from unittest import mock
 import mindspore as ms
 from mindspore import nn
 
-_TESTED_WITH = "2.10."
-_OTHER_VERSION = (
-    f"TM601 this port uses the eager tape of MindSpore {_TESTED_WITH}x, which is private API, "
-    f"and MindSpore {ms.__version__} is installed"
-)
+from .release import _RELEASE
+
+_GRAPH = "graph" if _RELEASE >= (2, 9) else "common"
 
 
 def _private(module: str, name: str) -> Any:
     try:
         return getattr(importlib.import_module(f"mindspore.{module}"), name)
     except (ImportError, AttributeError) as error:
-        raise ImportError(_OTHER_VERSION) from error
+        raise ImportError(f"TM601 this port uses {name}, which MindSpore {ms.__version__} lacks") from error
 
 
-_executor = _private("graph.api", "_pynative_executor")
-_jit_context = _private("graph.jit_context", "jit_context")
+_executor = _private(f"{_GRAPH}.api", "_pynative_executor")
+_jit_context = _private(f"{_GRAPH}.jit_context", "jit_context")
+_JitContext = _private(f"{_GRAPH}.jit_context", "JitContext")
+_set_jit_context = _private(f"{_GRAPH}.jit_context", "set_jit_context")
 _run_backward = _private("_c_expression", "run_backward")
 _TraceRecorder = _private("_c_expression", "TraceRecorder")
 _collating = _private("dataset.dataloader._utils", "collate")
@@ -90,13 +90,16 @@ def _place_of(tensor: ms.Tensor) -> int:
     return tensor._output_index
 
 
-def _node_id(node: Any) -> int:
-    """One node may appear as several Python objects."""
+def _node_id(node: Any) -> Any:
+    """One node may appear as several Python objects. Before 2.9, nothing tells two leaves apart."""
+    if _RELEASE < (2, 9):
+        return object() if node.is_leaf() else node._sequence_nr()
     return node._unique_id()
 
 
 def _result_shape(node: Any, place: int) -> Any:
-    return node._input_metadata[place].shape
+    """None before 2.9."""
+    return node._input_metadata[place].shape if _RELEASE >= (2, 9) else None
 
 
 def _gradient_of(tensor: ms.Tensor) -> Any:
@@ -157,7 +160,12 @@ def _note_numbered_cells(sequence: nn.SequentialCell) -> None:
 
 def _replace_tensors(cell: nn.Cell, change: Callable[[ms.Tensor], ms.Tensor]) -> nn.Cell:
     """Each parameter and buffer, of the children too."""
-    return cell._apply(change)
+    for _, each in cell.cells_and_names():
+        with _unrecorded():
+            for parameter in (parameter for parameter in each._params.values() if parameter is not None):
+                parameter.data = change(parameter)
+        each._buffers.update({name: change(buffer) for name, buffer in each._buffers.items() if buffer is not None})
+    return cell
 
 
 #: The attribute in which a Cell keeps its operators.

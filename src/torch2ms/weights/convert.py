@@ -23,6 +23,7 @@ from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from ..support.checkpoint.writing import CheckpointPickler, write_torch_file
 from . import matching, metadata, naming
 from .ckpt import Ckpt, is_ckpt, is_loadable, is_our_ckpt, read_ckpt, write_ckpt
+from .ports import weight_names
 from .records import COUNTER, Finding, Slot, StateDict
 from .sources import read_state_dict
 from .worker import run_worker
@@ -88,7 +89,8 @@ def convert_weights(source: Path, output: Path, *, model: str | None = None, key
             if output.exists() and any(output.samefile(path) for path in _shards_of(source)):
                 raise Torch2msError(f"{output}: the output would overwrite a shard of the source")
             with checkpoint_errors(source):
-                plan = _plan_ckpt(content, model) if suffix == ".ckpt" else _plan_torch(content, suffix, model)
+                names = weight_names(output, source)
+                plan = _plan_ckpt(content, model, names) if suffix == ".ckpt" else _plan_torch(content, suffix, model)
                 kept = _write(output, plan)
     except CheckpointError as error:
         raise Torch2msError(str(error)) from error
@@ -165,12 +167,17 @@ def _slots(model: str) -> list[Slot]:
     return [Slot(*(tuple(cell) if isinstance(cell, list) else cell for cell in row)) for row in rows]  # type: ignore
 
 
-def _plan_ckpt(state: StateDict | Ckpt, model: str | None) -> _Plan:
+def _plan_ckpt(state: StateDict | Ckpt, model: str | None, names: list[str]) -> _Plan:
     if isinstance(state, Ckpt):
         if not state.is_safetensors:
             raise CheckpointError(f"this is already MindSpore's format; end the output in {', '.join(_TORCH_SUFFIXES)}")
         return _Plan(lambda file: write_ckpt(file, state), len(state.tensors), 0, [])
-    targets, findings = matching.to_mindspore(state.tensors, _slots(model)) if model else naming.to_mindspore(state)
+    if model:
+        targets, findings = matching.to_mindspore(state.tensors, _slots(model))
+    elif "pytorch" in names and "mindspore" in names:
+        raise CheckpointError("the port has layers of `nn` and of `mint.nn`, whose names differ; give --model")
+    else:
+        targets, findings = naming.to_mindspore(state, keeps_names="pytorch" in names)
     for key, tensor in state.tensors.items():
         if not is_loadable(tensor) and tensor.nbytes:
             findings.append(Finding(NOT_LOADABLE, f"{key} is {tensor.dtype}, so it is kept only for the way back"))

@@ -41,13 +41,14 @@ def _untold(prefix: str, shapes: Shapes, error: _Untold) -> Finding:
     return Finding(UNTOLD_NAME, f"{prefix}{leaf} {shapes[leaf]} is kept as it is: {choices}?")
 
 
-def to_mindspore(state: StateDict) -> tuple[dict[str, Target], list[Finding]]:
-    """The target of each of PyTorch's keys but the counters."""
+def to_mindspore(state: StateDict, keeps_names: bool = False) -> tuple[dict[str, Target], list[Finding]]:
+    """The target of each of PyTorch's keys but the counters. Layers of `mint.nn` keep all names and shapes."""
     targets, findings = {}, []
     layers, wrapper = _layers(state.tensors), wrapper_prefix(list(state.tensors))
     for prefix, shapes in layers.items():
         try:
-            kind = state.kinds[prefix] if prefix in state.kinds else _torch_layer(prefix, layers, state.is_ordered)
+            kind = "" if keeps_names else state.kinds.get(prefix)
+            kind = _torch_layer(prefix, layers, state.is_ordered) if kind is None else kind
         except _Untold as error:
             kind = ""
             findings.append(_untold(prefix, shapes, error))

@@ -11,7 +11,6 @@ from pathlib import Path
 from ...diagnostics import Torch2msError
 from ...rules import is_torch
 from ...rules.libraries import NEVER_CONVERTED, library_remedy
-from ...verify.recording import Recording
 from ..imports import imported_names
 from ..requirements import distributions
 from ..sources import Project
@@ -66,7 +65,7 @@ def choose(
     The script has `arguments`, and was seen to import the modules `imported`. The files `present` in the port stay.
     """
     recordings = [given for given in wanted if Path(given).is_file() and not given.endswith(".py")]
-    imported = [*imported, *(module for given in recordings for module in Recording(given).modules)]
+    imported = [*imported, *(module for given in recordings for module in _recorded_modules(given))]
     wanted = [given for given in wanted if given not in recordings]
     folders = dict(_in_folder(given) for given in wanted if not _is_named(given))
     named = sorted({*(given.replace("-", "_") for given in wanted if _is_named(given)), *folders})
@@ -117,6 +116,12 @@ def lacking_in(project: Project, declarations: Declarations | None, python: str 
 
 def _is_module(declarations: Declarations, name: str) -> bool:
     return declarations.covers(name) and declarations.path_of(name) is not None
+
+
+def _recorded_modules(file: str) -> list[str]:
+    from ...verify.recording import Recording  # it imports NumPy, which takes a tenth of a second
+
+    return Recording(file).modules
 
 
 def _is_named(given: str) -> bool:

@@ -7,11 +7,13 @@ import multiprocessing
 import os
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
+from ...analysis.machine import Machine
 from ...analysis.outside import Declared
 from ...project.documents import read_document
 from ...project.problems import BadFile
@@ -59,27 +61,28 @@ class _Questions:
         return self._ask("declared", name)
 
 
-def convert_modules(declarations: Declarations, modules: list[str]) -> Iterator[ConvertedFile]:
+def convert_modules(declarations: Declarations, modules: list[str], machine: Machine) -> Iterator[ConvertedFile]:
     cores = min(os.cpu_count() or 1, 8)
     if len(modules) < _FEWEST_FOR_WORKERS or cores == 1 or "fork" not in multiprocessing.get_all_start_methods():
-        yield from (_converted(declarations, module) for module in modules)
+        yield from (_converted(declarations, machine, module) for module in modules)
         return
     # A forked worker inherits the declarations, and does not run the caller's script again.
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _inherited.append, (declarations,)) as pool:
+    work = partial(_converted, declarations, machine)
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _inherited.append, (work,)) as pool:
         try:
             yield from pool.map(_converted_by_worker, modules, chunksize=4)
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-_inherited: list[Declarations] = []
+_inherited: list[Callable[[str], ConvertedFile]] = []
 
 
 def _converted_by_worker(module: str) -> ConvertedFile:
-    return _converted(_inherited[0], module)
+    return _inherited[0](module)
 
 
-def _converted(declarations: Declarations, module: str) -> ConvertedFile:
+def _converted(declarations: Declarations, machine: Machine, module: str) -> ConvertedFile:
     library = declarations.libraries[module.partition(".")[0]]
     file = library.modules[module]
     try:
@@ -92,7 +95,7 @@ def _converted(declarations: Declarations, module: str) -> ConvertedFile:
     def convert() -> dict:
         questions = _Questions(declarations)
         source = Source(file, _with_new_bodies(module, text), package=declarations.package_of(module))
-        done = convert_library_file(source, questions)
+        done = convert_library_file(source, questions, machine)
         notice = _NOTICE.format(name=f"{library.name} {library.version}".strip(), licence=_LICENCE)
         return asdict(
             ConvertedFile(
@@ -108,7 +111,7 @@ def _converted(declarations: Declarations, module: str) -> ConvertedFile:
         answers = ((getattr(declarations, question)(name), answer) for question, name, answer in value["asked"])
         return all((list(now) if isinstance(now, tuple) else now) == then for now, then in answers)
 
-    return ConvertedFile(**remembered(f"file {file} {library.version}\n{text}", convert, is_current))
+    return ConvertedFile(**remembered(f"file {file} {library.version} {machine!r}\n{text}", convert, is_current))
 
 
 def _with_new_bodies(module: str, text: str) -> str:

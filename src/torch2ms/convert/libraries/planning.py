@@ -35,7 +35,7 @@ def add_libraries(draft: Draft, choice: Choice, progress: Progress | None) -> No
     libraries = declarations.libraries
     modules = [module for module in choice.modules if declarations.path_of(module)]
     before, files = len(draft.project.documents), {}
-    for done, (module, converted) in enumerate(zip(modules, convert_modules(declarations, modules)), 1):
+    for done, (module, converted) in enumerate(zip(modules, convert_modules(declarations, modules, draft.machine)), 1):
         file = libraries[module.partition(".")[0]].modules[module]
         files[file] = converted
         data = converted.text.encode("utf-8", "surrogatepass") or None

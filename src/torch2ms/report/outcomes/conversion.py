@@ -61,6 +61,8 @@ class Conversion:
     mended: list[str] = field(default_factory=list)
     #: The libraries of which the port has converted copies, with their versions.
     libraries: dict[str, str] = field(default_factory=dict)
+    #: The machine that the port is for, in words. Empty for a portable port.
+    target: str = ""
 
     @property
     def left(self) -> list[Diagnostic]:

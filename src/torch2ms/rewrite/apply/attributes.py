@@ -17,13 +17,15 @@ from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT
 from ...quirks.modules import RESIZED_DATA
 from ...rules import tensor_member
+from ...rules.mint.layers import is_always_mint, may_be_mint
 from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
-from ...rules.templates.rendering import Text, choose
+from ...rules.templates.rendering import Text
 from ...rules.tensors.constructors import is_doubtful_shape
 from ...support.layer_names import CELL_METHODS, RESERVED_NAMES
 from ..context import Context
 from .calls import no_rule
+from .machines import choose_for_target
 
 _LISTS_OF_MEMBERS = frozenset({"parameters", "named_parameters", "named_modules", "named_children"})
 
@@ -53,6 +55,8 @@ def is_reserved(program: Program, name: str) -> bool:
 def differs_somewhere(program: Program, name: str, is_store: bool = False) -> bool:
     """Some layer or module of the program spells this attribute differently in the port."""
     layers = _layer_attributes(is_store).get(name)
+    if layers and program.machine and not is_store:
+        layers = [layer for layer in layers if not is_always_mint(program, layer)]
     return layers is not None and (program.searches_torch or not program.apis.isdisjoint(layers))
 
 
@@ -196,9 +200,9 @@ def _by_rule(context: Context, node: ast.Attribute, target: Target, owner: Value
         context.replace(node, no_rule(context, node, rule.api, rule))
         return
     try:
-        form = choose(_call_of(context, node, rule))
+        form = choose_for_target(context, _call_of(context, node, rule))
     except Unsupported as error:
-        context.replace(node, context.failure(node, ARGUMENT, error.message, error.remedy))
+        context.replace(node, context.failure(node, error.code, error.message, error.remedy))
         return
     if form in (SAME, f"{{self}}.{node.attr}"):
         return
@@ -237,7 +241,7 @@ def store_template(context: Context, node: ast.Attribute) -> str | None:
             return by_helper
     target = resolve_member(program, owner._replace(target=None) if owner.api else owner, name, is_call=False)
     if target and (rule := rules.of(target)) and (target.receiver is Receiver.KNOWN or owner.may_be(Kind.TENSOR)):
-        store = rule.store
+        store = by_helper if rule.store and may_be_mint(program, rule.api.rpartition(".")[0]) else rule.store
         store = store(_call_of(context, node, rule)) if callable(store) else store
         return None if store == SAME else store
     if target and _is_from_anywhere(context, owner) and name in ("grad", "requires_grad", "training"):

@@ -12,8 +12,10 @@ from ...analysis.binding import Mismatch, NeedsRuntime, bind, literal, parse_sig
 from ...analysis.calls import is_super
 from ...analysis.values import UNKNOWN, Kind, Trait, Value
 from ...bundle import runtime_forms
-from ...diagnostics.conversion import ARGUMENT, BAD_CALL, NO_EQUAL, NO_RULE
+from ...diagnostics.conversion import BAD_CALL, NO_EQUAL, NO_RULE
+from ...diagnostics.machines import FAILS_ON_TARGET
 from ...rules import is_layer, is_torch
+from ...rules.mint.choice import require_working
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Renderer, Text, choose, require_consumed
@@ -21,6 +23,7 @@ from ..context import Context
 from ..text.editor import Located
 from . import converted_libraries
 from .arguments import arguments_text, call_text, lay_out
+from .machines import choose_for_target
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
@@ -53,12 +56,14 @@ def _choose(context: Context, node: ast.Call, rule: Rule, is_method: bool) -> tu
     if context.program.is_library:
         with suppress(Unsupported):
             call = bind_call(context, node, rule, is_method, for_any_caller=True)
+            require_working(context.program.machine, rule)
             form = RUNTIME if is_layer(rule.api) or rule.api == "torch.nn.Parameter" else choose(call)
+            form = RUNTIME if context.program.machine.fails(rule.api) else form
             require_consumed(call, form)
             if form != RUNTIME or runtime_forms.name_of(rule):
                 return call, form
     call = bind_call(context, node, rule, is_method)
-    form = choose(call)
+    form = choose_for_target(context, call)
     require_consumed(call, form)
     return call, form
 
@@ -89,6 +94,7 @@ def render(context: Context, node: ast.Call, rule: Rule, is_method: bool, subjec
             whole = arguments_text(context, node) if "...)" in form else ""
             return lay_out(context, node, call, template, renderer.texts(call, template, whole), text_of)
     except NeedsRuntime:
+        require_working(context.program.machine, rule)
         if rule.form == SAME and subject is None:
             return UNCHANGED
         if rule.form == NO_EFFECT:
@@ -139,7 +145,7 @@ def render_or_flag(context: Context, node: ast.Call, target: Target, subject: Te
             return text
         failure = no_rule(context, node, target.api, rule)
     except Unsupported as error:
-        failure = context.failure(node, ARGUMENT, error.message, error.remedy)
+        failure = context.failure(node, error.code, error.message, error.remedy)
     except Mismatch as error:
         failure = context.failure(node, BAD_CALL, f"this call of {target.api} does not fit its signature: {error}")
     return call_text(context, node, failure.code, subject or context.text(receiver_of(node)) if is_method else None)
@@ -204,6 +210,10 @@ def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
     assert rule is not None
     name, value = target.api.rpartition(".")[2], context.value(receiver_of(node))
     text = _attempt(context, node, rule)
+    if text is not UNCHANGED and context.program.machine.fails(rule.api):  # the dispatcher has the usual form
+        failure = context.failure(node, FAILS_ON_TARGET, f"{rule.api} fails with {context.program.machine}")
+        put(context, node, call_text(context, node, failure.code, context.text(receiver_of(node))))
+        return
     module_rule = rules.find(f"Module.{name}") if target.api.startswith("Tensor.") else None
     if context.program.is_open:  # a library's object may define any method
         has_rival = module_rule is not None or target.api.startswith("Module.")

@@ -12,8 +12,11 @@ from ...analysis.binding import bind_anything, parse_signature
 from ...analysis.program import Program
 from ...bundle import runtime_forms
 from ...bundle.index import bases_of
-from ...diagnostics.conversion import ARGUMENT, PATCH
+from ...diagnostics.conversion import PATCH
 from ...rules import is_layer, is_package
+from ...rules.mint.calls import counterparts
+from ...rules.mint.choice import require_working
+from ...rules.mint.layers import may_be_mint
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, choose, expression
@@ -57,6 +60,8 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
         text = (
             Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
         )
+        if may_be_mint(context.program, rule.api) and not isinstance(context.parent, ast.MatchClass):
+            text = context.make(f"({{usual}}, {counterparts()[rule.api][0]})", usual=text)
         if rule.api == "torch.device" and context.program.is_open:  # a library tells it from a string
             text = Text(support("Device"))
     elif role == "base" and rule and rule.name.endswith("Tensor") and rule.api.count(".") == 1:
@@ -161,6 +166,7 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
         return no_rule(context, node, api, rule, lazy)
     quirks.at_use(context, node, rule.api)
     try:
+        require_working(context.program.machine, rule)
         if rule.signature is None:
             form = choose(Call(rule, {}, context.program))
             return Text("None") if form == NO_EFFECT else context.make(form)
@@ -173,7 +179,7 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
             return context.make(f"ms_support.class_value({{build}}, {rule.native})", build=name)
         return Text(name)
     except Unsupported as error:
-        return context.failure(node, ARGUMENT, error.message, error.remedy, lazy)
+        return context.failure(node, error.code, error.message, error.remedy, lazy)
 
 
 def _plain_rename(rule: Rule) -> str | None:

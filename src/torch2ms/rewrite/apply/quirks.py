@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ... import quirks
 from ...analysis.apis import Receiver, Target
 from ...analysis.binding import Argument, Mismatch, NeedsRuntime, bind, parse_signature
+from ...analysis.machine import ABSENT
 from ...analysis.program import Program
 from ...diagnostics.conversion import KNOWN_DIFFERENCE
 from ...quirks.model import Quirk
@@ -43,7 +44,9 @@ def at_use(
     """A call, an operator with its operands, or a name that is passed around."""
     is_compiled = node in context.compiled
     open_ = [
-        quirk for quirk in quirks.of_api(api) if not quirk.form and (is_compiled or quirk.mend not in context.mends)
+        quirk
+        for quirk in quirks.of_api(api)
+        if not quirk.form and (is_compiled or context.program.machine or quirk.mend not in context.mends)
     ]
     if not open_:
         return
@@ -64,8 +67,11 @@ def mend_for(context: Context, api: str) -> None:
 
 
 def meet(context: Context, node: Located, quirk: Quirk) -> None:
-    if quirk.mend:
+    machine = context.program.machine
+    if machine.state(quirk.name) == ABSENT:
+        return
+    if quirk.is_mended_on(machine):
         context.mends.add(quirk.mend)
-    if quirk.is_silent and (not quirk.mend or node in context.compiled):
+    if quirk.is_silent and (not quirk.is_mended_on(machine) or node in context.compiled):
         found = context.diagnostic(node, KNOWN_DIFFERENCE, quirk.summary, quirk.remedy)
         context.differences.setdefault(quirk.name, {})[found.line] = found

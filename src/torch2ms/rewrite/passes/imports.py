@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 
 from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
-from ...bundle.package import START
+from ...bundle.package import CHECK, START
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_package, is_torch
 from ...rules.libraries import conversion_remedy, library_remedy
@@ -170,6 +170,7 @@ def _support_import(context: Context, is_used: bool) -> list[str]:
     alias = _alias(context, "ms_support")
     ending = "" if alias == "ms_support" else f" as {alias}"
     job = "finds the converted libraries" if context.program.is_open else "corrects MindSpore"
+    job = "checks the machine" if context.mends == {CHECK} else job
     ending += "" if is_used else f"  # noqa: F401 (it {job}; see the port's notes)"
     statement = context.source.support_import + ending
     if not context.source.needs_fallback(context.module.is_script):

@@ -40,7 +40,6 @@ _FRESH = re.compile(
     r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
 )
 #: With these, a network may hold complex numbers.
-_OWN_TENSORS = ("torch.nn.Parameter", "Module.register_", "torch.complex", "torch.cfloat", "torch.cdouble")
 _KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
@@ -200,10 +199,7 @@ def _precision(method: str, dtype: str) -> Rule:
         f"net = nn.ParameterList([torch.ones(1, dtype=torch.cfloat), torch.ones(1)]).{method}()\n[p.dtype for p in net]"
     )
 
-    def form(call: Call) -> str:
-        is_real = lacks(call, _OWN_TENSORS)  # `Cell.to` drops an imaginary part
-        return f"{{self}}.to(ms.{dtype})" if is_real else f"ms_support.cast_floats({{self}}, ms.{dtype})"
-
+    form = f"ms_support.cast_floats({{self}}, ms.{dtype})"  # `Cell.to` is new in 2.10, and drops an imaginary part
     return Rule(f"Module.{method}", "self", form, returns=_receiver, samples=(sample, kept))
 
 

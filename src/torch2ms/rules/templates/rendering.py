@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 from ... import rules
 from ...analysis.binding import NOT_CONSTANT, Argument, NeedsRuntime, literal, parse_signature
-from ..model import NO_EFFECT, RUNTIME, SAME, Call, Unsupported
+from ..model import ALWAYS_IGNORED, NO_EFFECT, RUNTIME, SAME, Call, Form, Unsupported
 from .compiling import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names, placeholder_names
 from .precedence import binding_of
 
-#: Where and how a tensor is stored, which never changes a result.
-ALWAYS_IGNORED = frozenset({"device", "non_blocking", "pin_memory", "memory_format", "layout", "inplace"})
 _PURE_METHODS = frozenset({"size", "dim", "len", "int", "numel"})
 
 
@@ -69,9 +67,9 @@ def expression(template: str, quote: str = '"', /, **parts: Text | str) -> Text:
     return Text(fill(compiled, texts), compiled.is_atom)
 
 
-def choose(call: Call) -> str:
-    """The template or special form for this call. Raises Unsupported if an argument would be dropped."""
-    form = call.rule.form
+def choose(call: Call, form: Form | None = None) -> str:
+    """The template or special form for this call. `form` stands in for the rule's own."""
+    form = form or call.rule.form
     assert form is not None
     form = form if isinstance(form, str) else form(call)
     if form in (SAME, RUNTIME, NO_EFFECT) or "...)" in form:

@@ -15,9 +15,8 @@ from unittest import mock
 import mindspore as ms
 import numpy as np
 from mindspore import nn
-from mindspore.graph.jit_context import JitContext, set_jit_context
 
-from ..internals import _TraceRecorder, _unrecorded
+from ..internals import _JitContext, _set_jit_context, _TraceRecorder, _unrecorded
 from ..modules.members import named_modules
 
 _READS = ("__bool__", "__int__", "__float__", "__index__", "item", "tolist", "asnumpy", "numpy", "__array__")
@@ -132,7 +131,7 @@ def _owner(frame: FrameType) -> str:
     return "support" if "ms_support" in module or module.startswith("torch2ms.") else "project"
 
 
-class _Recorder(JitContext):
+class _Recorder(_JitContext):
     def __init__(self, model: nn.Cell) -> None:
         super().__init__()
         self.paths = {id(cell): path for path, cell in named_modules(model)}
@@ -227,13 +226,13 @@ def _recording(recorder: _Recorder) -> Iterator[None]:
         for name in _READS:
             if hasattr(ms.Tensor, name):
                 stack.enter_context(recorder.watching(name))
-        set_jit_context(recorder)
+        _set_jit_context(recorder)
         _TraceRecorder.get_instance().begin_graph("export", f"export.{id(recorder)}", [__file__], [1], anchor)
         try:
             yield
         finally:
             _TraceRecorder.get_instance().end_graph([__file__], [1], {}, anchor)
-            set_jit_context(None)
+            _set_jit_context(None)
 
 
 def trace_model(model: nn.Cell, inputs: Sequence[np.ndarray]) -> TracedModel:

@@ -101,9 +101,9 @@ def _starting_in_training(native: Callable, cell: nn.Cell, /, *args: Any, **kwar
     """Layers that go by their mode keep MindSpore's default, and the converter sets theirs where they are built."""
     native(cell, *args, **kwargs)
     kind = type(cell)
-    if (kind.__module__.startswith("mindspore.nn.layer.") or "ms_support" in kind.__module__) and not any(
-        _GOES_BY_MODE.search(base.__name__) for base in kind.__mro__
-    ):
+    if (
+        kind.__module__.startswith(("mindspore.nn.layer.", "mindspore.mint.")) or "ms_support" in kind.__module__
+    ) and not any(_GOES_BY_MODE.search(base.__name__) for base in kind.__mro__):
         vars(cell)["training"] = True
 
 

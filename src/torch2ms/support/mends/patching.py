@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import mindspore as ms
 
 from ..hardware import _on_cpu
+
+_is_measured = contextvars.ContextVar("is_measured", default=False)
+
+
+@contextlib.contextmanager
+def on_this_device() -> Iterator[None]:
+    """The block's mends hold on every device, since `torch2ms probe` found their defects on this one."""
+    token = _is_measured.set(True)
+    try:
+        yield
+    finally:
+        _is_measured.reset(token)
 
 
 def _is_first(*key: Any, undo: Callable[[], Any]) -> bool:
@@ -24,6 +38,7 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
     Patch a method of `ms.Tensor`, or the `__call__` of a primitive's class: graph mode reads neither.
     """
     native, own = getattr(owner, name, None), vars(owner).get(name)
+    cpu_only = cpu_only and not _is_measured.get()
 
     def undo() -> None:
         delattr(owner, name) if own is None else setattr(owner, name, own)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import mindspore as ms
-from mindspore import nn
+from mindspore import mint, nn
 
 from ..internals import _cells_in, _parameters_in
 from ..layer_names import CLASS_NAMES
@@ -42,17 +42,19 @@ _METHODS: dict[str, Any] = {
 def class_name(cls: Any) -> str:
     """`cls.__name__`, with PyTorch's name for one of MindSpore's layers."""
     name = vars(cls).get("torch_class_name", cls.__name__) if isinstance(cls, type) else cls.__name__
-    return CLASS_NAMES.get(name, name) if str(getattr(cls, "__module__", "")).startswith("mindspore.nn") else name
+    is_native = str(getattr(cls, "__module__", "")).startswith("mindspore.nn")
+    return CLASS_NAMES.get(name, name.removesuffix("Ext")) if is_native else name
 
 
 def _as_tested(classes: Any) -> Any:
-    """MindSpore's layer for each that this package puts in its place."""
+    """MindSpore's layers for each that this package puts in its place."""
     if isinstance(classes, tuple):
         return tuple(map(_as_tested, classes))
     if not (isinstance(classes, type) and classes.__module__.startswith(__name__.rsplit(".", 2)[0] + ".")):
         return classes
     natives = (base for base in classes.__mro__ if base.__module__.startswith("mindspore.nn"))
-    return next((base for base in natives if class_name(base) == classes.__name__), classes)
+    native = next((base for base in natives if class_name(base) == classes.__name__), classes)
+    return native, getattr(mint.nn, classes.__name__, native)
 
 
 def is_instance(value: Any, classes: Any) -> bool:

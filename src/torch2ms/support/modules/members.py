@@ -29,8 +29,10 @@ def overridden(receiver: Any, method: str) -> Callable | None:
 
 
 def native_class_name(cell: nn.Cell) -> str:
-    """The name of the nearest of MindSpore's own classes that the Cell derives from."""
-    return next(cls.__name__ for cls in type(cell).__mro__ if cls.__module__.startswith("mindspore."))
+    """The name of the nearest of MindSpore's own classes that the Cell derives from, or `mint.` and PyTorch's name."""
+    cls = next(cls for cls in type(cell).__mro__ if cls.__module__.startswith("mindspore."))
+    is_mint = cls.__module__.startswith("mindspore.mint") or cls.__name__.endswith("Ext")
+    return f"mint.{cls.__name__.removesuffix('Ext')}" if is_mint else cls.__name__
 
 
 def renamed_parameters(cell: nn.Cell) -> dict[str, str]:
@@ -61,8 +63,9 @@ def _stored_parameters(cell: nn.Cell) -> Iterator[tuple[str, ms.Parameter, bool]
     for inner in _inner_cells(cell):
         if _cells_in(cell).get(inner) is not None:
             stored += _cells_in(cell)[inner].parameters_and_names(inner)
+    buffers = (*_STATISTICS, "num_batches_tracked") if native_class_name(cell).startswith("mint.") else ()
     for path, parameter in stored:
-        yield renamed.get(path, torch_name(path)), parameter, renamed.get(path) in _STATISTICS
+        yield renamed.get(path, torch_name(path)), parameter, renamed.get(path) in _STATISTICS or path in buffers
 
 
 def own_parameters(cell: nn.Cell) -> dict[str, ms.Parameter | None]:
@@ -80,7 +83,8 @@ def _batch_counter(layer: nn.Cell) -> ms.Tensor:
 def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
     """The buffers of this Cell, without those of its children. Moving statistics are among them."""
     found = {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if is_buffer}
-    if found.get("running_mean") is not None and not hasattr(type(cell), "native_names"):
+    counts = "num_batches_tracked" in found or hasattr(type(cell), "native_names")
+    if found.get("running_mean") is not None and not counts:
         found["num_batches_tracked"] = _batch_counter(cell)
     return {**found, **{torch_name(name): buffer for name, buffer in _buffers_in(cell).items()}}
 

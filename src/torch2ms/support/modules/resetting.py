@@ -27,7 +27,7 @@ def reset_parameters(layer: Any) -> None:
         return layer.reset_parameters()
     if not has_reset(layer):
         raise AttributeError(f"{type(layer).__name__!r} object has no attribute 'reset_parameters'")
-    kind = native_class_name(layer)
+    kind = native_class_name(layer).removeprefix("mint.")
     tensors = {name: tensor for name, tensor in own_parameters(layer).items() if tensor is not None}
     if kind in ("LSTM", "GRU", "RNN"):
         for tensor in tensors.values():

@@ -84,11 +84,14 @@ class _GlobalGenerator(Generator):
         global_seed, counters = kernel_seeds()
         global_seed = secrets.randbits(31) if global_seed is None else global_seed
         set_kernel_seeds(global_seed, counters)
-        return {**super()._state(), "global_seed": global_seed, "counters": counters}
+        mint = ms.get_rng_state().asnumpy().tolist()
+        return {**super()._state(), "global_seed": global_seed, "counters": counters, "mint": mint}
 
     def _restore(self, state: dict) -> None:
         super()._restore(state)
         ms.manual_seed(state["seed"])
+        if "mint" in state:  # how far the functions of `mint` have drawn
+            ms.set_rng_state(ms.Tensor(state["mint"], ms.uint8))
         set_kernel_seeds(state["global_seed"], state["counters"])
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import inspect
 import re
-import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -15,8 +14,6 @@ import numpy as np
 from mindspore import ops
 
 from ..internals import (
-    _OTHER_VERSION,
-    _TESTED_WITH,
     _allow_recording,
     _gradient_of,
     _has_history,
@@ -35,9 +32,6 @@ from ..internals import (
 from ..memory import _store, owns_memory, snapshot
 from ..mends.view_gradients import _ViewGradients
 from .second_order import keep_history
-
-if not ms.__version__.startswith(_TESTED_WITH):
-    warnings.warn(f"{_OTHER_VERSION}; check it with `torch2ms verify`", stacklevel=1)
 
 _turn_tape_on()
 
@@ -221,7 +215,7 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
         menders += keep_history(node, lossy) if create else ()
         if node.is_leaf():
             menders += [node.register_prehook(_own_copy)] if accumulate else ()
-        elif not isinstance(node, _Operation) and 0 in _result_shape(node, 0):
+        elif not isinstance(node, _Operation) and _may_be_empty(node):
             menders.append(node.register_hook(_zeros_if_empty))
     try:
         with _ViewGradients() if crosses_a_write else contextlib.nullcontext():
@@ -264,6 +258,10 @@ def _nodes(outputs: Sequence[ms.Tensor], stops: Sequence[ms.Tensor] = ()) -> lis
     return found
 
 
+def _may_be_empty(node: Any) -> bool:
+    return (shape := _result_shape(node, 0)) is None or 0 in shape
+
+
 def _zeros_if_empty(results: tuple, given: tuple) -> tuple:
     """The weights of a layer that got no rows have a sum of nothing as gradient, which MindSpore leaves unwritten."""
     if any(gradient is not None and gradient.size for gradient in given):
@@ -279,7 +277,7 @@ def _own_copy(gradients: tuple) -> tuple:
 class Function(_Operation):
     """An operation with a hand-written `backward`. It serves the tape and `ms.value_and_grad` alike."""
 
-    _output_shapes: dict = {}
+    _input_shapes: Sequence = ()
 
     def __init_subclass__(cls) -> None:
         if (method := vars(cls).get("backward", vars(cls).get("vjp"))) is not None:
@@ -294,7 +292,7 @@ class Function(_Operation):
         result = super().apply(*args, **kwargs)
         for output in result if isinstance(result, tuple) else (result,):
             if isinstance(output, ms.Tensor) and isinstance(node := _node_of(output), cls):
-                node._output_shapes = {**node._output_shapes, _place_of(output): output.shape}
+                node._input_shapes = [getattr(each, "shape", None) for each in args]
         return result
 
     @property
@@ -313,16 +311,13 @@ def _one_gradient_per_input(method: Any) -> Any:
         needs = ctx.needs_input_grad
         if len(result) < len(needs):
             raise RuntimeError(f"{type(ctx).__name__}.backward gave {len(result)} gradients for {len(needs)} inputs")
+        shapes = ctx._input_shapes or [node and _result_shape(node, index) for node, index in ctx.next_functions]
         return tuple(
-            _summed_to(gradient, _shape_of_output(node, index)) if needed and gradient is not None else None
-            for gradient, needed, (node, index) in zip(result, needs, ctx.next_functions)
+            _summed_to(gradient, shape) if needed and gradient is not None else None
+            for gradient, needed, shape in zip(result, needs, shapes)
         )
 
     return backward
-
-
-def _shape_of_output(node: Any, index: int) -> Sequence[int]:
-    return node._output_shapes[index] if isinstance(node, Function) else _result_shape(node, index)
 
 
 def _summed_to(gradient: ms.Tensor, shape: Sequence[int]) -> ms.Tensor:

@@ -30,7 +30,7 @@ def is_library(kind: type) -> bool:
 def kind_of(cell: Any) -> str:
     """The name that the cell's class has in PyTorch."""
     name = type(cell).__name__
-    return CLASS_NAMES.get(name, name) if is_library(type(cell)) else name
+    return CLASS_NAMES.get(name, name.removesuffix("Ext")) if is_library(type(cell)) else name
 
 
 def is_machinery(cell: Any) -> bool:

@@ -12,10 +12,10 @@ from mindspore.common import initializer
 from mindspore.dataset import dataloader
 from mindspore.dataset.engine import datasets, datasets_user_defined, iterators
 from mindspore.dataset.transforms import py_transforms_util
-from mindspore.graph.api import _pynative_executor
 from mindspore.ops.composite import base
 from mindspore.train import serialization
 
+from ...support.internals import _executor as _pynative_executor
 from ..tracing import Patches
 
 #: Functions to wrap, each as its owner and its name: the two halves of `ms.grad`, and the tape's backward pass.

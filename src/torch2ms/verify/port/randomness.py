@@ -57,13 +57,21 @@ def install(replay: Replay) -> None:
         (mint, "rand rand_like", lambda shape, *_, **__: shared.uniform(shape)),
         (mint, "randn randn_like", lambda shape, *_, **__: shared.normal(shape)),
         (mint, "randperm", permutation),
+        (mint, "bernoulli", lambda shape, input, **_: shared.uniform(shape) < to_array(input)),
+        (
+            mint,
+            "multinomial",
+            lambda shape, input, num_samples, replacement=False: choices(shape, input, num_samples, replacement),
+        ),
     ]
     for owner, names, value in values:
         for name in names.split():
             patches.wrap(owner, name, functools.partial(_draw, replay, value))
     for kind, drawn_axes in ((ops.Dropout, None), (ops.Dropout2D, 2), (ops.Dropout3D, 2)):
         patches.wrap(kind, "__call__", functools.partial(_dropout_primitive, replay, drawn_axes))
-    patches.wrap(mint.nn.functional, "dropout", functools.partial(_dropout_function, replay))
+    for name, drawn_axes in (("Dropout", None), ("Dropout2d", 2)):
+        patches.wrap(mint.nn.functional, name.lower(), functools.partial(_dropout_function, replay, drawn_axes))
+        patches.wrap(getattr(mint.nn, name), "construct", functools.partial(_dropout_layer, replay, drawn_axes))
     _keep_numpy_in_step(replay)
 
 
@@ -122,8 +130,15 @@ def _dropout_primitive(replay: Replay, drawn_axes: int | None, real: Any, primit
     return x * mask, mask
 
 
-def _dropout_function(replay: Replay, real: Any, input: Any, p: float = 0.5, training: bool = True, **_: Any) -> Any:
-    return input * _mask(replay, input, input.shape, p) if training and p else input
+def _dropout_function(
+    replay: Replay, drawn_axes: int | None, real: Any, input: Any, p: float = 0.5, training: bool = True, **_: Any
+) -> Any:
+    shape = input.shape if drawn_axes is None else input.shape[:drawn_axes] + (1,) * (input.ndim - drawn_axes)
+    return input * _mask(replay, input, shape, p) if training and p else input
+
+
+def _dropout_layer(replay: Replay, drawn_axes: int | None, real: Any, layer: Any, input: Any) -> Any:
+    return _dropout_function(replay, drawn_axes, real, input, layer.p, layer.training)
 
 
 def _mask(replay: Replay, x: Any, shape: tuple[int, ...], rate: float) -> Any:

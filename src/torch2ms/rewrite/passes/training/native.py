@@ -6,6 +6,7 @@ import ast
 import re
 
 from ....analysis.binding import literal
+from ....analysis.machine import AGREES, UNTRIED, USUAL
 from ....analysis.values import Kind
 from .flow import Flow, last_name
 from .steps import Step
@@ -38,6 +39,8 @@ def native_forms(flow: Flow, steps: list[Step]) -> dict[ast.Call, str]:
     calls = [node for node in flow.scope_of if isinstance(node, ast.Call) and flow.api(node).startswith("torch.optim.")]
     arguments = {call: arguments_of(flow, call) for call in calls}
     if None in arguments.values() or not _has_plain_parameters(flow) or _is_looked_into(flow, steps):
+        return {}
+    if any(flow.program.machine.outcome(flow.api(call), USUAL) not in (AGREES, UNTRIED) for call in calls):
         return {}
     forms = {}
     for call, given in arguments.items():

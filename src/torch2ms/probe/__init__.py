@@ -1,0 +1,1 @@
+"""The `probe` command: measure what one MindSpore on one device gets right, and keep that in a target file."""
