@@ -111,6 +111,26 @@ sweep-libraries: $(LIBRARIES)/.ready
 bench-libraries: $(LIBRARIES)/.ready
 	$(LIBRARIES)/bin/python benchmarks/libraries.py $(if $(INPUT),--input '$(INPUT)')
 
+# PyTorch's results for the rules' samples, which `probe` compares with. Run it after changing a sample.
+.PHONY: probe-results test-versions
+probe-results: .venv/.ready
+	PYTHONPATH=tests $(BIN)/python tests/probe/stored.py
+
+# Each release of MindSpore stands in for another machine. The cases and their judge are not in this repository.
+RELEASES ?= 2.10.0 2.9.0 2.8.0
+CASES ?= $(wildcard ../shared/bin/parity ../shared/cases)
+
+.PRECIOUS: .venv-ms-%/.ready
+.venv-ms-%/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-ms-$*
+	.venv-ms-$*/bin/pip install --quiet --editable . torch==2.13.0 mindspore==$* 'numpy<2'
+	touch $@
+
+test-versions: $(RELEASES:%=.venv-ms-%/.ready)
+	status=0; for release in $(RELEASES); do \
+		.venv-ms-$$release/bin/python tools/try_release.py build/release-$$release $(CASES) || status=1; \
+	done; exit $$status
+
 .PHONY: bench-verify bench-faults
 bench-verify: .venv/.ready
 	$(BIN)/python benchmarks/verify_cost.py

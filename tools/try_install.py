@@ -22,6 +22,7 @@ def try_install(requirement: str, folder: Path) -> None:
     run(programs / "torch2ms", "convert", ROOT / "examples/mnist", "-o", "port", folder=folder)
     run(programs / "torch2ms", "check", "port", folder=folder)
     run(programs / "python", "-m", "torch2ms", "explain", "nn.Conv2d", folder=folder)
+    run(programs / "python", "-c", "from torch2ms.probe import samples; assert samples.stored_results()", folder=folder)
     print(f"installs and works: {requirement}")
 
 

@@ -16,6 +16,7 @@ JOBS = {
     "verify": ("verify.job", "verify"),
     "record": ("verify.job", "record"),
     "export": ("export", "export_model"),
+    "probe": ("probe.job", "probe"),
 }
 
 

@@ -109,7 +109,7 @@ def test_libraries_lie_apart_with_licences_and_a_notice(converted):
     assert "meters/unreached.py" not in files
     assert not any("ms_support" in name for name in files)
     required = (converted.port_root / "requirements.txt").read_text().split()
-    assert required == ["mindspore==2.10.0", "numpy<2", "filelock", "packaging>=20", "tqdm"]
+    assert required == ["mindspore>=2.9,<2.11", "numpy<2", "filelock", "packaging>=20", "tqdm"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from project.projects import MODEL, codes, make
 
 from torch2ms.convert import pins
 
-BASE = "mindspore==2.10.0\n"
+BASE = "mindspore>=2.9,<2.11\n"
 
 
 def test_our_table_has_all_that_mindspore_requires():
@@ -32,7 +32,7 @@ def test_our_table_has_all_that_mindspore_requires():
         ("safetensors[numpy]==0.3.1", "safetensors[numpy]>=0.4.0"),
         ("scipy==1.7.3", "scipy>=1.9.2"),
         ("opencv_python==4.12.0.88", "opencv_python<4.12"),
-        ("mindspore==2.2.0", "mindspore==2.10.0"),
+        ("mindspore==2.2.0", "mindspore>=2.9,<2.11"),
         ("numpy==1.26.*", None),
         ("numpy>=1.20", None),
         ("protobuf", None),
@@ -125,10 +125,10 @@ def test_poetry(run, port):
     assert tomlkit.parse(text).unwrap()["tool"]["poetry"] == {
         "dependencies": {
             "python": ">=3.9,<3.13", "numpy": "<2", "protobuf": {"version": ">=7.34.1", "optional": True},
-            "pillow": "^10", "timm": "*", "mindspore": "==2.10.0",
+            "pillow": "^10", "timm": "*", "mindspore": ">=2.9,<2.11",
         },
         "group": {"dev": {"dependencies": {
-            "pytest": "^8", "mindspore": {"version": "==2.10.0", "optional": True}, "numpy": "<2",
+            "pytest": "^8", "mindspore": {"version": ">=2.9,<2.11", "optional": True}, "numpy": "<2",
         }}},
         "extras": {"audio": ["mindspore", "protobuf"]},
     }  # fmt: skip
@@ -152,7 +152,7 @@ def test_poetry(run, port):
 def test_poetrys_table_however_it_is_spelled(run, port, text):
     run({"a.py": MODEL, "pyproject.toml": text})
     found = tomlkit.parse((port / "pyproject.toml").read_text()).unwrap()["tool"]["poetry"]["dependencies"]
-    assert found.pop("six") and found == {"mindspore": "==2.10.0", "numpy": "<2"}
+    assert found.pop("six") and found == {"mindspore": ">=2.9,<2.11", "numpy": "<2"}
 
 
 def install_requires(text):
@@ -161,7 +161,7 @@ def install_requires(text):
     return options["options"]["install_requires"].split()
 
 
-WANTED = ["mindspore==2.10.0", "numpy<2", "accelerate"]
+WANTED = ["mindspore>=2.9,<2.11", "numpy<2", "accelerate"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from project.projects import MODEL, codes, contents
 from torch2ms.convert import metadata, requirements
 from torch2ms.convert.other_files import in_file
 
-PINS = '"mindspore==2.10.0", "numpy<2"'
+PINS = '"mindspore>=2.9,<2.11", "numpy<2"'
 
 
 @pytest.mark.parametrize(
@@ -15,23 +15,23 @@ PINS = '"mindspore==2.10.0", "numpy<2"'
         ("# deps\ntqdm\nTorch >= 1.8  # gpu\ntorchvision\ntorchinfo\n", "# deps\ntqdm\n{}torchinfo\n"),
         ("--extra-index-url https://download.pytorch.org/whl/cu118\ntorch==2.1+cu118 \\\n  --hash=x\nsix", "{}six"),
         ("tqdm", "tqdm\n{}"),
-        ("torch\nnumpy==1.26.4\n", "mindspore==2.10.0\nnumpy==1.26.4\n"),
-        ("numpy>=2.1\ntorch\n", "numpy<2\nmindspore==2.10.0\n"),
+        ("torch\nnumpy==1.26.4\n", "mindspore>=2.9,<2.11\nnumpy==1.26.4\n"),
+        ("numpy>=2.1\ntorch\n", "numpy<2\nmindspore>=2.9,<2.11\n"),
     ],
 )
 def test_requirements(before, after):
-    assert requirements.rewrite(before, ()) == after.format("mindspore==2.10.0\nnumpy<2\n")
+    assert requirements.rewrite(before, ()) == after.format("mindspore>=2.9,<2.11\nnumpy<2\n")
 
 
 def test_a_port_gets_requirements_in_the_form_that_the_source_has(run, port):
     run({"a.py": MODEL, "requirements.txt": "torch\r\nsix\r\n".encode("utf-16"), "docs/requirements.txt": "sphinx"})
-    assert (port / "requirements.txt").read_bytes() == "mindspore==2.10.0\r\nnumpy<2\r\nsix\r\n".encode("utf-16")
+    assert (port / "requirements.txt").read_bytes() == "mindspore>=2.9,<2.11\r\nnumpy<2\r\nsix\r\n".encode("utf-16")
     assert (port / "docs/requirements.txt").read_text() == "sphinx"
 
 
 def test_requirements_are_made_from_the_imports_where_there_are_none(run, port):
     run({"a.py": MODEL + "import yaml, os, mine\n"})
-    assert (port / "requirements.txt").read_text() == "mindspore==2.10.0\nnumpy<2\nPyYAML\n"
+    assert (port / "requirements.txt").read_text() == "mindspore>=2.9,<2.11\nnumpy<2\nPyYAML\n"
 
 
 def test_a_project_without_pytorch_gets_no_files_of_ours(run, port):
@@ -51,18 +51,18 @@ def test_a_project_without_pytorch_gets_no_files_of_ours(run, port):
             "pyproject.toml",
             '[project]\ndependencies = [\n  "torch[a]>=2",\n  "torchvision",\n  "six",\n]\n'
             '[project.optional-dependencies]\ngpu = ["torch"]\n[tool.x]\nknown = ["torch"]\n',
-            '[project]\ndependencies = [\n  "mindspore==2.10.0",\n  "numpy<2",\n  "six",\n]\n'
+            '[project]\ndependencies = [\n  "mindspore>=2.9,<2.11",\n  "numpy<2",\n  "six",\n]\n'
             f'[project.optional-dependencies]\ngpu = [{PINS}]\n[tool.x]\nknown = ["torch"]\n',
         ),
         (
             "pyproject.toml",
             '[tool.poetry.dependencies]\npython = "^3.9"\ntorch = { version = "^2" }\nnumpy = "^2"\n',
-            '[tool.poetry.dependencies]\npython = "^3.9"\nnumpy = "<2"\nmindspore = "==2.10.0"\n',
+            '[tool.poetry.dependencies]\npython = "^3.9"\nnumpy = "<2"\nmindspore = ">=2.9,<2.11"\n',
         ),
         (
             "setup.cfg",
             "[options]\ninstall_requires =\n    torch>=1\n    torchvision\n    six\nzip_safe = no\n",
-            "[options]\ninstall_requires =\n    mindspore==2.10.0\n    numpy<2\n    six\nzip_safe = no\n",
+            "[options]\ninstall_requires =\n    mindspore>=2.9,<2.11\n    numpy<2\n    six\nzip_safe = no\n",
         ),
     ],
 )

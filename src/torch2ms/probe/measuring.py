@@ -89,7 +89,7 @@ class Measurement:
         for name, quirk in quirks.by_name().items():
             if quirk.mend and self.quirks[name] == PRESENT:
                 outcome, cause = self.worker.run({"reproducer": quirk.reproducer, "mends": [quirk.mend]})
-                if outcome != AGREES:
+                if outcome != AGREES and "TM601" not in cause:  # a mend that says why it stops is better than none
                     self.quirks[name], self.failures[name] = UNMENDED, {"cause": cause}
         self.worker.stop()
 
@@ -128,7 +128,7 @@ class Measurement:
             for usual in self.usual.get(owner, ()):
                 converted = convert_sample(usual.sample, self._with(api, MINT))
                 if converted.text != usual.converted.text:
-                    trial = self._run(usual.sample, converted)
+                    trial = self._run(usual.sample, converted, self.machine)
                     pairs += [(usual, trial)] * (not trial.outcome == usual.outcome == RAISES)
         self._note(api, MINT, [trial for _, trial in pairs])
         if self.apis[api][MINT] == AGREES and self.worker.device != "Ascend":
@@ -138,7 +138,7 @@ class Measurement:
         """Off Ascend the usual form is the better known, so `mint` must also do as it does where kernels go wrong."""
         for usual, trial in pairs:
             for kind in (*ODD_INPUTS, SHARED):
-                mends = self._mends(usual.converted, *["mend_writes"] * (kind == SHARED))
+                mends = _mends(usual.converted, self.machine, *["mend_writes"] * (kind == SHARED))
                 task = {"inputs": kind, "usual": usual.converted.text, "text": trial.converted.text, "mends": mends}
                 outcome, cause = self.worker.run(task)
                 if outcome != AGREES:
@@ -146,15 +146,11 @@ class Measurement:
                     return
 
     def _try(self, sample: str, machine: Machine) -> Trial:
-        return self._run(sample, convert_sample(sample, machine))
+        return self._run(sample, convert_sample(sample, machine), machine)
 
-    def _run(self, sample: str, converted: Converted) -> Trial:
-        task = {"text": converted.text, "mends": self._mends(converted), "wanted": self.wanted[key_of(sample)]}
+    def _run(self, sample: str, converted: Converted, machine: Machine) -> Trial:
+        task = {"text": converted.text, "mends": _mends(converted, machine), "wanted": self.wanted[key_of(sample)]}
         return Trial(sample, converted, *self.worker.run(task))
-
-    def _mends(self, converted: Converted, *more: str) -> list[str]:
-        names = {*converted.support, *more, *mends_on_import(converted.support)} - quirks.spare_mends(self.machine)
-        return list(dict.fromkeys(quirk.mend for quirk in quirks.by_name().values() if quirk.mend in names))
 
     def _note(self, api: str, form: str, trials: list[Trial]) -> None:
         self.apis.setdefault(api, {})[form] = outcome = _together(trial.outcome for trial in trials)
@@ -162,6 +158,11 @@ class Measurement:
             :1
         ]:
             self.failures[f"{api} ({form})"] = {"sample": trial.sample, "cause": trial.cause}
+
+
+def _mends(converted: Converted, machine: Machine, *more: str) -> list[str]:
+    names = ({*converted.support, *more} - quirks.spare_mends(machine)) | mends_on_import(converted.support)
+    return list(dict.fromkeys(quirk.mend for quirk in quirks.by_name().values() if quirk.mend in names))
 
 
 def _together(outcomes: Iterable[str]) -> str:

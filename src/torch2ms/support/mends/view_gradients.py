@@ -9,11 +9,26 @@ from typing import Any
 
 import mindspore as ms
 
+from ..errors import unsupported
+from ..hardware import _on_cpu
 from ..internals import _is_recording
 from ..memory import _store
 
 
-class _ViewGradients(ms.MsDispatchMode):
+class _NoDispatch:
+    """Before 2.9 nothing can step into a backward pass."""
+
+    def __enter__(self) -> None:
+        if _on_cpu():
+            unsupported(
+                "TM601", f"MindSpore {ms.__version__} loses gradients across a write to a view; use 2.9 or later"
+            )
+
+    def __exit__(self, *error: object) -> None:
+        return None
+
+
+class _ViewGradients(getattr(ms, "MsDispatchMode", _NoDispatch)):  # type: ignore[misc]
     """The pass copies either to zeros that it has just made, or to a copy of the view that it made last."""
 
     def __init__(self) -> None:
