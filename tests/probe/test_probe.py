@@ -29,7 +29,7 @@ def target(tmp_path_factory):
         wanted[samples.key_of(SAMPLES[api_][0])] = PyTorch().run(SAMPLES[api_][0].replace("x(3)", "x(3) * 1.01"))
     known = quirks.by_name()
     few = {
-        "relu-drops-nan": known["relu-drops-nan"],
+        **{name: known[name] for name in ("relu-drops-nan", "reductions-of-nothing")},
         "invert-is-logical": replace(known["invert-is-logical"], reproducer="True"),
         "clamp-drops-nan": replace(known["clamp-drops-nan"], reproducer="False"),
     }
@@ -65,7 +65,7 @@ def test_a_wrong_value_is_laid_to_the_api_that_gives_it(target):
     found = json.loads(target.read_text())
     assert found["apis"]["torch.tan"] == {"usual": "differs", "mint": "differs"}
     assert found["apis"]["torch.exp"]["usual"] == "untried"
-    assert found["summary"][-1] == "Reported when converting: torch.cos, torch.tan."
+    assert found["summary"][-2:] == ["Given another form: torch.cos.", "Reported when converting: torch.tan."]
 
 
 def test_mint_must_run_and_also_do_right_with_odd_inputs(target):

@@ -24,7 +24,7 @@ def port_for(tmp_path, source=SCRIPT, **fields):
 
 
 def started(port, version=""):
-    start = f"import mindspore, runpy; mindspore.__version__ = {version!r} or mindspore.__version__; runpy.run_path('main.py')"
+    start = f"import mindspore as ms, runpy; ms.__version__ = {version!r} or ms.__version__; runpy.run_path('main.py')"
     return subprocess.run([sys.executable, "-c", start], cwd=port, capture_output=True, text=True)
 
 

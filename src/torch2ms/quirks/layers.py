@@ -200,7 +200,7 @@ NEW_LAYER_MODE = Quirk(
     "new-layers-are-not-training",
     "A new layer that computes the same in both modes has `training` False until `set_train()`; PyTorch's has True.",
     "nn.Dense(1, 1).training",
-    ("Module.modules", "Module.named_modules", "Module.children", "Module.named_children"),
+    ("Module.modules", "Module.named_modules", "Module.children", "Module.named_children", "torch.nn.[A-Z]*"),
     devices=EVERY_DEVICE,
     condition=lambda use: Fact.of(use.program.reads_mode_outside, True),
     excluded_by="each class reads only its own `training`",

@@ -125,7 +125,7 @@ class Rule:
     trap: str = ""
     #: What to do instead, where `form` is None.
     remedy: str = ""
-    #: PyTorch snippets that the tests run on both frameworks. See `tests/rules/harness.py`.
+    #: PyTorch snippets that the tests run on both frameworks. See `probe/samples.py`.
     samples: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
