@@ -131,6 +131,8 @@ def _move_weights(migration: Migration, port: Path) -> None:
         target = file.with_suffix(".ckpt")
         if file.suffix == ".ckpt" or not is_checkpoint(file):
             continue
+        if migration.conversion.libraries and file.with_name("config.json").exists():
+            continue  # `from_pretrained` reads it, into layers that have PyTorch's names
         if target.exists():  # it may be the user's, or the port may have trained it since
             migration.skipped.append(f"{name}: {target.name} is there already, and was kept")
             continue

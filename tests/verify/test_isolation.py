@@ -32,6 +32,7 @@ assert open("../data/kept.txt").read() == "kept"
 for folder in (pathlib.Path("."), pathlib.Path("linked"), outside):
     assert not (folder / "new").exists() and (folder / "old.txt").read_text() == "old"
     (folder / "new" / "deep").mkdir(parents=True)
+    assert shutil.disk_usage(folder / "new" / "deep").total
     np.save(folder / "new" / "deep" / "array.npy", np.arange(3))
     assert np.load(folder / "new" / "deep" / "array.npy").sum() == 3
     with open(folder / "old.txt", "a") as file:

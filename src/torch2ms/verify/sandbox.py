@@ -190,7 +190,7 @@ class Shadow:
                 patches.wrap(importlib.import_module(name), "connect", connect)
         patches.wrap(os, "open", open_descriptor)
         for names, wrapper in (
-            ("stat access listdir scandir chdir", partial(one_path, self.for_reading)),
+            ("stat statvfs pathconf access listdir scandir chdir", partial(one_path, self.for_reading)),
             ("lstat readlink", partial(one_path, partial(self.for_reading, follow=False))),
             ("chmod chown utime truncate setxattr", partial(one_path, self.for_writing)),
             ("mkdir mkfifo", partial(one_path, entry)),
