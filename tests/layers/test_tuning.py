@@ -1,6 +1,7 @@
 """The CPU settings of an entry script."""
 
 import os
+from types import SimpleNamespace
 
 import mindspore as ms
 
@@ -10,7 +11,7 @@ from torch2ms.support import tuning
 def settings_after_tuning(monkeypatch, device, **environment):
     calls = []
     monkeypatch.setattr(os, "environ", environment)
-    monkeypatch.setattr(ms, "get_context", lambda key: device)
+    monkeypatch.setattr(ms, "get_current_device", lambda: SimpleNamespace(device_target=device))
     monkeypatch.setattr(ms.runtime, "launch_blocking", lambda: calls.append("blocking"))
     tuning.tune_cpu()
     return environment, calls

@@ -37,7 +37,7 @@ def default_float() -> Any:
 
 def in_default_float(made: ms.Tensor) -> ms.Tensor:
     """For a tensor that was made with no `dtype`."""
-    return made.astype(_default_float[0]) if made.dtype == ms.float32 != _default_float[0] else made
+    return made.to(_default_float[0]) if made.dtype == ms.float32 != _default_float[0] else made
 
 
 def _replaced_initialiser(name: str) -> Any:

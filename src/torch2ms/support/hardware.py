@@ -7,7 +7,11 @@ import functools
 import mindspore as ms
 
 
+def _device_target() -> str:
+    return ms.get_current_device().device_target
+
+
 @functools.cache
 def _on_cpu() -> bool:
     """First asked when an operation runs, and from then on the device cannot change."""
-    return ms.get_context("device_target") == "CPU"
+    return _device_target() == "CPU"

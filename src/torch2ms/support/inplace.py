@@ -70,7 +70,7 @@ def write_out(out: Any, value: Any) -> Any:
         return getattr(value, "_make", tuple)(parts)
     if out.shape == value.shape:
         return assign(out, value)
-    return reshape_in_place(out, lambda _: snapshot(value).astype(out.dtype))
+    return reshape_in_place(out, lambda _: snapshot(value).to(out.dtype))
 
 
 class writable(indexed):

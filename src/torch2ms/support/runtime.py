@@ -188,12 +188,12 @@ def _as_operand(value: Any, other: Any) -> Any:
         return ms.Tensor(value, ms.float64)
     is_lone = isinstance(value, ms.Tensor) and value.ndim == 0 and other.ndim > 0
     if is_lone and value.is_floating_point() and other.is_floating_point():
-        return value.astype(other.dtype)
+        return value.to(other.dtype)
     return value
 
 
 def invert_bits(value: Any) -> Any:
     """`~value`. MindSpore takes it for `not`, on integers too."""
     if isinstance(value, ms.Tensor) and value.dtype != ms.bool_:
-        return (-1 - value.long()).astype(value.dtype)
+        return (-1 - value.long()).to(value.dtype)
     return ~value

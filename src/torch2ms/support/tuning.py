@@ -7,7 +7,7 @@ import mindspore as ms
 
 def tune_cpu() -> None:
     """Call this once, before the first operation. It does nothing on other devices."""
-    if ms.get_context("device_target") != "CPU":
+    if ms.get_current_device().device_target != "CPU":
         return
     # On some processors with AVX-512, oneDNN otherwise falls back on its reference convolution.
     os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")

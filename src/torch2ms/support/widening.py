@@ -43,7 +43,7 @@ def _widely(role: str, function: Callable, /, *args: Any, **kwargs: Any) -> Any:
     dtype = lowered or (ms.float32 if is_full else deciding[0])
 
     def widen(value: Any) -> Any:
-        return _changed(lambda tensor: tensor.astype(lowered or tensor.dtype).astype(ms.float32), value)
+        return _changed(lambda tensor: tensor.to(lowered or tensor.dtype).to(ms.float32), value)
 
     _blocks.append(None)
     try:
@@ -52,7 +52,7 @@ def _widely(role: str, function: Callable, /, *args: Any, **kwargs: Any) -> Any:
         _blocks.pop()
     if any(isinstance(value, ms.Type) for value in (*args, *kwargs.values())):  # the caller chose the dtype
         return result
-    return _changed(lambda tensor: tensor.astype(dtype) if tensor.dtype is ms.float32 else tensor, result)
+    return _changed(lambda tensor: tensor.to(dtype) if tensor.dtype is ms.float32 else tensor, result)
 
 
 def _rounded_once(role: str = "") -> Callable[[Callable], Callable]:

@@ -33,7 +33,7 @@ INSTANCE_NORM = BATCH_NORM.replace("affine=True, track_running_stats=True", "aff
 def _momentum(call: Call) -> str:
     momentum = call["momentum"]
     if not momentum.given:
-        return ""
+        return "momentum=0.9"  # MindSpore has announced another default
     require(not momentum.may_be(Kind.NONE))
     require(momentum.may_be(Kind.FLOAT) or momentum.constant in (0, 1))  # MindSpore refuses None, and any other range
     if momentum.is_constant:  # a small number would look like a momentum that was not converted

@@ -133,7 +133,7 @@ RULES = [
     Rule(
         "torch.is_tensor",
         "obj",
-        "ops.is_tensor({obj})",
+        "isinstance({obj}, ms.Tensor)",
         returns=BOOL,
         samples=("[torch.is_tensor(y) for y in (x(2), 1, np.ones(1), nn.Parameter(x(1)))]",),
     ),

@@ -64,7 +64,7 @@ RULES = [
         returns=_named("U", "S", "Vh"),
         trap=f"`ops.svd` gives S, U and V, not U, S and Vh. {_SIGNS_TRAP}",
     ),
-    _linalg("svdvals", "A", "ops.svd({A})[0]", "f(x(2, 4, 3))"),
+    _linalg("svdvals", "A", "ops.svd({A}, full_matrices=False)[0]", "f(x(2, 4, 3))"),
     _linalg(
         "matrix_rank",
         "A",

@@ -9,7 +9,7 @@ from ...analysis.values import BOOL, FOREIGN, INT, NONE, STR, UNKNOWN, VIEW, Kin
 from ..model import NO_EFFECT, RUNTIME, SAME, Call, Rule
 
 DEVICE = instance_of("torch.device")
-_HAS_ACCELERATOR = 'ms.get_context("device_target") != "CPU"'
+_HAS_ACCELERATOR = 'ms.get_current_device().device_target != "CPU"'
 _TAKES_TEXT = (ast.Compare, ast.FormattedValue)
 
 
@@ -183,7 +183,8 @@ RULES = [
     Rule(
         "torch.cuda.current_device",
         "",
-        'ms.get_context("device_id")',
+        RUNTIME,
+        runtime="current_device_index",
         returns=INT,
         aliases=("torch.accelerator.current_device_index", "torch.accelerator.current_device_idx"),
         samples=on_a_gpu("torch.cuda.current_device()"),
@@ -207,7 +208,7 @@ RULES = [
     Rule(
         "torch.get_default_device",
         "",
-        'ms_support.Device(ms.get_context("device_target"))',
+        'ms_support.Device(ms.get_current_device().device_target)',
         returns=DEVICE,
         samples=("torch.get_default_device().type",),
     ),
@@ -293,7 +294,7 @@ RULES = [
     Rule(
         "torch.cuda.is_bf16_supported",
         "including_emulation=True",
-        'ms.get_context("device_target") == "Ascend"',
+        'ms.get_current_device().device_target == "Ascend"',
         returns=BOOL,
         ignores=("including_emulation",),
         samples=on_a_gpu("torch.cuda.is_bf16_supported()"),

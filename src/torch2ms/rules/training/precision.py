@@ -156,7 +156,7 @@ RULES = [
         aliases=("torch.cuda.amp.grad_scaler.GradScaler",),
         samples=(_SCALED.format("torch.cuda.amp.GradScaler()", "2.0"),),
     ),
-    Rule("torch.amp.*", remedy="Cast with `tensor.astype`, or see `mindspore.amp`."),
+    Rule("torch.amp.*", remedy="Cast with `tensor.to`, or see `mindspore.amp`."),
     Rule(
         "torch.profiler.profile",
         "enabled=True, **options",

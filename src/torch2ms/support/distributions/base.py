@@ -23,11 +23,11 @@ def sum_last_axes(tensor: ms.Tensor, count: int) -> ms.Tensor:
 
 def open_unit_draws(shape: tuple[int, ...], dtype: Any) -> ms.Tensor:
     """Uniform draws that are neither 0 nor 1, so that their logarithms are finite."""
-    return ops.rand(shape or (1,)).reshape(shape).clamp(1e-7, 1 - 1e-7).astype(dtype)
+    return ops.rand(shape or (1,)).reshape(shape).clamp(1e-7, 1 - 1e-7).to(dtype)
 
 
 def standard_normal_draws(shape: tuple[int, ...], dtype: Any) -> ms.Tensor:
-    return ops.randn(shape or (1,)).reshape(shape).astype(dtype)
+    return ops.randn(shape or (1,)).reshape(shape).to(dtype)
 
 
 class Distribution:

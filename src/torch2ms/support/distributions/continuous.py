@@ -109,7 +109,7 @@ class Uniform(Distribution):
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         inside = ops.logical_and(self.low <= value, self.high > value)
-        return inside.astype(self.low.dtype).log() - self.entropy()
+        return inside.to(self.low.dtype).log() - self.entropy()
 
     def cdf(self, value: ms.Tensor) -> ms.Tensor:
         return ((value - self.low) / (self.high - self.low)).clamp(0, 1)
@@ -130,7 +130,7 @@ def _cholesky(matrix: ms.Tensor) -> ms.Tensor:
     rest, size = (matrix + matrix.swapaxes(-1, -2)) / 2, matrix.shape[-1]
     columns = []
     for index in range(size):
-        below = (ops.arange(size) >= index).astype(matrix.dtype)
+        below = (ops.arange(size) >= index).to(matrix.dtype)
         columns.append(rest[..., index] * below / rest[..., index, index : index + 1].sqrt())
         rest = rest - columns[-1].unsqueeze(-1) * columns[-1].unsqueeze(-2)
     return ops.stack(columns, -1)

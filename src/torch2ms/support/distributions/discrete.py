@@ -39,15 +39,15 @@ class Categorical(Distribution):
         self.param_shape = self.probs.shape
         super().__init__(self.probs.shape[:-1])
 
-    mode = property(lambda self: self.probs.argmax(-1).astype(ms.int64))
+    mode = property(lambda self: self.probs.argmax(-1).to(ms.int64))
 
     def sample(self, sample_shape: Any = ()) -> ms.Tensor:
         rows = ops.stop_gradient(self.probs).reshape((-1, self.param_shape[-1]))
         draws = ops.multinomial(rows, math.prod(sample_shape), True)
-        return draws.swapaxes(0, 1).reshape((*sample_shape, *self.batch_shape)).astype(ms.int64)
+        return draws.swapaxes(0, 1).reshape((*sample_shape, *self.batch_shape)).to(ms.int64)
 
     def _chosen(self, value: ms.Tensor) -> ms.Tensor:
-        return value.astype(ms.int64).unsqueeze(-1) == ops.arange(self.param_shape[-1])
+        return value.to(ms.int64).unsqueeze(-1) == ops.arange(self.param_shape[-1])
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         chosen, logits = broadcast_all(self._chosen(value), self.logits)
@@ -74,7 +74,7 @@ class OneHotCategorical(Distribution):
     mode = property(lambda self: self._one_hot(self._categorical.mode))
 
     def _one_hot(self, classes: ms.Tensor) -> ms.Tensor:
-        return self._categorical._chosen(classes).astype(self.probs.dtype)
+        return self._categorical._chosen(classes).to(self.probs.dtype)
 
     def sample(self, sample_shape: Any = ()) -> ms.Tensor:
         return self._one_hot(self._categorical.sample(sample_shape))
@@ -119,11 +119,11 @@ class Bernoulli(Distribution):
 
     mean = property(lambda self: self.probs)
     variance = property(lambda self: self.probs * (1 - self.probs))
-    mode = property(lambda self: (self.probs > 0.5).astype(self.probs.dtype).masked_fill(self.probs == 0.5, math.nan))
+    mode = property(lambda self: (self.probs > 0.5).to(self.probs.dtype).masked_fill(self.probs == 0.5, math.nan))
 
     def sample(self, sample_shape: Any = ()) -> ms.Tensor:
         draws = open_unit_draws(self._extended_shape(sample_shape), self.probs.dtype)
-        return (draws < ops.stop_gradient(self.probs)).astype(self.probs.dtype)
+        return (draws < ops.stop_gradient(self.probs)).to(self.probs.dtype)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         return value * self.logits - _log_one_plus_exp(self.logits)

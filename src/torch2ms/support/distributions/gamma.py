@@ -24,7 +24,7 @@ def _log_gamma_draws(concentration: ms.Tensor, shape: tuple[int, ...]) -> ms.Ten
 
 
 def _times_log(factor: ms.Tensor, value: ms.Tensor) -> ms.Tensor:
-    return factor * (value + ops.logical_and(factor == 0, value == 0).astype(value.dtype)).log()
+    return factor * (value + ops.logical_and(factor == 0, value == 0).to(value.dtype)).log()
 
 
 class Gamma(Distribution):

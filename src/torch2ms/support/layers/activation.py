@@ -9,6 +9,7 @@ from mindspore import Tensor, nn, ops
 
 from ..layer_names import _native_names
 from ..tensors.dtypes import as_float
+from ..tensors.dtypes import as_dtype
 from ..widening import _rounded_once
 from .base import Layer, blank_parameter, refill
 
@@ -87,7 +88,7 @@ def _softmax_axis(input: Tensor, dim: int | None) -> int:
 def log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
 ) -> Tensor:
-    input = input if dtype is None else input.astype(dtype)
+    input = input if dtype is None else input.to(as_dtype(dtype))
     axis = _softmax_axis(input, dim)
     if input.ndim == 0 or input.size == 0:
         return input * 0
@@ -114,7 +115,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: floa
     soft = softmax((logits - ops.log(exponential.clamp(min=1e-20))) / tau, dim)
     if not hard:
         return soft
-    chosen = ops.one_hot(soft.argmax(dim), soft.shape[dim], axis=dim % soft.ndim).astype(soft.dtype)
+    chosen = ops.one_hot(soft.argmax(dim), soft.shape[dim], axis=dim % soft.ndim).to(soft.dtype)
     return chosen - ops.stop_gradient(soft) + soft
 
 
@@ -215,7 +216,7 @@ class PReLU(Layer, nn.PReLU):
 
     def construct(self, input: Tensor) -> Tensor:
         if self.fused and input.dtype == ms.float32 and input.ndim:
-            return ops.prelu(input, self.weight.astype(input.dtype))
+            return ops.prelu(input, self.weight.to(input.dtype))
         return prelu(input, self.weight)
 
 

@@ -57,7 +57,7 @@ def batch_norm(
         output = standardize(values, (0, 2), eps)
     else:
         output = (values - running_mean.reshape(-1, 1)) / ops.sqrt(running_var.reshape(-1, 1) + eps)
-    return scale_and_shift(output, weight, bias, (-1, 1)).reshape(input.shape).astype(input.dtype)
+    return scale_and_shift(output, weight, bias, (-1, 1)).reshape(input.shape).to(input.dtype)
 
 
 def instance_norm(

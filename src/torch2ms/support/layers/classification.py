@@ -120,7 +120,7 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     if input.shape != target.shape:
         raise ValueError(f"the target's shape {target.shape} must be the input's, {input.shape}")
-    target = target.astype(input.dtype) if not ops.is_floating_point(target) else target
+    target = target.to(input.dtype) if not ops.is_floating_point(target) else target
     positive = target if pos_weight is None else target * pos_weight
     loss = positive * ops.softplus(-input) + (1 - target) * ops.softplus(input)
     return reduce_loss(loss if weight is None else loss * weight, reduction_name(size_average, reduce, reduction))
@@ -175,7 +175,7 @@ def ctc_loss(
     ]
     loss = loss.masked_fill(too_short, 0.0 if zero_infinity else math.inf)
     if reduction == "mean":
-        loss = loss / target_lengths.clamp(min=1).astype(loss.dtype)
+        loss = loss / target_lengths.clamp(min=1).to(loss.dtype)
     return reduce_loss(loss if log_probs.ndim == 3 else loss.reshape(()), reduction)
 
 

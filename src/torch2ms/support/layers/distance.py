@@ -20,7 +20,7 @@ def vector_length(input: Tensor, p: Any, dim: Any) -> Tensor:
     if p == math.inf:
         return ops.amax(input.abs(), dim, True)
     if p == 0:
-        return (input != 0).astype(input.dtype).sum(dim, keepdims=True)
+        return (input != 0).to(input.dtype).sum(dim, keepdims=True)
     is_euclidean = p in (2, "fro")
     total = (input * input if is_euclidean else input.abs() ** p).sum(dim, keepdims=True)
     is_zero = total == 0

@@ -75,7 +75,7 @@ def embedding_bag(
     found = embedding(input, weight, None, max_norm, norm_type, scale_grad_by_freq)
     if per_sample_weights is not None:
         found = found * per_sample_weights.reshape(-1, 1)
-    sizes = _times_used(bags, count + 1)[:count].unsqueeze(1).astype(found.dtype)
+    sizes = _times_used(bags, count + 1)[:count].unsqueeze(1).to(found.dtype)
     if mode == "max":
         return ops.unsorted_segment_max(found, bags, count + 1)[:count].masked_fill(sizes == 0, 0.0)
     total = ops.unsorted_segment_sum(found, bags, count + 1)[:count]

@@ -28,7 +28,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 @_rounded_once("norm")
 def mix_axis(input: Tensor, axis: int, shares: Tensor) -> Tensor:
     """Apply a matrix of shape (new length, old length) along one axis."""
-    return linear(input.swapaxes(axis, -1), shares.astype(input.dtype)).swapaxes(axis, -1)
+    return linear(input.swapaxes(axis, -1), shares.to(input.dtype)).swapaxes(axis, -1)
 
 
 @_rounded_once()

@@ -133,7 +133,7 @@ def poisson_nll_loss(
     input = as_float(input)
     loss = ops.exp(input) - target * input if log_input else input - target * ops.log(input + eps)
     if full:  # Stirling's approximation of log(target!)
-        count = target.astype(input.dtype).masked_fill(target <= 1, 1.0)
+        count = target.to(input.dtype).masked_fill(target <= 1, 1.0)
         stirling = count * ops.log(count) - count + 0.5 * ops.log(2 * math.pi * count)
         loss = loss + stirling.masked_fill(target <= 1, 0.0)
     return reduce_loss(loss, reduction_name(size_average, reduce, reduction))

@@ -38,7 +38,7 @@ def hinge_embedding_loss(
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    loss = input * (target != -1).astype(input.dtype) + _hinge(margin - input) * (target != 1).astype(input.dtype)
+    loss = input * (target != -1).to(input.dtype) + _hinge(margin - input) * (target != 1).to(input.dtype)
     return reduce_loss(loss, reduction_name(size_average, reduce, reduction))
 
 
@@ -93,7 +93,7 @@ def cosine_embedding_loss(
 ) -> Tensor:
     lengths = ops.sqrt(((input1 * input1).sum(-1) + 1e-12) * ((input2 * input2).sum(-1) + 1e-12))
     cosine = (input1 * input2).sum(-1) / lengths
-    alike, unlike = (target == 1).astype(cosine.dtype), (target == -1).astype(cosine.dtype)
+    alike, unlike = (target == 1).to(cosine.dtype), (target == -1).to(cosine.dtype)
     return reduce_loss(
         (1 - cosine) * alike + _hinge(cosine - margin) * unlike, reduction_name(size_average, reduce, reduction)
     )

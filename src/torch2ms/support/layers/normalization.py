@@ -44,8 +44,8 @@ def layer_norm(
     first = input.ndim - len(shape)
     if not fused or input.dtype == ms.float64:
         return scale_and_shift(standardize(input, tuple(range(first, input.ndim)), eps), weight, bias, shape)
-    weight = ops.ones(shape, input.dtype) if weight is None else weight.astype(input.dtype)
-    bias = ops.zeros(shape, input.dtype) if bias is None else bias.astype(input.dtype)
+    weight = ops.ones(shape, input.dtype) if weight is None else weight.to(input.dtype)
+    bias = ops.zeros(shape, input.dtype) if bias is None else bias.to(input.dtype)
     return ops.LayerNorm(first, first, float(eps))(input, weight, bias)[0]
 
 
@@ -60,8 +60,8 @@ def group_norm(
     fused: bool = True,
 ) -> Tensor:
     if fused:
-        weight = None if weight is None else weight.astype(input.dtype)
-        bias = None if bias is None else bias.astype(input.dtype)
+        weight = None if weight is None else weight.to(input.dtype)
+        bias = None if bias is None else bias.to(input.dtype)
         return ops.group_norm(input, int(num_groups), weight, bias, float(eps))
     output = standardize(input.reshape(input.shape[0], int(num_groups), -1), 2, eps).reshape(input.shape)
     return scale_and_shift(output, weight, bias, (-1,) + (1,) * (input.ndim - 2))
@@ -73,7 +73,7 @@ def rms_norm(input: Tensor, normalized_shape: Any, weight: Tensor | None = None,
     wide = _wide(input)
     if eps is None:
         eps = float(np.finfo(np.float64 if input.dtype == ms.float64 else np.float32).eps)
-    output = (wide / ops.sqrt((wide * wide).mean(axes, True) + eps)).astype(input.dtype)
+    output = (wide / ops.sqrt((wide * wide).mean(axes, True) + eps)).to(input.dtype)
     return output if weight is None else output * weight
 
 

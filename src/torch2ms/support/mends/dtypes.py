@@ -74,7 +74,7 @@ def mend_stack() -> None:
 
 def _truth(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:
     result = native(input if input.dtype is ms.bool_ else input != 0, *args, **kwargs)
-    return result.astype(ms.uint8) if input.dtype is ms.uint8 else result
+    return result.to(ms.uint8) if input.dtype is ms.uint8 else result
 
 
 def mend_any() -> None:

@@ -81,8 +81,8 @@ def _widen_gradients(node: Any, base: Any) -> None:
     """
     while node is not None and not node.is_leaf() and (base is None or _node_id(node) != _node_id(base)):
         wide = ms.complex128 if "Slice" in node.name() else ms.float32
-        node.register_prehook(functools.partial(_changed, lambda each, wide=wide: each.float().astype(wide)))
-        node.register_hook(lambda found, _: _changed(lambda each: each.astype(ms.bfloat16), found))
+        node.register_prehook(functools.partial(_changed, lambda each, wide=wide: each.float().to(wide)))
+        node.register_hook(lambda found, _: _changed(lambda each: each.to(ms.bfloat16), found))
         node = node.next_functions[0][0]
 
 

@@ -34,7 +34,7 @@ def _promoted(symbol: str, native: Callable, *args: Any, **kwargs: Any) -> Any:
     if symbol == "/" and is_integral(dtype):
         dtype = ms.float32
     if symbol and dtype.is_floating_point and dtype.itemsize == 2:  # A factor may lie outside the range of float16.
-        return native(*_operands(input, other, ms.float32), *args[2:], **kwargs).astype(dtype)
+        return native(*_operands(input, other, ms.float32), *args[2:], **kwargs).to(dtype)
     return native(*_operands(input, other, dtype), *args[2:], **kwargs)
 
 
@@ -63,7 +63,7 @@ def _where(native: Callable, condition: Any, input: Any, other: Any) -> ms.Tenso
 
     def select(input: Any, other: Any) -> ms.Tensor:
         if getattr(input, "dtype", None) in (ms.uint8, ms.int8, ms.int16):  # nor these
-            return native(condition, input.int(), other.int()).astype(input.dtype)
+            return native(condition, input.int(), other.int()).to(input.dtype)
         return native(condition, input, other)
 
     return _promoted("", select, input, other)

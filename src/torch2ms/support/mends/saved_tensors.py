@@ -12,6 +12,7 @@ import weakref
 
 import mindspore as ms
 
+from ..hardware import _device_target
 from ..internals import _finish_operations, _has_history, _node_of, _unrecorded
 from ..memory import _watchers, snapshot
 from .patching import _is_first
@@ -35,7 +36,7 @@ _unsorted, _by_address = vars(ms).setdefault("_port_saved", (weakref.WeakSet(), 
 
 def _watch_saved_tensors() -> None:
     opened = contextlib.ExitStack()
-    is_wanted = ms.get_context("device_target") == "CPU" and threading.current_thread() is threading.main_thread()
+    is_wanted = _device_target() == "CPU" and threading.current_thread() is threading.main_thread()
     if is_wanted and _is_first("saved tensors", undo=opened.close):
         opened.enter_context(ms.saved_tensors_hooks(_Saved, lambda saved: saved.tensor))
         atexit.register(opened.close)  # MindSpore would let go of the hooks after Python has ended, and crash

@@ -18,8 +18,8 @@ from .kernels import _holds_floats, _patch_all
 
 def _max_pool(native: Callable, input: ms.Tensor, *given: Any) -> Any:
     if not input.dtype.is_floating_point:  # the kernel would start from 0
-        found = native(input.astype(ms.float64), *given)
-        return (found[0].astype(input.dtype), found[1]) if isinstance(found, tuple) else found.astype(input.dtype)
+        found = native(input.to(ms.float64), *given)
+        return (found[0].to(input.dtype), found[1]) if isinstance(found, tuple) else found.to(input.dtype)
     result = native(input, *given)
     if _holds_floats(input) and not (values := input.asnumpy()).min() > -np.inf:
         marks = native(ms.Tensor(np.isnan(values) * 2 + (values > -np.inf), input.dtype), *given)
@@ -61,7 +61,7 @@ def _no_rows(native: Callable, input: ms.Tensor, *given: Any) -> Any:
         if all(shape):
             full = ops.full(shape, given[-1], dtype=like.dtype)
             return _with_history(full) if _has_history(input) else full
-        return input.astype(like.dtype).reshape(shape)
+        return input.to(like.dtype).reshape(shape)
 
     found = native(ops.ones([length or 1 for length in input.shape], input.dtype), *given)
     return tuple(map(emptied, found)) if isinstance(found, tuple) else emptied(found)
@@ -75,12 +75,12 @@ def mend_empty_batches() -> None:
 def _batch_norm(native: Any, input: ms.Tensor, *state: ms.Tensor) -> tuple:
     if input.size and input.dtype is ms.float32 and state[0].dtype is ms.float32:
         return native(input, *state)
-    scale, shift, *statistics = (tensor.astype(ms.float32) for tensor in state[:4])
+    scale, shift, *statistics = (tensor.to(ms.float32) for tensor in state[:4])
     moved = [ms.Parameter(ops.stop_gradient(tensor) * 1, requires_grad=False) for tensor in statistics]
-    output, *rest = native(input.astype(ms.float32), scale, shift, *moved, *state[4:])
+    output, *rest = native(input.to(ms.float32), scale, shift, *moved, *state[4:])
     for kept, new in zip(state[2:4], moved) if input.size and native.args[0].is_training else ():
         _store(kept, new)
-    return (output.astype(input.dtype), *rest)
+    return (output.to(input.dtype), *rest)
 
 
 def mend_batch_norm() -> None:
@@ -99,7 +99,7 @@ def mend_dense_bias() -> None:
 def _in_float32(native: Callable, *args: Any) -> ms.Tensor:
     if args[0].dtype is not ms.float64:
         return native(*args)
-    return native(*(each.astype(ms.float32) if isinstance(each, ms.Tensor) else each for each in args)).double()
+    return native(*(each.to(ms.float32) if isinstance(each, ms.Tensor) else each for each in args)).double()
 
 
 def mend_float64_layers() -> None:

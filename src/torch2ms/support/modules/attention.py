@@ -19,8 +19,8 @@ from .init import _reset, init_constant, init_xavier_normal, init_xavier_uniform
 def _additive(mask: ms.Tensor, dtype: Any) -> ms.Tensor:
     """A mask as a term of the scores. True forbids a position, and so does 1 in the byte masks of older programs."""
     if ops.is_floating_point(mask):
-        return mask.astype(dtype)
-    return ops.zeros(mask.shape, dtype).masked_fill(mask.astype(ms.bool_), -math.inf)
+        return mask.to(dtype)
+    return ops.zeros(mask.shape, dtype).masked_fill(mask.to(ms.bool_), -math.inf)
 
 
 def causal_mask(sz: int, device: Any = None, dtype: Any = None) -> ms.Tensor:

@@ -89,4 +89,4 @@ def memory_efficient_attention(
         q, k, v = (ops.permute(each, (0, *heads, 1, query.ndim - 1)) for each in (query, key, value))
         result = scaled_dot_product_attention(q, k, v, None if is_causal else attn_bias, p, is_causal, scale)
         result = ops.permute(result, (0, query.ndim - 2, *(axis - 1 for axis in heads), query.ndim - 1)).contiguous()
-    return result if output_dtype is None else result.astype(output_dtype)
+    return result if output_dtype is None else result.to(output_dtype)

@@ -21,7 +21,7 @@ def _drawn(draw: Any, shape: Any, generator: Any) -> ms.Tensor:
 
 def _fill(tensor: ms.Tensor, values: Any) -> ms.Tensor:
     values = values if isinstance(values, ms.Tensor) else ms.Tensor(values)
-    return _store(tensor, values.astype(tensor.dtype).reshape(tensor.shape)) if tensor.size else tensor
+    return _store(tensor, values.to(tensor.dtype).reshape(tensor.shape)) if tensor.size else tensor
 
 
 def _reset(initialise: Any, tensor: ms.Tensor, *arguments: float) -> None:

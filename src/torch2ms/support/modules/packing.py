@@ -31,7 +31,7 @@ class PackedSequence(_PackedFields):
 
     def to(self, *args: Any, **kwargs: Any) -> PackedSequence:
         dtypes = [value for value in (*args, *kwargs.values()) if isinstance(value, ms.Type)]
-        return self._replace(data=self.data.astype(dtypes[0])) if dtypes else self
+        return self._replace(data=self.data.to(dtypes[0])) if dtypes else self
 
     cuda = cpu = pin_memory = to
 
@@ -87,7 +87,7 @@ def pad_packed_sequence(
 
 
 def _filler(shape: tuple[int, ...], value: float, dtype: Any) -> ms.Tensor:
-    return ms.Tensor(np.full(shape, value)).astype(dtype)
+    return ms.Tensor(np.full(shape, value)).to(dtype)
 
 
 def pad_sequence(
@@ -98,7 +98,7 @@ def pad_sequence(
     padded = []
     for sequence in sequences:
         filler = _filler((longest - sequence.shape[0], *sequence.shape[1:]), padding_value, dtype)
-        parts = [part for part in (sequence.astype(dtype), filler) if part.shape[0]] or [filler]
+        parts = [part for part in (sequence.to(dtype), filler) if part.shape[0]] or [filler]
         padded.append(ops.cat(parts[::-1] if padding_side == "left" else parts))
     return ops.stack(padded, 0 if batch_first else 1)
 

@@ -124,7 +124,7 @@ class _SpectralNorm(nn.Cell):
         self.n_power_iterations, self.dim, self.eps = n_power_iterations, dim, eps
         if weight.ndim > 1:
             for name, size in zip(("_u", "_v"), _as_matrix(weight, dim).shape):
-                self.register_buffer(name, _unit(ops.randn(size).astype(weight.dtype), eps))
+                self.register_buffer(name, _unit(ops.randn(size).to(weight.dtype), eps))
             self._iterate(_as_matrix(weight, dim), 16)
 
     def _iterate(self, matrix: ms.Tensor, times: int) -> None:

@@ -98,7 +98,7 @@ class RNNBase(nn.Cell):
         weights = [getattr(self, name) for name in self._all_weights[index]]
         w_ih, w_hh = weights[:2]
         b_ih, b_hh = weights[2:4] if self.bias else (None, None)
-        from_inputs = ops.unstack(ops.dense(x, w_ih, b_ih))
+        from_inputs = ops.unbind(ops.dense(x, w_ih, b_ih))
         backwards = self.bidirectional and index % 2 == 1
         outputs = []
         for step in range(x.shape[0] - 1, -1, -1) if backwards else range(x.shape[0]):

@@ -238,7 +238,7 @@ def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
     for module in modules(cell):
         for name, buffer in own_buffers(module).items():
             if buffer is not None and not buffer.is_floating_point():
-                (vars(module) if name in vars(module) else _buffers_in(module))[cell_name(name)] = buffer.astype(dtype)
+                (vars(module) if name in vars(module) else _buffers_in(module))[cell_name(name)] = buffer.to(dtype)
     return nn.Cell.to(cell, dtype)
 
 

@@ -93,7 +93,7 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
     if given not in (wanted, native) and (given, wanted) != ((1,), ()):
         return [f"size mismatch for {key}: the checkpoint has shape {given}, the model has {wanted}."]
     value = ops.stop_gradient(value) if isinstance(value, ms.Tensor) else ms.Tensor(value)
-    _store(tensor, value.astype(tensor.dtype).reshape(tensor.shape))
+    _store(tensor, value.to(tensor.dtype).reshape(tensor.shape))
     return []
 
 
@@ -107,7 +107,7 @@ def load_state_dict(cell: nn.Cell, state_dict: Mapping[str, Any], strict: bool =
     def load(module: nn.Cell, state: dict[str, Any], prefix: str) -> None:
         for name, tensor in _own_state(module).items() if assign else ():
             if isinstance(state.get(prefix + name), ms.Tensor):
-                tensor.data = tensor.data.astype(state[prefix + name].dtype)
+                tensor.data = tensor.data.to(state[prefix + name].dtype)
                 _unmark(tensor)
         load_own = overridden(module, "_load_from_state_dict") or partial(load_own_state, module)
         load_own(state, prefix, {}, True, *result, errors)

@@ -165,7 +165,7 @@ class TransformerEncoder(nn.Cell):
         for layer in self.layers:
             x = layer(x, src_mask=mask, is_causal=bool(is_causal), src_key_padding_mask=padding)
         if self._skips_padding(src, mask, padding):
-            x = x.masked_fill(padding.astype(ms.bool_).unsqueeze(-1), 0.0)
+            x = x.masked_fill(padding.to(ms.bool_).unsqueeze(-1), 0.0)
         return x if self.norm is None else self.norm(x)
 
 

@@ -142,7 +142,7 @@ def spectral_norm(
     weight = new_parameter(hook.take_weight(module))
     setattr(module, hook.members[0], weight)
     for member, size in zip(hook.members[1:], hook.matrix(weight).shape):
-        module.register_buffer(member, hook.unit(ops.randn(size).astype(weight.dtype)))
+        module.register_buffer(member, hook.unit(ops.randn(size).to(weight.dtype)))
     module.add_flags(training=True)
     return hook.attach(module, weight.data)
 

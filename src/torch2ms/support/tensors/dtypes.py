@@ -58,11 +58,11 @@ def as_float(input: ms.Tensor) -> ms.Tensor:
 
 
 def cast(input: ms.Tensor, dtype: Any) -> ms.Tensor:
-    """The tensor in another dtype. No gradient passes through integers, as it would with `astype`."""
+    """The tensor in another dtype. No gradient passes through integers, as it would with MindSpore's `to`."""
     dtype = as_dtype(dtype)
     if dtype is None or dtype == input.dtype:
         return input
-    return (ops.stop_gradient(input) if is_integral(dtype) else input).astype(dtype)
+    return (ops.stop_gradient(input) if is_integral(dtype) else input).to(dtype)
 
 
 def tensor_to(input: ms.Tensor, *targets: Any, dtype: Any = None, copy: bool = False, **options: Any) -> ms.Tensor:
@@ -131,7 +131,7 @@ def result_type(tensor: Any, other: Any) -> Any:
 def _operands(input: Any, other: Any, dtype: Any = None) -> list:
     """Both as tensors of one dtype, by default the result's."""
     dtype = dtype or result_type(input, other)
-    return [x.astype(dtype) if isinstance(x, ms.Tensor) else ms.Tensor(as_number(x), dtype) for x in (input, other)]
+    return [x.to(dtype) if isinstance(x, ms.Tensor) else ms.Tensor(as_number(x), dtype) for x in (input, other)]
 
 
 def _widened(input: ms.Tensor) -> ms.Tensor:
@@ -144,7 +144,7 @@ def promote(tensors: Sequence[ms.Tensor]) -> list:
     dtype = tensors[0].dtype
     for tensor in tensors:
         dtype = promote_types(dtype, tensor.dtype)
-    return [tensor.astype(dtype) for tensor in tensors]
+    return [tensor.to(dtype) for tensor in tensors]
 
 
 def finfo(type: Any = ms.float32) -> SimpleNamespace:

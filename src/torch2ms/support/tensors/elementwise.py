@@ -65,7 +65,7 @@ def multiply(input: Any, other: Any) -> Any:
 
 def _signs(input: ms.Tensor) -> ms.Tensor:
     """-1 for negative elements, and else 1."""
-    return 1 - 2 * (input < 0).astype(input.dtype)
+    return 1 - 2 * (input < 0).to(input.dtype)
 
 
 def divide(input: Any, other: Any, *, rounding_mode: str | None = None) -> ms.Tensor:
@@ -97,7 +97,7 @@ def round_decimals(input: ms.Tensor, *, decimals: int = 0) -> ms.Tensor:
     if decimals == 0:
         return input.round()
     wide = _widened(input)
-    return ((wide * scale).round() / scale if decimals > 0 else (wide / scale).round() * scale).astype(input.dtype)
+    return ((wide * scale).round() / scale if decimals > 0 else (wide / scale).round() * scale).to(input.dtype)
 
 
 def atan2(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
@@ -160,7 +160,7 @@ def shift_bits(input: Any, other: Any, to_the_left: bool) -> ms.Tensor:
     """MindSpore takes the distance modulo the width of the dtype."""
     input, other = _operands(input, other)
     shifted = (ops.bitwise_left_shift if to_the_left else ops.bitwise_right_shift)(input, other)
-    emptied = ops.zeros_like(input) if to_the_left else 0 - (input < 0).astype(input.dtype)
+    emptied = ops.zeros_like(input) if to_the_left else 0 - (input < 0).to(input.dtype)
     return ops.where(other < 8 * input.itemsize, shifted, emptied)
 
 

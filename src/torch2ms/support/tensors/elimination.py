@@ -53,7 +53,7 @@ def lu_factor_with_info(A: ms.Tensor, *, check_errors: bool = False) -> FactorsA
     for step in range(A.shape[-1] - 1):
         row, later = LU[..., step : step + 1, :], places > step
         pivot = row[..., step : step + 1]
-        shares = LU[..., step : step + 1] / (pivot + (pivot == 0).astype(A.dtype))
+        shares = LU[..., step : step + 1] / (pivot + (pivot == 0).to(A.dtype))
         rest = ops.where(places == step, shares, ops.where(later, LU - shares * row, LU))
         LU = ops.where(later.unsqueeze(-1), rest, LU)
     return FactorsAndInfo(LU, ms.Tensor(pivots), ms.Tensor(info))

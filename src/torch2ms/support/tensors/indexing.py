@@ -159,7 +159,7 @@ def scatter_reduce(
         result = result.masked_fill(ops.unsorted_segment_sum(values.isnan().int(), places, input.size) > 0, np.nan)
     counts = ms.Tensor(np.bincount(places.asnumpy(), minlength=input.size))
     if reduce == "mean":
-        divisors = counts.clamp(min=1).astype(input.dtype)
+        divisors = counts.clamp(min=1).to(input.dtype)
         result = result // divisors if is_integral(input.dtype) else result / divisors
     return ops.where(counts > 0, result, input.flatten()).reshape(input.shape)
 
@@ -171,15 +171,15 @@ def _along(dim: int, index: ms.Tensor, shape: tuple) -> ms.Tensor:
 
 def tied_to_nothing(input: ms.Tensor, empty: ms.Tensor) -> ms.Tensor:
     """A copy of `input`, through which what made the `empty` tensor gets gradients of zero."""
-    return ops.cat([input.reshape(-1), empty.astype(input.dtype).reshape(0)]).reshape(input.shape)
+    return ops.cat([input.reshape(-1), empty.to(input.dtype).reshape(0)]).reshape(input.shape)
 
 
 def index_add(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, *, alpha: Any = 1) -> ms.Tensor:
-    source = source if alpha == 1 else (source * alpha).astype(source.dtype)
+    source = source if alpha == 1 else (source * alpha).to(source.dtype)
     if not source.size:
         return tied_to_nothing(input, source)
     if not input.ndim:
-        return (input + source.sum()).astype(input.dtype)
+        return (input + source.sum()).to(input.dtype)
     if dim % input.ndim == 0:
         return _add_rows(input, index.reshape(-1), source)
     return snapshot(_add_rows(input.swapaxes(0, dim), index.reshape(-1), source.swapaxes(0, dim)).swapaxes(0, dim))

@@ -13,7 +13,7 @@ from .dtypes import cast, is_integral
 
 
 def _total(input: ms.Tensor, dim: Any, keepdim: bool, mask: ms.Tensor | None) -> ms.Tensor:
-    kept = input if mask is None else ops.where(mask.astype(ms.bool_), input, ops.zeros_like(input))
+    kept = input if mask is None else ops.where(mask.to(ms.bool_), input, ops.zeros_like(input))
     return kept.sum(None if dim is None else as_shape(dim) or None, bool(keepdim))
 
 

@@ -99,7 +99,7 @@ def matrix_exp(A: ms.Tensor) -> ms.Tensor:
     result = identity
     for order in range(16, 0, -1):
         result = identity + ops.matmul(scaled, result) / order
-    return matrix_power(result, 2**squarings).astype(A.dtype)
+    return matrix_power(result, 2**squarings).to(A.dtype)
 
 
 @_rounded_once()

@@ -62,11 +62,11 @@ def reduce_prod(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dty
 
 def reduce_any(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
     """MindSpore's `any` is right only for booleans, and only if there are some."""
-    return (count_nonzero(input, dim, keepdim) > 0).astype(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
+    return (count_nonzero(input, dim, keepdim) > 0).to(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
 
 
 def reduce_all(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
-    return (reduce_sum(input == 0, dim, keepdim) == 0).astype(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
+    return (reduce_sum(input == 0, dim, keepdim) == 0).to(ms.uint8 if input.dtype == ms.uint8 else ms.bool_)
 
 
 def count_nonzero(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
@@ -83,9 +83,9 @@ def _extreme(name: str, pairwise: Any, input: ms.Tensor, dim: Any, keepdim: bool
         return reduce_sum(input, dim, keepdim, dtype=input.dtype), _of_nothing(input, dim, keepdim, 0, ms.int64)
     reduce = getattr(input.int() if input.dtype == ms.bool_ else input, name)
     if dim is None:
-        return reduce().astype(input.dtype)
+        return reduce().to(input.dtype)
     values, indices = reduce(dim, bool(keepdim))
-    return values.astype(input.dtype), ops.stop_gradient(indices)
+    return values.to(input.dtype), ops.stop_gradient(indices)
 
 
 def reduce_max(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
@@ -147,7 +147,7 @@ def _p_norm(x: ms.Tensor, p: float, axes: tuple, keepdim: bool) -> ms.Tensor:
     if p == 2:
         return _root(reduce_sum(x.square(), axes, keepdim), 2)
     if p == 0:
-        return count_nonzero(x, axes, keepdim).astype(x.dtype)
+        return count_nonzero(x, axes, keepdim).to(x.dtype)
     if math.isinf(p):
         return (ops.amax if p > 0 else ops.amin)(x.abs(), axes, keepdim)
     if p == 1:
@@ -172,7 +172,7 @@ def matrix_norm(
     pick = ops.sum if ord == "nuc" else ops.amax if ord > 0 else ops.amin
     matrices = A.movedim((rows, columns), (-2, -1))
     if ord in ("nuc", 2, -2):
-        result = pick(ops.svd(matrices)[0], -1)
+        result = pick(ops.svd(matrices, full_matrices=False)[0], -1)
     else:
         result = pick(matrices.abs().sum(-1 if math.isinf(ord) else -2), -1)
     return (
@@ -211,7 +211,7 @@ def nanmean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: 
     input = cast(input, dtype)
     counts = reduce_sum(~input.isnan(), dim, True)
     totals = reduce_sum(_widened(input).masked_fill(input.isnan() & (counts > 0), 0), dim, keepdim)
-    divisors = counts.astype(totals.dtype).masked_fill(counts == 0, math.nan)
+    divisors = counts.to(totals.dtype).masked_fill(counts == 0, math.nan)
     return cast(totals / divisors.reshape(totals.shape), input.dtype)
 
 

@@ -44,7 +44,7 @@ def randint(*args: Any, generator: Any = None, dtype: Any = None, device: Any = 
         else:  # MindSpore draws 32-bit integers.
             upper, lower = (ops.randint(0, 2**31 - 1, size).asnumpy() for _ in range(2))
             values = ms.Tensor(np.asarray(low + (upper * (2**31 - 1) + lower) % min(high - low, 2**62)))
-    return values.astype(as_dtype(dtype) or ms.int64)
+    return values.to(as_dtype(dtype) or ms.int64)
 
 
 def randint_like(input: ms.Tensor, *args: Any, dtype: Any = None, **named: Any) -> ms.Tensor:
@@ -85,14 +85,14 @@ def uniform_like(input: ms.Tensor, low: Any = 0.0, to: Any = 1.0, *, generator: 
 def exponential_like(input: ms.Tensor, lambd: float = 1.0, *, generator: Any = None) -> ms.Tensor:
     # ops.rand can give exactly 0 and exactly 1.
     survival = (1 - rand(input.shape, generator=generator)).clamp(2.0**-24, 1 - 2.0**-24)
-    return (-survival.log() / lambd).astype(input.dtype)
+    return (-survival.log() / lambd).to(input.dtype)
 
 
 def bernoulli(input: ms.Tensor, p: Any = None, *, generator: Any = None) -> ms.Tensor:
     """Ones with probability `p`, or without it with the probabilities in `input`. `ops.bernoulli` ignores the seed."""
     p = input if p is None else p
     draws = rand(input.shape, generator=generator).clamp(max=1 - 2.0**-24)
-    return (draws < (p if isinstance(p, ms.Tensor) else float(p))).astype(input.dtype)
+    return (draws < (p if isinstance(p, ms.Tensor) else float(p))).to(input.dtype)
 
 
 def multinomial(input: ms.Tensor, num_samples: Any, replacement: bool = False, *, generator: Any = None) -> ms.Tensor:
@@ -108,4 +108,4 @@ def multinomial(input: ms.Tensor, num_samples: Any, replacement: bool = False, *
 
 def poisson(input: ms.Tensor, generator: Any = None) -> ms.Tensor:
     with drawing_from(generator):
-        return ops.random_poisson(ms.Tensor([], ms.int32), ops.stop_gradient(input)).astype(input.dtype)
+        return ops.random_poisson(ms.Tensor([], ms.int32), ops.stop_gradient(input)).to(input.dtype)

@@ -17,7 +17,7 @@ def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool
     if input.size <= 1:
         return ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64)
     values, indices = ops.sort(input.int() if input.dtype == ms.bool_ else input, int(dim), bool(descending))
-    return values.astype(input.dtype), ops.stop_gradient(indices).long()
+    return values.to(input.dtype), ops.stop_gradient(indices).long()
 
 
 def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> tuple:

@@ -13,10 +13,11 @@ import mindspore as ms
 
 from ..building import _enter_device, _leave_device
 from ..defaults import is_meta
+from ..hardware import _device_target
 
 
 def has_accelerator() -> bool:
-    return ms.get_context("device_target") != "CPU"
+    return _device_target() != "CPU"
 
 
 class Device(str):
@@ -67,18 +68,23 @@ def current_accelerator(check_available: bool = False) -> Device | None:
 
 def accelerator_count() -> int:
     """How many accelerators this machine has."""
-    return getattr(ms.device_context, ms.get_context("device_target").lower()).device_count() * has_accelerator()
+    return getattr(ms.device_context, _device_target().lower()).device_count() * has_accelerator()
+
+
+def current_device_index() -> int:
+    """`ms.get_current_device` says 0 where the variable DEVICE_ID has chosen another, as under `msrun`."""
+    return ms.get_context("device_id")
 
 
 def device_number(tensor: ms.Tensor) -> int:
-    return ms.get_context("device_id") if has_accelerator() else -1
+    return current_device_index() if has_accelerator() else -1
 
 
 def select_device(device: Any) -> None:
     """MindSpore allows this only before the first operation. `msrun` has done it already."""
     number = Device(device).index
-    if has_accelerator() and number is not None and number != ms.get_context("device_id"):
-        ms.set_device(ms.get_context("device_target"), number)
+    if has_accelerator() and number is not None and number != current_device_index():
+        ms.set_device(_device_target(), number)
 
 
 def synchronize_device(device: Any = None) -> None:
@@ -93,9 +99,9 @@ def release_cached_memory() -> None:
 
 def device_properties(device: Any = None) -> Any:
     """`name` and `total_memory`. The CUDA version numbers are 0, so code that needs a recent GPU takes its fallback."""
-    if ms.get_context("device_target") == "CPU":
+    if _device_target() == "CPU":
         raise RuntimeError("this process has no accelerator")
-    found = ms.hal.get_device_properties(ms.get_context("device_id"))
+    found = ms.hal.get_device_properties(current_device_index())
     major, minor = getattr(found, "major", 0), getattr(found, "minor", 0)
     return types.SimpleNamespace(name=found.name, total_memory=found.total_memory, major=major, minor=minor)
 
@@ -116,7 +122,7 @@ class DeviceModule:
         return 1 if self._is_cpu else accelerator_count()
 
     def current_device(self) -> Any:
-        return "cpu" if self._is_cpu else ms.get_context("device_id")
+        return "cpu" if self._is_cpu else current_device_index()
 
 
 class DeviceEvent:

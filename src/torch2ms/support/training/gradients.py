@@ -48,14 +48,14 @@ def get_total_norm(
     dtypes = {tensor.dtype for tensor in tensors}
     with _unrecorded():
         tensors = [ops.real(ops.abs(tensor)) if tensor.is_complex() else tensor for tensor in tensors]
-        flat = ops.cat([(tensor if tensor.dtype == wide else tensor.astype(wide)).reshape(-1) for tensor in tensors])
+        flat = ops.cat([(tensor if tensor.dtype == wide else tensor.to(wide)).reshape(-1) for tensor in tensors])
         if math.isinf(order):
             total = flat.abs().max() if order > 0 else flat.abs().min()
         else:
             total = (flat * flat).sum().sqrt() if order == 2 else (flat.abs() ** order).sum() ** (1 / order)
     if error_if_nonfinite and not math.isfinite(total.item()):
         raise RuntimeError(f"The total norm of order {norm_type} for gradients is non-finite, so it cannot be clipped")
-    return total.astype(*dtypes) if dtypes in ({ms.float16}, {ms.bfloat16}) else total
+    return total.to(*dtypes) if dtypes in ({ms.float16}, {ms.bfloat16}) else total
 
 
 def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_type: float = 2.0) -> tuple:

@@ -20,7 +20,7 @@ REQUIRED_OPTION = "<required>"
 
 
 def _counter(value: float) -> ms.Tensor:
-    return ms.Tensor.from_numpy(np.array(value, np.float32))
+    return ms.from_numpy(np.array(value, np.float32))
 
 
 class _Handle:
@@ -156,7 +156,7 @@ class Optimizer:
         if not isinstance(value, ms.Tensor):
             return value
         if name != "step" and parameter.is_floating_point():
-            value = value.astype(parameter.dtype)
+            value = value.to(parameter.dtype)
         if value.ndim == 3 and parameter.shape == (*value.shape[:2], 1, value.shape[2]):  # the weight of a Conv1d
             value = value.reshape(parameter.shape)
         return ms.Tensor(np.array(value.asnumpy()), value.dtype)

@@ -86,7 +86,7 @@ def custom_fwd(fwd: Callable | None = None, *, device_type: str = "cuda", cast_i
 
     def cast(value: Any) -> Any:
         is_castable = isinstance(value, ms.Tensor) and value.is_floating_point() and value.dtype != ms.float64
-        return value.astype(cast_inputs) if is_castable else value
+        return value.to(cast_inputs) if is_castable else value
 
     @functools.wraps(fwd)
     def forward(ctx: Any, *args: Any, **kwargs: Any) -> Any:

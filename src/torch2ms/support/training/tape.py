@@ -200,7 +200,7 @@ def _seeds(outputs: tuple, given: Any) -> tuple:
             gradient = ms.Tensor(np.ones(output.shape, np.float32), output.dtype)
         elif gradient.shape != output.shape:
             raise RuntimeError(f"a gradient of shape {gradient.shape} was given for an output of shape {output.shape}")
-        seeds.append(gradient if gradient.dtype == output.dtype else gradient.astype(output.dtype))
+        seeds.append(gradient if gradient.dtype == output.dtype else gradient.to(output.dtype))
     return tuple(seeds)
 
 

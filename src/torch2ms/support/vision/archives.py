@@ -79,8 +79,8 @@ class MNIST(VisionDataset):
         images, labels = (Path(self.raw_folder, f"{split}-{part}-ubyte") for part in ("images-idx3", "labels-idx1"))
         if not (images.is_file() and labels.is_file()):
             raise RuntimeError(f"Dataset not found in {self.raw_folder}. You can use download=True to download it")
-        self.data = ms.Tensor.from_numpy(_read_idx(images))
-        self.targets = ms.Tensor.from_numpy(_read_idx(labels).astype(np.int64))
+        self.data = ms.from_numpy(_read_idx(images))
+        self.targets = ms.from_numpy(_read_idx(labels).astype(np.int64))
 
     @property
     def raw_folder(self) -> str:

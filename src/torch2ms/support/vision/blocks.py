@@ -100,7 +100,7 @@ def stochastic_depth(input: ms.Tensor, p: float, mode: str, training: bool = Tru
     if not training or p == 0:
         return input
     shape = (input.shape[0] if mode == "row" else 1,) + (1,) * (input.ndim - 1)
-    return input * ((ops.rand(shape) < 1 - p).astype(input.dtype) / (1 - p or 1))
+    return input * ((ops.rand(shape) < 1 - p).to(input.dtype) / (1 - p or 1))
 
 
 class StochasticDepth(nn.Cell):

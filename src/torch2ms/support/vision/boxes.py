@@ -11,7 +11,7 @@ from mindspore import ops
 
 
 def _indices(values: Sequence[int] | np.ndarray) -> ms.Tensor:
-    return ms.Tensor.from_numpy(np.array(values, np.int64))
+    return ms.from_numpy(np.array(values, np.int64))
 
 
 def _suppress(boxes: np.ndarray, order: np.ndarray, iou_threshold: float) -> list[int]:
@@ -56,14 +56,14 @@ def box_convert(boxes: ms.Tensor, in_fmt: str, out_fmt: str) -> ms.Tensor:
             )
         if out_fmt != "xyxy":
             first, second = (first if out_fmt == "xywh" else (first + second) / 2), second - first
-    return ops.cat([first, second.astype(first.dtype)], -1)
+    return ops.cat([first, second.to(first.dtype)], -1)
 
 
 def _widened(boxes: ms.Tensor) -> ms.Tensor:
     """In a dtype that can hold an area."""
     if boxes.dtype in (ms.float32, ms.float64, ms.int32, ms.int64):
         return boxes
-    return boxes.astype(ms.float32 if boxes.is_floating_point() else ms.int32)
+    return boxes.to(ms.float32 if boxes.is_floating_point() else ms.int32)
 
 
 def _larger(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
@@ -194,4 +194,4 @@ def masks_to_boxes(masks: ms.Tensor) -> ms.Tensor:
         rows, columns = np.nonzero(mask)
         if rows.size:
             box[:] = columns.min(), rows.min(), columns.max(), rows.max()
-    return ms.Tensor.from_numpy(boxes)
+    return ms.from_numpy(boxes)

@@ -31,7 +31,7 @@ def _blend(img: ms.Tensor, other: ms.Tensor, factor: float) -> ms.Tensor:
     if factor < 0:
         raise ValueError(f"the factor must not be negative, but is {factor}")
     mixed = float(factor) * in_floats(img) + (1 - float(factor)) * in_floats(other)
-    return mixed.clamp(0, white_level(img.dtype)).astype(img.dtype)
+    return mixed.clamp(0, white_level(img.dtype)).to(img.dtype)
 
 
 def image_to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
@@ -41,7 +41,7 @@ def image_to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
         return img.convert("L").convert("L" if num_output_channels == 1 else "RGB")
     if not _is_grey(img):
         red, green, blue = ops.split(in_floats(img), 1, img.ndim - 3)
-        img = (0.2989 * red + 0.587 * green + 0.114 * blue).astype(img.dtype)
+        img = (0.2989 * red + 0.587 * green + 0.114 * blue).to(img.dtype)
     return ops.cat([img] * num_output_channels, img.ndim - 3)
 
 
@@ -145,9 +145,9 @@ def image_autocontrast(img: Any) -> Any:
         return ImageOps.autocontrast(img)
     pixels, white = in_floats(img), white_level(img.dtype)
     low, high = ops.amin(pixels, (-2, -1), True), ops.amax(pixels, (-2, -1), True)
-    is_flat = (low == high).astype(pixels.dtype)
+    is_flat = (low == high).to(pixels.dtype)
     scale = ops.reciprocal(high - low + is_flat * white) * white
-    return ((pixels - low * (1 - is_flat)) * scale).clamp(0, white).astype(img.dtype)
+    return ((pixels - low * (1 - is_flat)) * scale).clamp(0, white).to(img.dtype)
 
 
 def _blur_weights(length: int, size: int, sigma: float) -> np.ndarray:

@@ -50,13 +50,13 @@ def image_to_tensor(pic: Any) -> ms.Tensor:
         pixels = pixels.astype(np.float32) / np.float32(255)
     elif mode in ("1", "I;16"):
         pixels = pixels.astype(np.float32 if mode == "1" else np.int16)
-    return ms.Tensor.from_numpy(pixels)
+    return ms.from_numpy(pixels)
 
 
 def pil_to_tensor(pic: Any) -> ms.Tensor:
     if not isinstance(pic, Image.Image):
         raise TypeError(f"pic should be a PIL image, but is {type(pic)}")
-    return ms.Tensor.from_numpy(_channels_first(pic))
+    return ms.from_numpy(_channels_first(pic))
 
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Image.Image:
@@ -96,9 +96,9 @@ def convert_image_dtype(image: ms.Tensor, dtype: Any = ms.float32) -> ms.Tensor:
     """Cast, and scale to the range of the new dtype."""
     old, new = white_level(image.dtype), white_level(dtype)
     if old == new:
-        return image.astype(dtype)
+        return image.to(dtype)
     if new == 1:
-        return image.astype(dtype) / old
+        return image.to(dtype) / old
     pixels, numpy_dtype = image.asnumpy(), pixel_dtype(dtype)
     if old == 1:
         if numpy_dtype.itemsize >= pixels.itemsize > 2:
@@ -122,7 +122,7 @@ def image_normalize(tensor: ms.Tensor, mean: Sequence[float], std: Sequence[floa
     if not scale.all():
         raise ValueError("std is zero, which would divide by zero")
     if tensor.ndim == 3 and not is_recorded(tensor):  # one sample in a loader, where NumPy is many times faster
-        result = ms.Tensor.from_numpy(np.ascontiguousarray((tensor.asnumpy() - shift) / scale))
+        result = ms.from_numpy(np.ascontiguousarray((tensor.asnumpy() - shift) / scale))
     else:
         result = (tensor - ms.Tensor(shift)) / ms.Tensor(scale)
     if result.shape != tensor.shape:
@@ -131,14 +131,14 @@ def image_normalize(tensor: ms.Tensor, mean: Sequence[float], std: Sequence[floa
 
 
 def in_floats(img: ms.Tensor) -> ms.Tensor:
-    return img if img.dtype in (ms.float32, ms.float64) else img.astype(ms.float32)
+    return img if img.dtype in (ms.float32, ms.float64) else img.to(ms.float32)
 
 
 def rounded_like(result: ms.Tensor, img: ms.Tensor) -> ms.Tensor:
     """Back from `in_floats`."""
     if img.dtype == ms.uint8:
         result = result.clamp(0, 255)
-    return (result if img.is_floating_point() else result.round()).astype(img.dtype)
+    return (result if img.is_floating_point() else result.round()).to(img.dtype)
 
 
 def pil_fill(img: Image.Image, fill: Any) -> Any:

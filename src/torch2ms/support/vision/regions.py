@@ -38,7 +38,7 @@ def roi_align(
         rows = boxes.asnumpy()
     (_, channels, height, width), (down, across) = input.shape, height_and_width(output_size)
     if not len(rows):
-        return ms.Tensor.from_numpy(np.zeros((0, channels, down, across), pixel_dtype(input.dtype)))
+        return ms.from_numpy(np.zeros((0, channels, down, across), pixel_dtype(input.dtype)))
     corners = rows[:, 1:] * spatial_scale - (0.5 if aligned else 0)
     extents = (corners[:, 2:] - corners[:, :2]).clip(-np.inf if aligned else 1)
 

@@ -62,7 +62,7 @@ def image_to_dtype(inpt: ms.Tensor, dtype: Any = ms.float32, scale: bool = False
         return inpt
     if scale:
         return convert_image_dtype(inpt, dtype)
-    return (inpt if dtype.is_floating_point else ops.stop_gradient(inpt)).astype(dtype)
+    return (inpt if dtype.is_floating_point else ops.stop_gradient(inpt)).to(dtype)
 
 
 def to_image(inpt: Any) -> ms.Tensor:
