@@ -9,9 +9,32 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from .hardware import _on_cpu
 from .memory import _fitted_to
 
 _ALL = slice(None)
+
+
+def _parts_of(index: Any) -> tuple:
+    """A list that holds slices, lists or tensors is read as a tuple."""
+    is_several = isinstance(index, list) and any(isinstance(part, (slice, list, ms.Tensor)) for part in index[:32])
+    return tuple(index) if isinstance(index, tuple) or is_several else (index,)
+
+
+def _for_device(index: Any) -> tuple:
+    """The index with tensors and plain numbers for NumPy's values. The tensors in it are not read."""
+
+    def converted(part: Any) -> Any:
+        if isinstance(part, slice):
+            ends = part.start, part.stop, part.step
+            return slice(*(int(end) if isinstance(end, (np.generic, np.ndarray)) else end for end in ends))
+        if part is None or part is Ellipsis or isinstance(part, (int, ms.Tensor)):
+            return part
+        array = np.asarray(part)
+        array = array.astype(np.bool_ if array.dtype in (np.bool_, np.uint8) else np.int64)
+        return ms.Tensor(array) if array.ndim else array.item()
+
+    return tuple(map(converted, _parts_of(index)))
 
 
 def _split_index(index: Any, axes: int) -> tuple[tuple, tuple]:
@@ -19,9 +42,8 @@ def _split_index(index: Any, axes: int) -> tuple[tuple, tuple]:
 
     Unlike in NumPy, an integer does not count among the arrays.
     """
-    is_several = isinstance(index, list) and any(isinstance(part, (slice, list, ms.Tensor)) for part in index[:32])
     pairs: list = []
-    for part in index if isinstance(index, tuple) or is_several else (index,):
+    for part in _parts_of(index):
         if isinstance(part, slice):
             ends = (None if end is None else int(end) for end in (part.start, part.stop, part.step))
             pairs.append((slice(*ends), _ALL))
@@ -74,6 +96,8 @@ class indexed:
         tensor = self.value
         if not isinstance(tensor, ms.Tensor):
             return tensor[index]
+        if not _on_cpu():
+            return tensor[_for_device(index)]
         return _take(ms.Tensor.__getitem__, tensor, *_split_index(index, tensor.ndim))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..internals import _has_history, _is_traced
 from ..memory import _memory_to_write
-from ..subscripts import _split_index, _take
+from ..subscripts import _for_device, _split_index, _take
 from .patching import _on_cpu, _patch
 from .saved_tensors import _watch_saved_tensors
 
@@ -32,6 +32,8 @@ def _holds_numpy(index: Any) -> bool:
 def _get_item(native: Callable, tensor: ms.Tensor, index: Any) -> ms.Tensor:
     if (_is_traced() or not _on_cpu()) and not _holds_numpy(index):
         return native(tensor, index)
+    if not _on_cpu():
+        return native(tensor, _for_device(index))
     if _has_history(tensor) and not (tensor.is_floating_point() or tensor.is_complex()):
         tensor = tensor.data  # a comparison's result is on the tape, and its slices have no kernel for a gradient
     is_rows = isinstance(index, ms.Tensor) and index.dtype == ms.int64 and index.ndim and index.size

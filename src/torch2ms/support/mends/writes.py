@@ -11,7 +11,7 @@ from mindspore import ops
 
 from ..internals import _executor, _has_history, _is_leaf, _is_recording, _is_traced, _Operation
 from ..memory import _fitted_to, _memory_of, snapshot
-from ..subscripts import _shape_at, _split_index, _take
+from ..subscripts import _for_device, _shape_at, _split_index, _take
 from .augmented import _OPERATORS, _as_operand
 from .indexing import _holds_numpy, mend_indexing
 from .patching import _on_cpu, _patch
@@ -82,6 +82,8 @@ def _differentiate(native: Callable, *args: Any) -> Any:
 def _set_item(native: Callable, tensor: ms.Tensor, index: Any, value: Any) -> None:
     if _is_traced() or not (_on_cpu() or _holds_numpy(index)):
         native(tensor, index, _as_operand(value))
+    elif not _on_cpu():
+        native(tensor, _for_device(index), _as_operand(value))
     else:
         _write(tensor, value, *_split_index(index, tensor.ndim))
 

@@ -12,7 +12,9 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..hardware import _on_cpu
 from ..memory import snapshot
+from ..subscripts import indexed
 from .creation import as_tensor
 from .dtypes import cast, is_integral
 from .shapes import broadcast_tensors
@@ -57,6 +59,9 @@ def index_select(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
 
 
 def nonzero(input: ms.Tensor, *, as_tuple: bool = False) -> Any:
+    if not _on_cpu() and input.ndim and input.size:
+        found = ops.nonzero(input)
+        return tuple(found[:, axis] for axis in range(input.ndim)) if as_tuple else found
     if not as_tuple:
         return ms.Tensor(np.argwhere(input.asnumpy()))
     return tuple(map(ms.Tensor, np.nonzero(np.atleast_1d(input.asnumpy()))))
@@ -137,6 +142,13 @@ def _places(input: ms.Tensor) -> ms.Tensor:
     return ms.Tensor(np.arange(input.size).reshape(input.shape))
 
 
+def _hits(places: ms.Tensor, length: int) -> ms.Tensor:
+    """How often each of `length` places is named."""
+    if not places.size:
+        return ops.zeros(length, ms.int32)
+    return ops.unsorted_segment_sum(ops.ones(places.shape, ms.int32), places, length)
+
+
 def scatter_reduce(
     input: ms.Tensor, dim: int, index: ms.Tensor, src: ms.Tensor, reduce: str, *, include_self: bool = True
 ) -> ms.Tensor:
@@ -157,7 +169,7 @@ def scatter_reduce(
     result = by_segment[reduce](values, places, input.size)
     if reduce in ("amax", "amin") and not is_integral(input.dtype):  # the kernels pass over NaN
         result = result.masked_fill(ops.unsorted_segment_sum(values.isnan().int(), places, input.size) > 0, np.nan)
-    counts = ms.Tensor(np.bincount(places.asnumpy(), minlength=input.size))
+    counts = _hits(places, input.size)
     if reduce == "mean":
         divisors = counts.clamp(min=1).to(input.dtype)
         result = result // divisors if is_integral(input.dtype) else result / divisors
@@ -190,19 +202,14 @@ def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) 
 
 
 def index_fill(input: ms.Tensor, dim: int, index: ms.Tensor, value: Any) -> ms.Tensor:
-    chosen = np.zeros(input.shape[dim] if input.ndim else 1, bool)
-    chosen[index.asnumpy()] = True
-    return masked_fill(input, _along(dim, ms.Tensor(chosen), input.shape), value)
+    length = input.shape[dim] if input.ndim else 1
+    chosen = _hits(indexed(ms.Tensor(np.arange(length)))[index.reshape(-1)], length) > 0
+    return masked_fill(input, _along(dim, chosen, input.shape), value)
 
 
 def index_put(input: ms.Tensor, indices: Any, values: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
-    places = np.asarray(_places(input).asnumpy()[tuple(index.asnumpy() for index in indices)])
-    return put(
-        input,
-        ms.Tensor(places),
-        values.reshape(-1) if not places.ndim else values.broadcast_to(places.shape),
-        accumulate,
-    )
+    places = indexed(_places(input))[tuple(indices)]
+    return put(input, places, values.broadcast_to(places.shape) if places.ndim else values.reshape(-1), accumulate)
 
 
 def put(input: ms.Tensor, index: ms.Tensor, source: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
@@ -217,12 +224,14 @@ def put(input: ms.Tensor, index: ms.Tensor, source: ms.Tensor, accumulate: bool 
 def slice_scatter(
     input: ms.Tensor, src: ms.Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> ms.Tensor:
-    places = _places(input).asnumpy()[(slice(None),) * (dim % input.ndim) + (slice(start, end, step),)]
+    places = np.arange(input.size).reshape(input.shape)[
+        (slice(None),) * (dim % input.ndim) + (slice(start, end, step),)
+    ]
     return put(input, ms.Tensor(places.flatten()), src)
 
 
 def diagonal_scatter(input: ms.Tensor, src: ms.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> ms.Tensor:
-    return put(input, ms.Tensor(_places(input).asnumpy().diagonal(offset, dim1, dim2).flatten()), src)
+    return put(input, ms.Tensor(np.arange(input.size).reshape(input.shape).diagonal(offset, dim1, dim2).flatten()), src)
 
 
 def take_along_dim(input: ms.Tensor, indices: ms.Tensor, dim: int | None = None) -> ms.Tensor:

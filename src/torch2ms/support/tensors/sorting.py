@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..hardware import _on_cpu
 from .creation import as_tensor
 from .dtypes import is_integral, promote
 
@@ -133,9 +134,12 @@ def searchsorted(
     sequence, needles = promote([sequence, values.reshape(-1) if sequence.ndim == 1 else values])
     if not (sequence.size and needles.size):
         return ops.full(values.shape, 0, dtype=ms.int32 if out_int32 else ms.int64)
-    # MindSpore's kernel raises after an earlier call with another index dtype.
+    right = bool(right) or side == "right"
+    if not _on_cpu():
+        return ops.searchsorted(sequence, needles, out_int32=bool(out_int32), right=right).reshape(values.shape)
+    # The CPU's kernel raises after an earlier call with another index dtype.
     rows = zip(*(tensor.asnumpy().reshape(-1, tensor.shape[-1]) for tensor in (sequence, needles)))
-    places = [np.searchsorted(row, wanted, "right" if right or side == "right" else "left") for row, wanted in rows]
+    places = [np.searchsorted(row, wanted, "right" if right else "left") for row, wanted in rows]
     return ms.Tensor(np.array(places, np.int32 if out_int32 else np.int64).reshape(values.shape))
 
 

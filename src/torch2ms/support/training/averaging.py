@@ -51,7 +51,7 @@ class AveragedModel(nn.Cell):
 
 
 def _running_mean(mean: ms.Tensor, value: ms.Tensor, count: ms.Tensor) -> ms.Tensor:
-    return mean + (value - mean) / (count.item() + 1)
+    return mean + (value - mean) / (count + 1).to(ms.float64 if mean.dtype == ms.float64 else ms.float32)
 
 
 def _moving_average(decay: float, mean: ms.Tensor, value: ms.Tensor, count: Any) -> ms.Tensor:

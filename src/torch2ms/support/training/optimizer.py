@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import gc
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -19,8 +20,22 @@ from .tape import grad, overwrite_grad, set_grad
 REQUIRED_OPTION = "<required>"
 
 
+#: By its address, the array that each counter lies in.
+_counter_arrays: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
+
+
 def _counter(value: float) -> ms.Tensor:
-    return ms.from_numpy(np.array(value, np.float32))
+    """As in PyTorch, a counter is a tensor in the host's memory."""
+    array = np.array(value, np.float32)
+    counter = ms.from_numpy(array)
+    _counter_arrays[counter.data_ptr()] = array
+    return counter
+
+
+def _count_in(counter: Any) -> float:
+    """Only a counter that the program has replaced, or moved to the device, is read as a tensor."""
+    array = _counter_arrays.get(counter.data_ptr()) if isinstance(counter, ms.Tensor) else None
+    return float(counter if array is None else array)
 
 
 class _Handle:

@@ -14,7 +14,7 @@ from mindspore import nn, ops
 from ..errors import unsupported
 from ..memory import _store, owns_memory
 from ..tensors.spectra import view_as_complex, view_as_real
-from .optimizer import Optimizer, _counter
+from .optimizer import Optimizer, _count_in, _counter
 from .tape import grad, is_grad_enabled, switch_grad
 
 #: Compiling takes seconds and saves one launch for each parameter, so it pays only in a long run of a deep model.
@@ -70,7 +70,7 @@ class FirstOrderOptimizer(Optimizer):
         for parameter in parameters:
             state = self.state[parameter] if names else {}
             if self._counters:
-                state.update({name: float(state[name]) for name in self._counters if name in state})
+                state.update({name: _count_in(state[name]) for name in self._counters if name in state})
                 state["step"] = int(state.get("step", 0)) + 1
             is_first = any(state.get(name) is None for name in names)
             if is_first:
