@@ -83,13 +83,20 @@ These are the known ways in which MindSpore 2.10 differs from PyTorch 2.13, beyo
 [coverage.md](coverage.md) lists. Each has a reproducer that the tests run, on CPU only. `torch2ms explain NAME` shows
 it, with the APIs concerned. `make docs` writes this page from the register in `torch2ms/quirks`.
 
-*Silent* means that MindSpore gives another result and no error. *CPU* marks a defect of the CPU's kernels; the others
-lie in code that all devices share.
+*Silent* means that MindSpore gives another result and no error. *CPU* marks a defect of the CPU's kernels; the others,
+but for the limits on Ascend, lie in code that all devices share.
 
 ## Those that stay in a port
 
 A port that can meet a silent one lists its lines in `PORT_NOTES.md`, and under `differences` in the JSON. The exit
 status does not change. `verify` shows whether it matters for your data.
+"""
+_LIMITS = """\
+## Limits on Ascend
+
+These are read from MindSpore's documentation and source, and were not run: the tests only show that each reproducer
+passes on CPU. A port lists the lines that can meet one, silent or not, in the same two places.
+[ascend.md](ascend.md) says more.
 """
 _CORRECTED = """\
 ## Those that a port corrects
@@ -102,8 +109,12 @@ all, so with `--jit` the notes list the lines in compiled code that can meet a s
 
 def differences() -> Iterator[str]:
     yield _DIFFERENCES
+    staying = [quirk for quirk in quirks.by_name().values() if not quirk.mend and not quirk.form]
     yield "| Name | In MindSpore | What to do |\n|---|---|---|"
-    yield from (_row(quirk, quirk.remedy) for quirk in quirks.by_name().values() if not quirk.mend and not quirk.form)
+    yield from (_row(quirk, quirk.remedy) for quirk in staying if not quirk.is_limit)
+    yield f"\n{_LIMITS}"
+    yield "| Name | By MindSpore's account | What to do |\n|---|---|---|"
+    yield from (_row(quirk, quirk.remedy) for quirk in staying if quirk.is_limit)
     yield f"\n{_CORRECTED}"
     for title, family in quirks.families().items():
         if corrected := [quirk for quirk in family if quirk.mend or quirk.form]:

@@ -18,6 +18,10 @@ _KNOWN = (
     "For some values, these lines of the source give another result in MindSpore, with no error. "
     "`torch2ms verify` shows whether that matters for your data."
 )
+LIMITS = (
+    "MindSpore documents these limits for Ascend, and these lines of the source may exceed them (TM161). They were "
+    "read, and not run, and none applies on a CPU. `torch2ms probe` shows which of them your machine has."
+)
 _MENDED = (
     "Importing `ms_support` corrects these defects for the whole process, so keep that import. A defect of the CPU's "
     "kernels is left alone on other devices. `torch2ms explain NAME` says more."
@@ -69,9 +73,12 @@ def library_section(libraries: Mapping[str, str]) -> list[str]:
 
 def quirk_sections(known: Sequence[KnownDifference], mended: Sequence[str]) -> list[str]:
     sections = []
-    if known:
-        parts = ["## Known differences", _KNOWN]
-        for difference in known:
+    for heading, lead, is_limit in (("Known differences", _KNOWN, False), ("Limits on Ascend", LIMITS, True)):
+        met = [difference for difference in known if quirks.by_name()[difference.name].is_limit == is_limit]
+        if not met:
+            continue
+        parts = [f"## {heading}", lead]
+        for difference in met:
             lines: dict[str, list[str]] = {}
             for path, line in difference.places:
                 lines.setdefault(path, []).append(str(line))

@@ -113,3 +113,12 @@ DROPPED_CALL = Code(
     "torch.set_printoptions(precision=2)",
     is_note=True,
 )
+ASCEND_LIMIT = Code(
+    "TM161",
+    "line that can meet a limit of Ascend",
+    "MindSpore documents a limit of Ascend that this line may exceed. It was read, and not run; the CPU does not have "
+    "it. The port's notes list the lines, and `torch2ms explain` on the limit's name says more.",
+    "nn.Conv2d(8, 16, 3, groups=2)",
+    "Run `torch2ms probe` on that machine, and convert with `--target`.",
+    is_note=True,
+)

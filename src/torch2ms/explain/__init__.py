@@ -55,16 +55,21 @@ def treatment(quirk: Quirk) -> str:
         return "`ms_support` corrects MindSpore."
     if quirk.form:
         return f"The port has {quirk.form.rstrip('.')}."
-    return "The port's notes list the lines." if quirk.is_silent else "The port stops with MindSpore's error."
+    is_listed = quirk.is_silent or quirk.is_limit
+    return "The port's notes list the lines." if is_listed else "The port stops with MindSpore's error."
 
 
 def _quirk_text(quirk: Quirk) -> str:
     devices = "on CPU" if quirk.devices == CPU else "on CPU, in code that all devices share"
+    release, outcome = f"MindSpore {', '.join(quirk.versions)}", "false" if quirk.is_silent else "raises"
+    source = (
+        ("Read", f"From {release}; not run on Ascend.") if quirk.is_limit else ("Measured", f"{release} {devices}.")
+    )
     fields = [
         ("Symptom", f"{quirk.summary} {'No error is raised.' * quirk.is_silent}"),
-        ("Measured", f"MindSpore {', '.join(quirk.versions)} {devices}."),
+        source,
         ("APIs", ", ".join(quirk.apis)),
-        ("Example", f"{quirk.reproducer}  # {'false' if quirk.is_silent else 'raises'}"),
+        ("Example", f"{quirk.reproducer}  # {outcome}{' where the limit holds' * quirk.is_limit}"),
         ("In a port", treatment(quirk)),
         ("Not if", quirk.excluded_by),
         ("By hand", quirk.remedy),

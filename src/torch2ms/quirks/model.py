@@ -16,6 +16,8 @@ from ..analysis.values import UNKNOWN, Value
 CPU: Final = ("CPU",)
 #: The cause is in code that all devices share. It was measured on CPU only.
 EVERY_DEVICE: Final = ("CPU", "GPU", "Ascend")
+#: A limit that was read from MindSpore's documentation or source, and not run. The CPU does not have it.
+ASCEND: Final = ("Ascend",)
 
 
 class Use(Protocol):
@@ -57,7 +59,7 @@ class Quirk:
     natives: tuple[str, ...] = ()
     is_silent: bool = True
     devices: tuple[str, ...] = CPU
-    #: The releases on which the reproducer was run.
+    #: The releases on which the reproducer was run, or for a limit of Ascend, whose documentation was read.
     versions: tuple[str, ...] = ("2.10",)
     #: Whether a use meets the quirk, and in words, what makes that a no.
     condition: Callable[[Use], Fact] = field(default=_unknown, repr=False)
@@ -71,6 +73,13 @@ class Quirk:
     #: Whether a call of one of `natives` raises or is wrong for any values, given the call and whether its result is
     #: thrown away. `check` reports those.
     fails: Callable[[ast.Call, bool], bool] | None = field(default=None, repr=False)
+    #: A call that gets its run-time form does not meet it.
+    only_if_native: bool = False
+
+    @property
+    def is_limit(self) -> bool:
+        """Its lines are listed even if it is loud, since no run on a CPU shows it."""
+        return self.devices == ASCEND
 
     def is_met_by(self, use: Use) -> bool:
         """The one chooser: a silent quirk must be excluded by proof, and a loud one may rest on a lack of signs.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ... import quirks
-from ..notes import block
+from ..notes import LIMITS, block
 from .converting import ConvertedFile
 from .installed import Library
 
@@ -26,11 +26,13 @@ def text(libraries: Iterable[Library], files: Mapping[str, ConvertedFile], lacki
     names = sorted(f"{library.name} {library.version}".strip() for library in libraries)
     parts = [_LEAD, block(names), *([f"{_LACKING} {', '.join(lacking)}."] if lacking else [])]
     met = sorted({name for converted in files.values() for name in converted.differences})
-    parts += ["## Known differences", _DIFFERENCES] * bool(met)
-    for name in met:
-        places = {file: each.differences[name] for file, each in files.items() if name in each.differences}
-        lines = [f"{file}: {', '.join(map(str, numbers))}" for file, numbers in places.items()]
-        parts += [f"`{name}`: {quirks.by_name()[name].summary}", block(lines)]
+    for heading, lead, is_limit in (("Known differences", _DIFFERENCES, False), ("Limits on Ascend", LIMITS, True)):
+        listed = [name for name in met if quirks.by_name()[name].is_limit == is_limit]
+        parts += [f"## {heading}", lead] * bool(listed)
+        for name in listed:
+            places = {file: each.differences[name] for file, each in files.items() if name in each.differences}
+            lines = [f"{file}: {', '.join(map(str, numbers))}" for file, numbers in places.items()]
+            parts += [f"`{name}`: {quirks.by_name()[name].summary}", block(lines)]
     if gaps := [gap for converted in files.values() for gap in converted.gaps]:
         parts += ["## Gaps", _GAPS, block(gaps)]
     return "\n\n".join(parts) + "\n"

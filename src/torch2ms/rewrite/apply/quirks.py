@@ -6,14 +6,17 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ... import quirks
+from ... import quirks, rules
 from ...analysis.apis import Receiver, Target
 from ...analysis.binding import Argument, Mismatch, NeedsRuntime, bind, parse_signature
 from ...analysis.program import Program
-from ...diagnostics.conversion import KNOWN_DIFFERENCE
+from ...diagnostics.conversion import ASCEND_LIMIT, KNOWN_DIFFERENCE
 from ...quirks.model import Quirk
+from ...rules.model import RUNTIME, Unsupported
+from ...rules.templates.rendering import choose
 from ..context import Context
 from ..text.editor import Located
+from .calls import bind_call
 
 
 @dataclass
@@ -53,8 +56,20 @@ def at_use(
         arguments = {}
     use = _Use(context.program, arguments, context.parent if len(context.path) > 1 else None)
     for quirk in open_:
-        if quirk.is_met_by(use):
+        if quirk.is_met_by(use) and (not quirk.only_if_native or _stays_native(context, node)):
             meet(context, node, quirk)
+
+
+def _stays_native(context: Context, node: Located) -> bool:
+    """For a class or function of PyTorch's. One that is passed around, or built in a library, gets its run-time form."""
+    target = context.module.targets.get(node) if isinstance(node, ast.Call) else None
+    rule = rules.of(target) if target else None
+    if rule is None or context.program.is_library or not isinstance(node, ast.Call):
+        return False
+    try:
+        return choose(bind_call(context, node, rule, False)) != RUNTIME
+    except (Mismatch, NeedsRuntime, Unsupported):
+        return False
 
 
 def mend_for(context: Context, api: str) -> None:
@@ -66,6 +81,8 @@ def mend_for(context: Context, api: str) -> None:
 def meet(context: Context, node: Located, quirk: Quirk) -> None:
     if quirk.mend:
         context.mends.add(quirk.mend)
-    if quirk.is_silent and (not quirk.mend or node in context.compiled):
-        found = context.diagnostic(node, KNOWN_DIFFERENCE, quirk.summary, quirk.remedy)
+    if (quirk.is_silent or quirk.is_limit) and (not quirk.mend or node in context.compiled):
+        found = context.diagnostic(
+            node, ASCEND_LIMIT if quirk.is_limit else KNOWN_DIFFERENCE, quirk.summary, quirk.remedy
+        )
         context.differences.setdefault(quirk.name, {})[found.line] = found

@@ -208,7 +208,7 @@ RULES = [
     Rule(
         "torch.get_default_device",
         "",
-        'ms_support.Device(ms.get_current_device().device_target)',
+        "ms_support.Device(ms.get_current_device().device_target)",
         returns=DEVICE,
         samples=("torch.get_default_device().type",),
     ),
