@@ -15,6 +15,11 @@ CASES = {
         "def run(kind):\n    return getattr(torch, f'log{kind}')(torch.tensor([2.0, 8.0]))",
         "run(1 + 1)",
     ),
+    "optional_torch_npu": (
+        "try:\n    import torch_npu\nexcept ImportError:\n    torch_npu = None\n"
+        "def run():\n    return torch_npu is None, hasattr(torch, 'npu'), getattr(torch, 'npu', None) is None",
+        "run()",
+    ),
     "shape_of_unknown_kind": ("def run(*shapes):\n    return [shape.numel() for shape in shapes]", "run(x.shape, x)"),
     "reversed_children": (
         "def run(net):\n    return [int(name) for name, _ in reversed(net._modules.items())]",

@@ -1,4 +1,4 @@
-"""flash_attn and xformers need a GPU. These stand for them in samples: plain PyTorch, from their documentation."""
+"""flash_attn, xformers and torch_npu need a device. These stand for them: plain PyTorch, from their documentation."""
 
 import math
 import sys
@@ -90,7 +90,31 @@ def memory_efficient_attention(query, key, value, attn_bias=None, p=0.0, scale=N
     return _weighted(scores, value.movedim(1, -2)).movedim(-2, 1).to(output_dtype or query.dtype)
 
 
+def npu_rms_norm(input, gamma, epsilon=1e-6):
+    squares = input.float().square().mean(list(range(-gamma.dim(), 0)), keepdim=True)
+    return F.rms_norm(input.float(), gamma.shape, gamma.float(), epsilon).to(input.dtype), (squares + epsilon) ** -0.5
+
+
+def npu_rotary_mul(input, r1, r2):
+    half = input.shape[-1] // 2
+    signs = torch.tensor([-1.0] * half + [1.0] * half)
+    return input * r1 + input.roll(half, -1) * signs * r2
+
+
+def npu_swiglu(input, dim=-1):
+    return F.silu(input.chunk(2, dim)[0]) * input.chunk(2, dim)[1]
+
+
 _MODULES = {
+    "torch_npu": {
+        "npu_rms_norm": npu_rms_norm,
+        "npu_rotary_mul": npu_rotary_mul,
+        "npu_swiglu": npu_swiglu,
+        "npu_format_cast": lambda input, acl_format: input,
+        "npu_silu": F.silu,
+        "npu_mish": F.mish,
+        "distributed": types.SimpleNamespace(is_hccl_available=lambda: False),
+    },
     "flash_attn": {
         "flash_attn_func": flash_attn_func,
         "flash_attn_qkvpacked_func": lambda qkv, *a, **k: flash_attn_func(*qkv.unbind(2), *a, **k),

@@ -12,7 +12,7 @@ from .binding import Argument
 from .member_names import SHARED_NAMES, TENSOR_ONLY_NAMES
 from .values import Kind, Value
 
-_OWN_PACKAGES = ("torch.", "torchvision.")
+_OWN_PACKAGES = ("torch.", "torchvision.", "torch_npu.")
 #: Of these libraries, only the names that have a record count as PyTorch's.
 _COVERED_PACKAGES = ("safetensors.torch.", "safetensors.safe_open.", "einops.")
 #: Of these, not even the packages around such names do: a port cannot import them for the rest.

@@ -73,7 +73,7 @@ def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
 
 
 def _of_library(frame: Frame, owner: Value, name: str) -> Value:
-    api = f"{owner.api}.{name}"
+    api = frame.program.own_name(f"{owner.api}.{name}")
     if frame.program.in_library(api):
         return frame.named(api)._replace(traits=owner.traits)
     if not frame.catalogue.is_torch(api):

@@ -8,8 +8,9 @@ import posixpath
 
 from .attributes import definition, module_member, module_scope, package
 from .frame import Frame, imported
+from .npu import is_of_npu
 from .program import ClassInfo, FunctionNode, Scope
-from .values import UNKNOWN, Kind, Trait, Value
+from .values import FOREIGN, UNKNOWN, Kind, Trait, Value
 
 
 def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> None:
@@ -17,7 +18,9 @@ def _bind_import(frame: Frame, alias: ast.alias, name: str, value: Value) -> Non
     if value.kinds == Kind.NAME and value.api:
         frame.program.libraries.add(value.api.partition(".")[0])
         frame.module.imports_torch |= frame.program.in_library(value.api)
-    if value.kinds == Kind.NAME and value.api and frame.catalogue.is_torch(value.api):
+    if frame.program.is_library and is_of_npu(value.api or ""):
+        frame.bind(name, FOREIGN)  # a library does without it
+    elif value.kinds == Kind.NAME and value.api and frame.catalogue.is_torch(value.api):
         frame.module.imports_torch = True
         frame.rebind(name, value)
     elif value.api == name or (value.api == "numpy" and name == "np"):
@@ -31,7 +34,7 @@ def import_statement(frame: Frame, node: ast.Import) -> None:
         wanted = alias.name if alias.asname else alias.name.partition(".")[0]
         stem = frame.program.index.find(frame.module.path, 0, alias.name)
         if stem is None or frame.program.is_library:
-            value = imported(wanted)
+            value = imported(frame.program.own_name(wanted))
         else:
             module_scope(frame, stem)
             for _ in range(0 if alias.asname else alias.name.count(".")):

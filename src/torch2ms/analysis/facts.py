@@ -253,6 +253,13 @@ def is_used_as_a_model(program: Program, target: ast.expr) -> bool:
 
 
 @once
+def is_written_for_npu(program: Program) -> bool:
+    """The program knows the accelerator as "npu"."""
+    names_it = any(re.fullmatch(r"npu(:\S*)?", text) for text in strings(program))
+    return not program.is_library and (names_it or "torch_npu" in program.libraries)
+
+
+@once
 def is_repeatable(program: Program) -> bool:
     """The program counts on the same random numbers, and so the same results, in each run."""
     return repeats_its_run(program)

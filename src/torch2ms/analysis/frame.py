@@ -116,6 +116,7 @@ class Frame:
     def named(self, api: str) -> Value:
         """An imported name. What a converted library has itself imported from PyTorch is PyTorch's."""
         outside = self.program.outside
+        api = self.program.own_name(api)
         return imported((outside and outside.covers(api) and outside.declared(api).torch_name) or api)
 
     def bind(self, name: str, value: Value) -> None:

@@ -12,7 +12,9 @@ from .syntax import callee_name
 from .values import Kind
 
 #: What a parameter may be asked, or have done to it, whatever its shape.
-_SHAPELESS = ("requires_grad", "requires_grad_", "numel", "nelement", "device", "dtype", "is_cuda", "element_size")
+_SHAPELESS = (
+    "requires_grad", "requires_grad_", "numel", "nelement", "device", "dtype", "is_cuda", "is_npu", "element_size",
+)  # fmt: skip
 #: They give the members of their arguments back.
 _PASSING = ("list", "tuple", "chain", "next", "iter", "filter")
 #: They take parameters, and show nobody their shapes.
@@ -119,7 +121,7 @@ def autocasts_on_cpu(program: Program) -> bool:
     on_accelerator = set()
     for _, call in calls_of(program, "autocast"):
         given = [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "device_type")]
-        if [literal(node) for node in given] == ["cuda"]:
+        if [literal(node) for node in given] in (["cuda"], ["npu"]):
             on_accelerator.add(call.func)
     for module, node in (*program.every(ast.Name), *program.every(ast.Attribute)):
         value = module.value(node)

@@ -16,7 +16,7 @@ from .program import ClassInfo, Program, Scope
 from .syntax import blocks_of
 from .values import Kind, Trait, Value
 
-_DESCRIBES = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "requires_grad"})
+_DESCRIBES = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "is_npu", "requires_grad"})
 _READS_ONLY = frozenset(f"builtins.{name}" for name in ("len", "int", "float", "bool", "print", "isinstance"))
 #: These hold other layers, or hand on whatever those give.
 _HOLDERS = ("Module", "Sequential", "DataParallel", "DistributedDataParallel", "Parameter", "Transformer")

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from .apis import Catalogue, Target
 from .grouping import ModuleIndex
+from .npu import name_in_project
 from .outside import Outside
 from .values import NOTHING, UNKNOWN, Value, join
 
@@ -274,6 +275,10 @@ class Program:
         #: The answers of `facts`.
         self.known: dict[object, Any] = {}
         self._uses: dict[tuple[str, int], bool] = {}
+
+    def own_name(self, api: str) -> str:
+        """The name under which the records know an imported one."""
+        return api if self.is_library else name_in_project(self.catalogue, api)
 
     def uses(self, prefix: str) -> bool:
         """The program mentions an API whose name starts with `prefix`."""

@@ -21,7 +21,7 @@ from .values import (
     sequence_of,
 )
 
-_ALSO_OF_MODULES = frozenset({"to", "cuda", "cpu", "float", "double", "half", "type", "requires_grad_"})
+_ALSO_OF_MODULES = frozenset({"to", "cuda", "npu", "cpu", "float", "double", "half", "type", "requires_grad_"})
 _OF_MODULES_ONLY = frozenset({"train", "eval", "parameters", "modules", "children", "buffers"})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from .. import rules
+from ..analysis.npu import name_in_project
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import DROPPED_CALL, OPTIONAL_LIBRARY
 from ..project.problems import parse, report
@@ -46,7 +47,8 @@ def _dropped_uses(source: Source, nodes: list[ast.AST], dropped: Set[str]) -> It
             path, first = [first.attr, *path], first.value
         if isinstance(first, ast.Name) and first.id in imported:
             name = ".".join([imported[first.id], *path])
-            rule = rules.find(name) or rules.find_package(name)
+            known = name_in_project(rules.CATALOGUE, name)
+            rule = rules.find(known) or rules.find_package(known)
             api = rule.api if rule and (rule.form or isinstance(getattr(use, "ctx", None), ast.Store)) else ""
         else:
             name = api = methods.get("".join(path[-1:]), "")

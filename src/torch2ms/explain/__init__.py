@@ -31,7 +31,7 @@ def explain(name: str) -> str:
         return "\n\n".join(_rule_text(name, rule, forms[rule.api]) for rule in found)
     if native:
         return "\n\n".join(native)
-    if name.partition(".")[0] not in ("torch", "torchvision") and (remedy := library_remedy(name)):
+    if name.partition(".")[0] not in ("torch", "torchvision", "torch_npu") and (remedy := library_remedy(name)):
         return _entry(name, [("MindSpore", "A library built on PyTorch: its import is a TM105."), ("Remedy", remedy)])
     hint = f" Did you mean {', '.join(near)}?" if (near := similar_names(name)) else ""
     raise Torch2msError(f"no rule for {name!r}; in a port, a PyTorch API without one is a TM101.{hint}")

@@ -1,6 +1,6 @@
 """Features that a port lacks: a check for one answers no, and what merely describes its use is kept as data.
 
-`torch.npu` and the other plug-ins have no rule on purpose: PyTorch lacks them too, so `hasattr` must answer no.
+`torch.mlu` and such plug-ins have no rule on purpose: PyTorch lacks them too, so `hasattr` must answer no.
 """
 
 from __future__ import annotations

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..analysis.values import FOREIGN, NONE, UNKNOWN
 from .data.logging import UNLOGGED
 from .model import NO_EFFECT, RUNTIME, Rule
+from .npu import TUNING
 from .training.devices import on_a_gpu
 
 _ANYTHING = "*args, **kwargs"
@@ -133,7 +134,7 @@ _WITHOUT_EFFECT = [
 ]
 
 #: The APIs that a port goes without. Each use gets a note.
-DROPPED = frozenset(rule.api for rule in (*_WITHOUT_EFFECT, *UNLOGGED))
+DROPPED = frozenset(rule.api for rule in (*_WITHOUT_EFFECT, *UNLOGGED, *TUNING))
 
 RULES = [
     *_WITHOUT_EFFECT,

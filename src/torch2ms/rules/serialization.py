@@ -28,7 +28,7 @@ def _load(call: Call) -> str:
     """Only a program that treats the result as a model gets the code that rebuilds PyTorch's layers."""
     parent = call.parent
     if isinstance(parent, ast.Attribute):
-        is_model = bool(re.fullmatch(f"{_MODEL_METHODS}|to|cuda|cpu|module", parent.attr))
+        is_model = bool(re.fullmatch(f"{_MODEL_METHODS}|to|cuda|npu|cpu|module", parent.attr))
     elif isinstance(parent, ast.Assign):
         is_model = facts.is_used_as_a_model(call.program, parent.targets[0])
     else:

@@ -26,8 +26,8 @@ def _for_device(index: Any) -> tuple:
 
     def converted(part: Any) -> Any:
         if isinstance(part, slice):
-            ends = part.start, part.stop, part.step
-            return slice(*(int(end) if isinstance(end, (np.generic, np.ndarray)) else end for end in ends))
+            ends: tuple = part.start, part.stop, part.step
+            return slice(*[end.item() if isinstance(end, (np.generic, np.ndarray)) else end for end in ends])
         if part is None or part is Ellipsis or isinstance(part, (int, ms.Tensor)):
             return part
         array = np.asarray(part)

@@ -24,7 +24,7 @@ from .arguments import arguments_text, call_text, lay_out
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
-_PLACE = re.compile(r"(cpu|cuda)(:\d+)?")
+_PLACE = re.compile(r"(cpu|cuda|npu)(:\d+)?")
 _ANY_OPTION = Kind.TENSOR | Kind.NUMBER | Kind.NONE | Kind.SEQUENCE
 _CONTAINERS = ("torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict")
 

@@ -9,6 +9,7 @@ from functools import cache
 from ... import rules
 from ...analysis import facts
 from ...analysis.binding import bind_anything, parse_signature
+from ...analysis.npu import DEVICE_MODULE
 from ...analysis.program import Program
 from ...bundle import runtime_forms
 from ...bundle.index import bases_of
@@ -156,7 +157,7 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
     """What stands for a class, function, constant or package that is passed around."""
     rule = rules.find(api)
     if rule is None and is_package(api):
-        return _package(context, node, api)
+        return _package(context, node, "torch.cuda" if api == DEVICE_MODULE else api)
     if rule is None or rule.form is None:
         return no_rule(context, node, api, rule, lazy)
     quirks.at_use(context, node, rule.api)

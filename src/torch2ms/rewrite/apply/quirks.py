@@ -61,7 +61,7 @@ def at_use(
 
 
 def _stays_native(context: Context, node: Located) -> bool:
-    """For a class or function of PyTorch's. One that is passed around, or built in a library, gets its run-time form."""
+    """For a layer. A class that is passed around, or built in a library, gets its run-time form."""
     target = context.module.targets.get(node) if isinstance(node, ast.Call) else None
     rule = rules.of(target) if target else None
     if rule is None or context.program.is_library or not isinstance(node, ast.Call):

@@ -8,6 +8,7 @@ import re
 from ... import rules
 from ...analysis.binding import literal
 from ...analysis.member_names import SHARED_NAMES
+from ...analysis.npu import DEVICE_MODULE, PACKAGE
 from ...analysis.values import Kind, Trait, may_be_a_tensor
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import PATCH, REFLECTION
@@ -87,13 +88,15 @@ def rewrite_lookup(context: Context, node: ast.Call, function: str) -> bool:
     owner, name = context.value(node.args[0]), literal(node.args[1])
     if not (owner.has(Trait.IMPORTED) and owner.api and is_torch(owner.api) and isinstance(name, str)):
         return False
-    api = f"{owner.api}.{name}"
+    api = context.program.own_name(f"{owner.api}.{name}")
+    if (owner.api, name) == ("torch", "npu") and PACKAGE not in context.program.libraries:
+        api = "torch.npu"  # PyTorch alone has no such module
     rule = rules.find(api)
     if function == "builtins.hasattr":
         # Code that asks has a fallback, and takes it if the port lacks the name.
         is_there = bool(rule and rule.form is not None) or any(known.startswith(f"{api}.") for known in rules.by_name())
         context.replace(node, Text(str(is_there)))
-    elif len(node.args) > 2 and not (rule and rule.form is not None):
+    elif len(node.args) > 2 and api != DEVICE_MODULE and not (rule and rule.form is not None):
         if context.program.is_library and not rules.is_package(api) and isinstance(node.args[2], ast.Constant):
             context.replace(node, context.text(node.args[2]))
             return True

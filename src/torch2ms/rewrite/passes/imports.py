@@ -7,6 +7,7 @@ import re
 import sys
 from bisect import bisect_left, bisect_right
 
+from ...analysis.npu import is_of_npu
 from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
 from ...bundle.package import START
@@ -30,13 +31,15 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
         value = context.module.imports.get(alias)
         api = value.api if value and value.kinds == Kind.NAME and value.has(Trait.IMPORTED) else None
         name = alias.asname or alias.name.partition(".")[0]
-        if api and is_torch(api):
+        if api and is_torch(api) and not (context.program.is_library and is_of_npu(api)):
+            if is_of_npu(api) and _goes_on_without(context, node):
+                bindings.append(context.make("ms_support.require_ascend()").code)
             if context.program.is_library and (refusal := libraries.refused_import(context, node, alias, api)):
                 bindings.append(refusal)
             elif name in context.module.ambiguous or libraries.is_exported(context, name, api):
                 bindings.append(f"{name} = {as_value(context, alias, api, lazy=True).code}")
-        elif isinstance(node, ast.Import) and not alias.asname and is_torch(alias.name):  # `safetensors.torch`
-            bindings.append(f"import {name}")
+        elif isinstance(node, ast.Import) and not alias.asname and is_torch(alias.name) and not is_of_npu(alias.name):
+            bindings.append(f"import {name}")  # as for `safetensors.torch`
         elif context.program.is_library and api and (bound := libraries.lacking_import(context, node, alias, api)):
             bindings.append(bound)
         elif api and (remedy := _remedy(context, api)):
@@ -52,6 +55,16 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
         context.replace_statement(node, Text("; ".join(dict.fromkeys(bindings))))
     else:
         context.removed.add(node)
+
+
+def _goes_on_without(context: Context, node: ast.stmt) -> bool:
+    """The import is tried, and its failure does not end the program."""
+    holder = context.parent
+    if not (isinstance(holder, ast.Try) and node in holder.body and holder.handlers):
+        return False
+    last = holder.handlers[0].body[-1]
+    called = context.value(last.value.func).api if isinstance(last, ast.Expr) and type(last.value) is ast.Call else None
+    return not isinstance(last, ast.Raise) and called not in ("sys.exit", "builtins.exit", "builtins.quit")
 
 
 def _remedy(context: Context, api: str) -> str | None:

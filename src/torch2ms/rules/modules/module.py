@@ -41,7 +41,7 @@ _FRESH = re.compile(
 )
 #: With these, a network may hold complex numbers.
 _OWN_TENSORS = ("torch.nn.Parameter", "Module.register_", "torch.complex", "torch.cfloat", "torch.cdouble")
-_KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
+_KEEPS_FRESH = ("float", "cuda", "npu", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
 def _receiver(call: Call) -> Value:

@@ -25,6 +25,8 @@ def _meets_meta(call: Call) -> bool:
 
 def _device_of(call: Call) -> str:
     """MindSpore writes "CPU", which matters only where the text is looked at."""
+    if facts.is_written_for_npu(call.program):
+        return 'ms_support.device_of({self}, "npu")'
     if _meets_meta(call):
         return "ms_support.device_of({self})"
     parent = call.parent
@@ -32,6 +34,11 @@ def _device_of(call: Call) -> str:
         isinstance(parent, ast.Call) and call.value_of(parent.func).api == "builtins.str"
     )
     return "ms_support.Device({self}.device)" if is_text and call["self"].is_a(Kind.TENSOR) else SAME
+
+
+def _device_type(call: Call) -> str:
+    name = ', accelerator="npu"' * facts.is_written_for_npu(call.program)
+    return f"ms_support.Device({{self}}{name}).type"
 
 
 def _itself(call: Call) -> Value:
@@ -77,7 +84,7 @@ RULES = [
             "with torch.device('cpu'):\n    a = torch.ones(2)\na",
         ),
     ),
-    Rule("torch.device.type", form="ms_support.Device({self}).type", returns=STR, samples=("x(2).device.type",)),
+    Rule("torch.device.type", form=_device_type, returns=STR, samples=("x(2).device.type",)),
     Rule(
         "torch.device.index",
         form="ms_support.Device({self}).index",
@@ -117,6 +124,7 @@ RULES = [
         "self, device=None, non_blocking=False, memory_format=None",
         "{self}",
         returns=_itself,
+        aliases=("Tensor.npu",),
         samples=("a = x(2)\na.cuda(0, non_blocking=True) if torch.cuda.is_available() else a",),
     ),
     Rule(
@@ -127,7 +135,13 @@ RULES = [
         samples=("a = x(2)\na.pin_memory() if torch.cuda.is_available() else a",),
     ),
     Rule("Tensor.is_pinned", "self", "False", returns=BOOL, ignores=("self",), samples=("a = x(2)\na.is_pinned()",)),
-    Rule("Tensor.is_cuda", form='{self}.device != "CPU"', returns=BOOL, samples=("x(2).is_cuda",)),
+    Rule(
+        "Tensor.is_cuda",
+        form='{self}.device != "CPU"',
+        returns=BOOL,
+        aliases=("Tensor.is_npu",),
+        samples=("x(2).is_cuda",),
+    ),
     *(
         Rule(f"Tensor.is_{name}", form="False", returns=BOOL, ignores=("self",), samples=(f"a = x(2)\na.is_{name}",))
         for name in ("xpu", "mps")

@@ -18,6 +18,7 @@ _ALWAYS = re.compile(
     r"|torch\.(?:Size|[a-z][a-z0-9_]*|nn\.parameter\.Parameter|serialization\._get_layout)"
     r"|torch\._utils\._rebuild_(?:parameter(?:_with_state)?|tensor(?:_v[23])?|(?:q|sparse_|meta_|nested_)tensor\w*)"
     r"|torch\._tensor\._rebuild_from_type_v2|torch\.(?:storage\.|cuda\.|sparse\.)*\w*(?:Storage|Tensor)"
+    r"|torch_npu\.[\w.]*\._rebuild_npu_tensor"
     rf"|mindspore\.Parameter|{re.escape(_SUPPORT)}\.training\.devices\.Device"  # a port's names for two of them
 )
 #: Modules whose name in a file depends on the release that saved it.

@@ -43,7 +43,7 @@ class Pickled:
 
     def _refuse_if_known(self) -> None:
         """Only in a damaged file is a tensor or a dictionary called or appended to, and what it got would be lost."""
-        if self.name == "OrderedDict" or self.name.startswith("_rebuild_tensor"):
+        if self.name == "OrderedDict" or self.name.startswith(("_rebuild_tensor", "_rebuild_npu_tensor")):
             raise pickle.UnpicklingError(f"{self.name} is misused")
 
 

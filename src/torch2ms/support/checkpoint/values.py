@@ -171,9 +171,13 @@ class PickledValues:
 
 def _stored_tensor(source: Any) -> StoredTensor | None:
     """The dense tensor that a record describes, if it describes one."""
-    if not isinstance(source, Pickled) or source.module not in _TENSOR_MODULES:
+    if not isinstance(source, Pickled):
         return source if isinstance(source, StoredTensor) else None
     name, args = source.name, source.args
+    if name == "_rebuild_npu_tensor" and source.module.partition(".")[0] == "torch_npu":
+        name, args = "_rebuild_tensor_v2", args[:6]  # the rest names the layout to give it on the device
+    elif source.module not in _TENSOR_MODULES:
+        return None
     if name in ("_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_tensor_v3"):
         storage, offset, shape, strides, *rest = args
         dtype = rest[2].name if name.endswith("v3") else storage.dtype

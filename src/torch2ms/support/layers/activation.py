@@ -8,8 +8,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ..layer_names import _native_names
-from ..tensors.dtypes import as_float
-from ..tensors.dtypes import as_dtype
+from ..tensors.dtypes import as_dtype, as_float
 from ..widening import _rounded_once
 from .base import Layer, blank_parameter, refill
 

@@ -33,7 +33,7 @@ class PackedSequence(_PackedFields):
         dtypes = [value for value in (*args, *kwargs.values()) if isinstance(value, ms.Type)]
         return self._replace(data=self.data.to(dtypes[0])) if dtypes else self
 
-    cuda = cpu = pin_memory = to
+    cuda = npu = cpu = pin_memory = to
 
     def float(self) -> PackedSequence:
         return self.to(ms.float32)

@@ -110,13 +110,13 @@ def manual_seed(seed: int, keep_numpy: bool = False) -> Generator:
 @contextmanager
 def fork_rng(devices: Any = None, enabled: bool = True, device_type: Any = None) -> Iterator[None]:
     """Undo the block's draws and seeding when it ends."""
-    state, numpy_state = default_generator.get_state(), np.random.get_state()
+    state, numpy_state = default_generator._state(), np.random.get_state()
     try:
         yield
     finally:
         if enabled:
-            reseeded = json.loads(state.asnumpy().tobytes())["seed"] != default_generator.initial_seed()
-            default_generator.set_state(state)
+            reseeded = state["seed"] != default_generator.initial_seed()
+            default_generator._restore(state)
             if reseeded:
                 np.random.set_state(numpy_state)
 

@@ -1,4 +1,4 @@
-"""Answers to a program's questions about devices. MindSpore runs a whole process on one; "cuda" means that one."""
+"""Answers to a program's questions about devices. MindSpore runs a whole process on one; "cuda" or "npu" is it."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ def has_accelerator() -> bool:
 class Device(str):
     """The name of a device, such as "cuda:0", with its parts."""
 
-    def __new__(cls, type: Any, index: int | None = None) -> Device:
-        name = f"cuda:{type}" if isinstance(type, int) else re.sub("^(ascend|gpu)", "cuda", str(type).lower())
+    def __new__(cls, type: Any, index: int | None = None, *, accelerator: str = "cuda") -> Device:
+        name = f"cuda:{type}" if isinstance(type, int) else re.sub("^(ascend|gpu)", accelerator, str(type).lower())
         return super().__new__(cls, name if index is None else f"{name}:{index}")
 
     @property
@@ -43,11 +43,11 @@ class Device(str):
         _leave_device()
 
 
-def device_of(value: Any) -> Any:
-    """`value.device`, by PyTorch's name."""
+def device_of(value: Any, accelerator: str = "cuda") -> Any:
+    """`value.device`, by the name that the program knows it under."""
     if not isinstance(value, ms.Tensor):
         return value.device
-    return Device("meta" if is_meta(value) else value.device)
+    return Device("meta" if is_meta(value) else value.device, accelerator=accelerator)
 
 
 def parse_to(*args: Any, device: Any = None, dtype: Any = None, non_blocking: bool = False, **options: Any) -> tuple:

@@ -66,19 +66,16 @@ def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_typ
 def _scaled_to(gradients: Sequence[ms.Tensor], max_norm: float, total: ms.Tensor) -> tuple:
     """The norm is not read, which would make the host wait for the device."""
     with _unrecorded():
-        total = total if total.dtype == ms.float64 else total.float()
-        total = total.reshape(()) if total.ndim else total
-        factor = ms.Tensor(float(max_norm), total.dtype) / (total + ms.Tensor(1e-6, total.dtype))
-        factor = ops.select(factor >= 1, ms.Tensor(1.0, total.dtype), factor)  # `clamp` would drop a NaN
+        wide = ms.float64 if total.dtype == ms.float64 else ms.float32  # a plain number would be rounded to float32
+        factor = ms.Tensor(float(max_norm), wide) / (total.to(wide).reshape(()) + ms.Tensor(1e-6, wide))
+        factor = ops.select(factor >= 1, ms.Tensor(1.0, wide), factor).to(total.dtype)  # `clamp` would drop a NaN
         return tuple(_times(gradient, factor) for gradient in gradients)
 
 
 def _times(gradient: ms.Tensor, factor: ms.Tensor) -> ms.Tensor:
-    if gradient.dtype == factor.dtype:
-        return gradient * factor
     if gradient.dtype in (ms.float16, ms.bfloat16):
         return (gradient.float() * factor.float()).to(gradient.dtype)
-    return gradient * factor.to(gradient.dtype)
+    return gradient * (factor if factor.dtype == gradient.dtype else factor.to(gradient.dtype))
 
 
 def _with_gradients(parameters: Any) -> list:

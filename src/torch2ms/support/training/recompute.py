@@ -26,7 +26,7 @@ class _Block:
 
     def __init__(self, call: Callable[[], Any], preserve_rng_state: bool) -> None:
         self.call, self.precision = call, current_precision()
-        self.random_state = default_generator.get_state() if preserve_rng_state else None
+        self.random_state = default_generator._state() if preserve_rng_state else None
         self.saved: list[ms.Tensor] | None = []
         self.shapes: list[tuple] = []
 
@@ -51,7 +51,7 @@ class _Block:
         was_enabled = is_grad_enabled()
         with fork_rng(enabled=self.random_state is not None), self.precision:
             if self.random_state is not None:
-                default_generator.set_state(self.random_state)
+                default_generator._restore(self.random_state)
             try:
                 switch_grad(True)
                 with ms.saved_tensors_hooks(lambda tensor: saved.append(ops.stop_gradient(tensor)), lambda _: None):

@@ -17,7 +17,7 @@ _DATA_CLASSES = ("torch.utils.data.", "torchvision.datasets.", "torch.device", "
 #: Members whose value has no history.
 CUTS = frozenset({"detach", "data", "item", "numpy", "tolist", "size", "shape", "dim", "numel", "device", "dtype"})
 #: Methods that give the module that they are called on.
-MOVES = frozenset({"to", "cuda", "cpu", "train", "eval", "float", "double", "half"})
+MOVES = frozenset({"to", "cuda", "npu", "cpu", "train", "eval", "float", "double", "half"})
 ADDS = frozenset({"append", "extend", "insert", "add", "appendleft", "update", "setdefault", "put"})
 
 

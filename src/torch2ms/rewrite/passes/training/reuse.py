@@ -38,7 +38,7 @@ def _is_copy_of_a_leaf(flow: Flow, node: ast.expr) -> bool:
     if isinstance(node, ast.Subscript):
         sources = [node.value]
     elif isinstance(node, ast.Call) and flow.api(node) and isinstance(node.func, ast.Attribute):
-        if node.func.attr in ("to", "cuda", "cpu"):
+        if node.func.attr in ("to", "cuda", "npu", "cpu"):
             return _is_copy_of_a_leaf(flow, node.func.value)
         if node.func.attr in _SAVE_NOTHING:
             first = node.args[0] if node.args and not flow.api(node).startswith("Tensor.") else node.func.value
