@@ -14,6 +14,7 @@ from tensors.graph import compiles_alike
         "x(2, 4).std(1), x(2, 4).var(1), x(2, 4).norm(dim=1), x(2, 4).logsumexp(1), x(2, 4).sum(dim=1, keepdim=True)",
         "torch.roll(x(2, 3), 1, 1), x(3, 4).scatter(1, ints(4, 3, 1), 1), torch.cat([x(2), ints(3, 2)])",
         "torch.einsum('bij,bij->bi', x(2, 3, 4), x(2, 3, 4)), torch.atan2(x(3), x(3)), torch.tensor(x(3))",
+        "x(3, 4).index_fill(1, ints(4, 2), 1.0), x(3, 4).scatter_reduce(1, ints(4, 3, 2), x(3, 2), 'mean')",
     ],
 )
 def test_port_compiles(expression, tmp_path):

@@ -203,7 +203,8 @@ def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor) 
 
 def index_fill(input: ms.Tensor, dim: int, index: ms.Tensor, value: Any) -> ms.Tensor:
     length = input.shape[dim] if input.ndim else 1
-    chosen = _hits(indexed(ms.Tensor(np.arange(length)))[index.reshape(-1)], length) > 0
+    places = ms.Tensor(np.arange(length))[index.reshape(-1)] if index.size else index  # it may count from the end
+    chosen = _hits(places, length) > 0
     return masked_fill(input, _along(dim, chosen, input.shape), value)
 
 

@@ -97,7 +97,7 @@ def bernoulli(input: ms.Tensor, p: Any = None, *, generator: Any = None) -> ms.T
 
 def multinomial(input: ms.Tensor, num_samples: Any, replacement: bool = False, *, generator: Any = None) -> ms.Tensor:
     weights, count = ops.stop_gradient(input).float(), int(num_samples)
-    if not (weights.min() >= 0 and weights.sum(-1).min() > 0 and weights.isfinite().all()):
+    if not ops.stack([weights.min() >= 0, weights.sum(-1).min() > 0, weights.isfinite().all()]).all():  # one read
         raise RuntimeError("multinomial needs finite weights, none below zero and some above")
     with drawing_from(generator):
         if replacement or count == 1:
