@@ -39,8 +39,7 @@ _FROZEN = (
 _FRESH = re.compile(
     r"\w*Tensor|tensor|eye|arange|linspace|from_numpy|(new_)?(empty|zeros|ones|full|rand(n|int)?)(_like)?"
 )
-#: With these, a network may hold complex numbers.
-_KEEPS_FRESH = ("float", "cuda", "to", "zero_", "fill_", "normal_", "uniform_")
+_KEEPS_FRESH = ("float", "cuda", "npu", "to", "zero_", "fill_", "normal_", "uniform_")
 
 
 def _receiver(call: Call) -> Value:

@@ -48,14 +48,14 @@ def get_total_norm(
     dtypes = {tensor.dtype for tensor in tensors}
     with _unrecorded():
         tensors = [ops.real(ops.abs(tensor)) if tensor.is_complex() else tensor for tensor in tensors]
-        flat = ops.cat([(tensor if tensor.dtype == wide else tensor.astype(wide)).reshape(-1) for tensor in tensors])
+        flat = ops.cat([(tensor if tensor.dtype == wide else tensor.to(wide)).reshape(-1) for tensor in tensors])
         if math.isinf(order):
             total = flat.abs().max() if order > 0 else flat.abs().min()
         else:
             total = (flat * flat).sum().sqrt() if order == 2 else (flat.abs() ** order).sum() ** (1 / order)
     if error_if_nonfinite and not math.isfinite(total.item()):
         raise RuntimeError(f"The total norm of order {norm_type} for gradients is non-finite, so it cannot be clipped")
-    return total.astype(*dtypes) if dtypes in ({ms.float16}, {ms.bfloat16}) else total
+    return total.to(*dtypes) if dtypes in ({ms.float16}, {ms.bfloat16}) else total
 
 
 def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_type: float = 2.0) -> tuple:
@@ -64,9 +64,18 @@ def clip_by_total_norm(gradients: Sequence[ms.Tensor], max_norm: float, norm_typ
 
 
 def _scaled_to(gradients: Sequence[ms.Tensor], max_norm: float, total: ms.Tensor) -> tuple:
-    factor = float(max_norm) / (total.item() + 1e-6)
+    """The norm is not read, which would make the host wait for the device."""
     with _unrecorded():
-        return tuple(gradients) if factor >= 1 else tuple(gradient * factor for gradient in gradients)
+        wide = ms.float64 if total.dtype == ms.float64 else ms.float32  # a plain number would be rounded to float32
+        factor = ms.Tensor(float(max_norm), wide) / (total.to(wide).reshape(()) + ms.Tensor(1e-6, wide))
+        factor = ops.select(factor >= 1, ms.Tensor(1.0, wide), factor).to(total.dtype)  # `clamp` would drop a NaN
+        return tuple(_times(gradient, factor) for gradient in gradients)
+
+
+def _times(gradient: ms.Tensor, factor: ms.Tensor) -> ms.Tensor:
+    if gradient.dtype in (ms.float16, ms.bfloat16):
+        return (gradient.float() * factor.float()).to(gradient.dtype)
+    return gradient * (factor if factor.dtype == gradient.dtype else factor.to(gradient.dtype))
 
 
 def _with_gradients(parameters: Any) -> list:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import gc
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -19,8 +20,22 @@ from .tape import grad, overwrite_grad, set_grad
 REQUIRED_OPTION = "<required>"
 
 
+#: By its address, the array that each counter lies in.
+_counter_arrays: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
+
+
 def _counter(value: float) -> ms.Tensor:
-    return ms.Tensor.from_numpy(np.array(value, np.float32))
+    """As in PyTorch, a counter is a tensor in the host's memory."""
+    array = np.array(value, np.float32)
+    counter = ms.from_numpy(array)
+    _counter_arrays[counter.data_ptr()] = array
+    return counter
+
+
+def _count_in(counter: Any) -> float:
+    """Only a counter that the program has replaced, or moved to the device, is read as a tensor."""
+    array = _counter_arrays.get(counter.data_ptr()) if isinstance(counter, ms.Tensor) else None
+    return float(counter if array is None else array)
 
 
 class _Handle:
@@ -156,7 +171,7 @@ class Optimizer:
         if not isinstance(value, ms.Tensor):
             return value
         if name != "step" and parameter.is_floating_point():
-            value = value.astype(parameter.dtype)
+            value = value.to(parameter.dtype)
         if value.ndim == 3 and parameter.shape == (*value.shape[:2], 1, value.shape[2]):  # the weight of a Conv1d
             value = value.reshape(parameter.shape)
         return ms.Tensor(np.array(value.asnumpy()), value.dtype)
