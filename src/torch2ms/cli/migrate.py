@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..convert.other_files import as_word
+    from ..convert.launch_commands import as_word
     from ..migrate import migrate
     from ..report import terminal
     from ..report.verification import print_verification

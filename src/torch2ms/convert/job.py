@@ -75,7 +75,7 @@ def convert(
     package = additions.add_support(draft, staying, by_hand, port)
     additions.add_packaging(draft, package, staying, port)
     uses_tape = additions.uses_tape(draft, package, staying)
-    command = draft.scripts.launch_command(draft.layout, target)
+    command = draft.scripts.launch_command(draft.layout, target, draft.diagnostics)
     diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
     support = frozenset(name for file in draft.files.values() for name in file.support)
     known, mended = differences.known(draft.differences), differences.mended(package)

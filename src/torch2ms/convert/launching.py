@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from ..diagnostics import Diagnostic
+from ..diagnostics.files import LAUNCH
 from ..rewrite.records import Converted, Source
+from .launch_commands import as_word, msrun
 from .layout import Layout
-from .other_files import as_word, msrun
 from .target import Target
 
-_JOINS_A_GROUP = ("torch.distributed.init_process_group", "torch.nn.DistributedDataParallel")
+_JOINS_A_GROUP = ("torch.distributed.init_process_group", "torch.nn.DistributedDataParallel", "torch.distributed.init_device_mesh")
 _STARTS_PROCESSES = re.compile(r"\bProcess\(")
 #: How the names of a project's main scripts go, the likeliest first.
 _MAIN_NAMES = [
@@ -52,7 +55,7 @@ class Scripts:
 
         return sorted(self.names, key=rank)
 
-    def launch_command(self, layout: Layout, target: Target) -> str:
+    def launch_command(self, layout: Layout, target: Target, diagnostics: Iterable[Diagnostic] = ()) -> str:
         """Empty unless the port joins a process group. A script that starts its own workers needs no launcher."""
         if not self.distributed:
             return ""
@@ -63,4 +66,7 @@ class Scripts:
         script = min(scripts, key=lambda name: name not in reaching)
         if script in layout.importers_of(self.spawning & reaching):
             return f"python {as_word(target.port_name(script))}"
-        return msrun(target.port_name(script))
+        name = target.port_name(script)
+        own = (found.remedy.partition("Use: ")[2] for found in diagnostics if found.code == LAUNCH.code)
+        # The project's own command comes first, unless only its file gives its variables their values.
+        return next((each for each in own if name in each.split() and not re.search("[$`{]", each)), msrun(name))

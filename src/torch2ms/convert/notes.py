@@ -9,6 +9,7 @@ from .. import quirks
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import OPTIONAL_LIBRARY
 from ..diagnostics.files import RELAXED_PIN
+from ..diagnostics.jobs import DOCUMENTED_LAUNCH, NORM_OF_SHARD, NOT_SHARDED, VISIBLE_DEVICES
 from ..report.outcomes.conversion import KnownDifference
 
 NOTES_NAME = "PORT_NOTES.md"
@@ -37,6 +38,10 @@ _REPEATED = {
         "The port runs as if these were not installed. A function that cannot do without one fails when called.",
     ),
     RELAXED_PIN.code: ("Requirements", "These were changed, so that the port installs beside MindSpore."),
+    NOT_SHARDED.code: ("Memory is not sharded", "Every worker keeps the whole model, and trains it to the same weights."),
+    NORM_OF_SHARD.code: ("Clipping", "The port clips by the norm of the whole gradient."),
+    DOCUMENTED_LAUNCH.code: ("Commands in documents", "The documents are copied as they are."),
+    VISIBLE_DEVICES.code: ("Choosing devices", "These lines are as they were."),
 }
 
 
@@ -52,7 +57,8 @@ def write_notes(
         if notes := [found for found in diagnostics if found.code == code]:
             sections.append(f"## {heading}\n\n{lead}\n\n{_listing(notes)}")
     if launch_command:
-        lead = "Start the workers with `msrun`, which ships with MindSpore. Set both counts to your number of devices."
+        lead = "Start the workers with `msrun`, which ships with MindSpore. `--worker_num` counts the devices of "
+        lead += "all machines, and `--local_worker_num` those of this one. Give each machine its own `--node_rank`."
         if not launch_command.startswith("msrun"):
             lead = "The script starts its own workers, so start it as you did the original."
         sections.append(f"## Several devices\n\n{lead}\n\n{block([launch_command])}")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..diagnostics import Diagnostic, files
+from ..diagnostics import Code, Diagnostic, files, jobs
 from ..project.documents import shebang
 from ..project.problems import report
+from .launch_commands import LAUNCHER, translate
 
 #: A larger file is taken for data, and is not searched.
 MAX_BYTES = 2**20
@@ -23,7 +23,6 @@ _NAME = re.compile(
     r"(?<![\w./\\-])(?:torch(?:vision|audio)?(?:\.[A-Za-z_]\w*)+|(?:nn|optim|lr_scheduler)\.[A-Z]\w*)"
     r"(?<!\.pt)(?<!\.pth)(?<!\.txt)(?<!\.py)(?<!\.yaml)(?<!\.yml)(?<!\.json)(?<!\.log)(?<!\.org)(?![\w/]|\.\w)"
 )
-_LAUNCH = re.compile(r"(?<![\w.-])(?:torchrun|torch\.distributed\.(?:launch|run)|accelerate[ \t]+launch)(?![\w.-])")
 _INSTALLER = re.compile(r"\b(?:pip[\d.]*|conda|mamba|micromamba|uv|poetry|pipenv)\b.{0,200}?\b(?:install|add|create)\b")
 _PACKAGE = re.compile(r"(?<![^\s\"'])(?:pytorch::)?(?:(?:py)?torch|torchvision|torchaudio)(?![\w./:-])")
 _CONDA_ITEM = re.compile(r"\s*-\s*(?:pytorch::)?(?:torch|torchvision|torchaudio|pytorch(?=\s*[=<>]))\s*(?:[=<>~]|$)")
@@ -32,7 +31,8 @@ _EMBEDDED = re.compile(r"\b(?:import|from)[ \t]+torch(?:vision)?\b|(?<=[ \t])tor
 _OTHER_LANGUAGE = re.compile(
     r"\s*%%(?:bash|sh|script|cmd|writefile|file|html|markdown|latex|javascript|js|svg|sql|R)\b"
 )
-_WORKERS = re.compile(r"--nproc[-_]per[-_]node[= \t]+[\"']?(\d+|\$\{?\w+\}?)")
+_DOCUMENTS = {".md", ".rst"}
+_VISIBLE_DEVICES = re.compile(r"\bCUDA_VISIBLE_DEVICES\b(?:=([^\s;]*))?")
 
 
 def is_searched(path: Path) -> bool:
@@ -68,19 +68,18 @@ def in_file(name: str, text: str) -> list[Diagnostic]:
             elif match := _NAME.search(_without_comment(line)):
                 message = f"{match[0]} is a name of PyTorch, which the port does not have"
                 found.append(report(files.CONFIGURATION, name, message, number, match.start() + 1, line))
-    return found
+    return [*found, *visible_devices(name, lines)]
 
 
 def in_commands(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Diagnostic]:
-    is_installing = False
+    is_installing, lines = False, list(lines)
+    launches = {found.line: found for found in _launches(name, lines, files.LAUNCH)}
     for number, line in lines:
         command = _without_comment(line)
         installer = _INSTALLER.search(command) if "torch" in command or command.endswith("\\") else None
         start = installer.end() if installer else 0
-        if match := _LAUNCH.search(command):
-            found = report(files.LAUNCH, name, f"{match[0]} starts PyTorch workers", number, match.start() + 1, line)
-            workers = _WORKERS.search(command)
-            yield replace(found, remedy=f"Use: {msrun('SCRIPT', workers[1])}") if workers else found
+        if number in launches:
+            yield launches[number]
         elif (installer or is_installing) and (match := _PACKAGE.search(command, start)):
             yield report(files.INSTALL, name, "this command installs PyTorch", number, match.start() + 1, line)
         elif _IMAGE.match(command):
@@ -90,6 +89,34 @@ def in_commands(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Diagnos
                 files.EMBEDDED_CODE, name, "this PyTorch code is not converted", number, match.start() + 1, line
             )
         is_installing = (bool(installer) or is_installing) and command.endswith("\\")
+
+
+def _launches(name: str, lines: list[tuple[int, str]], code: Code) -> Iterator[Diagnostic]:
+    text, start = "\n".join(line for _, line in lines), 0
+    for number, line in lines:
+        if "torch" in line or "accelerate" in line:
+            if match := LAUNCHER.search(text, start, start + len(_without_comment(line))):
+                found = report(code, name, f"{match[0]} starts PyTorch workers", number, match.start() - start + 1, line)
+                yield replace(found, remedy=translate(name, text, match))
+        start += len(line) + 1
+
+
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() in _DOCUMENTS
+
+
+def in_document(name: str, text: str) -> list[Diagnostic]:
+    """Commands with options. A launcher that prose only names has nothing to translate."""
+    found = _launches(name, list(enumerate(text.split("\n"), 1)), jobs.DOCUMENTED_LAUNCH)
+    return [each for each in found if re.search(rf"(?:{LAUNCHER.pattern})\s+(?:--|\\)", each.source_line)]
+
+
+def visible_devices(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Diagnostic]:
+    for number, line in lines:
+        if "CUDA_VISIBLE" in line and (match := _VISIBLE_DEVICES.search(_without_comment(line))):
+            equal = f"ASCEND_RT_VISIBLE_DEVICES{f'={match[1]}' if match[1] else ''}"
+            message = f"CUDA_VISIBLE_DEVICES chooses no Ascend device; its equal there is {equal}"
+            yield report(jobs.VISIBLE_DEVICES, name, message, number, match.start() + 1, line)
 
 
 def in_magics(name: str, lines: dict[int, str], torch_names: set[str]) -> Iterator[Diagnostic]:
@@ -106,19 +133,6 @@ def in_magics(name: str, lines: dict[int, str], torch_names: set[str]) -> Iterat
         if match and number not in reported and not line.rstrip().endswith("?") and not line.lstrip().startswith("?"):
             message = f"this use of {match[1]} is not converted, and the port does not import it"
             yield report(files.EMBEDDED_CODE, name, message, number, match.start() + 1, line)
-
-
-def msrun(script: str, workers: str = "2") -> str:
-    """The command that starts a distributed port on one machine."""
-    return (
-        f"msrun --worker_num={workers} --local_worker_num={workers} "
-        f"--master_addr=127.0.0.1 --master_port=8118 --join=True {as_word(script)}"
-    )
-
-
-def as_word(path: str) -> str:
-    """A file's name as one word of a shell command, which no program takes for an option."""
-    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def _without_comment(line: str) -> str:

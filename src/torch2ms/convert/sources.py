@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..diagnostics import Diagnostic, files
@@ -59,7 +59,19 @@ def read_project(root: Path, names: list[str]) -> Project:
         for included in set(included_files(name, project.packaging[name].text)).intersection(project.others):
             _read_other(project, included, is_included=True)
             pending += [included] * (included in project.packaging)
+    _spell_local_rank(project)
     return project
+
+
+def _spell_local_rank(project: Project) -> None:
+    """`torch.distributed.launch` once passed `--local_rank`, and scripts of that time take no other spelling."""
+    if any("--local-rank=" in found.remedy for found in project.diagnostics):
+        texts = [document.text for document in project.documents.values()]
+        if not any("--local-rank" in text for text in texts):
+            project.diagnostics = [
+                replace(found, remedy=found.remedy.replace("--local-rank=", "--local_rank="))
+                for found in project.diagnostics
+            ]
 
 
 def _read_code(project: Project, name: str) -> None:
@@ -71,7 +83,11 @@ def _read_code(project: Project, name: str) -> None:
         for cell in document.cells:
             project.diagnostics += other_files.in_magics(cell_path(name, cell.number), cell.masked.foreign, torch_names)
             project.words |= other_files.words("\n".join(cell.masked.foreign.values()))
-    elif document.file.is_undeclared:
+            lines = {**dict(enumerate(cell.masked.text.split("\n"), 1)), **cell.masked.foreign}
+            project.diagnostics += other_files.visible_devices(cell_path(name, cell.number), lines.items())
+        return
+    project.diagnostics += other_files.visible_devices(name, enumerate(document.text.split("\n"), 1))
+    if document.file.is_undeclared:
         message = f"read as {document.file.encoding}, and saved the same way; Python expects UTF-8 or a coding line"
         project.diagnostics.append(report(files.UNDECLARED_ENCODING, name, message))
 
@@ -81,9 +97,10 @@ def _read_other(project: Project, name: str, is_included: bool = False) -> None:
     if is_included:
         project.others.remove(name)
     is_packaging = is_included or is_requirements_file(name) or path.name in metadata.NAMES
+    is_document = other_files.is_document(path)
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        is_searched = size <= other_files.MAX_BYTES and (is_packaging or other_files.is_searched(path))
+        is_searched = size <= other_files.MAX_BYTES and (is_packaging or is_document or other_files.is_searched(path))
         data = file.read() if is_searched or size in _LFS_SIZES else b""
     if data.startswith(_LFS_START):
         project.diagnostics.append(report(files.LFS_POINTER, name, "is a Git LFS pointer; run `git lfs pull`"))
@@ -95,6 +112,8 @@ def _read_other(project: Project, name: str, is_included: bool = False) -> None:
         project.packaging[name] = found
         return
     project.others.append(name)
-    if found:
+    if found and is_document:
+        project.diagnostics += other_files.in_document(name, found.text)
+    elif found:
         project.words |= other_files.words(found.text)
         project.diagnostics += other_files.in_file(name, found.text)

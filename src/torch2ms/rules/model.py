@@ -17,7 +17,7 @@ not, the call takes the run-time form.
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
@@ -25,6 +25,7 @@ from typing import Final
 from ..analysis.binding import Argument
 from ..analysis.program import Program, Scope
 from ..analysis.values import TENSOR, UNKNOWN, Value
+from ..diagnostics import Code
 from ..quirks.model import Quirk
 
 #: A form: MindSpore's method or attribute behaves the same, so the code stays as it is.
@@ -121,6 +122,8 @@ class Rule:
     trap: str = ""
     #: What to do instead, where `form` is None.
     remedy: str = ""
+    #: The notes that a call gets, each with its message.
+    notes: Callable[[Program], Sequence[tuple[Code, str]]] | None = None
     #: PyTorch snippets that the tests run on both frameworks. See `tests/rules/harness.py`.
     samples: tuple[str, ...] = field(default=(), repr=False)
 

@@ -131,10 +131,14 @@ RULES = [
     Rule(
         NN + "SyncBatchNorm.convert_sync_batchnorm",
         "module, process_group=None",
-        "ms_support.share_statistics({module})",
-        ignores=("process_group",),
+        "ms_support.share_statistics({module}, {process_group?})",
         returns=lambda call: call["module"].value,
-        samples=("same(nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm1d(4)))(x(3, 4))",),
+        samples=(
+            "same(nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm1d(4)))(x(3, 4))",
+            "net = same(nn.Sequential(nn.BatchNorm3d(2, 0.1, 0.3), nn.BatchNorm3d(2, affine=False).eval()))\n"
+            "weight = net[0].weight\nnet(x(3, 2, 2, 1, 2))\nnet = nn.SyncBatchNorm.convert_sync_batchnorm(net, None)\n"
+            "net(x(3, 2, 2, 1, 2)), dict(net.state_dict()), net[0].weight is weight, [type(m).__name__ for m in net]",
+        ),
     ),
     function_rule(
         "batch_norm",

@@ -11,6 +11,7 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..hardware import _on_cpu
 from ..internals import _has_live_workers
 from ..kernel_seeds import set_kernel_seeds
 from .collate import ForWorkers, default_collate, is_recorded
@@ -220,7 +221,7 @@ class DataLoader(dataloader.DataLoader[_Sample]):
             native.dataset = _Unopened(self.dataset) if self.num_workers else self.dataset
             native.auto_collation = self._auto_collation
         native.collate_fn = ForWorkers(self.collate_fn) if self.num_workers else self.collate_fn
-        native.pin_memory = bool(self.pin_memory) and ms.get_context("device_target") != "CPU"
+        native.pin_memory = bool(self.pin_memory) and not _on_cpu()
         context = self.multiprocessing_context or ms.multiprocessing
         native.multiprocessing_context = (
             ms.multiprocessing.get_context(context) if isinstance(context, str) else context

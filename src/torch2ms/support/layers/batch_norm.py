@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, communication, nn, ops
+from mindspore import Tensor, nn, ops
 
 from ..defaults import is_meta
-from ..errors import unsupported
 from ..layer_names import _native_names
 from .base import blank_parameter
 from .normalization import ScaledLayer, _wide, group_norm, scale_and_shift, standardize
@@ -145,38 +144,6 @@ class BatchNorm2d(BatchNormBase, nn.BatchNorm2d):
 
 class BatchNorm3d(BatchNormBase, nn.BatchNorm3d):
     _ranks = (5,)
-
-
-def share_statistics(module: nn.Cell) -> nn.Cell:
-    """One process has nothing to share, and several are refused."""
-    if communication.GlobalComm.INITED and communication.get_group_size() > 1:
-        unsupported("TM103", "batch statistics are not shared between processes; on Ascend use nn.SyncBatchNorm")
-    return module
-
-
-class SyncBatchNorm(BatchNormBase):
-    """Batch normalisation of any rank, in one process."""
-
-    def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        momentum: float | None = 0.1,
-        affine: bool = True,
-        track_running_stats: bool = True,
-        process_group: Any = None,
-        device: Any = None,
-        dtype: Any = None,
-        *,
-        bias: bool = True,
-    ) -> None:
-        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
-        self.process_group = process_group
-
-    def construct(self, input: Tensor) -> Tensor:
-        if self.training:
-            share_statistics(self)
-        return super().construct(input)
 
 
 class InstanceNormBase(NormBase):

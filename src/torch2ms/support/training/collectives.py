@@ -1,6 +1,7 @@
 """Collectives that write to their arguments.
 
 On CPU, MindSpore can sum only float32, so the rest is built on its all-gather, which serves on every device.
+Tensors stay on the device, but for the dtypes that the CPU's all-gather would spoil.
 """
 
 from __future__ import annotations
@@ -14,6 +15,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..hardware import _on_cpu
+from ..internals import _unrecorded
 from ..memory import _store
 from .process_group import ProcessGroup, get_rank, group_or_world
 
@@ -51,13 +54,18 @@ def _is_member(group: ProcessGroup | None) -> bool:
     return group_or_world(group).rank() >= 0
 
 
+def _leaves_the_device(tensor: ms.Tensor) -> bool:
+    return _on_cpu() and tensor.dtype not in (ms.float32, ms.float16, ms.bfloat16, ms.int32)
+
+
 def _gathered(tensor: ms.Tensor, group: ProcessGroup | None) -> list:
     """Each member's `tensor`, in the order of their ranks."""
     group, tensor = group_or_world(group), ops.stop_gradient(tensor)
     if group.size() == 1 or tensor.size == 0:
         return [tensor.copy()] * group.size()
-    if tensor.dtype in (ms.float32, ms.float16, ms.bfloat16):
-        rows = ops.AllGather(group.name)(tensor.float().reshape(1, -1)).astype(tensor.dtype)
+    if not _leaves_the_device(tensor):
+        is_widened = tensor.dtype in (ms.float16, ms.bfloat16) and _on_cpu()
+        rows = ops.AllGather(group.name)((tensor.float() if is_widened else tensor).reshape(1, -1)).to(tensor.dtype)
         return [row.reshape(tensor.shape) for row in ops.unstack(rows)]
     # On CPU the kernel narrows 64-bit numbers without a word, so other dtypes travel as bytes.
     array = tensor.asnumpy()
@@ -73,18 +81,55 @@ def _gathered_bytes(data: bytes, longest: int, group: ProcessGroup) -> list:
     return [row.tobytes() for row in ops.AllGather(group.name)(ms.Tensor(words[None].copy())).asnumpy()]
 
 
+def _larger(first: ms.Tensor, second: ms.Tensor) -> ms.Tensor:
+    """`ops.maximum` may drop NaN."""
+    return ops.where(ops.logical_or(first > second, first != first), first, second)
+
+
+def _smaller(first: ms.Tensor, second: ms.Tensor) -> ms.Tensor:
+    return ops.where(ops.logical_or(first < second, first != first), first, second)
+
+
+#: For each reduction: how to combine two tensors, and two arrays.
+_COMBINING: dict[str, tuple[Any, Any]] = {
+    "SUM": (ops.add, np.add), "PRODUCT": (ops.mul, np.multiply), "MIN": (_smaller, np.minimum),
+    "MAX": (_larger, np.maximum), "BAND": (ops.bitwise_and, np.bitwise_and), "BOR": (ops.bitwise_or, np.bitwise_or),
+    "BXOR": (ops.bitwise_xor, np.bitwise_xor),
+}  # fmt: skip
+
+
 def reduced_over_workers(tensor: ms.Tensor, op: ReduceOp, group: ProcessGroup | None) -> ms.Tensor:
-    group = group_or_world(group)
+    group, tensor = group_or_world(group), ops.stop_gradient(tensor)
+    if group.size() == 1 or not tensor.size:
+        return tensor.copy()
+    if tensor.dtype == ms.bfloat16 or (tensor.dtype == ms.float16 and _on_cpu()):
+        return reduced_over_workers(tensor.float(), op, group).to(tensor.dtype)
     if op is ReduceOp.AVG:
-        return (reduced_over_workers(tensor, ReduceOp.SUM, group) / group.size()).astype(tensor.dtype)
-    if op is ReduceOp.SUM and tensor.dtype == ms.float32 and group.size() > 1 and tensor.size:
-        return ops.AllReduce(group=group.name)(ops.stop_gradient(tensor))
-    combine: Any = {
-        "SUM": np.add, "PRODUCT": np.multiply, "MIN": np.minimum, "MAX": np.maximum,
-        "BAND": np.bitwise_and, "BOR": np.bitwise_or, "BXOR": np.bitwise_xor,
-    }[op.name]  # fmt: skip
-    parts = [(part.float() if part.dtype == ms.bfloat16 else part).asnumpy() for part in _gathered(tensor, group)]
-    return ms.Tensor(np.asarray(functools.reduce(combine, parts)), tensor.dtype)
+        return (reduced_over_workers(tensor, ReduceOp.SUM, group) / group.size()).to(tensor.dtype)
+    if op is ReduceOp.SUM and tensor.dtype in (ms.float32, ms.float16):
+        return ops.AllReduce(group=group.name)(tensor)
+    of_tensors, of_arrays = _COMBINING[op.name]
+    parts = _gathered(tensor, group)
+    if _leaves_the_device(tensor):
+        return ms.Tensor(np.asarray(functools.reduce(of_arrays, [part.asnumpy() for part in parts])), tensor.dtype)
+    return functools.reduce(of_tensors, parts)
+
+
+def _summed_together(tensors: list, group: ProcessGroup, factor: float = 1.0) -> list:
+    """The sum of each tensor over the workers, times `factor`, with one all-reduce for each dtype."""
+    sums = list(tensors)
+    with _unrecorded():
+        for dtype in dict.fromkeys(tensor.dtype for tensor in tensors):
+            places = [place for place, tensor in enumerate(tensors) if tensor.dtype == dtype and tensor.size]
+            if not places:
+                continue
+            total = reduced_over_workers(ops.cat([tensors[at].reshape(-1) for at in places]), ReduceOp.SUM, group)
+            start, scale = 0, ms.Tensor(factor, dtype)
+            for place in places:
+                size = tensors[place].size
+                sums[place] = total[start : start + size].reshape(tensors[place].shape) * scale
+                start += size
+    return sums
 
 
 def all_reduce(tensor: ms.Tensor, op: ReduceOp = ReduceOp.SUM, group: Any = None, async_op: bool = False) -> Any:

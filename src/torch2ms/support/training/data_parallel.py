@@ -103,5 +103,6 @@ class _Averager:
                 *means, shares = (reduced_over_workers(gradient, ReduceOp.AVG, self.group) for gradient in local)
             else:
                 *means, shares = self.reducer(tuple(local))
+        # Only the host can leave a gradient None, so a worker that has skipped a weight asks, as in PyTorch.
         for weight, mean, share in zip(self.weights, means, reached if all(reached) else shares.asnumpy()):
             set_grad(weight, mean if share else None)

@@ -7,7 +7,9 @@ MindSpore also needs a scheduler process; unless `msrun` made one, worker 0 does
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -20,9 +22,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import mindspore as ms
-from mindspore import communication
+from mindspore import communication, ops
 
 from ..errors import unsupported
+from ..hardware import _on_cpu
 
 #: Runs the scheduler, and ends it if worker 0 goes without saying that it has finished.
 _KEEPER = """
@@ -36,19 +39,65 @@ if not said or os.read(0, 1) != b"1":
 """
 
 
+def _workers_of_this_machine() -> int | None:
+    """`msrun` tells its workers nothing of it, so read its command. None if it has not waited for them."""
+    with contextlib.suppress(OSError):
+        command = Path(f"/proc/{os.getppid()}/cmdline").read_bytes()
+        if b"msrun" in command and (found := re.search(rb"\0--local_worker_num[=\0](\d+)", command)):
+            return int(found[1])
+    return None
+
+
+def _run_scheduler() -> None:
+    """Each `msrun` on the master's machine starts a scheduler, and a job must have one."""
+    with socket.socket(socket.AF_UNIX) as claim:
+        if _workers_of_this_machine() not in (None, int(os.environ["MS_WORKER_NUM"])):
+            try:
+                claim.bind(f"\0ms_support scheduler {os.environ['MS_SCHED_PORT']}")
+            except OSError:
+                return
+        communication.init()
+
+
 def _adopt_msrun() -> None:
     """Give a script that `msrun` started the variables that `torchrun` sets."""
     role = os.environ.get("MS_ROLE")
     if role == "MS_SCHED":  # msrun runs the script once more, as the scheduler
-        communication.init()
+        _run_scheduler()
         sys.exit()
+    if not role or "MS_WORKER_NUM" not in os.environ:
+        return
+    if "MS_NODE_ID" not in os.environ and "RANK" not in os.environ:  # without --node_rank, the scheduler gives ranks
+        communication.init()
+        os.environ["RANK"] = str(communication.get_rank())
     sources = {
         "RANK": "MS_NODE_ID", "LOCAL_RANK": "DEVICE_ID", "WORLD_SIZE": "MS_WORKER_NUM",
         "MASTER_ADDR": "MS_SCHED_HOST", "MASTER_PORT": "MS_SCHED_PORT",
     }  # fmt: skip
-    for name, source in sources.items() if role else ():
+    for name, source in sources.items():
         if source in os.environ:
             os.environ.setdefault(name, os.environ[source])
+    if "LOCAL_RANK" in os.environ:
+        sys.argv[1:] = [word.replace("MSRUN_LOCAL_RANK", os.environ["LOCAL_RANK"]) for word in sys.argv[1:]]
+    if local := _workers_of_this_machine():
+        _describe_machines(local)
+
+
+def _describe_machines(local: int) -> None:
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    values = {
+        "LOCAL_WORLD_SIZE": local, "GROUP_RANK": rank // local, "GROUP_WORLD_SIZE": -(-size // local),
+        "ROLE_RANK": rank, "ROLE_WORLD_SIZE": size, "ROLE_NAME": "default", "TORCHELASTIC_RUN_ID": "none",
+        "TORCHELASTIC_RESTART_COUNT": 0, "TORCHELASTIC_MAX_RESTARTS": 0,
+    }  # fmt: skip
+    for name, value in values.items():
+        os.environ.setdefault(name, str(value))
+
+
+def _count_local_workers() -> None:
+    """For an `msrun` that has already ended. Every worker of `msrun` takes part, as none can tell what others know."""
+    places = ops.AllGather()(ms.Tensor([float(os.environ["DEVICE_ID"])]))
+    _describe_machines(int(places.asnumpy().max()) + 1)
 
 
 _adopt_msrun()
@@ -87,6 +136,7 @@ def init_process_group(
         raise ValueError("trying to initialize the default process group twice!")
     address = urlsplit(init_method or "env://")
     settings = {**os.environ, **{name.upper(): value for name, value in parse_qsl(address.query)}}
+    is_under_msrun = all(name in os.environ for name in ("MS_ROLE", "RANK_SIZE", "DEVICE_ID"))
     if "MS_ROLE" not in os.environ:
         rank = int(_setting(settings, "RANK")) if rank < 0 else rank
         world_size = int(_setting(settings, "WORLD_SIZE")) if world_size < 0 else world_size
@@ -100,6 +150,8 @@ def init_process_group(
         if rank not in (-1, found[0]) or world_size not in (-1, found[1]):
             raise RuntimeError(f"the script asks for rank {rank} of {world_size}, but this is {found[0]} of {found[1]}")
         (rank, world_size), name = found, communication.GlobalComm.WORLD_COMM_GROUP
+        if is_under_msrun and world_size > 1:
+            _count_local_workers()
     _job.rank, _job.backend, _job.world = rank, str(backend or "gloo"), ProcessGroup(tuple(range(world_size)), name)
 
 
@@ -155,6 +207,16 @@ def is_distributed() -> bool:
     return _job.world is not None
 
 
+def is_launched() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def get_node_local_rank(fallback_rank: int | None = None) -> int:
+    if "LOCAL_RANK" not in os.environ and fallback_rank is None:
+        raise RuntimeError("LOCAL_RANK is not in the environment; start the job with msrun, or pass fallback_rank")
+    return int(os.environ.get("LOCAL_RANK", fallback_rank or 0))
+
+
 def world_group() -> ProcessGroup | None:
     return _job.world
 
@@ -195,7 +257,7 @@ def new_group(ranks: Sequence[int] | None = None, timeout: Any = None, backend: 
     members = world.ranks if ranks is None else tuple(sorted(ranks))
     if members == world.ranks or len(members) == 1:
         return ProcessGroup(members, world.name)
-    if ms.get_context("device_target") == "CPU":
+    if _on_cpu():
         unsupported("TM606", f"on CPU, MindSpore's collectives span all workers, so there is no group of {members}")
     _job.groups_made += 1
     group = ProcessGroup(members, f"group_{_job.groups_made}")
