@@ -10,10 +10,12 @@ from torch2ms import rules
 from torch2ms.bundle.index import public_names, support_sources
 
 RULES = [(family, rule) for family, members in rules.families().items() for rule in members]
+FIRST_USERS = {sample: rule for _, rule in reversed(RULES) for sample in rule.samples}
 SAMPLES = [
     pytest.param(sample, id=f"{family}-{rule.api}-{number}")
     for family, rule in RULES
     for number, sample in enumerate(rule.samples)
+    if family != "training.sharding" or FIRST_USERS[sample] is rule  # those rules share long samples
     if "torchvision" not in sample or find_spec("torchvision")  # else vision/test_stored.py has it
 ]
 

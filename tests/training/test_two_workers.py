@@ -77,8 +77,7 @@ def test_the_msrun_command_of_the_notes_starts_a_torchrun_script(port, wanted, t
 @pytest.mark.parametrize(
     ("code", "advice"),
     [
-        ("from torch.distributed.fsdp import FullyShardedDataParallel as Shard\nShard(net)", "hsdp"),
-        ("from torch.distributed.tensor.parallel import parallelize_module\nparallelize_module(net)", "Cell.shard"),
+        ("from torch.distributed.tensor.parallel import SequenceParallel\nSequenceParallel()", "Cell.shard"),
         ("from torch.distributed.pipelining import ScheduleGPipe\nScheduleGPipe(stage, 4)", "Pipeline"),
         ("from torch.distributed import rpc\nrpc.init_rpc('worker')", "no remote calls"),
     ],

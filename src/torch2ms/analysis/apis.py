@@ -14,7 +14,7 @@ from .values import Kind, Value
 
 _OWN_PACKAGES = ("torch.", "torchvision.")
 #: Of these libraries, only the names that have a record count as PyTorch's.
-_COVERED_PACKAGES = ("safetensors.torch.", "safetensors.safe_open.", "einops.")
+_COVERED_PACKAGES = ("safetensors.torch.", "safetensors.safe_open.", "einops.", "torchdata.")
 #: Of these, not even the packages around such names do: a port cannot import them for the rest.
 _COVERED_KERNELS = ("flash_attn.", "xformers.")
 _NO_LAYERS = ("Parameter", "Buffer", "_Weights", "_Reduction", "Keys", "SUFFIX")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .program import ModuleInfo, Program
 
 _RESTORES_STATE = ("torch.set_rng_state", "torch.random.fork_rng", "torch.utils.checkpoint")
-_LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.")
+_LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchdata.")
 _REPEATING = (ast.For, ast.While, ast.ListComp, ast.DictComp, ast.GeneratorExp, ast.FunctionDef, ast.Lambda)
 
 

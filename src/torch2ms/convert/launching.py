@@ -14,7 +14,11 @@ from .launch_commands import as_word, msrun
 from .layout import Layout
 from .target import Target
 
-_JOINS_A_GROUP = ("torch.distributed.init_process_group", "torch.nn.DistributedDataParallel", "torch.distributed.init_device_mesh")
+_JOINS_A_GROUP = (
+    "torch.distributed.init_process_group",
+    "torch.nn.DistributedDataParallel",
+    "torch.distributed.init_device_mesh",
+)
 _STARTS_PROCESSES = re.compile(r"\bProcess\(")
 #: How the names of a project's main scripts go, the likeliest first.
 _MAIN_NAMES = [

@@ -38,7 +38,10 @@ _REPEATED = {
         "The port runs as if these were not installed. A function that cannot do without one fails when called.",
     ),
     RELAXED_PIN.code: ("Requirements", "These were changed, so that the port installs beside MindSpore."),
-    NOT_SHARDED.code: ("Memory is not sharded", "Every worker keeps the whole model, and trains it to the same weights."),
+    NOT_SHARDED.code: (
+        "Memory is not sharded",
+        "Every worker keeps the whole model, and trains it to the same weights.",
+    ),
     NORM_OF_SHARD.code: ("Clipping", "The port clips by the norm of the whole gradient."),
     DOCUMENTED_LAUNCH.code: ("Commands in documents", "The documents are copied as they are."),
     VISIBLE_DEVICES.code: ("Choosing devices", "These lines are as they were."),

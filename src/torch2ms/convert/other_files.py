@@ -96,7 +96,9 @@ def _launches(name: str, lines: list[tuple[int, str]], code: Code) -> Iterator[D
     for number, line in lines:
         if "torch" in line or "accelerate" in line:
             if match := LAUNCHER.search(text, start, start + len(_without_comment(line))):
-                found = report(code, name, f"{match[0]} starts PyTorch workers", number, match.start() - start + 1, line)
+                found = report(
+                    code, name, f"{match[0]} starts PyTorch workers", number, match.start() - start + 1, line
+                )
                 yield replace(found, remedy=translate(name, text, match))
         start += len(line) + 1
 

@@ -28,7 +28,9 @@ VERSIONS = {
     **{f"opencv{part}-python{kind}": "<4.12" for part in ("", "-contrib") for kind in ("", "-headless")},
 }  # fmt: skip
 
-_PYTORCH = re.compile(r"(?:torch|pytorch|torchvision|torchaudio|torch-npu|triton|pytorch-triton|nvidia-[\w-]+-cu1\d)")
+_PYTORCH = re.compile(
+    r"(?:torch|pytorch|torchvision|torchaudio|torchdata|torch-npu|triton|pytorch-triton|nvidia-[\w-]+-cu1\d)"
+)
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:[=<>!~(;@#^\\].*|--.*)?", re.DOTALL)
 _ADDRESS = re.compile(r"\s*(?:-e\s*)?[\w+]+://\S*?(?:#egg=([\w.-]+)|/([\w-]+)(?:\.git)?/?(?:@[^\s#]+)?(?!\S))")
 _PYTORCH_SOURCE = re.compile(r"\s*[^#\s].*(?:download\.pytorch\.org|github\.com/pytorch/(?:pytorch|vision|audio)\b)")

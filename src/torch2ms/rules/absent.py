@@ -13,7 +13,6 @@ from .training.devices import on_a_gpu
 
 #: Each question with its parameters, and the arguments of its sample.
 _QUESTIONS = {
-    "distributed.is_torchelastic_launched": ("", ""),
     "distributed.is_mpi_available": ("", ""),
     "distributed.is_ucc_available": ("", ""),
     "distributed.is_xccl_available": ("", ""),
@@ -83,7 +82,7 @@ RULES = [
                 for package in ("_tensor", "tensor.placement_types", "_tensor.placement_types")
             ),
             runtime=f"{name}Placement",
-            trap="It only describes a layout. `DTensor`, which would use it, does not convert.",
+            trap="It only describes a layout. Every worker of a port holds the whole tensor.",
             samples=(
                 f"from torch.distributed.tensor import {name}\none = {name}({given})\n"
                 f"one == {name}({given}), len({{one, {name}({given})}}), isinstance(one, {name}), repr(one), "

@@ -136,7 +136,7 @@ def render_or_flag(context: Context, node: ast.Call, target: Target, subject: Te
         if rule is not None and rule.form is not None:
             text = render(context, node, rule, is_method, subject)
             context.apis[rule.api] += 1
-            for code, message in rule.notes(context.program) if rule.notes else ():
+            for code, message in rule.notes(context.program) if rule.notes and not context.program.is_library else ():
                 context.report(node, code, message)
             return text
         failure = no_rule(context, node, target.api, rule)

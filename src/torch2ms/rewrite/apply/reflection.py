@@ -172,6 +172,8 @@ def _rewrite_tensor_lookup(context: Context, node: ast.Call, function: str) -> b
     rule = tensor_member(name)[0] if isinstance(name, str) else None
     if rule is None or rule.form in (SAME, None) or (name in SHARED_NAMES and name != "detach"):
         return False
+    if name in ("full_tensor", "device_mesh", "placements"):  # a DTensor has them, and a plain tensor has not
+        return False
     if function == "builtins.hasattr":
         text = context.make("ms_support.tensor_or_has({owner}, {name})", owner=node.args[0], name=node.args[1])
     elif rule.signature is None:

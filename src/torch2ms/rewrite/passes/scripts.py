@@ -10,7 +10,7 @@ from ...analysis.values import Kind
 from ..context import Context
 
 #: A script that only defines and calls a model once gains nothing from tuning; one that uses these runs it in a loop.
-_LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchvision.")
+_LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchvision.", "torchdata.")
 
 
 def _has_loop_or_options(context: Context) -> bool:

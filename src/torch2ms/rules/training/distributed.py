@@ -43,13 +43,10 @@ def _standard(name: str) -> Rule:
 
 
 _SHARED_MEMORY = "Processes cannot share a MindSpore tensor. Train with DistributedDataParallel, which converts."
-_SHARDING = (
-    "MindSpore shards optimizer state and weights in its auto-parallel mode: "
-    "`AutoParallel(net, parallel_mode='semi_auto').hsdp()`. Or use DistributedDataParallel, which converts."
-)
+_SHARDING = "`FullyShardedDataParallel`, `fully_shard` and `ZeroRedundancyOptimizer` convert; use their public API."
 _TENSOR_PARALLEL = (
-    "Use MindSpore's operator-level parallelism: `Cell.shard` with a `Layout`, under "
-    "`AutoParallel(net, parallel_mode='semi_auto')`."
+    "`ColwiseParallel` and `RowwiseParallel` convert. For other layouts, use `Cell.shard` with a `Layout`, under "
+    "`AutoParallel(net, parallel_mode='semi_auto')`, in graph mode on an accelerator."
 )
 _PIPELINE = (
     "Use MindSpore's pipeline parallelism: `mindspore.parallel.nn.Pipeline` and `AutoParallel(net).pipeline(stages)`."
@@ -120,7 +117,7 @@ RULES = [
     Rule(
         "torch.distributed.is_nccl_available",
         "",
-        'ms.get_context("device_target") != "CPU"',
+        "ms_support.has_accelerator()",
         returns=BOOL,
         samples=("torch.distributed.is_nccl_available()",),
     ),
@@ -141,6 +138,8 @@ RULES = [
         for name in ("GLOO", "NCCL", "MPI")
     ),
     _in_a_job("is_initialized", "", "", "is_distributed", BOOL),
+    _in_a_job("is_torchelastic_launched", "", "", "is_launched", BOOL),
+    _in_a_job("get_node_local_rank", "fallback_rank=None", "3", returns=INT),
     _in_a_job("get_rank", "group=None", "", returns=INT),
     _in_a_job("get_world_size", "group=None", "", returns=INT),
     _in_a_job("get_backend", "group=None", "", returns=STR),
@@ -203,6 +202,16 @@ RULES = [
         "box, ['text'], src=0",
     ),
     Rule(
+        "torch.distributed.elastic.multiprocessing.errors.record",
+        "fn",
+        "{fn}",
+        returns=UNKNOWN,
+        samples=(
+            "from torch.distributed.elastic.multiprocessing.errors import record\n"
+            "@record\ndef main(): return 3\nmain()",
+        ),
+    ),
+    Rule(
         "torch.distributed.send",
         aliases=tuple(f"torch.distributed.{name}" for name in ("recv", "isend", "irecv")),
         remedy="MindSpore has `ops.Send` and `ops.Receive` on accelerators only. `broadcast` converts for all.",
@@ -213,12 +222,11 @@ RULES = [
     Rule("torch.distributed.tensor.*", remedy=_TENSOR_PARALLEL),
     Rule("torch.distributed._tensor.*", remedy=_TENSOR_PARALLEL),
     Rule("torch.distributed.device_mesh.*", remedy=_TENSOR_PARALLEL),
-    Rule("torch.distributed.init_device_mesh", aliases=("torch.distributed.DeviceMesh",), remedy=_TENSOR_PARALLEL),
     Rule("torch.distributed.pipelining.*", remedy=_PIPELINE),
     Rule("torch.distributed.pipeline.*", remedy=_PIPELINE),
     Rule("torch.distributed.rpc.*", remedy=f"MindSpore has no remote calls. To split a model: {_PIPELINE}"),
     Rule("torch.distributed.autograd.*", remedy=f"Gradients do not cross processes. To split a model: {_PIPELINE}"),
-    Rule("torch.distributed.checkpoint.*", remedy="Save on one worker with `torch.save`, which converts."),
+    Rule("torch.distributed.checkpoint.*", remedy="Use `save` and `load` with the default planners and a folder."),
     Rule(
         "torch.distributed.*",
         remedy="See `mindspore.communication` and `mindspore.mint.distributed`; start jobs with `msrun`.",

@@ -210,10 +210,10 @@ class DataLoader(dataloader.DataLoader[_Sample]):
             batches.dataset_fetcher = _WholeBatches(self._rows)
         return (WorkersIterator if native.num_workers else InProcessIterator)(native, batches)
 
-    def _as_native(self) -> Any:
+    def _as_native(self, seed: _BaseSeed | None = None) -> Any:
         """MindSpore's loader for one pass. This one is left as it is, since libraries read it back and rebuild it."""
         native = object.__new__(dataloader.DataLoader)
-        vars(native).update({name: value for name, value in vars(self).items() if name != "_iterator"})
+        vars(native).update({name: value for name, value in vars(self).items() if name not in ("_iterator", "_pass")})
         native.index_sampler, native.auto_collation = self._index_sampler, False
         if not isinstance(self.dataset, dataloader.IterableDataset):
             native.dataset = (_ByBatch if self._auto_collation else _ByIndex)(self.dataset)
@@ -226,7 +226,7 @@ class DataLoader(dataloader.DataLoader[_Sample]):
         native.multiprocessing_context = (
             ms.multiprocessing.get_context(context) if isinstance(context, str) else context
         )
-        native.generator = _BaseSeed(draws_of(self.generator).new_seed())
+        native.generator = seed or _BaseSeed(draws_of(self.generator).new_seed())
         native.worker_init_fn = _WorkerStart(self.worker_init_fn)
         return native
 

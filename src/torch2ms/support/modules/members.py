@@ -124,14 +124,14 @@ def modules(cell: nn.Cell) -> Iterator[nn.Cell]:
 def _named_tensors(
     members: Callable, cell: nn.Cell, prefix: str, recurse: bool, remove_duplicate: bool
 ) -> Iterator[tuple[str, ms.Tensor]]:
-    seen = set()
+    seen, shown = set(), cell._shown_name if hasattr(type(cell), "_shown_name") else str
     owners = named_modules(cell, None, prefix, remove_duplicate) if recurse else [(prefix, cell)]
     for path, owner in owners:
         for name, tensor in members(owner).items():
             if tensor is not None and id(tensor) not in seen:
                 if remove_duplicate:
                     seen.add(id(tensor))
-                yield (f"{path}.{name}" if path else name), tensor
+                yield shown(f"{path}.{name}" if path else name), tensor
 
 
 def named_parameters(

@@ -18,6 +18,8 @@ from ..data.draws import Draws, global_draws, layer_draws
 from ..kernel_seeds import kernel_seeds, set_kernel_seeds
 
 _PYTORCH_STATE_BYTES = 5056
+#: States are padded to one length, so that workers can gather them and a checkpoint can be loaded into one.
+_STATE_BYTES = 2**14
 
 
 class Generator:
@@ -41,7 +43,8 @@ class Generator:
         return self._seed
 
     def get_state(self) -> ms.Tensor:
-        return ms.Tensor(np.frombuffer(json.dumps(self._state()).encode(), np.uint8).copy())
+        data = json.dumps(self._state()).encode()
+        return ms.Tensor(np.frombuffer(data.ljust(_STATE_BYTES), np.uint8).copy())
 
     def set_state(self, new_state: ms.Tensor) -> Generator:
         data = new_state.asnumpy().tobytes()

@@ -14,8 +14,9 @@ import socket
 import subprocess
 import sys
 import time
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -121,7 +122,8 @@ class _Job:
     rank: int = 0
     backend: str = ""
     world: ProcessGroup | None = None
-    groups_made: int = 0
+    #: The names of the groups that this worker has made.
+    groups: set = field(default_factory=set)
 
 
 _job = _Job()
@@ -259,8 +261,8 @@ def new_group(ranks: Sequence[int] | None = None, timeout: Any = None, backend: 
         return ProcessGroup(members, world.name)
     if _on_cpu():
         unsupported("TM606", f"on CPU, MindSpore's collectives span all workers, so there is no group of {members}")
-    _job.groups_made += 1
-    group = ProcessGroup(members, f"group_{_job.groups_made}")
-    if _job.rank in members:
+    group = ProcessGroup(members, f"group_{members[0]}_{len(members)}_{zlib.crc32(repr(members).encode())}")
+    if _job.rank in members and group.name not in _job.groups:
+        _job.groups.add(group.name)
         communication.create_group(group.name, list(members))
     return group

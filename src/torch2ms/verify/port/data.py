@@ -114,6 +114,8 @@ class Data:
         iterator._torch2ms_stream = Stream(bodies + [p for p in places if p and p not in bodies], is_shuffled)
 
     def _loader_started(self, real: Callable[..., Any], loader: Any) -> Any:
+        if type(loader.dataset).__name__ == "_WorkerSource":  # a StatefulDataLoader keeps its workers in both programs
+            return real(loader)
         vars(loader).update(num_workers=0, timeout=0, persistent_workers=False)
         iterator, program = real(loader), self.replay.program
         sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)

@@ -1,0 +1,1 @@
+"""Programs that shard a model or its optimizer over workers, and their checkpoints."""
