@@ -43,3 +43,10 @@ NORM_OF_SHARD = Code(
     "Call `sharded.clip_grad_norm_(1.0)`, which takes the whole norm in both frameworks.",
     is_note=True,
 )
+EMPTY_SHARE = Code(
+    "TM615",
+    "empty batch in SyncBatchNorm",
+    "Every worker must take part in the layer's backward pass, and a port passes no gradient through an empty tensor.",
+    "norm(features[:0]).sum().backward()",
+    "Give every worker at least one row, or use a plain BatchNorm for this layer.",
+)

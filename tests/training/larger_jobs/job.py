@@ -106,7 +106,8 @@ def with_wrapper():
         torch.save(state, "wrapper.pt")
     dist.barrier()
     saved = torch.load("wrapper.pt")
-    model, optimizer = wrapped(9 + RANK, use_orig_params=True, sync_module_states=True)
+    syncs = "REFERENCE" not in os.environ  # PyTorch refuses that on CPU, so there both start from the first one's seed
+    model, optimizer = wrapped(9 + RANK * syncs, use_orig_params=True, sync_module_states=syncs)
     with FSDP.summon_full_params(model):
         start = listed(dict(model.named_parameters()))
     model.load_state_dict(saved["model"])
@@ -211,7 +212,7 @@ def with_shared_statistics(is_reference):
     if not is_reference:
         model = DistributedDataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(model))
     optimizer, seen = torch.optim.SGD(model.parameters(), lr=0.1), []
-    for step, cut in enumerate([3, 5, 0]):  # the first worker's share of six rows
+    for step, cut in enumerate([3, 5, 1]):  # the first worker's share of six rows
         own = slice(cut, 6) if RANK else slice(0, cut)
         rows = slice(0, 6) if is_reference else own
         inputs = (numbers(step, 6, 3, 4) + 2)[rows].clone().requires_grad_()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
-from ..internals import _Operation, _unrecorded
+from ..errors import unsupported
+from ..internals import _has_history, _is_recording, _Operation, _unrecorded
 from ..layers.batch_norm import BatchNormBase
 from ..layers.normalization import _wide, scale_and_shift
 from ..memory import _store
@@ -46,16 +48,13 @@ class _Standardize(_Operation):
     def backward(ctx: Any, gradient: Tensor) -> tuple:
         values, mean, scale, count = ctx.saved_tensors
         standard = (values - mean) * scale
-        if values.size:
-            sums = ops.stack([gradient.sum((0, 2)), (gradient * standard).sum((0, 2))])
-        else:
-            sums = ops.zeros((2, values.shape[1]), values.dtype)
+        sums = ops.stack([gradient.sum((0, 2)), (gradient * standard).sum((0, 2))])
         level, slope = ops.unstack((reduced_over_workers(sums, ReduceOp.SUM, ctx.group) / count).unsqueeze(2))
         return (gradient - level - standard * slope) * scale, None, None, None, None
 
 
 class SyncBatchNorm(BatchNormBase):
-    """Workers may have batches of different sizes, and empty ones."""
+    """Workers may have batches of different sizes."""
 
     def __init__(
         self,
@@ -80,10 +79,9 @@ class SyncBatchNorm(BatchNormBase):
     def construct(self, input: Tensor) -> Tensor:
         if not (self.training and is_distributed() and get_world_size(self.process_group) > 1):
             return super().construct(input)
-        rest = 1
-        for size in input.shape[2:]:
-            rest *= size
-        values = _wide(input).reshape(input.shape[0], input.shape[1], rest)
+        if not input.size and _is_recording() and _has_history(input):  # the others would wait for it in their backward
+            unsupported("TM615", "no gradient flows through this worker's empty batch, so SyncBatchNorm cannot train")
+        values = _wide(input).reshape(input.shape[0], input.shape[1], math.prod(input.shape[2:]))
         with _unrecorded():
             count, mean, squares = _statistics(ops.stop_gradient(values), self.process_group)
             scale = 1 / ops.sqrt(squares / count + self.eps)
