@@ -10,6 +10,7 @@ import torch
 from rules.harness import agree
 from torchdata.stateful_dataloader import StatefulDataLoader as TorchLoader
 
+from torch2ms.convert.job import convert
 from torch2ms.migrate import migrate
 from torch2ms.support.checkpoint.loading import load
 from torch2ms.support.checkpoint.saving import save
@@ -69,10 +70,15 @@ SLOW = pytest.mark.slow
             )
         ),
         ("Noisy(), 2, shuffle=True, num_workers=2", (3,)),
-        ("Counted(), 2, num_workers=2, persistent_workers=True", (3,)),
+        ("Counted(), 2, num_workers=2", (3,)),
         *(
             pytest.param(f"{arguments}, num_workers=2", (0, 1, 2, 5, -2, -1), marks=SLOW)
-            for arguments in ("Noisy(), 2, True, persistent_workers=True", "Stream(), 2", "Counted(), 2", "range(7), None")
+            for arguments in (
+                "Noisy(), 2, True, persistent_workers=True",
+                "Stream(), 2",
+                "Counted(), 2, persistent_workers=True",
+                "range(7), None",
+            )
         ),
     ],
 )
@@ -80,7 +86,7 @@ def test_a_loader_resumes_as_torchdatas(arguments, places):
     agree(PROGRAM.format(arguments, places))
 
 
-@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=SLOW)])
 def test_each_framework_resumes_from_the_others_state(workers, tmp_path):
     file = tmp_path / "state.pt"
     sides = (TorchLoader, torch.save, torch.load), (StatefulDataLoader, save, load)
@@ -94,10 +100,16 @@ def test_each_framework_resumes_from_the_others_state(workers, tmp_path):
         assert [batch.tolist() for batch in (*resumed, *resumed)] == [batch.tolist() for batch in (*batches, *stopped)]
 
 
-@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=SLOW)])
-def test_the_example_verifies_and_resumes_to_the_same_weights(workers, tmp_path):
+@SLOW
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_the_example_verifies(workers, tmp_path):
     migration = migrate(EXAMPLE, tmp_path / "port", ["train.py", "--steps", "3", "--workers", workers])
     assert not migration.conversion.left and migration.verification.verdict == "equal"
+
+
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=SLOW)])
+def test_the_example_resumes_to_the_same_weights(workers, tmp_path):
+    assert not convert(EXAMPLE, tmp_path / "port").left
 
     def printed(folder, *options):
         command = sys.executable, "train.py", "--steps", "27", "--workers", workers, "--output", folder, *options

@@ -57,7 +57,8 @@ srun bash -c "$LAUNCHER $CMD"
         (
             "a.sh",
             MEGATRON,
-            f"--worker_num=$(($GPUS*$NODES)) --local_worker_num=$GPUS --node_rank=$RANK {LOCAL} pretrain.py ${{MODEL[@]}}",
+            f"--worker_num=$(($GPUS*$NODES)) --local_worker_num=$GPUS --node_rank=$RANK {LOCAL} "
+            "pretrain.py ${MODEL[@]}",
         ),
         (
             "a.slurm",

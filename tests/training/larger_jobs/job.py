@@ -106,6 +106,8 @@ def with_wrapper():
         torch.save(state, "wrapper.pt")
     dist.barrier()
     saved = torch.load("wrapper.pt")
+    for entry in saved["optimizer"]["state"].values():  # in PyTorch's, the weights of one vector share a counter
+        entry["step"] = entry["step"].clone()
     syncs = "REFERENCE" not in os.environ  # PyTorch refuses that on CPU, so there both start from the first one's seed
     model, optimizer = wrapped(9 + RANK * syncs, use_orig_params=True, sync_module_states=syncs)
     with FSDP.summon_full_params(model):
@@ -174,7 +176,8 @@ def in_half_precision():
 def with_zero():
     def build():
         model = DistributedDataParallel(filled(Net()), find_unused_parameters=True)
-        groups = [{"params": model.module.blocks.parameters()}, {"params": model.module.head.parameters(), "lr": 0.01}]
+        blocks, head = list(model.module.blocks.parameters()), list(model.module.head.parameters())
+        groups = [{"params": blocks}, {"params": head, "lr": 0.01}]
         return model, ZeroRedundancyOptimizer(groups, optimizer_class=torch.optim.Adam, lr=0.05, eps=1e-4)
 
     model, optimizer = build()
@@ -206,12 +209,13 @@ def with_divided_layers():
 
 def with_shared_statistics(is_reference):
     """PyTorch's SyncBatchNorm refuses the CPU, so its side runs plain BatchNorm on both workers' rows."""
-    net = filled(nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(3, momentum=0.3), nn.Tanh(), nn.Flatten()))
+    net = filled(nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(3, momentum=0.3), nn.LeakyReLU(0.5), nn.Flatten()))
+    nn.init.constant_(net[1].weight, 1.5)  # near 0, the next layer would magnify rounding errors
     net.append(nn.BatchNorm1d(12, momentum=None, affine=False))
     model = copy.deepcopy(net)
     if not is_reference:
         model = DistributedDataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(model))
-    optimizer, seen = torch.optim.SGD(model.parameters(), lr=0.1), []
+    optimizer, seen = torch.optim.SGD(model.parameters(), lr=0.02), []
     for step, cut in enumerate([3, 5, 1]):  # the first worker's share of six rows
         own = slice(cut, 6) if RANK else slice(0, cut)
         rows = slice(0, 6) if is_reference else own

@@ -127,7 +127,8 @@ result = step(net, zero), saved["state"][1]["exp_avg"], saved["param_groups"][0]
 _NAMED = _job(
     """model, adam = nn.parallel.DistributedDataParallel(net), torch.optim.Adam(net.parameters(), 0.1)
 weights, moments = copy.deepcopy(state_dict.get_state_dict(model, adam))
-result = [step(model, adam), list(weights), copy.deepcopy(moments["state"]["2.bias"]), moments["param_groups"][0]["params"]]
+result = [step(model, adam), list(weights), moments["param_groups"][0]["params"]]
+result += [copy.deepcopy(moments["state"]["2.bias"])]
 state_dict.set_state_dict(model, adam, model_state_dict=weights, optim_state_dict=moments)
 options = state_dict.StateDictOptions(flatten_optimizer_state_dict=True)
 flat = state_dict.get_optimizer_state_dict(model, adam, options=options)

@@ -281,9 +281,9 @@ class StatefulDataLoader(DataLoader[_Sample]):
         is_stream = isinstance(dataset, dataloader.IterableDataset)
         super().__init__(dataset, batch_size, shuffle, sampler, batch_sampler, *args, **options)
         if shuffle and not is_stream:
-            vars(self)["sampler"] = StatefulRandomSampler(dataset, generator=self.generator)
+            object.__setattr__(self, "sampler", StatefulRandomSampler(dataset, generator=self.generator))
         if batch_sampler is None and batch_size is not None and not is_stream:
-            vars(self)["batch_sampler"] = StatefulBatchSampler(self.sampler, batch_size, self.drop_last)
+            object.__setattr__(self, "batch_sampler", StatefulBatchSampler(self.sampler, batch_size, self.drop_last))
         self.snapshot_every_n_steps = snapshot_every_n_steps
         self.next_iter_state: dict | None = None
         self._pass: Any = None

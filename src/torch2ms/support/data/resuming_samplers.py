@@ -39,7 +39,7 @@ def _packed_state(draws: Draws) -> ms.Tensor:
 
 def _unpack_state(draws: Draws, state: ms.Tensor) -> None:
     _, left, _, _, *words = _TWISTER.unpack(state.asnumpy().tobytes())
-    draws.state.set_state(("MT19937", np.array(words, np.uint32), 625 - left))
+    draws.state.set_state(("MT19937", np.array(words, np.uint32), 625 - left, 0, 0.0))
 
 
 class _RandomPass:

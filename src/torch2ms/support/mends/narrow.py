@@ -37,7 +37,7 @@ def _whole_layer(role: str, layer: nn.Cell, construct: Callable, /, *args: Any, 
         with _shadowed(layer, **dict(zip(_parameters_in(layer), weights))):
             return construct(*args, **kwargs)
 
-    return _widely(role, run, *args, **kwargs, weights=list(_parameters_in(layer).values()))
+    return _widely(role, run, *args, **kwargs, weights=[getattr(layer, name) for name in _parameters_in(layer)])
 
 
 def mend_narrow_layers() -> None:

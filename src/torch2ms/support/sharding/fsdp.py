@@ -122,6 +122,8 @@ def _materialise(module: nn.Cell, param_init_fn: Callable | None) -> None:
 
 
 class FullyShardedDataParallel(_Wrapper):
+    _is_root: bool
+
     def __init__(
         self, module: nn.Cell, process_group: Any = None, sharding_strategy: ShardingStrategy | None = None,
         cpu_offload: Any = None, auto_wrap_policy: Callable | None = None, backward_prefetch: Any = None,
