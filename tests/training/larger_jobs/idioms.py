@@ -60,7 +60,7 @@ def wrapped(policy):
     model.load_state_dict(first_weights())
     model.head.weight = model.embed.weight
     model.mix.bias.requires_grad = False
-    options = dict(sharding_strategy=ShardingStrategy.SHARD_GRAD_OP, use_orig_params=True)
+    options = {"sharding_strategy": ShardingStrategy.SHARD_GRAD_OP, "use_orig_params": True}
     model = FSDP(model, auto_wrap_policy=policy, device_id=torch.device("cpu"), **options)
     return model, torch.optim.SGD([p for p in model.parameters() if p.requires_grad], 0.1, momentum=0.9)
 
@@ -102,7 +102,7 @@ def with_fully_shard():
     train(model, optimizer, loader, 2)
     key = f"loader{dist.get_rank()}"
     state = {"model": model.state_dict(), key: loader, f"random{dist.get_rank()}": torch.get_rng_state()}
-    dist_cp.save_state_dict(state, dist_cp.FileSystemWriter("saved"))
+    dist_cp.save(state, storage_writer=dist_cp.FileSystemWriter("saved"))
     (model, optimizer), loader = composed(), new_loader()
     state = {"model": model.state_dict(), key: loader, f"random{dist.get_rank()}": torch.get_rng_state()}
     dist_cp.load(state, storage_reader=dist_cp.FileSystemReader("saved"))

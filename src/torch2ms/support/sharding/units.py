@@ -103,7 +103,8 @@ class _Unit:
         self._dtype, self._uncast = dtype, but
         for module in self.modules if dtype is not None else ():
             for _, cell in module.cells_and_names():
-                if cell is not module:  # activation checkpointing calls it again, from outside this unit's call
+                # Activation checkpointing calls a part again, outside the unit's call. A wrapper's module is a part.
+                if cell is not module or self.is_flat:
                     cell.register_forward_pre_hook(lambda *_: self._enter_part())
                     cell.register_forward_hook(lambda *_: self._leave_part())
 
