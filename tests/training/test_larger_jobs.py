@@ -34,7 +34,8 @@ def watch(name):
         return native(*args, **kwargs)
     setattr(ms.Tensor, name, read)
 net = ms_support.share_statistics(nn.SequentialCell(nn.Dense(4, 3), nn.BatchNorm1d(3)).set_train())
-models = [ms_support.DistributedDataParallel(net, broadcast_buffers=False), wrapped(0)[0], composed(0)[0]]
+models = [ms_support.DistributedDataParallel(net, broadcast_buffers=False), wrapped(0)[0]]
+models.append(ms_support.fully_shard(Net()))
 rows = numbers(RANK, 5, 4)
 for is_watched in (False, True):
     for name in ("asnumpy", "item", "tolist", "__bool__", "__float__", "__int__", "__array__") * is_watched:

@@ -70,7 +70,7 @@ class _Style:
         if not use_local_output or not {self._takes, self._gives} <= {ReplicatePlacement(), ShardPlacement(-1)}:
             unsupported("TM613", "a parallel layer takes and gives plain tensors, whole or cut along their last axis")
 
-    def _apply(self, layer: nn.Cell, group: ProcessGroup) -> None:
+    def _divide(self, layer: nn.Cell, group: ProcessGroup) -> None:
         takes_part, gives_part = (isinstance(each, ShardPlacement) for each in (self._takes, self._gives))
         is_linear = isinstance(layer, nn.Dense)
         if takes_part and not is_linear:
@@ -104,5 +104,5 @@ def parallelize_module(
             ):
                 for weight in parameters(layer) if src_data_rank is not None else ():
                     broadcast_from_rank(weight, group.ranks[src_data_rank or 0], group)
-                style._apply(layer, group)
+                style._divide(layer, group)
     return module
