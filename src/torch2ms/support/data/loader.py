@@ -11,6 +11,7 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..hardware import _on_cpu
 from ..internals import _has_live_workers
 from ..kernel_seeds import set_kernel_seeds
 from .collate import ForWorkers, default_collate, is_recorded
@@ -209,10 +210,10 @@ class DataLoader(dataloader.DataLoader[_Sample]):
             batches.dataset_fetcher = _WholeBatches(self._rows)
         return (WorkersIterator if native.num_workers else InProcessIterator)(native, batches)
 
-    def _as_native(self) -> Any:
+    def _as_native(self, seed: _BaseSeed | None = None) -> Any:
         """MindSpore's loader for one pass. This one is left as it is, since libraries read it back and rebuild it."""
         native = object.__new__(dataloader.DataLoader)
-        vars(native).update({name: value for name, value in vars(self).items() if name != "_iterator"})
+        vars(native).update({name: value for name, value in vars(self).items() if name not in ("_iterator", "_pass")})
         native.index_sampler, native.auto_collation = self._index_sampler, False
         if not isinstance(self.dataset, dataloader.IterableDataset):
             native.dataset = (_ByBatch if self._auto_collation else _ByIndex)(self.dataset)
@@ -220,12 +221,12 @@ class DataLoader(dataloader.DataLoader[_Sample]):
             native.dataset = _Unopened(self.dataset) if self.num_workers else self.dataset
             native.auto_collation = self._auto_collation
         native.collate_fn = ForWorkers(self.collate_fn) if self.num_workers else self.collate_fn
-        native.pin_memory = bool(self.pin_memory) and ms.get_context("device_target") != "CPU"
+        native.pin_memory = bool(self.pin_memory) and not _on_cpu()
         context = self.multiprocessing_context or ms.multiprocessing
         native.multiprocessing_context = (
             ms.multiprocessing.get_context(context) if isinstance(context, str) else context
         )
-        native.generator = _BaseSeed(draws_of(self.generator).new_seed())
+        native.generator = seed or _BaseSeed(draws_of(self.generator).new_seed())
         native.worker_init_fn = _WorkerStart(self.worker_init_fn)
         return native
 
