@@ -36,8 +36,6 @@ _OF_NUMPY = re.compile(
     r"\.astype\((np\.|int\)|float\)|complex\)|numpy_dtype\))|^(grey|np\.linalg\.eigvals\(\w+\)|\(array \*.*\))\.astype"
     r"|(random|draws|state|stream\(\))\.uniform\("
 )
-#: These still call `astype`, `get_context`, `unstack` or `Tensor.from_numpy`.
-_NOT_YET = ("data.", "training.collectives", "training.process_group", "torch.distributed.is_nccl_available")
 
 #: For each name whose defaults will change: the parameters that a call must give.
 SPELLED = {
@@ -97,8 +95,8 @@ def test_a_deprecated_name_stays_only_with_a_reason():
     deprecated = _documented(rf"{whole}|Supported Platforms: Deprecated")
     assert {"ops.deepcopy", "ops.randint", "ms.get_context"} <= deprecated
     uses = [(name, place, ast.unparse(call)) for name in deprecated - KEPT.keys() for place, call in _calls()[name]]
-    assert [use for use in uses if not use[1].startswith(_NOT_YET)] == []
-    asked = {call.args[0].value for place, call in _calls()["ms.get_context"] if not place.startswith(_NOT_YET)}
+    assert uses == []
+    asked = {call.args[0].value for _, call in _calls()["ms.get_context"]}
     assert asked == {"device_id"}
 
 

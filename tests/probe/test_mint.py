@@ -109,6 +109,11 @@ def test_what_mint_would_do_otherwise_keeps_the_usual_form(sample):
     assert "mint." not in port_of(sample, ALL)
 
 
+def test_a_limit_of_the_usual_kernel_is_not_told_of_mints():
+    sample = "nn.Conv2d(4, 8, 1, groups=2)"
+    assert (len(convert(sample).differences), convert(sample, ALL).differences) == (1, {})
+
+
 def all_of_mint(folder):
     (folder / "target.json").write_text(json.dumps(target_file.as_json(ALL)))
     return folder / "target.json"

@@ -10,8 +10,8 @@ from ..analysis.machine import Machine
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import OPTIONAL_LIBRARY
 from ..diagnostics.files import RELAXED_PIN
-from ..diagnostics.machines import RAISES_ON_TARGET
 from ..diagnostics.jobs import DOCUMENTED_LAUNCH, NORM_OF_SHARD, NOT_SHARDED, VISIBLE_DEVICES
+from ..diagnostics.machines import RAISES_ON_TARGET
 from ..report.outcomes.conversion import KnownDifference
 
 NOTES_NAME = "PORT_NOTES.md"

@@ -26,8 +26,19 @@ from ..rewrite.records import Converted
 
 RESULTS = Path(__file__).with_name("results.jsonl")
 #: Their samples run on the host, open sockets, or give results that depend on the kind of device.
-_OTHER_FAMILIES = ("vision.", "data.logging", "deployment", "incidental", "training.d", "training.backends")
-_ABOUT_THE_MACHINE = re.compile(r"\.device\b|cuda|npu\b|autocast|is_cpu|torchvision|torchdata|distributed|num_workers")
+_OTHER_FAMILIES = (
+    "vision.",
+    "data.logging",
+    "deployment",
+    "incidental",
+    "training.d",
+    "training.backends",
+    "training.sharding",
+    "npu",
+)
+_ABOUT_THE_MACHINE = re.compile(
+    r"\.device\b|cuda|npu\b|autocast|is_cpu|torchvision|torchdata|distributed|num_workers|torch\.hub"
+)
 _HEAD = """\
 import copy
 import math

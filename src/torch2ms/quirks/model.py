@@ -87,7 +87,8 @@ class Quirk:
 
         A mend leaves the port's text as it is, so it needs no sign either.
         """
-        if use.program.machine.state(self.name) == ABSENT:
+        machine = use.program.machine
+        if machine.state(self.name) == ABSENT or (self.is_limit and machine.device in ("CPU", "GPU")):
             return False
         fact = self.condition(use)
         return fact.is_possible if self.is_silent or self.mend else fact.is_shown

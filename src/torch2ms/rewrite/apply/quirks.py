@@ -13,6 +13,7 @@ from ...analysis.machine import ABSENT
 from ...analysis.program import Program
 from ...diagnostics.conversion import ASCEND_LIMIT, KNOWN_DIFFERENCE
 from ...quirks.model import Quirk
+from ...rules.mint.choice import form_for_target
 from ...rules.model import RUNTIME, Unsupported
 from ...rules.templates.rendering import choose
 from ..context import Context
@@ -59,20 +60,22 @@ def at_use(
         arguments = {}
     use = _Use(context.program, arguments, context.parent if len(context.path) > 1 else None)
     for quirk in open_:
-        if quirk.is_met_by(use) and (not quirk.only_if_native or _stays_native(context, node)):
+        if quirk.is_met_by(use) and not (quirk.is_limit and _has_other_form(context, node, quirk)):
             meet(context, node, quirk)
 
 
-def _stays_native(context: Context, node: Located) -> bool:
-    """For a layer. A class that is passed around, or built in a library, gets its run-time form."""
+def _has_other_form(context: Context, node: Located, limit: Quirk) -> bool:
+    """Than the one whose kernel has the limit. A class that is passed around, or is a library's, is the helper."""
     target = context.module.targets.get(node) if isinstance(node, ast.Call) else None
     rule = rules.of(target) if target else None
-    if rule is None or context.program.is_library or not isinstance(node, ast.Call):
-        return False
+    if not (target and rule and isinstance(node, ast.Call)) or context.program.is_library:
+        return limit.only_if_native
     try:
-        return choose(bind_call(context, node, rule, False)) != RUNTIME
+        call = bind_call(context, node, rule, target.receiver is not Receiver.NONE)
+        form = form_for_target(call) if context.program.machine and target.receiver is not Receiver.UNSURE else None
+        return (form or "").startswith("mint.") or (limit.only_if_native and choose(call, form) == RUNTIME)
     except (Mismatch, NeedsRuntime, Unsupported):
-        return False
+        return limit.only_if_native
 
 
 def mend_for(context: Context, api: str) -> None:

@@ -25,7 +25,7 @@ def _stack_tensors(batch: list[ms.Tensor], **_: Any) -> ms.Tensor:
         return ops.stack(batch)
     arrays = [tensor.asnumpy() for tensor in batch]
     floats = {array.dtype for array in arrays if array.dtype.kind in "fc"}  # integers never widen a float
-    return ms.Tensor.from_numpy(np.stack(arrays, dtype=np.result_type(*floats) if floats else None))
+    return ms.from_numpy(np.stack(arrays, dtype=np.result_type(*floats) if floats else None))
 
 
 def _stack_arrays(batch: list[Any], **_: Any) -> ms.Tensor:
@@ -35,7 +35,7 @@ def _stack_arrays(batch: list[Any], **_: Any) -> ms.Tensor:
         )
     if len({np.shape(array) for array in batch}) > 1:
         raise RuntimeError(f"stack expects each tensor to be equal size, but got {sorted(set(map(np.shape, batch)))}")
-    return ms.Tensor.from_numpy(np.ascontiguousarray(np.stack(batch)))
+    return ms.from_numpy(np.ascontiguousarray(np.stack(batch)))
 
 
 _COLLATORS = {

@@ -232,7 +232,7 @@ class DataLoader(dataloader.DataLoader[_Sample]):
 
     def _rows(self, indices: Any) -> list[ms.Tensor]:
         rows = [int(index) for index in indices]
-        return [ms.Tensor.from_numpy(np.ascontiguousarray(t.asnumpy()[rows])) for t in self.dataset.tensors]
+        return [ms.from_numpy(np.ascontiguousarray(t.asnumpy()[rows])) for t in self.dataset.tensors]
 
 
 def _has_plain_rows(dataset: Any, collate_fn: Any) -> bool:

@@ -229,8 +229,13 @@ def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Paramete
 
 
 def cast_floats(cell: nn.Cell, dtype: Any) -> nn.Cell:
-    """`Module.float` and its kin. `Cell.to` would also drop the imaginary part of a complex parameter."""
+    """`Module.float` and its kin, which leave a complex parameter alone."""
     return _replace_tensors(cell, lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+
+
+def _cast_numbers(cell: nn.Cell, dtype: Any) -> nn.Cell:
+    """As `Cell.to`, which is new in 2.10."""
+    return _replace_tensors(cell, lambda t: t.to(dtype) if t.is_floating_point() or t.is_complex() else t)
 
 
 def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
@@ -239,7 +244,7 @@ def cast_tensors(cell: nn.Cell, dtype: Any) -> nn.Cell:
         for name, buffer in own_buffers(module).items():
             if buffer is not None and not buffer.is_floating_point():
                 (vars(module) if name in vars(module) else _buffers_in(module))[cell_name(name)] = buffer.to(dtype)
-    return nn.Cell.to(cell, dtype)
+    return _cast_numbers(cell, dtype)
 
 
 def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
@@ -247,5 +252,5 @@ def module_to(cell: nn.Cell, *args: Any, **kwargs: Any) -> nn.Cell:
     for target in (*args, *kwargs.values()):
         dtype = target.dtype if isinstance(target, ms.Tensor) else target
         if isinstance(dtype, ms.Type):
-            nn.Cell.to(cell, dtype)
+            _cast_numbers(cell, dtype)
     return cell

@@ -43,7 +43,7 @@ class Generator:
         return self._seed
 
     def get_state(self) -> ms.Tensor:
-        data = json.dumps(self._state()).encode()
+        data = json.dumps(self._state(), default=lambda tensor: tensor.asnumpy().tolist()).encode()
         return ms.Tensor(np.frombuffer(data.ljust(_STATE_BYTES), np.uint8).copy())
 
     def set_state(self, new_state: ms.Tensor) -> Generator:
@@ -87,14 +87,13 @@ class _GlobalGenerator(Generator):
         global_seed, counters = kernel_seeds()
         global_seed = secrets.randbits(31) if global_seed is None else global_seed
         set_kernel_seeds(global_seed, counters)
-        mint = ms.get_rng_state().asnumpy().tolist()
-        return {**super()._state(), "global_seed": global_seed, "counters": counters, "mint": mint}
+        return {**super()._state(), "global_seed": global_seed, "counters": counters, "mint": ms.get_rng_state()}
 
     def _restore(self, state: dict) -> None:
         super()._restore(state)
         ms.manual_seed(state["seed"])
-        if "mint" in state:  # how far the functions of `mint` have drawn
-            ms.set_rng_state(ms.Tensor(state["mint"], ms.uint8))
+        if (drawn := state.get("mint")) is not None:  # how far the functions of `mint` have drawn
+            ms.set_rng_state(ms.Tensor(drawn, ms.uint8) if isinstance(drawn, list) else drawn)
         set_kernel_seeds(state["global_seed"], state["counters"])
 
 

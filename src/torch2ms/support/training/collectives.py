@@ -66,7 +66,7 @@ def _gathered(tensor: ms.Tensor, group: ProcessGroup | None) -> list:
     if not _leaves_the_device(tensor):
         is_widened = tensor.dtype in (ms.float16, ms.bfloat16) and _on_cpu()
         rows = ops.AllGather(group.name)((tensor.float() if is_widened else tensor).reshape(1, -1)).to(tensor.dtype)
-        return [row.reshape(tensor.shape) for row in ops.unstack(rows)]
+        return [row.reshape(tensor.shape) for row in ops.unbind(rows)]
     # On CPU the kernel narrows 64-bit numbers without a word, so other dtypes travel as bytes.
     array = tensor.asnumpy()
     parts = _gathered_bytes(array.tobytes(), array.nbytes, group)

@@ -29,7 +29,7 @@ def _statistics(values: Tensor, group: ProcessGroup | None) -> tuple[Tensor, Ten
         mean = values.mean((0, 2))
         centred = values - mean.reshape(-1, 1)
         squares = (centred * centred).sum((0, 2))
-    counts, means, sums = ops.unstack(ops.stack(_gathered(ops.stack([count, mean, squares]), group), 1))
+    counts, means, sums = ops.unbind(ops.stack(_gathered(ops.stack([count, mean, squares]), group), 1))
     count = counts.sum(0)
     mean = (counts * means).sum(0) / count
     return count, mean, (sums + counts * (means - mean) * (means - mean)).sum(0)
@@ -49,7 +49,7 @@ class _Standardize(_Operation):
         values, mean, scale, count = ctx.saved_tensors
         standard = (values - mean) * scale
         sums = ops.stack([gradient.sum((0, 2)), (gradient * standard).sum((0, 2))])
-        level, slope = ops.unstack((reduced_over_workers(sums, ReduceOp.SUM, ctx.group) / count).unsqueeze(2))
+        level, slope = ops.unbind((reduced_over_workers(sums, ReduceOp.SUM, ctx.group) / count).unsqueeze(2))
         return (gradient - level - standard * slope) * scale, None, None, None, None
 
 

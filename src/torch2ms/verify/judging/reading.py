@@ -38,7 +38,7 @@ _TOKEN = re.compile(
     r"|(?P<word>[^\W\d](?:[\w']|[-@/](?=\w))*)"
 )
 _ABOUT_THE_RUN = re.compile(
-    r"time|elaps|took|takes|^eta$|duration|speed|throughput|^[fsq]ps$|latency|remain|^mem|^pid$"
+    r"per.?sec|time|elaps|took|takes|^eta$|duration|speed|throughput|^[fsq]ps$|latency|remain|^mem|^pid$"
     r"|时间|[耗用]时|速度"
 )
 _COUNTER = re.compile(r"^(global_?)?(epoch|step|iter|iteration|it|ep|episode|batch|round|fold)$")
