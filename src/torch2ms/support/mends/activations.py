@@ -15,7 +15,7 @@ from .kernels import _has_nan, _holds_floats, _patch_all
 def _relu6(native: Callable, input: ms.Tensor) -> ms.Tensor:
     if input.dtype is ms.float32 and not (_has_nan(input) or (input.asnumpy() == 6).any()):
         return native(input)
-    return input.masked_fill(input <= 0, 0).masked_fill(input >= 6, 6)
+    return input.masked_fill(input <= 0, 0.0).masked_fill(input >= 6, 6.0)
 
 
 def mend_relu6() -> None:

@@ -70,7 +70,7 @@ def _where(native: Callable, condition: Any, input: Any, other: Any) -> ms.Tenso
 
 
 def _masked_fill(native: Callable, input: ms.Tensor, mask: Any, value: Any) -> ms.Tensor:
-    if not isinstance(value, ms.Tensor) and input.dtype is not ms.float32:
+    if not isinstance(value, ms.Tensor) and (input.dtype is not ms.float32 or type(value) is not float):
         value = ms.Tensor(value, input.dtype)
     return native(input, mask, value)
 

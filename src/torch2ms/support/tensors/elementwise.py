@@ -118,7 +118,7 @@ def logaddexp(input: ms.Tensor, other: ms.Tensor) -> ms.Tensor:
     """Keeps the digits of a small term. Infinite operands give an infinite result, where MindSpore's is NaN."""
     is_first = input >= other
     high, low = ops.where(is_first, input, other), ops.where(is_first, other, input)
-    return high + (low - high).masked_fill(high.isinf() & (low == high), 0).exp().log1p()
+    return high + (low - high).masked_fill(high.isinf() & (low == high), 0.0).exp().log1p()
 
 
 def xlog1py(input: Any, other: Any) -> ms.Tensor:

@@ -101,8 +101,8 @@ def reduce_min(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, othe
 def _root(power: ms.Tensor, p: float) -> ms.Tensor:
     """The p-th root, with a gradient of 0 at 0."""
     is_zero = power == 0
-    safe = power.masked_fill(is_zero, 1)
-    return (safe.sqrt() if p == 2 else safe ** (1 / p)).masked_fill(is_zero, 0)
+    safe = power.masked_fill(is_zero, 1.0)
+    return (safe.sqrt() if p == 2 else safe ** (1 / p)).masked_fill(is_zero, 0.0)
 
 
 def var(
@@ -153,7 +153,7 @@ def _p_norm(x: ms.Tensor, p: float, axes: tuple, keepdim: bool) -> ms.Tensor:
     if p == 1:
         return reduce_sum(x.abs(), axes, keepdim)
     norms = _root(reduce_sum(_root(x.abs(), 1 / p), axes, keepdim), p)
-    return norms if p > 0 else norms.masked_fill(count_nonzero(x == 0, axes, keepdim) > 0, 0)
+    return norms if p > 0 else norms.masked_fill(count_nonzero(x == 0, axes, keepdim) > 0, 0.0)
 
 
 def norm(input: ms.Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False, dtype: Any = None) -> ms.Tensor:
@@ -197,20 +197,20 @@ def logsumexp(input: ms.Tensor, dim: Any, keepdim: bool = False) -> ms.Tensor:
     if not input.size:
         return reduce_sum(input, axes, keepdim) - math.inf
     shift = ops.stop_gradient(input).amax(axes, True)
-    shift = shift.masked_fill(shift.isinf(), 0)
+    shift = shift.masked_fill(shift.isinf(), 0.0)
     total = (input - shift).exp().sum(axes, bool(keepdim))
     return total.log() + shift.reshape(total.shape)
 
 
 def nansum(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
-    return reduce_sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
+    return reduce_sum(input.masked_fill(input.isnan(), 0.0), dim, keepdim, dtype=dtype)
 
 
 def nanmean(input: ms.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> ms.Tensor:
     """As in PyTorch, a row of nothing but NaN has a gradient of NaN."""
     input = cast(input, dtype)
     counts = reduce_sum(~input.isnan(), dim, True)
-    totals = reduce_sum(_widened(input).masked_fill(input.isnan() & (counts > 0), 0), dim, keepdim)
+    totals = reduce_sum(_widened(input).masked_fill(input.isnan() & (counts > 0), 0.0), dim, keepdim)
     divisors = counts.to(totals.dtype).masked_fill(counts == 0, math.nan)
     return cast(totals / divisors.reshape(totals.shape), input.dtype)
 
