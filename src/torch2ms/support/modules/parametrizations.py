@@ -78,7 +78,8 @@ def _assigning(base: type[nn.Cell]) -> Any:
 
     def assign(cell: nn.Cell, name: str, value: Any) -> None:
         is_property = isinstance(vars(type(cell)).get(name), property)
-        (object if is_property else base).__setattr__(cell, name, value)
+        owner: Any = object if is_property else base
+        owner.__setattr__(cell, name, value)
 
     return assign
 
