@@ -29,4 +29,4 @@ def test_every_option_reaches_the_job(name):
         getattr(api, name)(**given)
     received = signature.bind(*job.call_args.args, **job.call_args.kwargs).arguments
     assert set(received) == set(signature.parameters) - {"progress", "announce", *FROM_MIGRATE * (name == "convert")}
-    assert all(given[parameter] in str(value) for parameter, value in received.items())
+    assert all(given[parameter.removesuffix("_file")] in str(value) for parameter, value in received.items())

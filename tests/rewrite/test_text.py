@@ -213,7 +213,7 @@ def test_only_an_entry_script_tunes_the_cpu():
 
 def test_support_holds_only_what_is_used():
     files = support_package(["not_converted"])
-    assert sorted(files) == ["__init__.py", "errors.py"]
+    assert sorted(files) == ["__init__.py", "errors.py", "release.py"]
     assert "stand_in" not in files["errors.py"]
 
 

@@ -35,11 +35,11 @@ class Probe:
     summary: list[str]
 
 
-def probe(output: Path, python: str | None = None, progress: Callable[[int, int], None] | None = None) -> Probe:
+def probe(output: Path, mindspore_python: str | None = None, progress: Callable[[int, int], None] | None = None) -> Probe:
     _require_place(output)
     samples = probed()
     done, total = count(1), len(quirks.by_name()) + len(samples) + len(samples.keys() & counterparts())
-    with tempfile.TemporaryDirectory(prefix="torch2ms-probe-") as name, Worker(python, Path(name)) as worker:
+    with tempfile.TemporaryDirectory(prefix="torch2ms-probe-") as name, Worker(mindspore_python, Path(name)) as worker:
         _write_support(Path(name, "ms_support"), samples)
         worker.start()
         step = (lambda: progress(next(done), total)) if progress else (lambda: None)

@@ -63,7 +63,7 @@ class Inputs:
         module = sys.modules["sample_inputs"] = types.ModuleType("sample_inputs")
         vars(module).update(x=self.x, pos=self.pos, ints=self.ints, mask=self.mask, same=same, opaque=lambda v: v)
         namespace = {"__name__": "sample"}
-        exec(compile(text, "<sample>", "exec"), namespace)
+        exec(compile(text, "<sample>", "exec", dont_inherit=True), namespace)
         return namespace["result"]
 
 
