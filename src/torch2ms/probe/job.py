@@ -35,7 +35,9 @@ class Probe:
     summary: list[str]
 
 
-def probe(output: Path, mindspore_python: str | None = None, progress: Callable[[int, int], None] | None = None) -> Probe:
+def probe(
+    output: Path, mindspore_python: str | None = None, progress: Callable[[int, int], None] | None = None
+) -> Probe:
     _require_place(output)
     samples = probed()
     done, total = count(1), len(quirks.by_name()) + len(samples) + len(samples.keys() & counterparts())

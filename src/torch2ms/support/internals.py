@@ -110,6 +110,11 @@ def _set_gradient(tensor: ms.Tensor, gradient: ms.Tensor | None) -> None:
     tensor._grad = gradient
 
 
+def _storage_of(tensor: ms.Tensor) -> Any:
+    """Before 2.10, a tensor that was given new memory goes on answering with the old."""
+    return (tensor if _RELEASE >= (2, 10) else tensor.data).untyped_storage()
+
+
 def _count_of_writes(tensor: ms.Tensor) -> int:
     return tensor._version
 

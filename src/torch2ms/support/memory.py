@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from .hardware import _on_cpu
-from .internals import _finish_operations, _is_traced, _unrecorded
+from .internals import _finish_operations, _is_traced, _storage_of, _unrecorded
 
 #: Each is told of a tensor whose memory may be about to change.
 _watchers: set[Callable[[ms.Tensor], None]] = set()
@@ -20,7 +20,7 @@ class _Window:
     """Shows NumPy the memory of a tensor on CPU, and keeps that memory alive."""
 
     def __init__(self, tensor: ms.Tensor, typestr: str) -> None:
-        self.storage, width = tensor.untyped_storage(), tensor.itemsize
+        self.storage, width = _storage_of(tensor), tensor.itemsize
         self.__array_interface__ = {
             "data": (self.storage.data_ptr() + tensor.storage_offset() * width, False),
             "shape": tensor.shape,
@@ -71,7 +71,7 @@ def _store(tensor: ms.Tensor, value: Any) -> ms.Tensor:
 
 def owns_memory(tensor: ms.Tensor) -> bool:
     """It is no view of a part of another tensor."""
-    return tensor.is_contiguous() and tensor.untyped_storage().nbytes() == tensor.nbytes
+    return tensor.is_contiguous() and _storage_of(tensor).nbytes() == tensor.nbytes
 
 
 def snapshot(tensor: ms.Tensor) -> ms.Tensor:

@@ -70,7 +70,8 @@ def mend_extremes() -> None:
 
 def _clamp(native: Callable, input: ms.Tensor, min: Any = None, max: Any = None) -> ms.Tensor:
     """The kernel also rounds its bounds to float32, and does not broadcast the input to them."""
-    is_plain = all(bound is None or type(bound) in (int, float) for bound in (min, max))
+    numbers = (int, float) if input.is_floating_point() else (int,)
+    is_plain = all(bound is None or type(bound) in numbers for bound in (min, max))
     if is_plain and input.dtype is not ms.float64 and input.dtype is not ms.bool_ and not _has_nan(input):
         return native(input, min, max)
     for bound, is_within in ((min, ops.ge), (max, ops.le)):

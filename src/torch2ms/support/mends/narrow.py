@@ -11,7 +11,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..internals import _node_id, _node_of, _parameters_in
+from ..internals import _node_id, _node_of, _parameters_in, _storage_of
 from ..widening import _blocks, _changed, _is_narrow, _tensors, _widely
 from .cells import _patch_layers, _shadowed
 from .kernels import _patch_all
@@ -55,8 +55,8 @@ def _bfloat16(native: Callable, /, *args: Any, **kwargs: Any) -> Any:
     def run(*args: Any, **kwargs: Any) -> Any:
         nonlocal is_view
         result = native(*args, **kwargs)
-        memory = {tensor.untyped_storage().data_ptr() for tensor in _tensors((*args, *kwargs.values()))}
-        is_view = all(tensor.untyped_storage().data_ptr() in memory for tensor in _tensors([result]))
+        memory = {_storage_of(tensor).data_ptr() for tensor in _tensors((*args, *kwargs.values()))}
+        is_view = all(_storage_of(tensor).data_ptr() in memory for tensor in _tensors([result]))
         return result
 
     result = _widely("", run, *args, **kwargs)

@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..release import _RELEASE
 from ..tensors.dtypes import _operands, as_number, is_integral, result_type
 from .kernels import _patch_all
 
@@ -70,7 +71,10 @@ def _where(native: Callable, condition: Any, input: Any, other: Any) -> ms.Tenso
 
 
 def _masked_fill(native: Callable, input: ms.Tensor, mask: Any, value: Any) -> ms.Tensor:
-    if not isinstance(value, ms.Tensor) and (input.dtype is not ms.float32 or type(value) is not float):
+    if _RELEASE < (2, 9):  # its kernel refuses an int for a float, and its gradient lets NaN through the mask
+        value = value.to(input.dtype) if isinstance(value, ms.Tensor) else ms.Tensor(value, input.dtype)
+        return ops.where(mask, value, input)
+    if not isinstance(value, ms.Tensor) and input.dtype is not ms.float32:
         value = ms.Tensor(value, input.dtype)
     return native(input, mask, value)
 

@@ -13,7 +13,7 @@ import weakref
 import mindspore as ms
 
 from ..hardware import _device_target
-from ..internals import _finish_operations, _has_history, _node_of, _unrecorded
+from ..internals import _finish_operations, _has_history, _node_of, _storage_of, _unrecorded
 from ..memory import _watchers, snapshot
 from .patching import _is_first
 
@@ -48,9 +48,9 @@ def _move_saved_tensors(tensor: ms.Tensor, is_recorded: bool = False) -> None:
     _finish_operations()
     while _unsorted:
         saved = _unsorted.pop()
-        saved.neighbours = _by_address.setdefault(saved.tensor.untyped_storage().data_ptr(), weakref.WeakSet())
+        saved.neighbours = _by_address.setdefault(_storage_of(saved.tensor).data_ptr(), weakref.WeakSet())
         saved.neighbours.add(saved)
-    neighbours = _by_address.get(tensor.untyped_storage().data_ptr(), ())
+    neighbours = _by_address.get(_storage_of(tensor).data_ptr(), ())
     for saved in list(neighbours):
         if is_recorded or saved.is_spare or _has_history(tensor):
             with _unrecorded():

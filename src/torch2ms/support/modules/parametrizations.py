@@ -45,11 +45,7 @@ def register_parametrization(
     if "parametrizations" not in _cells_in(module):
         module.parametrizations = ModuleDict()
         name = f"Parametrized{class_name(type(module))}"
-        members = {
-            "__setattr__": _assigning(type(module)),
-            **({"torch_class_name": name} if _is_native(module) else {}),
-        }
-        module.__class__ = type(name, (type(module),), members)
+        module.__class__ = type(name, (type(module),), {"torch_class_name": name} if _is_native(module) else {})
     if tensor_name in module.parametrizations:
         module.parametrizations[tensor_name].append(parametrization)
         return module
@@ -71,17 +67,6 @@ def register_parametrization(
 
     setattr(type(module), kept_as, property(lambda cell: cell.parametrizations[tensor_name](), write))
     return module
-
-
-def _assigning(base: type[nn.Cell]) -> Any:
-    """Before 2.10, a Cell goes round a property when it is given a tensor."""
-
-    def assign(cell: nn.Cell, name: str, value: Any) -> None:
-        is_property = isinstance(vars(type(cell)).get(name), property)
-        owner: Any = object if is_property else base
-        owner.__setattr__(cell, name, value)
-
-    return assign
 
 
 def _is_native(module: nn.Cell) -> bool:

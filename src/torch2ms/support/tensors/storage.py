@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import mindspore as ms
 
 from ..errors import unsupported
-from ..internals import _count_of_writes, _finish_operations
+from ..internals import _count_of_writes, _finish_operations, _storage_of
 from ..memory import _memory_of
 
 
@@ -19,7 +19,7 @@ class TensorStorage:
         if tensor.has_init:
             tensor.init_data()
         _finish_operations()
-        self._storage, self._width = tensor.untyped_storage(), width
+        self._storage, self._width = _storage_of(tensor), width
 
     def data_ptr(self) -> int:
         return self._storage.data_ptr() if self.nbytes() else 0
