@@ -100,7 +100,7 @@ small = dict(vocab_size=50, hidden_size=16, num_hidden_layers=1, num_attention_h
         ("timm.create_model('test_convnext')", ["2x3x32x32"], "a.mindir", ()),
         ("BertModel(BertConfig(**small))", ["2x6:int64:50", "2x6:int64:2"], "b.onnx", ()),
         ("BertModel(BertConfig(**small))", ["2x6:int64:50", "2x6:int64:2"], "b.mindir", ()),
-        ("LlamaForCausalLM(LlamaConfig(**small))", ["2x6:int64:50"], "c.onnx", ("past_key_values",)),
+        ("LlamaForCausalLM(LlamaConfig(**small))", ["2x6:int64:50"], "c.onnx", ("cache",)),
     ):
         result = api.export(f"{tmp_path}/port/models.py:{expression}", tmp_path / file, inputs)
         assert (result.difference < 1e-4, result.left_out) == (True, left_out)
