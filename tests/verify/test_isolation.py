@@ -149,3 +149,10 @@ def test_an_original_that_fails_is_named(forked, tmp_path):
 def test_a_run_that_compares_nothing_is_not_equal(forked, recording, tmp_path):
     result = job.verify(recording, project(tmp_path / "port", "print('hello')\n"))
     assert result.verdict == "failed" and "nothing was compared" in result.failure.message
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("train_samples_per_second", "equal"), ("train_score", "differs")])
+def test_the_speed_of_a_run_is_no_result(forked, tmp_path, name, verdict):
+    original = project(tmp_path / "original", f"{ORIGINAL}print({{'{name}': '12.18'}})\n")
+    port = project(tmp_path / "port", f"{PORT}print({{'{name}': '4.636'}})\n")
+    assert job.verify(original, port, ["train.py"]).verdict == verdict
