@@ -73,9 +73,16 @@ def migrate(
         check_folder(report)
     command = checked(source, script, cwd) if script else None
     converted = partial(
-        convert, source, output, jit=jit, data=data, libraries=libraries, torch_python=torch_python, script=script
+        convert,
+        source,
+        output,
+        jit=jit,
+        data=data,
+        libraries=libraries,
+        torch_python=torch_python,
+        script=script,
+        target_file=target,
     )
-    converted = partial(converted, target_file=target)
     migration = Migration(converted(force=force, progress=progress))
     port = migration.conversion.port_root
     assert port is not None

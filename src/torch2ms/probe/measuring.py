@@ -154,9 +154,8 @@ class Measurement:
 
     def _note(self, api: str, form: str, trials: list[Trial]) -> None:
         self.apis.setdefault(api, {})[form] = outcome = _together(trial.outcome for trial in trials)
-        for trial in [each for each in trials if each.has_failed and (outcome != DIFFERS or each.outcome == DIFFERS)][
-            :1
-        ]:
+        worst = DIFFERS if outcome == DIFFERS else RAISES
+        if trial := next((each for each in trials if each.outcome == worst), None):
             self.failures[f"{api} ({form})"] = {"sample": trial.sample, "cause": trial.cause}
 
 

@@ -12,6 +12,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import mint, nn, ops
 
+from ..support.hardware import _device_target
 from ..support.internals import _set_seed_state
 from ..support.modules.members import named_parameters
 from ..support.modules.state import load_state_dict, state_dict
@@ -96,7 +97,7 @@ def _shares(inputs: Inputs, value: Any) -> bool:
 
 def use_full_precision() -> None:
     """As `verify` does. HF32 and TF32 round more than any tolerance allows."""
-    device = ms.get_current_device().device_target
+    device = _device_target()
     for operation in ("conv", "matmul") if device != "CPU" else ():
         switches = importlib.import_module(f"mindspore.device_context.{device.lower()}.op_precision")
         getattr(switches, f"{operation}_allow_{'hf32' if device == 'Ascend' else 'tf32'}")(False)

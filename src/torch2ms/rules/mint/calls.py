@@ -24,7 +24,7 @@ _TENSORS = (
 _FLOATS = ("eps", "momentum", "negative_slope", "label_smoothing", "scale_factor")
 #: PyTorch gives their results names, and `mint` a plain tuple.
 _NAMED_RESULTS = ("max", "min", "sort", "topk", "median", "kthvalue", "cummax", "cummin", "qr")
-#: With these arguments a layer of `mint` has other parameters or buffers than PyTorch's, or draws on another stream.
+#: With these arguments a layer of `mint` has other parameters or buffers than PyTorch's, or raises.
 _OTHER_STATE = {"GroupNorm": ("affine",), "Embedding": ("_weight", "sparse"), "Loss": ("weight", "pos_weight")}
 
 
@@ -96,7 +96,9 @@ def _arguments(call: Call, theirs: Signature) -> list[str]:
             break
         name = given.pop(place)
         require(name == ours.rest or place != theirs.rest)
-        written.append(f"{{*{name}}}" if place == theirs.rest and _is_plain(call, name) else _spelled(call, name, ours))
+        if place == theirs.rest:
+            _require_plain_types(call, name)
+        written.append(f"{{*{name}}}" if place == theirs.rest else _spelled(call, name, ours))
     require(given.keys() <= set(theirs.names))
     return written + [f"{place}={_spelled(call, name, ours)}" for place, name in given.items()]
 
@@ -105,7 +107,7 @@ def _is_dropped(call: Call, name: str) -> bool:
     return name in ALWAYS_IGNORED or name in call.rule.ignores or (name == "requires_grad" and not call[name].constant)
 
 
-def _is_plain(call: Call, name: str) -> bool:
+def _require_plain_types(call: Call, name: str) -> None:
     """`mint` checks types strictly. A miss raises, so a lack of signs is enough."""
 
     def is_refused(argument: Argument) -> bool:
@@ -116,12 +118,11 @@ def _is_plain(call: Call, name: str) -> bool:
         )
 
     require(not is_refused(call[name]) and (name in _TENSORS or not is_from_a_library(call, name)))
-    return True
 
 
 def _spelled(call: Call, name: str, ours: Signature) -> str:
     argument, rule = call[name], call.rule
-    _is_plain(call, name)
+    _require_plain_types(call, name)
     if name == "dtype":  # MindSpore reads Python's `float` as float32
         is_torchs = argument.has(Trait.IMPORTED) and (argument.value.api or "").startswith("torch.")
         require(is_torchs or getattr(argument.node, "attr", "") == "dtype")
