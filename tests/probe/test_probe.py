@@ -17,6 +17,8 @@ SAMPLES = {
     "torch.sin": ["torch.sin(x(3))"],
     "torch.tan": ["torch.tan(x(3))"],
     "torch.exp": ["torch.exp(torch.tan(x(3)))"],
+    "torch.sinh": ["torch.sinh(x(3))", "torch.sinh(x(2))"],
+    "torch.cosh": ["torch.cosh(torch.sinh(x(3)))"],
     "torch.mean": ["torch.mean(x(2, 3))"],
     "torch.tril": ["torch.tril(x(2, 3))"],
 }
@@ -25,7 +27,7 @@ SAMPLES = {
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
     wanted = {samples.key_of(sample): PyTorch().run(sample) for each in SAMPLES.values() for sample in each}
-    for api_ in ("torch.tan", "torch.exp"):  # as if this machine's `tan` were a little off
+    for api_ in ("torch.tan", "torch.exp", "torch.sinh", "torch.cosh"):  # as if this machine were a little off
         wanted[samples.key_of(SAMPLES[api_][0])] = PyTorch().run(SAMPLES[api_][0].replace("x(3)", "x(3) * 1.01"))
     known = quirks.by_name()
     few = {
@@ -65,7 +67,11 @@ def test_a_wrong_value_is_laid_to_the_api_that_gives_it(target):
     found = json.loads(target.read_text())
     assert found["apis"]["torch.tan"] == {"usual": "differs", "mint": "differs"}
     assert found["apis"]["torch.exp"]["usual"] == "untried"
-    assert found["summary"][-2:] == ["Given another form: torch.cos.", "Reported when converting: torch.tan."]
+    assert found["apis"]["torch.cosh"]["usual"] == "differs"  # `sinh` is right in a sample, so it is no excuse
+    assert found["summary"][-2:] == [
+        "Given another form: torch.cos.",
+        "Reported when converting: torch.tan, torch.sinh, torch.cosh.",
+    ]
 
 
 def test_mint_must_run_and_also_do_right_with_odd_inputs(target):

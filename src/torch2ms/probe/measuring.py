@@ -111,12 +111,15 @@ class Measurement:
         return [name for name in names if self.quirks[name] != PRESENT]
 
     def _is_anothers_fault(self, api: str, trial: Trial) -> bool:
-        """It failed just as a sample of another API does, which it uses and which does not use it."""
-        others = (other for used in trial.converted.apis if used != api for other in self.usual.get(used, ()))
-        alike = (other for other in others if other.outcome == trial.outcome and api not in other.converted.apis)
-        return trial.has_failed and any(
-            trial.outcome == DIFFERS or other.cause[:40] == trial.cause[:40] for other in alike
-        )
+        """It uses another API that raises the same error without it, or that is wrong in every sample without it."""
+        for used in trial.converted.apis.keys() - {api} if trial.has_failed else ():
+            others = [other for other in self.usual.get(used, ()) if api not in other.converted.apis]
+            if trial.outcome == DIFFERS:
+                if {other.outcome for other in others} == {DIFFERS}:
+                    return True
+            elif any(other.outcome == RAISES and other.cause[:40] == trial.cause[:40] for other in others):
+                return True
+        return False
 
     def _with(self, api: str, form: str) -> Machine:
         return replace(self.machine, apis={api: {form: AGREES}})
