@@ -74,7 +74,8 @@ def time_steps(name: str, model: nn.Cell, jit: bool) -> None:
     report(name, lambda: run(inputs, labels).item())
 
 
-if __name__ == "__main__":
+def options() -> argparse.Namespace:
+    """Read the command line, and apply `--tuned`."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+")
     parser.add_argument("--tuned", action="store_true")
@@ -83,6 +84,11 @@ if __name__ == "__main__":
     if arguments.tuned:
         os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
         ms.runtime.launch_blocking()
+    return arguments
+
+
+if __name__ == "__main__":
+    arguments = options()
     builders = {"MLP": mlp, "CNN": cnn, "Transformer": Transformer, "MalConv": MalConv}
     for name in arguments.models:
         time_steps(name, builders[name](), arguments.jit)
