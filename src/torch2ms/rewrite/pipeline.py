@@ -25,7 +25,7 @@ from ..rules.mint.layers import stored_names
 from ..rules.templates.wrapping import wrap_lines
 from .apply import indirect
 from .context import Context
-from .passes import graph_mode, imports, libraries, scripts, training, whole_models
+from .passes import graph_mode, imports, libraries, scripts, speed, training, whole_models
 from .records import Converted, Source
 from .text.parsing import is_valid, parse
 from .traversal import Traversal
@@ -151,6 +151,7 @@ def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> 
     training.rewrite(context, plan)
     whole_models.add_layers(context)
     scripts.add_tuning(context)
+    speed.add_speedups(context)
     libraries.add_start(context)
     if context.program.machine and context.module.imports_torch:
         context.mends.add(CHECK)

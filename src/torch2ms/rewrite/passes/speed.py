@@ -1,0 +1,34 @@
+"""The modules of `support/speed` that an entry script gets: those for the operators that its program uses."""
+
+from __future__ import annotations
+
+from ...analysis import facts
+from ...analysis.program import Program
+from ..context import Context
+
+_ATTENTION = ("torch.nn.functional.scaled_dot_product_attention", "torch.nn.MultiheadAttention", "torch.nn.Transformer")
+_GELU = ("torch.nn.GELU", "torch.nn.functional.gelu")
+_POOLS = ("torch.nn.MaxPool2d", "torch.nn.functional.max_pool2d")
+_SOFTMAX = ("torch.softmax", "torch.nn.Softmax", "torch.nn.functional.softmax", "Tensor.softmax")
+#: Layers that are written out by hand, such as RMSNorm, have these.
+_OWN_LAYERS = ("torch.nn.Parameter", "torch.nn.parameter.Parameter", "torch.rsqrt", "torch.nn.RMSNorm")
+
+
+def _wanted(program: Program) -> dict[str, bool]:
+    def uses(*prefixes: str) -> bool:
+        return program.is_open or any(map(program.uses, prefixes))
+
+    return {
+        "reuse_kernels": True,
+        "speed_up_arithmetic": uses(*_ATTENTION, *_GELU, *_OWN_LAYERS),
+        "speed_up_matmul": uses(*_ATTENTION, *_SOFTMAX),
+        "speed_up_max_pooling": uses(*_POOLS, "torchvision.models"),
+        "speed_up_padded_pooling": uses(*_POOLS, "torchvision.models"),
+        "speed_up_tanh_gelu": uses(*_GELU),
+    }
+
+
+def add_speedups(context: Context) -> None:
+    """They go with `tune_cpu`, so a model that no script runs in a loop gets none."""
+    if context.editor.first_edit_with("\0.tune_cpu()") is not None:
+        context.mends.update(name for name, is_wanted in _wanted(context.program).items() if is_wanted)
