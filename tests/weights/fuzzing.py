@@ -26,8 +26,8 @@ import torch
 from mindspore.train.checkpoint_pb2 import Checkpoint
 
 from torch2ms.diagnostics import Torch2msError
+from torch2ms.support.checkpoint.errors import checkpoint_errors
 from torch2ms.support.checkpoint.loading import load
-from torch2ms.support.checkpoint.reading import checkpoint_errors
 from torch2ms.support.checkpoint.safetensors_io import load_safetensors
 from torch2ms.support.checkpoint.stored import CheckpointError
 from torch2ms.verify.recording import Recording, Writer

@@ -1,5 +1,6 @@
 """Build the `ms_support` package of a port."""
 
-from .package import support_package
+from .package import support_package, support_readme
+from .reach import Reach
 
-__all__ = ["support_package"]
+__all__ = ["Reach", "support_package", "support_readme"]

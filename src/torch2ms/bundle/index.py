@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 SUPPORT_FOLDER = Path(__file__).parent.parent / "support"
+#: The module of switches, which are decided here and never reach a port.
+FEATURES = "features"
 _PUBLIC_DEFINITION = re.compile(r"^(?:(?:def|class) ([A-Za-z]\w*)|([A-Za-z]\w*)(?::[^=\n]+)? = )", re.M)
 
 

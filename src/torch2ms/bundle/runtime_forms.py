@@ -37,7 +37,7 @@ def _free(name: str) -> str:
 
 
 @cache
-def _names() -> dict[str, str]:
+def generated_names() -> dict[str, str]:
     """A distinct name for the generated form of each rule."""
     names: dict[str, str] = {}
     taken = set(support_index())
@@ -61,7 +61,7 @@ def name_of(rule: Rule) -> str:
     if isinstance(rule.form, str) and (direct := re.fullmatch(r"ms_support\.(\w+)\(\.\.\.\)", rule.form)):
         return direct[1]
     _definition(rule.api)
-    return _names()[rule.api]
+    return generated_names()[rule.api]
 
 
 def dispatcher_name(method: str) -> str:
@@ -79,7 +79,7 @@ def namespace_name(package: str) -> str:
 @cache
 def generators() -> dict[str, Callable[[], str]]:
     """How to write each definition that can be generated."""
-    table: dict[str, Callable[[], str]] = {name: partial(_definition, api) for api, name in _names().items()}
+    table: dict[str, Callable[[], str]] = {name: partial(_definition, api) for api, name in generated_names().items()}
     for api, rule in rules.by_name().items():
         if api.startswith(("Tensor.", "Module.")):
             member = api.partition(".")[2]
@@ -119,7 +119,7 @@ def _forwarded(rule: Rule, is_method: bool) -> str:
 @cache
 def _definition(api: str) -> str:
     rule = rules.by_name()[api]
-    name, is_method = _names()[api], api.startswith(("Tensor.", "Module."))
+    name, is_method = generated_names()[api], api.startswith(("Tensor.", "Module."))
     if rule.form == SAME:
         return f"def {name}(self, *args, **kwargs):\n    return self.{rule.name}(*args, **kwargs)\n"
     if isinstance(rule.form, str) and (native := re.fullmatch(r"([\w.]+)\(\.\.\.\)", rule.form)):

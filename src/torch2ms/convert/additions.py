@@ -7,7 +7,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from ..bundle import support_package
+from ..bundle import Reach, support_package, support_readme
 from ..diagnostics import Diagnostic, Torch2msError
 from ..diagnostics.files import SUPPORT_OUTSIDE
 from ..project.problems import report
@@ -19,6 +19,7 @@ from .manifest import Entry
 from .notes import NOTES_NAME, library_section, target_section, write_notes
 from .pins import Revision
 from .port import Port
+from .support_reach import reach_of
 
 _REQUIREMENTS, _SPARE_REQUIREMENTS = "requirements.txt", "requirements-mindspore.txt"
 #: The one private function of MindSpore that the eager tape is built on.
@@ -30,13 +31,15 @@ def add_support(draft: Draft, staying: list[Entry], by_hand: set[str], port: Por
     """Plan the package for this run's files, those `staying` from earlier runs, and the names used `by_hand`."""
     names = by_hand | {name for planned in draft.files.values() for name in planned.support}
     names.update(name for entry in staying for name in entry.support)
-    package = _package(draft, names)
+    package = _package(draft, names, reach_of(draft, port))
     users = {name for name, planned in draft.files.items() if planned.support}
     pointers = draft.layout.pointers(draft.scripts.names, draft.plain_users, users) if package else {}
     if package:
         _refuse_namesakes(draft, {draft.layout.home, *(name.removesuffix("ms_support.py") for name in pointers)}, port)
     for name, text in package.items():
         draft.generate(f"{draft.layout.home}ms_support/{name}", text)
+    if package:
+        draft.generate(f"{draft.layout.home}ms_support/README.md", support_readme(names, draft.machine))
     if package and draft.layout.is_unshipped:
         draft.diagnostics.append(
             report(SUPPORT_OUTSIDE, "ms_support", "stays in the port's root, outside its packages")
@@ -48,10 +51,10 @@ def add_support(draft: Draft, staying: list[Entry], by_hand: set[str], port: Por
     return package
 
 
-def _package(draft: Draft, names: set[str]) -> dict[str, str]:
+def _package(draft: Draft, names: set[str], reach: Reach | None = None) -> dict[str, str]:
     """That of converted libraries is large, and seldom changes."""
     build = partial(support_package, names, draft.machine)
-    return remembered(f"support {sorted(names)} {draft.machine!r}", build) if draft.libraries else build()
+    return remembered(f"support {sorted(names)} {draft.machine!r}", build) if draft.libraries else build(reach)
 
 
 def _refuse_namesakes(draft: Draft, folders: set[str], port: Port | None) -> None:

@@ -14,7 +14,7 @@ from mindspore import nn
 
 from ..diagnostics import Torch2msError
 from ..specs import make_inputs
-from ..support.checkpoint.reading import checkpoint_errors
+from ..support.checkpoint.errors import checkpoint_errors
 from ..support.checkpoint.tensors import tensor_from_stored
 from ..support.export.onnx_file import checked_onnx, onnx_names
 from ..support.export.replay import evaluation_mode, general_trace, replay_samples

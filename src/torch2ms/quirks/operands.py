@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.facts import Fact
-from ..analysis.values import Kind
+from ..analysis.values import Kind, Value
 from .model import EVERY_DEVICE, Quirk, Use, argument
 from .naming import calls, operators, spellings
 
@@ -25,6 +25,16 @@ def _has_a_count(use: Use) -> Fact:
 def _has_numpy(use: Use) -> Fact:
     kinds = Kind.TENSOR | Kind.NUMBER
     return Fact.of(False, all(argument(use, name).is_a(kinds) for name in ("input", "other")))
+
+
+def _may_cast(use: Use) -> Fact:
+    given = [use.arguments[name] for name in ("target", "second", "dtype", "other") if name in use.arguments]
+    are_devices = (not each.given or each.is_a(Kind.STR) or _is_a_device(each.value) for each in given)
+    return Fact.of(False, "target" in use.arguments and all(are_devices))
+
+
+def _is_a_device(value: Value) -> bool:
+    return value.is_a(Kind.OBJECT) and value.api == "torch.device"
 
 
 PROMOTION = Quirk(
@@ -77,6 +87,8 @@ CASTS = Quirk(
     tuple(f"Tensor.{name}" for name in ("long", "int", "short", "char", "byte", "bool", "to", "type", "type_as")),
     tuple(f"Tensor.{name}" for name in ("long", "int", "bool", "to", "astype", "type_as")),
     devices=EVERY_DEVICE,
+    condition=_may_cast,
+    excluded_by="`to` is given only a device",
     mend="mend_casts",
     remedy="Cast `ops.stop_gradient(x)`.",
 )

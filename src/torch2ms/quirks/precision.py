@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from ..analysis.facts import Fact
 from .model import EVERY_DEVICE, Quirk, Use
 from .naming import calls, operators, spellings
@@ -12,6 +14,10 @@ from .widths import _NARROW, _narrows
 def _may_be_whole(use: Use) -> Fact:
     exponent = use.arguments.get("exponent") or use.arguments.get("other")
     return Fact.of(False, exponent and isinstance(exponent.constant, float) and exponent.constant != 0)
+
+
+def _may_add_numbers(use: Use) -> Fact:
+    return Fact.of(False, "input" in use.arguments and isinstance(use.arguments["input"].node, ast.Compare))
 
 
 def _takes_logarithms(use: Use) -> Fact:
@@ -96,6 +102,8 @@ SUMS = Quirk(
     "t([2**60, 1]).sum().item() == 2**60 + 1",
     calls("sum sum_to_size trace vdot vecdot mean nansum nanmean var_mean std std_mean norm vector_norm"),
     spellings("sum mean"),
+    condition=_may_add_numbers,
+    excluded_by="the input is a comparison",
     mend="mend_sums",
     remedy="Add floats in float64, and large integers with NumPy.",
 )

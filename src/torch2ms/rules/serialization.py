@@ -4,7 +4,7 @@ import ast
 import re
 
 from ..analysis import facts
-from ..analysis.values import INT, NONE, STR, TENSOR, UNKNOWN, dict_of, instance_of
+from ..analysis.values import INT, NONE, STR, TENSOR, UNKNOWN, Kind, dict_of, instance_of
 from .model import RUNTIME, Call, Rule
 
 _BUFFER = "import io\nf = io.BytesIO()\n"
@@ -24,9 +24,48 @@ _URL = _FOLDER + "torch.save({'w': x(2, 3).detach()}, path)\nurl = pathlib.Path(
 _MODEL_METHODS = "eval|train|parameters|forward"
 
 
+def _has_only_tensors(call: Call, node: ast.AST | None, method: str) -> bool:
+    """The node calls this method of a module, whose state dict holds nothing but tensors."""
+    program = call.program
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == method):
+        return False
+    own = ("state_dict", "load_state_dict", "_load_from_state_dict", "get_extra_state", "set_extra_state")
+    has_hooks = any("state_dict" in name and "hook" in name for name in facts.members_read(program))
+    is_plain = not (has_hooks or any(map(program.modules_define, own)) or program.uses("torch.distributed."))
+    return is_plain and call.value_of(node.func.value).is_a(Kind.MODULE)
+
+
+def _goes_into_a_model(call: Call) -> bool:
+    """`model.load_state_dict(torch.load(path))`, where the file may hold nothing but weights."""
+    holder = call.parent
+    is_weights_only = not call["weights_only"].given or call["weights_only"].constant is True
+    if not is_weights_only or call["pickle_module"].given or call["pickle_load_args"].given:
+        return False
+    if call.program.uses("torch.serialization.") or "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD" in facts.strings(call.program):
+        return False
+    is_assigned = isinstance(holder, ast.Call) and (
+        len(holder.args) > 2 or any(keyword.arg in ("assign", None) for keyword in holder.keywords)
+    )
+    return not is_assigned and _has_only_tensors(call, holder, "load_state_dict")
+
+
+def _save(call: Call) -> str:
+    saved = call["obj"].node
+    has_options = any(
+        call[name].given for name in ("pickle_module", "pickle_protocol", "_use_new_zipfile_serialization")
+    )
+    is_plain = isinstance(saved, ast.Call) and not (saved.args or saved.keywords or has_options)
+    return (
+        "ms_support.save_weights({obj}, {f})" if is_plain and _has_only_tensors(call, saved, "state_dict") else RUNTIME
+    )
+
+
 def _load(call: Call) -> str:
     """Only a program that treats the result as a model gets the code that rebuilds PyTorch's layers."""
     parent = call.parent
+    if _goes_into_a_model(call):
+        call.consume("map_location", "weights_only", "mmap")
+        return "ms_support.load_weights({f})"
     if isinstance(parent, ast.Attribute):
         is_model = bool(re.fullmatch(f"{_MODEL_METHODS}|to|cuda|npu|cpu|module", parent.attr))
     elif isinstance(parent, ast.Assign):
@@ -45,13 +84,14 @@ RULES = [
     Rule(
         "torch.save",
         "obj, f, pickle_module=None, pickle_protocol=2, _use_new_zipfile_serialization=True",
-        RUNTIME,
+        _save,
         runtime="save",
         returns=NONE,
         aliases=("torch.serialization.save",),
         trap="`ms.save_checkpoint(net)` leaves out buffers and parameters whose names clash, and adds `.ckpt`.",
         samples=(
             _FOLDER + "torch.save({'w': x(2, 3).detach(), 'n': [1, ints(5, 2)]}, path)\ntorch.load(path)",
+            _FOLDER + "torch.save(same(nn.BatchNorm1d(2)).state_dict(), path)\ndict(torch.load(path))",
             _BUFFER + "torch.save(obj=mask(3), f=f, pickle_protocol=2)\nf.seek(0)\ntorch.load(f)",
         ),
     ),
@@ -65,6 +105,8 @@ RULES = [
         trap="`ms.load_checkpoint` cannot read PyTorch's files, and its layers name their parameters otherwise.",
         samples=(
             _FOLDER + "torch.save(x(2).detach(), path)\ntorch.load(path, 'cpu')",
+            _FOLDER + "net = nn.Conv1d(1, 2, 2)\ntorch.save(same(nn.Conv1d(1, 2, 2)).state_dict(), path)\n"
+            "net.load_state_dict(torch.load(path, map_location='cpu'))\nnet(x(1, 1, 3))",
             _FOLDER + "torch.save([pos(2).detach()], path)\ntorch.load(f=path, map_location='cpu', weights_only=True)",
             _FOLDER + "torch.save([pos(2).detach()], path)\noptions = opaque({'mmap': True})\n"
             "torch.load(path, map_location=opaque('cpu'), weights_only=opaque(True), **options)",

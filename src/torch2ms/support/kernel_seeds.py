@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from .features import _used_by_port
 from .internals import _seed_state, _set_seed_state
 
 #: How often each function has taken a seed.
@@ -24,7 +25,8 @@ class _Counters(dict):
     """
 
     def __setitem__(self, key: tuple, value: int) -> None:
-        seeded_calls[key[0]] += key in self
+        if _used_by_port("seeded_calls"):
+            seeded_calls[key[0]] += key in self
         digest = hashlib.blake2b(f"{key[0]} {value} {_seed_state()[0]}".encode(), digest_size=6).digest()
         super().__setitem__(key, int.from_bytes(digest, "little"))
 

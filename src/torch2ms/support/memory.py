@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from .features import _used
 from .hardware import _on_cpu
 from .internals import _finish_operations, _is_traced, _storage_of, _unrecorded
 
@@ -63,7 +64,8 @@ def _store(tensor: ms.Tensor, value: Any) -> ms.Tensor:
         with _unrecorded():
             value = _fitted_to(value, tensor.dtype, tensor.shape)
             if _on_cpu() and not _is_traced():
-                _memory_to_write(tensor)[...] = _memory_of(value)
+                memory = _memory_to_write(tensor) if _used("_watch_saved_tensors") else _memory_of(tensor)
+                memory[...] = _memory_of(value)
             else:
                 tensor.data.copy_(value)
     return tensor

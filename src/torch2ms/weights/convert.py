@@ -17,7 +17,7 @@ from ..diagnostics import Diagnostic, Torch2msError
 from ..diagnostics.weights import LEFT_OUT, MINDSPORE_SAFETENSORS, NOT_LOADABLE, OUTPUT_KEPT
 from ..project.atomic import replacing, set_aside
 from ..specs import parse_model
-from ..support.checkpoint.reading import checkpoint_errors, checkpoint_format
+from ..support.checkpoint.errors import checkpoint_errors, checkpoint_format
 from ..support.checkpoint.safetensors_format import read_safetensors_file, write_safetensors_file
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from ..support.checkpoint.writing import CheckpointPickler, write_torch_file

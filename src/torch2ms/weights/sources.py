@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ..diagnostics.weights import LEFT_OUT
+from ..support.checkpoint.errors import checkpoint_errors, checkpoint_format
 from ..support.checkpoint.inert import Pickled
-from ..support.checkpoint.reading import checkpoint_errors, checkpoint_format, read_torch_file
+from ..support.checkpoint.reading import read_torch_file
 from ..support.checkpoint.safetensors_format import read_safetensors_file
 from ..support.checkpoint.stored import CheckpointError, StoredTensor
 from ..support.checkpoint.torch_modules import is_pickled_module, pickled_modules, pickled_state_dict

@@ -6,7 +6,6 @@ import collections
 import enum
 import functools
 import os
-import pickle
 import types
 from contextlib import nullcontext
 from typing import IO, Any, NoReturn
@@ -15,9 +14,10 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from .allowed import _is_allowed, _is_weights_only
+from .errors import _Refusal, checkpoint_errors, checkpoint_format
 from .inert import Pickled, _parts, _small, is_pickled_name
 from .lookup import find_definition, is_support_code
-from .reading import checkpoint_errors, checkpoint_format, read_torch_file
+from .reading import read_torch_file
 from .safetensors_format import read_safetensors_file
 from .stored import STORED_TYPES, CheckpointError, StoredTensor
 from .tensors import tensor_from_stored
@@ -48,10 +48,6 @@ class _NotLoaded:
 
 class _NotAllowed(Exception):
     """The file names `args[0]`, which `weights_only` excludes."""
-
-
-class _Refusal(CheckpointError, pickle.UnpicklingError):
-    """Programs catch PyTorch's UnpicklingError, to try again without `weights_only`."""
 
 
 class PortValues(PickledValues):

@@ -10,7 +10,7 @@ from typing import IO
 
 import numpy as np
 
-from .reading import checkpoint_format
+from .errors import checkpoint_format
 from .stored import STORED_TYPES, CheckpointError, StoredBytes, StoredTensor, stored_view
 
 _LARGEST_HEADER = 100_000_000  # the format's own limit

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import mindspore as ms
 
-from .reading import checkpoint_errors
+from .errors import checkpoint_errors
 from .safetensors_format import read_safetensors_file, write_safetensors_file
 from .tensors import stored_from_tensor, tensor_from_stored
 from .writing import replacing_file

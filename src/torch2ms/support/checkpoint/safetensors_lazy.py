@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import checkpoint_errors
+from .errors import checkpoint_errors
 from .safetensors_format import read_safetensors_file
 from .stored import STORED_TYPES, CheckpointError, StoredTensor
 from .tensors import tensor_from_stored

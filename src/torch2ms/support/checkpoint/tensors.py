@@ -17,15 +17,20 @@ def tensor_from_stored(stored: StoredTensor) -> ms.Tensor:
     return ms.Tensor(stored.read())
 
 
+def _dtype_name(tensor: ms.Tensor) -> str:
+    for dtype, names in STORED_TYPES.items():
+        if names.mindspore == str(tensor.dtype):
+            return dtype
+    raise CheckpointError(f"a tensor of type {tensor.dtype} cannot be saved")
+
+
 def stored_from_tensor(tensor: ms.Tensor) -> StoredTensor:
-    dtypes = [dtype for dtype, names in STORED_TYPES.items() if names.mindspore == str(tensor.dtype)]
-    if not dtypes:
-        raise CheckpointError(f"a tensor of type {tensor.dtype} cannot be saved")
+    dtype = _dtype_name(tensor)
     is_parameter = isinstance(tensor, ms.Parameter)
     return StoredTensor(
-        dtypes[0],
+        dtype,
         tuple(tensor.shape),
-        lambda: tensor.asnumpy().view(STORED_TYPES[dtypes[0]].numpy),
+        lambda: tensor.asnumpy().view(STORED_TYPES[dtype].numpy),
         identity=id(tensor),
         requires_grad=is_parameter and tensor.requires_grad,
         is_parameter=is_parameter,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import io
+import itertools
 import math
 import os
 import pickle
 import struct
 import zipfile
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import FunctionType
@@ -89,21 +90,19 @@ def write_torch_file(
     file: IO[bytes], pickles: dict[str, bytes], storages: dict[object, tuple[str, StoredTensor]]
 ) -> None:
     """Write the pickles, by their member names, and then the tensors that they mention, one at a time."""
-    with zipfile.ZipFile(file, "w") as archive:
+    data = ((f"data/{key}", tensor.raw()) for key, tensor in storages.values())
+    _write_archive(file, itertools.chain(pickles.items(), data))
 
-        def add(name: str, data: bytes | memoryview) -> None:
-            entry = zipfile.ZipInfo(f"archive/{name}")
-            is_large = len(data) > zipfile.ZIP64_LIMIT // 2
+
+def _write_archive(file: IO[bytes], members: Iterable[tuple[str, bytes | memoryview]]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in itertools.chain(members, [("byteorder", b"little"), ("version", b"3\n")]):
+            entry, is_large = zipfile.ZipInfo(f"archive/{name}"), len(data) > zipfile.ZIP64_LIMIT // 2
             header = 30 + len(entry.filename) + 4 + (20 if is_large else 0)
             padding = -(archive.start_dir + header) % _ALIGNMENT
             entry.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
             with archive.open(entry, "w", force_zip64=is_large) as member:
                 member.write(data)
-
-        for name, data in {**pickles, "byteorder": b"little", "version": b"3\n"}.items():
-            add(name, data)
-        for key, tensor in storages.values():
-            add(f"data/{key}", tensor.raw())
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ..features import _if_used
+
 
 class Draws:
     """A stream of random numbers."""
@@ -25,18 +27,22 @@ class Draws:
     def words(self, count: int) -> np.ndarray:
         return self.state.randint(0, 2**32, count, dtype=np.uint32).astype(np.int64)
 
+    @_if_used
     def new_seed(self) -> int:
         high, low = self.words(2).tolist()
         return (high << 32 | low) % 2**63
 
+    @_if_used
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
         start, stop = np.float32(low), np.float32(high)
         return float(np.float32(int(self.words(1)[0]) % 2**24 / 2**24 * float(stop - start) + float(start)))
 
+    @_if_used
     def integer(self, low: int, high: int) -> int:
         """From `low` up to, and without, `high`."""
         return low + int(self.words(1)[0]) % (high - low)
 
+    @_if_used
     def permutation(self, length: int) -> list[int]:
         order = list(range(length))
         for place, word in enumerate(self.words(max(length - 1, 0)).tolist()):

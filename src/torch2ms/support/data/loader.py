@@ -11,9 +11,11 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..features import _LOADER_OPTIONS, _WORKERS, _if_used, _used_by_port
 from ..hardware import _on_cpu
 from ..internals import _has_live_workers
 from ..kernel_seeds import set_kernel_seeds
+from ..omitted import _left_out
 from .collate import ForWorkers, default_collate, is_recorded
 from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws
@@ -39,17 +41,15 @@ class _Unopened(_StandIn):
 
 
 class _ByIndex(_StandIn):
-    """Gives the sample at an index."""
+    """Gives the sample at an index, or all the samples of a batch."""
+
+    def __init__(self, dataset: Any, is_batched: bool) -> None:
+        self.dataset, self.is_batched = dataset, is_batched
 
     def __getitem__(self, index: Any) -> Any:
-        return self.dataset[plain_index(index)]
-
-
-class _ByBatch(_StandIn):
-    """Gives all the samples of a batch."""
-
-    def __getitem__(self, indices: Any) -> Any:
-        return samples_at(self.dataset, plain_index(list(indices)))
+        return (
+            samples_at(self.dataset, plain_index(list(index))) if self.is_batched else self.dataset[plain_index(index)]
+        )
 
 
 class _BaseSeed:
@@ -123,58 +123,30 @@ class DataLoader(dataloader.DataLoader[_Sample]):
     __initialized = False
 
     def __init__(
-        self,
-        dataset: Any,
-        batch_size: int | None = 1,
-        shuffle: bool | None = None,
-        sampler: Any = None,
-        batch_sampler: Any = None,
-        num_workers: int = 0,
-        collate_fn: Callable[[Any], Any] | None = None,
-        pin_memory: bool = False,
-        drop_last: bool = False,
-        timeout: float = 0,
-        worker_init_fn: Callable[[int], None] | None = None,
-        multiprocessing_context: Any = None,
-        generator: Any = None,
-        *,
-        prefetch_factor: int | None = None,
-        persistent_workers: bool = False,
-        pin_memory_device: str = "",
-        in_order: bool = True,
-    ) -> None:
-        if (
-            shuffle
-            and sampler is None
-            and batch_sampler is None
-            and not isinstance(dataset, dataloader.IterableDataset)
-        ):
+        self, dataset: Any, batch_size: int | None = 1, shuffle: bool | None = None, sampler: Any = None,
+        batch_sampler: Any = None, num_workers: int = 0, collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False, drop_last: bool = False, timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None, multiprocessing_context: Any = None,
+        generator: Any = None, *, prefetch_factor: int | None = None, persistent_workers: bool = False,
+        pin_memory_device: str = "", in_order: bool = True,
+    ) -> None:  # fmt: skip
+        has_order = sampler is not None or batch_sampler is not None or isinstance(dataset, dataloader.IterableDataset)
+        if shuffle and not has_order:
             shuffle, sampler = False, RandomSampler(dataset, generator=generator)
         if collate_fn is None:
             is_batched = batch_size is not None or batch_sampler is not None
             collate_fn = default_collate if is_batched else dataloader.default_convert
         super().__init__(
-            dataset,
-            batch_size,
-            bool(shuffle),
-            sampler,
-            batch_sampler,
-            int(num_workers),
-            collate_fn,
-            bool(pin_memory),
-            bool(drop_last),
-            timeout,
-            worker_init_fn,
-            multiprocessing_context,
-            prefetch_factor=prefetch_factor,
-            persistent_workers=bool(persistent_workers),
-            in_order=in_order,
-        )
+            dataset, batch_size, bool(shuffle), sampler, batch_sampler, int(num_workers), collate_fn, bool(pin_memory),
+            bool(drop_last), timeout, worker_init_fn, multiprocessing_context, prefetch_factor=prefetch_factor,
+            persistent_workers=bool(persistent_workers), in_order=in_order,
+        )  # fmt: skip
         self.generator: Any = generator
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
-        if multiprocessing_context is None:
+        if _WORKERS and multiprocessing_context is None:
             self.multiprocessing_context: Any = None
-        self._iterator: LoaderIterator | None = None
+        if _WORKERS:
+            self._iterator: LoaderIterator | None = None
         self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -183,53 +155,79 @@ class DataLoader(dataloader.DataLoader[_Sample]):
         super().__setattr__(name, value)
 
     @property
+    @_if_used
     def _auto_collation(self) -> bool:
         return self.batch_sampler is not None
 
     @property
+    @_if_used
     def _index_sampler(self) -> Any:
         return self.batch_sampler if self._auto_collation else self.sampler
 
-    def __len__(self) -> int:
-        is_iterable = isinstance(self.dataset, dataloader.IterableDataset)
-        return super().__len__() if is_iterable else len(self._index_sampler)
+    if _LOADER_OPTIONS:
 
-    def __iter__(self) -> LoaderIterator:
-        if not (self.persistent_workers and self.num_workers):
-            return self._get_iterator()
-        if self._iterator is not None and _has_live_workers(self._iterator._native):  # they have their seeds
-            self._iterator._reset(self)
+        def __len__(self) -> int:
+            is_iterable = isinstance(self.dataset, dataloader.IterableDataset)
+            return super().__len__() if is_iterable else len(self._index_sampler)
+
+    def __iter__(self) -> Any:
+        if _WORKERS and self.persistent_workers and self.num_workers:
+            if self._iterator is not None and _has_live_workers(self._iterator._native):  # they have their seeds
+                self._iterator._reset(self)
+            else:
+                self._iterator = self._get_iterator()
+            return self._iterator
+        if _LOADER_OPTIONS:
+            return self._get_iterator() if _WORKERS else self._start(self._as_native())
         else:
-            self._iterator = self._get_iterator()
-        return self._iterator
+            if self.num_workers:
+                _left_out("num_workers")
+            draws_of(self.generator).new_seed()  # PyTorch draws one for workers, even if there are none
+            return super().__iter__()
 
+    @_if_used
     def _get_iterator(self) -> LoaderIterator:
         native = self._as_native()
-        batches = iter(native)
-        if not native.num_workers and self._auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
-            batches.dataset_fetcher = _WholeBatches(self._rows)
-        return (WorkersIterator if native.num_workers else InProcessIterator)(native, batches)
+        return (WorkersIterator if native.num_workers else InProcessIterator)(native, self._start(native))
 
-    def _as_native(self, seed: _BaseSeed | None = None) -> Any:
+    @_if_used
+    def _start(self, native: Any) -> Any:
+        batches = iter(native)
+        if _used_by_port("TensorDataset") and self._auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
+            if not native.num_workers:
+                batches.dataset_fetcher = _WholeBatches(self._rows)
+        return batches
+
+    @_if_used
+    def _as_native(self, seed: Any = None) -> Any:
         """MindSpore's loader for one pass. This one is left as it is, since libraries read it back and rebuild it."""
+        if not _WORKERS and self.num_workers:
+            _left_out("num_workers")
         native = object.__new__(dataloader.DataLoader)
         vars(native).update({name: value for name, value in vars(self).items() if name not in ("_iterator", "_pass")})
-        native.index_sampler, native.auto_collation = self._index_sampler, False
+        native.index_sampler, native.auto_collation = self._index_sampler, self._auto_collation
         if not isinstance(self.dataset, dataloader.IterableDataset):
-            native.dataset = (_ByBatch if self._auto_collation else _ByIndex)(self.dataset)
-        else:
-            native.dataset = _Unopened(self.dataset) if self.num_workers else self.dataset
-            native.auto_collation = self._auto_collation
-        native.collate_fn = ForWorkers(self.collate_fn) if self.num_workers else self.collate_fn
+            native.dataset, native.auto_collation = _ByIndex(self.dataset, self._auto_collation), False
         native.pin_memory = bool(self.pin_memory) and not _on_cpu()
+        if not _WORKERS:
+            draws_of(self.generator).new_seed()  # PyTorch draws one for workers, even if there are none
+        if _WORKERS:
+            self._prepare_workers(native, seed or _BaseSeed(draws_of(self.generator).new_seed()))
+        return native
+
+    @_if_used
+    def _prepare_workers(self, native: Any, seed: _BaseSeed) -> None:
+        if self.num_workers:
+            native.collate_fn = ForWorkers(self.collate_fn)
+            if isinstance(self.dataset, dataloader.IterableDataset):
+                native.dataset = _Unopened(self.dataset)
         context = self.multiprocessing_context or ms.multiprocessing
         native.multiprocessing_context = (
             ms.multiprocessing.get_context(context) if isinstance(context, str) else context
         )
-        native.generator = seed or _BaseSeed(draws_of(self.generator).new_seed())
-        native.worker_init_fn = _WorkerStart(self.worker_init_fn)
-        return native
+        native.generator, native.worker_init_fn = seed, _WorkerStart(self.worker_init_fn)
 
+    @_if_used
     def _rows(self, indices: Any) -> list[ms.Tensor]:
         rows = [int(index) for index in indices]
         return [ms.from_numpy(np.ascontiguousarray(t.asnumpy()[rows])) for t in self.dataset.tensors]

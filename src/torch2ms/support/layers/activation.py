@@ -88,7 +88,10 @@ def log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None, *, fused: bool = True
 ) -> Tensor:
     input = input if dtype is None else input.to(as_dtype(dtype))
-    axis = _softmax_axis(input, dim)
+    return _log_softmax(input, _softmax_axis(input, dim), fused)
+
+
+def _log_softmax(input: Tensor, axis: int, fused: bool) -> Tensor:
     if input.ndim == 0 or input.size == 0:
         return input * 0
     if fused and input.dtype != ms.float64:

@@ -10,6 +10,7 @@ from mindspore import nn
 from mindspore.common import initializer
 
 from ..defaults import _replaced_initialiser, default_float, is_meta
+from ..features import _RENAMED_TENSORS, _if_used
 from ..internals import _buffers_in
 
 
@@ -32,10 +33,15 @@ class Layer(nn.Cell):
     native_names: dict[str, str] = {}
     fused = True
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        for theirs, ours in vars(cls).get("native_names", {}).items():
-            setattr(cls, theirs, _alias_of(ours))
+    if _RENAMED_TENSORS:
+
+        def __init_subclass__(cls, **options: Any) -> None:
+            super().__init_subclass__(**options)
+            for theirs, ours in vars(cls).get("native_names", {}).items():
+                setattr(cls, theirs, _alias_of(ours))
+
+        def __delattr__(self, name: str) -> None:
+            super().__delattr__(self.native_names.get(name, name))
 
     def __init__(self, **settings: Any) -> None:
         nn.Cell.__init__(self)
@@ -52,9 +58,7 @@ class Layer(nn.Cell):
         else:
             super().__setattr__(name, value)
 
-    def __delattr__(self, name: str) -> None:
-        super().__delattr__(self.native_names.get(name, name))
-
+    @_if_used
     def unfused(self) -> Layer:
         """Compute with elementary operations, because MindSpore's fused kernels have no second derivative."""
         self.fused = False

@@ -9,19 +9,14 @@ import mindspore as ms
 from mindspore import Tensor, mint, nn, ops
 
 from ..widening import _rounded_once
-from .activation import log_softmax
+from .activation import _log_softmax
 from .loss import Loss, WeightedLoss, reduce_loss, reduction_name
 
 
 def _label_loss(
-    scores: Tensor,
-    target: Tensor,
-    weight: Tensor | None,
-    ignore_index: int,
-    reduction: str,
-    smoothing: float,
+    scores: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, reduction: str, smoothing: float,
     fused: bool,
-) -> Tensor:
+) -> Tensor:  # fmt: skip
     """The negative log-likelihood of labels. MindSpore's is NaN as soon as any class has the score -inf."""
     is_plain = scores.ndim == 2 and scores.dtype == ms.float32 and scores.size > 0 and reduction != "none"
     if fused and is_plain and weight is None and not smoothing:
@@ -64,20 +59,13 @@ def nll_loss(
 
 @_rounded_once("loss")
 def cross_entropy(
-    input: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    size_average: bool | None = None,
-    ignore_index: int = -100,
-    reduce: bool | None = None,
-    reduction: str = "mean",
-    label_smoothing: float = 0.0,
-    *,
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0, *,
     fused: bool = True,
-) -> Tensor:
+) -> Tensor:  # fmt: skip
     reduction = reduction_name(size_average, reduce, reduction)
     axis = min(input.ndim - 1, 1)
-    scores = log_softmax(input, axis, fused=fused)
+    scores = _log_softmax(input, axis, fused)
     if input.shape != target.shape:
         return _label_loss(scores, target, weight, ignore_index, reduction, label_smoothing, fused)
     if label_smoothing:
@@ -199,14 +187,9 @@ class CrossEntropyLoss(WeightedLoss, nn.CrossEntropyLoss):
     """MindSpore's class refuses labels of dtype int64."""
 
     def __init__(
-        self,
-        weight: Tensor | None = None,
-        size_average: bool | None = None,
-        ignore_index: int = -100,
-        reduce: bool | None = None,
-        reduction: str = "mean",
-        label_smoothing: float = 0.0,
-    ) -> None:
+        self, weight: Tensor | None = None, size_average: bool | None = None, ignore_index: int = -100,
+        reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0,
+    ) -> None:  # fmt: skip
         super().__init__(weight, size_average, reduce, reduction)
         self.ignore_index, self.label_smoothing = ignore_index, label_smoothing
 

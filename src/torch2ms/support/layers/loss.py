@@ -56,12 +56,9 @@ class Loss(Layer, nn.LossBase):
 
 class WeightedLoss(Loss):
     def __init__(
-        self,
-        weight: Tensor | None = None,
-        size_average: bool | None = None,
-        reduce: bool | None = None,
+        self, weight: Tensor | None = None, size_average: bool | None = None, reduce: bool | None = None,
         reduction: str = "mean",
-    ) -> None:
+    ) -> None:  # fmt: skip
         super().__init__(size_average, reduce, reduction)
         self.register_buffer("weight", None if weight is None else ops.stop_gradient(weight))
 

@@ -11,9 +11,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
+from ..hardware import _on_cpu
 from ..internals import _PARAMETER_LOADER
-from ..modules.members import _batch_counter
-from .patching import _on_cpu, _patch
+from ..modules.batch_counter import _batch_counter
+from .patching import _is_first, _patch
 
 _GOES_BY_MODE = re.compile("Dropout|BatchNorm|InstanceNorm|RNN|LSTM|GRU|RReLU|Attention|Transformer")
 
@@ -94,7 +95,8 @@ def _counted(native: Callable, layer: nn.Cell, /, *args: Any, **kwargs: Any) -> 
 
 def mend_batch_counter() -> None:
     for owner in (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d):
-        _patch(owner, "__call__", _counted, cpu_only=False)
+        if _is_first(owner, "__call__", "cells", "_counted", undo=lambda: None):  # a port of any release counts once
+            _patch(owner, "__call__", _counted, cpu_only=False)
 
 
 def _starting_in_training(native: Callable, cell: nn.Cell, /, *args: Any, **kwargs: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import mindspore as ms
 
+from ..features import _used, _used_by_port
 from ..hardware import _on_cpu
 
 _is_measured = contextvars.ContextVar("is_measured", default=False)
@@ -37,17 +38,17 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
 
     Patch a method of `ms.Tensor`, or the `__call__` of a primitive's class: graph mode reads neither.
     """
-    native, own = getattr(owner, name, None), vars(owner).get(name)
-    cpu_only = cpu_only and not _is_measured.get()
-
-    def undo() -> None:
-        delattr(owner, name) if own is None else setattr(owner, name, own)
+    native = getattr(owner, name, None)
+    if _used_by_port("on_this_device"):
+        cpu_only = cpu_only and not _is_measured.get()
+    undo = functools.partial(setattr, owner, name, vars(owner)[name]) if name in vars(owner) else None
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        is_skipped = (cpu_only and not _on_cpu()) or (spares_mindspore and _is_called_by_mindspore())
-        return native(*args, **kwargs) if is_skipped and native else mended(native, *args, **kwargs)
+        if _used("spares_mindspore") and spares_mindspore and native and _is_called_by_mindspore():
+            return native(*args, **kwargs)
+        return native(*args, **kwargs) if cpu_only and native and not _on_cpu() else mended(native, *args, **kwargs)
 
-    if _is_first(owner, name, mended.__module__.rpartition(".")[2], mended.__qualname__, undo=undo):
+    if _is_first(owner, name, mended.__qualname__, undo=undo or (lambda: delattr(owner, name))):
         setattr(owner, name, functools.update_wrapper(call, native or mended))
 
 
@@ -60,6 +61,6 @@ def _patch_setter(owner: Any, name: str, mended: Callable) -> None:
 
 def _is_called_by_mindspore(skipped: int = 0) -> bool:
     frame = sys._getframe(skipped + 1)
-    while frame.f_back and frame.f_globals is globals():
+    while frame.f_back and frame.f_code.co_name == "call" and "cpu_only" in frame.f_code.co_freevars:
         frame = frame.f_back
     return frame.f_globals.get("__name__", "").startswith("mindspore.")

@@ -8,13 +8,17 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
+from ..features import _INNER_CELLS, _RESERVED_NAMES, _WIDER_WEIGHTS
 from ..internals import _buffers_in, _cells_in, _parameters_in
 from ..layer_names import _STATISTICS, INNER_CELLS, PARAMETER_NAMES, RESERVED_NAMES, WIDER_WEIGHTS
+from .batch_counter import _batch_counter
 
 
 def torch_name(attribute: str) -> str:
     """An attribute's name without the underscore that keeps it clear of `nn.Cell`'s own."""
-    return attribute[:-1] if attribute.endswith("_") and attribute[:-1] in RESERVED_NAMES else attribute
+    if _RESERVED_NAMES and attribute.endswith("_") and attribute[:-1] in RESERVED_NAMES:
+        return attribute[:-1]
+    return attribute
 
 
 def cell_name(attribute: str) -> str:
@@ -44,7 +48,7 @@ def renamed_parameters(cell: nn.Cell) -> dict[str, str]:
 
 def shape_in_torch(cell: nn.Cell, name: str, tensor: ms.Tensor) -> tuple[int, ...]:
     """The shape of one of the Cell's tensors, without the axis that 1-D convolutions add."""
-    if name == "weight" and tensor.ndim == 4 and native_class_name(cell) in WIDER_WEIGHTS:
+    if _WIDER_WEIGHTS and name == "weight" and tensor.ndim == 4 and native_class_name(cell) in WIDER_WEIGHTS:
         return tensor.shape[:2] + tensor.shape[3:]
     return tensor.shape
 
@@ -57,12 +61,13 @@ def _stored_parameters(cell: nn.Cell) -> Iterator[tuple[str, ms.Parameter, bool]
     """Each Parameter with PyTorch's name, and whether PyTorch keeps it as a buffer."""
     renamed = renamed_parameters(cell)
     stored = list(_parameters_in(cell).items())
-    if native_class_name(cell) in ("LSTM", "GRU", "RNN") and "w_ih_list" in vars(cell):
+    if _INNER_CELLS and native_class_name(cell) in ("LSTM", "GRU", "RNN") and "w_ih_list" in vars(cell):
         layers = [name.rpartition("_l")[2] for name, _ in stored]
         stored.sort(key=lambda item: layers.index(item[0].rpartition("_l")[2]))
-    for inner in _inner_cells(cell):
-        if _cells_in(cell).get(inner) is not None:
-            stored += _cells_in(cell)[inner].parameters_and_names(inner)
+    if _INNER_CELLS:
+        for inner in _inner_cells(cell):
+            if _cells_in(cell).get(inner) is not None:
+                stored += _cells_in(cell)[inner].parameters_and_names(inner)
     buffers = (*_STATISTICS, "num_batches_tracked") if native_class_name(cell).startswith("mint.") else ()
     for path, parameter in stored:
         yield renamed.get(path, torch_name(path)), parameter, renamed.get(path) in _STATISTICS or path in buffers
@@ -71,13 +76,6 @@ def _stored_parameters(cell: nn.Cell) -> Iterator[tuple[str, ms.Parameter, bool]
 def own_parameters(cell: nn.Cell) -> dict[str, ms.Parameter | None]:
     """The parameters of this Cell, without those of its children."""
     return {name: parameter for name, parameter, is_buffer in _stored_parameters(cell) if not is_buffer}
-
-
-def _batch_counter(layer: nn.Cell) -> ms.Tensor:
-    """MindSpore's BatchNorm has none of its own."""
-    if "num_batches_tracked" not in vars(layer):
-        vars(layer)["num_batches_tracked"] = ms.Tensor(0, ms.int64)
-    return layer.num_batches_tracked
 
 
 def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
@@ -91,8 +89,11 @@ def own_buffers(cell: nn.Cell) -> dict[str, ms.Tensor | None]:
 
 def own_children(cell: nn.Cell) -> dict[str, nn.Cell | None]:
     """The children of a Cell, with repeated ones and those set to None."""
-    inner = _inner_cells(cell)
-    return {torch_name(name): child for name, child in _cells_in(cell).items() if name not in inner}
+    children = {torch_name(name): child for name, child in _cells_in(cell).items()}
+    if _INNER_CELLS:
+        for name in _inner_cells(cell):
+            children.pop(name, None)
+    return children
 
 
 def named_children(cell: nn.Cell) -> Iterator[tuple[str, nn.Cell]]:

@@ -11,8 +11,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..checkpoint.errors import checkpoint_errors
 from ..checkpoint.inert import read_pickle
-from ..checkpoint.reading import checkpoint_errors
 from ..checkpoint.stored import CheckpointError
 from ..checkpoint.tensors import stored_from_tensor
 from ..checkpoint.writing import CheckpointPickler, PickledName, replacing_file

@@ -15,6 +15,7 @@ import mindspore as ms
 import numpy as np
 
 from ..data.draws import Draws, global_draws, layer_draws
+from ..features import _if_used, _used_by_port
 from ..kernel_seeds import kernel_seeds, set_kernel_seeds
 
 _PYTORCH_STATE_BYTES = 5056
@@ -42,10 +43,12 @@ class Generator:
     def initial_seed(self) -> int:
         return self._seed
 
+    @_if_used
     def get_state(self) -> ms.Tensor:
         data = json.dumps(self._state(), default=lambda tensor: tensor.asnumpy().tolist()).encode()
         return ms.Tensor(np.frombuffer(data.ljust(_STATE_BYTES), np.uint8).copy())
 
+    @_if_used
     def set_state(self, new_state: ms.Tensor) -> Generator:
         data = new_state.asnumpy().tobytes()
         if len(data) == _PYTORCH_STATE_BYTES and not data.startswith(b"{"):  # as in a checkpoint of Trainer's
@@ -56,10 +59,12 @@ class Generator:
         self._restore(json.loads(data))
         return self
 
+    @_if_used
     def _state(self) -> dict:
         name, words, *rest = self.draws.state.get_state()
         return {"version": 1, "seed": self.initial_seed(), "draws": [name, np.asarray(words).tolist(), *rest]}
 
+    @_if_used
     def _restore(self, state: dict) -> None:
         self._seed = state["seed"]
         self.draws.state.set_state(tuple(state["draws"]))
@@ -77,18 +82,21 @@ class _GlobalGenerator(Generator):
         random.setstate(python_state)  # MindSpore seeds that too
         ms.manual_seed(int(seed) % 2**63)
         set_kernel_seeds(ms.get_seed())
-        layer_draws.seed(~int(seed))
+        if _used_by_port("layer_draws"):
+            layer_draws.seed(~int(seed))
         return super().manual_seed(seed)
 
     def initial_seed(self) -> int:
         return int(ms.initial_seed())
 
+    @_if_used
     def _state(self) -> dict:
         global_seed, counters = kernel_seeds()
         global_seed = secrets.randbits(31) if global_seed is None else global_seed
         set_kernel_seeds(global_seed, counters)
         return {**super()._state(), "global_seed": global_seed, "counters": counters, "mint": ms.get_rng_state()}
 
+    @_if_used
     def _restore(self, state: dict) -> None:
         super()._restore(state)
         ms.manual_seed(state["seed"])

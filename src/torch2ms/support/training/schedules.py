@@ -7,9 +7,21 @@ from __future__ import annotations
 
 import inspect
 import math
+import types
 from bisect import bisect_right
 from collections import Counter
 from typing import Any
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from ..features import _if_used
+
+
+def _rates_of(optimizer: nn.Cell) -> Any:
+    """The rates of a native optimizer as Python's floats. Its own are float32, too coarse to compute with."""
+    groups = [{"lr": float(str(rate.asnumpy()))} for rate in optimizer.lrs]
+    return vars(optimizer).setdefault("_rates", types.SimpleNamespace(param_groups=groups, native_rates=optimizer.lrs))
 
 
 class LRScheduler:
@@ -17,7 +29,7 @@ class LRScheduler:
     _get_lr_called_within_step = False
 
     def __init__(self, optimizer: Any, last_epoch: int = -1, verbose: Any = False) -> None:
-        self.optimizer = optimizer
+        self.optimizer = optimizer = _rates_of(optimizer) if isinstance(optimizer, nn.Cell) else optimizer
         for number, group in enumerate(optimizer.param_groups):
             if last_epoch != -1 and "initial_lr" not in group:
                 raise KeyError(f"param 'initial_lr' is not specified in param_groups[{number}] when resuming")
@@ -34,6 +46,7 @@ class LRScheduler:
     def get_lr(self) -> list:
         raise NotImplementedError
 
+    @_if_used
     def get_last_lr(self) -> list:
         return self._last_lr
 
@@ -52,6 +65,8 @@ class LRScheduler:
         for group, rate in zip(self.optimizer.param_groups, rates):
             group["lr"] = rate
         self._last_lr = self._scaled()
+        for parameter, rate in zip(getattr(self.optimizer, "native_rates", ()), self._last_lr):
+            ops.assign(parameter, ms.Tensor(float(rate), ms.float32))
 
     def _scaled(self, factor: float = 1) -> list:
         return [group["lr"] * factor for group in self.optimizer.param_groups]

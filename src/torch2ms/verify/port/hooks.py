@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -133,17 +134,25 @@ def _note_schedule(replay: Replay, real: Any, *arguments: Any, **options: Any) -
     return real(*arguments, **options)
 
 
+def _is_a_sampler(caller: Any) -> bool:
+    return any("Sampler" in kind.__name__ for kind in type(getattr(caller, "sampler", caller)).__mro__)
+
+
 def _watch_support(module: ModuleType, steps: Steps, data: Data, optimizers: Optimizers) -> None:
     """Patch a module of the port's `ms_support`, which holds only what the port uses."""
     replay, patches, members = steps.replay, steps.replay.session.patches, vars(module)
     own = {name: value for name, value in members.items() if getattr(value, "__module__", None) == module.__name__}
-    for name, content in (("save", object_to_file), ("save_safetensors", tensors_to_file)):
-        if name in own and ".checkpoint." in module.__name__:
+    for name, content in (
+        ("save", object_to_file),
+        ("save_weights", object_to_file),
+        ("save_safetensors", tensors_to_file),
+    ):
+        if name in own and (".checkpoint." in module.__name__ or name != "save"):
             steps.outputs.watch_saving(module, name, content)
     if "Optimizer" in own:
         patches.wrap(own["Optimizer"], "__init__", optimizers.created)
-    if "LRScheduler" in own:
-        patches.wrap(own["LRScheduler"], "__init__", functools.partial(_note_schedule, replay))
+    for name in own.keys() & {"LRScheduler", "CosineSchedule"}:
+        patches.wrap(own[name], "__init__", functools.partial(_note_schedule, replay))
     if "RandomSampler" in own:
         patches.set(own["RandomSampler"], "__iter__", lambda self: in_order(len(self.data_source), len(self)))
     if "WeightedRandomSampler" in own:
@@ -151,7 +160,7 @@ def _watch_support(module: ModuleType, steps: Steps, data: Data, optimizers: Opt
     if "Draws" in own:
 
         def permutation(real: Any, draws: Any, length: int) -> list[int]:
-            if replay.paused and not any("sampler" in frame.filename for frame in inspect.stack(0)[2:3]):
+            if replay.paused and not _is_a_sampler(sys._getframe(2).f_locals.get("self")):
                 return real(draws, length)  # for an augmentation
             data.note_shuffle()
             return (replay.draws.permutation(length) if replay.matches.stack else np.arange(length)).tolist()

@@ -23,6 +23,11 @@ _EQUAL = {
     "lr_scheduler.StepLR": ("step_size", "gamma"),
     "lr_scheduler.MultiStepLR": ("milestones", "gamma"),
 }
+#: The schedules of `ms_support` that set nothing but the rate, with the number of their parameters before `last_epoch`.
+_RATE_SCHEDULES = {
+    "StepLR": 3, "MultiStepLR": 3, "ExponentialLR": 2, "ConstantLR": 3, "LinearLR": 4, "PolynomialLR": 3,
+    "CosineAnnealingLR": 3, "CosineAnnealingWarmRestarts": 4, "LambdaLR": 2, "MultiplicativeLR": 2,
+}  # fmt: skip
 #: Members that only PyTorch's optimizers and schedules have, or that hold other types in MindSpore's.
 _MEMBERS = (
     "param_groups", "state_dict", "load_state_dict", "state", "defaults", "add_param_group", "zero_grad", "get_lr",
@@ -36,23 +41,57 @@ _UNUSUAL_PARAMETERS = re.compile(
 
 def native_forms(flow: Flow, steps: list[Step]) -> dict[ast.Call, str]:
     """Templates over `{arguments}`, `{first}` and PyTorch's parameter names, for the calls that become native."""
+    if not _has_plain_parameters(flow):
+        return {}
     calls = [node for node in flow.scope_of if isinstance(node, ast.Call) and flow.api(node).startswith("torch.optim.")]
-    arguments = {call: arguments_of(flow, call) for call in calls}
-    if None in arguments.values() or not _has_plain_parameters(flow) or _is_looked_into(flow, steps):
-        return {}
-    if any(flow.program.machine.outcome(flow.api(call), USUAL) not in (AGREES, UNTRIED) for call in calls):
-        return {}
+    inspected = _inspected(flow, steps, calls)
+    equal = [call for call in calls if call not in inspected and _has_an_equal(flow, call)]
+    schedules = {call: _makers(flow, call.args[0], calls) for call in calls if _sets_only_rates(flow, call)}
     forms = {}
-    for call, given in arguments.items():
-        name = flow.api(call).removeprefix("torch.optim.")
-        assert given is not None
-        forms[call] = f"{_OPTIM}.{name}({{arguments}})"
-        if name == "SGD" and not flow.program.uses("torch.optim.lr_scheduler"):
-            if set(given) == {"lr"}:
-                forms[call] = "nn.SGD({first}, learning_rate={lr})"
-            elif set(given) == {"lr", "momentum"} and isinstance(literal(given["momentum"]), float):
-                forms[call] = "nn.Momentum({first}, learning_rate={lr}, momentum={momentum})"
+    for call in (call for call in equal if call not in schedules):
+        own = [schedule for schedule, optimizers in schedules.items() if call in optimizers]
+        forms[call] = _form(flow, call, is_scheduled=bool(own))
+    for schedule, optimizers in schedules.items():
+        # A native schedule needs a native optimizer, and would not see the rates that a second schedule sets.
+        is_alone = not any(other is not schedule and optimizers & rest for other, rest in schedules.items())
+        if schedule not in inspected and is_alone and optimizers and optimizers <= forms.keys():
+            if schedule in equal:
+                forms[schedule] = _form(flow, schedule, is_scheduled=True)
+            elif flow.api(schedule).endswith(".CosineAnnealingLR"):
+                if {keyword.arg for keyword in schedule.keywords} <= {"T_max", "eta_min"}:
+                    forms[schedule] = "ms_support.CosineSchedule({arguments})"
     return forms
+
+
+def _has_an_equal(flow: Flow, call: ast.Call) -> bool:
+    is_trusted = flow.program.machine.outcome(flow.api(call), USUAL) in (AGREES, UNTRIED)
+    return is_trusted and arguments_of(flow, call) is not None
+
+
+def _form(flow: Flow, call: ast.Call, is_scheduled: bool) -> str:
+    name, given = flow.api(call).removeprefix("torch.optim."), arguments_of(flow, call) or {}
+    if name == "SGD" and not is_scheduled:
+        if set(given) == {"lr"}:
+            return "nn.SGD({first}, learning_rate={lr})"
+        if set(given) == {"lr", "momentum"} and isinstance(literal(given["momentum"]), float):
+            return "nn.Momentum({first}, learning_rate={lr}, momentum={momentum})"
+    return f"{_OPTIM}.{name}({{arguments}})"
+
+
+def _sets_only_rates(flow: Flow, call: ast.Call) -> bool:
+    """The call makes a schedule that can drive a native optimizer. One that resumes needs `initial_lr`."""
+    limit = _RATE_SCHEDULES.get(flow.api(call).removeprefix("torch.optim.lr_scheduler."), 0)
+    is_plain = not any(isinstance(argument, ast.Starred) for argument in call.args)
+    return 0 < len(call.args) <= limit and is_plain and not {None, "last_epoch"} & {each.arg for each in call.keywords}
+
+
+def _makers(flow: Flow, node: ast.expr, calls: list[ast.Call]) -> set[ast.Call]:
+    """Those of the calls that may have made this object."""
+    made = [node] if isinstance(node, ast.Call) else flow.makers(origin) if (origin := flow.origin(node)) else []
+    if made and all(call in calls for call in made):
+        return set(made)
+    api = flow.value(node).api if flow.value(node).is_a(Kind.OBJECT) else None
+    return {call for call in calls if flow.api(call) == api} or set(calls)
 
 
 def arguments_of(flow: Flow, call: ast.Call) -> dict[str, ast.expr] | None:
@@ -110,27 +149,31 @@ def _has_plain_parameters(flow: Flow) -> bool:
     return True
 
 
-def _is_looked_into(flow: Flow, steps: list[Step]) -> bool:
-    """The program does more with an optimizer or a schedule than to hand it on and step it."""
+def _inspected(flow: Flow, steps: list[Step], calls: list[ast.Call]) -> set[ast.Call]:
+    """The optimizers and schedules with which the program does more than to hand them on and step them."""
     clears = {node for step in steps for node in ast.walk(step.clear)}
+    found: set[ast.Call] = set()
     for use in (use for name in _MEMBERS for use in flow.loads[name] + flow.stores[name] if use not in clears):
         if isinstance(use, ast.Attribute) and flow.value(use.value).may_be(Kind.UNKNOWN | Kind.OBJECT):
-            return True
+            found |= _makers(flow, use.value, calls)
     for node in flow.scope_of:
         value = flow.value(node)
         if not isinstance(node, ast.expr) or not value.may_be(Kind.OBJECT | Kind.UNKNOWN) or node in clears:
             continue
-        if not (value.api or flow.class_of(node)).startswith("torch.optim."):
-            continue
-        holder = flow.parents[node]
-        holder = flow.parents[holder] if isinstance(holder, ast.keyword) else holder
-        if isinstance(holder, ast.Attribute):
-            call = flow.parents[holder]
-            if holder.attr != "step" or not isinstance(call, ast.Call) or call.args or call.keywords:
-                return True
-        elif isinstance(holder, ast.Call):
-            if not flow.callees(holder) and not flow.api(holder).startswith("torch.optim.lr_scheduler"):
-                return True
-        elif not isinstance(holder, ast.Assign):
-            return True
-    return False
+        makers = flow.makers(origin) if not value.api and (origin := flow.origin(node)) else []
+        is_one = (value.api or "").startswith("torch.optim.") or any(call in calls for call in makers)
+        if is_one and not _is_handed_on(flow, node):
+            is_schedules_own = last_name(flow.parents[node]) == "optimizer"
+            found |= set(calls) if is_schedules_own else _makers(flow, node, calls)
+    return found
+
+
+def _is_handed_on(flow: Flow, node: ast.expr) -> bool:
+    holder = flow.parents[node]
+    holder = flow.parents[holder] if isinstance(holder, ast.keyword) else holder
+    if isinstance(holder, ast.Attribute):
+        call = flow.parents[holder]
+        return holder.attr == "step" and isinstance(call, ast.Call) and not call.args and not call.keywords
+    if isinstance(holder, ast.Call):
+        return bool(flow.callees(holder)) or (_sets_only_rates(flow, holder) and holder.args[0] is node)
+    return isinstance(holder, ast.Assign)

@@ -1,0 +1,190 @@
+"""Lay the selected statements out in files. A module that only serves others is written into their file.
+
+A port that needs two lines of each of ten modules would otherwise get ten files, mostly of imports. Whatever a pickle
+may name stays in its own module.
+"""
+
+from __future__ import annotations
+
+import ast
+import graphlib
+import sys
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from .index import support_index
+from .modules import Module, bound_by, from_import
+from .selection import Selection
+
+CORRECTIONS, WEIGHTS, HELPERS, COMMON = "corrections", "weights", "helpers", "common"
+_TOPICS = {"mends.": CORRECTIONS, "checkpoint.weights_": WEIGHTS, "tuning": COMMON}
+_HEADINGS = {
+    CORRECTIONS: '"""Corrections to defects of MindSpore, applied when `ms_support` is imported."""',
+    WEIGHTS: '"""Saving and loading weights in the file formats of PyTorch."""',
+    HELPERS: '"""What the port calls in place of PyTorch, where MindSpore has no exact equal."""',
+    COMMON: '"""What several helpers share."""',
+}
+_LONGEST_FILE = 800
+#: `verify` finds the first two by their names, and the check of the version runs before all imports.
+_FIXED = ("modules.init", "defaults", "release")
+_PLACE_BOUND = frozenset({"__name__", "__file__", "__package__", "globals"})
+
+
+@dataclass
+class _File:
+    #: Those that are imported come first.
+    modules: list[str] = field(default_factory=list)
+    #: What each global name stands for. Modules that disagree on one cannot share a file.
+    meanings: dict[str, str] = field(default_factory=dict)
+    lines: int = 0
+
+
+class Layout:
+    def __init__(self, selection: Selection, named: set[str], fixed: Iterable[str], may_pickle: bool) -> None:
+        """The port imports the helpers that are `named`. The modules that are `fixed` must keep their path."""
+        self.named = named
+        self.selection = selection
+        self.files: dict[str, _File] = {}
+        self.file_of: dict[str, str] = {}
+        imports = {name: self._imported(name) for name in sorted(selection.modules)}
+        alone = set(filter(self._stands_alone, imports))
+        fixed = {*fixed, *_FIXED, *alone, *(filter(self._may_be_pickled, imports) if may_pickle else ())}
+        order = list(graphlib.TopologicalSorter({name: sorted(imports[name]) for name in imports}).static_order())
+        free: set[str] = set()  # of fixed modules, which may import the common file
+        for name in order:
+            free.update([name] * (name not in fixed and imports[name] <= free | {"release"}))
+        for name in reversed(order):
+            users = {self.file_of[user] for user, imported in imports.items() if name in imported}
+            if name in fixed or users & alone:
+                wanted = name
+            else:
+                users |= self._topic(name)
+                wanted = users.pop() if len(users) == 1 else COMMON if name in free else name
+            self._place(name, wanted)
+        self._part_circles(imports)
+
+    def _part_circles(self, imports: dict[str, set[str]]) -> None:
+        """A module that did not fit into the file of its user may import from that file. Then none are joined."""
+        graph: dict[str, set[str]] = defaultdict(set)
+        for name, imported in imports.items():
+            graph[self.file_of[name]] |= {self.file_of[each] for each in imported} - {self.file_of[name]}
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError:
+            self.file_of = {name: name for name in imports}
+            self.files = {name: _File([name]) for name in imports}
+
+    def _statements(self, name: str) -> list[ast.stmt]:
+        return [each for each in self.selection.modules[name].body if each in self.selection.kept[name]]
+
+    def _aliases(self, name: str, node: ast.Import | ast.ImportFrom) -> list[ast.alias]:
+        used = self.selection.used[name]
+        return [alias for alias in node.names if (alias.asname or alias.name).partition(".")[0] in used]
+
+    def _relative_imports(self, name: str) -> list[ast.ImportFrom]:
+        return [node for node in self._statements(name) if isinstance(node, ast.ImportFrom) and node.level]
+
+    def _imported(self, name: str) -> set[str]:
+        return set(map(self.selection.modules[name].origin, self._relative_imports(name)))
+
+    def _stands_alone(self, name: str) -> bool:
+        """It asks which module it is, or imports a helper under another name."""
+        reads = (read for each in self._statements(name) for read in self.selection.modules[name].reads(each))
+        aliases = (alias for node in self._relative_imports(name) for alias in self._aliases(name, node))
+        return not _PLACE_BOUND.isdisjoint(reads) or any(alias.asname for alias in aliases)
+
+    def _may_be_pickled(self, name: str) -> bool:
+        has_a_class = any(isinstance(statement, ast.ClassDef) for statement in self._statements(name))
+        is_stored = not name.startswith(("checkpoint.", "mends.")) and name != "memory"
+        return self._topic(name) == {HELPERS} or (has_a_class and is_stored)
+
+    def _topic(self, name: str) -> set[str]:
+        """The file for a module that the port imports from, if it need not keep its own."""
+        if self.named.isdisjoint(bound for each in self._statements(name) for bound in _defined_by(each)):
+            return set()
+        return {next((file for prefix, file in _TOPICS.items() if name.startswith(prefix)), HELPERS)}
+
+    def _meanings(self, name: str) -> dict[str, str]:
+        module = self.selection.modules[name]
+        found: dict[str, str] = {}
+        for statement in self._statements(name):
+            found |= {read: "built in" for read in module.reads(statement) if read not in module.binders}
+            found |= dict.fromkeys(_defined_by(statement), name)
+            if isinstance(statement, ast.Import):
+                for alias in self._aliases(name, statement):
+                    found[(alias.asname or alias.name).partition(".")[0]] = alias.name if alias.asname else "package"
+            elif isinstance(statement, ast.ImportFrom):
+                names = (alias.asname or alias.name for alias in self._aliases(name, statement))
+                found |= dict.fromkeys(names, _source(module, statement))
+        return found
+
+    def _place(self, name: str, wanted: str) -> None:
+        meanings, lines = self._meanings(name), self.selection.text(name).count("\n")
+        file = self.files.get(wanted, _File())
+        if file.lines + lines > _LONGEST_FILE or any(file.meanings.get(k, v) != v for k, v in meanings.items()):
+            wanted, file = name, _File()
+        file.modules.insert(0, name)
+        file.meanings |= meanings
+        file.lines += lines
+        self.files[wanted], self.file_of[name] = file, wanted
+
+    def home(self, helper: str) -> str:
+        return self.file_of[support_index()[helper]]
+
+    def text(self, file: str) -> str:
+        modules = self.files[file].modules
+        is_unchanged = modules == [file] and all(self.file_of[each] == each for each in self._imported(file))
+        if is_unchanged:
+            return self.selection.text(file)
+        heading, bodies = _HEADINGS.get(file, ""), []
+        for name in modules:
+            module, statements = self.selection.modules[name], self._statements(name)
+            prose = statements[:1] if ast.get_docstring(ast.Module(statements, [])) else []
+            code = {each for each in statements if not isinstance(each, (ast.Import, ast.ImportFrom))} - set(prose)
+            body = module.text(code, ())
+            if name == file:
+                heading = module.text(prose, ()).strip()
+            elif prose and "\n\n" in (said := ast.get_docstring(ast.Module(prose, [])) or ""):  # it gives a reason
+                body = textwrap.indent(textwrap.fill(" ".join(said.split()), 118), "# ") + "\n" + body
+            bodies += [body] * bool(code)
+        head = "\n\n".join(filter(None, [heading, "from __future__ import annotations", *self._import_blocks(file)]))
+        return "\n\n".join([head + "\n", *bodies])
+
+    def _import_blocks(self, file: str) -> list[str]:
+        """The standard library, other packages, and `ms_support` itself."""
+        plain: set[str] = set()
+        members: dict[str, set[str]] = defaultdict(set)
+        for name in self.files[file].modules:
+            for node in self._statements(name):
+                if isinstance(node, ast.Import):
+                    plain.update(map(ast.unparse, self._aliases(name, node)))
+                elif isinstance(node, ast.ImportFrom) and node.module != "__future__":
+                    source = _source(self.selection.modules[name], node)
+                    if node.level and self.file_of[source] == file:
+                        continue
+                    source = _relative(self.file_of[source], file) if node.level else source
+                    members[source].update(map(ast.unparse, self._aliases(name, node)))
+        blocks: list[list[str]] = [[], [], []]
+        lines = [(name, f"import {name}") for name in sorted(plain)]
+        lines += [(name, from_import(name, sorted(members[name]))) for name in sorted(members)]
+        for name, line in lines:
+            package = name.partition(" ")[0].partition(".")[0]
+            blocks[0 if package in sys.stdlib_module_names else 1 if package else 2].append(line)
+        return ["\n".join(block) for block in blocks]
+
+
+def _defined_by(statement: ast.stmt) -> list[str]:
+    return [] if isinstance(statement, (ast.Import, ast.ImportFrom)) else bound_by(statement)
+
+
+def _source(module: Module, node: ast.ImportFrom) -> str:
+    return module.origin(node) if node.level else node.module or ""
+
+
+def _relative(module: str, user: str) -> str:
+    folders, parts = user.split(".")[:-1], module.split(".")
+    while folders and len(parts) > 1 and folders[0] == parts[0]:
+        folders, parts = folders[1:], parts[1:]
+    return "." * (len(folders) + 1) + ".".join(parts)

@@ -1,0 +1,83 @@
+"""What a port's own code can reach in `ms_support`, judged by the names that it holds."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .index import support_index, support_tree
+
+_STRING = r'''"""(?:\\.|[^\\])*?"""|\'\'\'(?:\\.|[^\\])*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\''''
+_COMMENT = re.compile(rf"({_STRING})|#[^\n]*", re.DOTALL)
+#: Text with spaces in it, and no braces, is prose.
+_PROSE = re.compile(r"[^{]* [^{]*")
+_WORD = re.compile(r"[^\W\d]\w*")
+_PICKLERS = frozenset({"pickle", "_pickle", "cPickle", "cloudpickle", "dill", "joblib", "shelve"})
+
+
+@dataclass
+class Reach:
+    #: The port's Python code, apart from `ms_support`.
+    texts: list[str] = field(default_factory=list)
+    #: Code out of sight may call the port, and use all that it gets from it.
+    is_open: bool = True
+    #: Nothing outside `ms_support` relies on which of its files holds a definition.
+    may_join: bool = False
+    _passed: dict[tuple[str, str], bool] = field(default_factory=dict)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Those of code and of strings, without comments and prose."""
+        code = (_COMMENT.sub(_without_prose, text) for text in self.texts)
+        return frozenset(word for text in code for word in _WORD.findall(text))
+
+    @property
+    def may_pickle(self) -> bool:
+        return self.is_open or not _PICKLERS.isdisjoint(self.words)
+
+    def passes(self, helper: str, parameter: str) -> bool:
+        """The port may give the helper this argument without naming it."""
+        if (helper, parameter) not in self._passed:
+            names = _parameters(helper)
+            positional = names.index(parameter) if parameter in names else None
+            users = (text for text in self.texts if positional is not None and helper in text)
+            self._passed[helper, parameter] = any(_may_pass(text, helper, positional or 0) for text in users)
+        return self._passed[helper, parameter]
+
+
+def _without_prose(match: re.Match[str]) -> str:
+    return "" if not match[1] or _PROSE.fullmatch(match[1]) else match[1]
+
+
+def _parameters(helper: str) -> list[str]:
+    body = support_tree(support_index()[helper]).body if helper in support_index() else []
+    found: Iterable[ast.stmt] = (node for node in body if getattr(node, "name", "") == helper)
+    for node in found:
+        methods = (each for each in getattr(node, "body", ()) if getattr(each, "name", "") == "__init__")
+        function = next(methods, node) if isinstance(node, ast.ClassDef) else node
+        if isinstance(function, ast.FunctionDef):
+            return [each.arg for each in (*function.args.args, *function.args.kwonlyargs) if each.arg != "self"]
+    return []
+
+
+def _may_pass(text: str, helper: str, position: int) -> bool:
+    """Any use may, but for an annotation, `isinstance`, and a call whose arguments are all in sight."""
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return True
+    harmless: set[ast.AST] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            is_starred = any(type(each) is ast.Starred for each in node.args) or any(not k.arg for k in node.keywords)
+            harmless.update([node.func] * (len(node.args) <= position and not is_starred))
+            harmless.update(node.args[1:] * (getattr(node.func, "id", "") == "isinstance"))
+        for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
+            harmless.update(ast.walk(annotation) if annotation else ())
+        name = node.name if isinstance(node, ast.alias) else getattr(node, "attr", None)
+        if name == helper and node not in harmless:
+            return True
+    return False
