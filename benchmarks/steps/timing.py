@@ -10,7 +10,7 @@ import numpy as np
 
 CLASSES = 10
 #: The Llama's vocabulary, its longest sequence, and how many tokens it generates after a prompt.
-WORDS, CONTEXT, NEW_TOKENS = 512, 64, 24
+WORDS, CONTEXT, NEW_TOKENS = 512, 64, 12
 _SECONDS, _LEAST_STEPS = 1.0, 5
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from .. import quirks
 from ..analysis.machine import Machine
@@ -32,6 +32,11 @@ _MENDED = (
 _TAPE = (
     "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
     "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
+)
+_MEMORY = (
+    "On CPU, MindSpore 2.10 does not free about 650 bytes for each number or flag that an eager operation is given. "
+    "A training step of a small network loses about 15 kB, and a deeper network more. No setting prevents this. "
+    "For a long run, save checkpoints and resume. A step that `torch2ms convert --jit` compiles whole loses nothing."
 )
 _TARGET = (
     "It uses what was seen to work there, and leaves out the corrections that are not needed there. For another "
@@ -84,6 +89,12 @@ def write_notes(
 
 def target_section(machine: Machine) -> list[str]:
     return [f"## Target\n\nThis port is for {machine}. {_TARGET}"] if machine else []
+
+
+def memory_section(apis: Collection[str], machine: Machine) -> list[str]:
+    """For a port that trains, and may run on a CPU."""
+    trains = any(api.startswith("torch.optim.") for api in apis)
+    return [f"## Memory in long runs\n\n{_MEMORY}"] if trains and machine.device in ("", "CPU") else []
 
 
 def library_section(libraries: Mapping[str, str]) -> list[str]:

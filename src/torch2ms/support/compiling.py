@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import os
@@ -17,8 +18,12 @@ from mindspore import nn
 from .internals import _buffers_in, _cells_in, _count_of_writes, _has_forward_hook, _keeping_the_tape, _parameters_in
 from .kernel_seeds import SeededDrawError, refusing_seeded_draws
 from .memory import _memory_of
+from .speed.graphs import _faster_operators
 
 _MOST_GRAPHS = 8
+#: Compiling takes a second or more for each shape of the arguments. The first few shapes are compiled at once, later
+#: ones if they come back, and beyond the limit none.
+_FIRST_SHAPES, _MOST_SHAPES = 4, 64
 #: Stands for None among a graph's results, where it would break the backward pass.
 _NONE = "<None>"
 _PLAIN = (bool, int, float, str, type(None))
@@ -59,9 +64,38 @@ def _keeps_a_seed(cell: nn.Cell) -> bool:
     return type(cell) is nn.Dropout and cell.training and cell.p != 0
 
 
-def _graph_of(function: Callable[..., Any]) -> Callable[..., Any]:
+def _layout_of(value: Any, leaves: list) -> tuple:
+    """Move what a value holds to `leaves`. The rows list each container after its members: graphs limit nesting."""
+    if type(value) not in (tuple, list, dict):
+        leaves.append(value)
+        return (("leaf", (), len(leaves) - 1),)
+    keys, members = (tuple(value), value.values()) if type(value) is dict else ((), value)
+    rows = [row for member in members for row in _layout_of(member, leaves)]
+    return (*rows, (type(value).__name__, keys, len(value)))
+
+
+def _rebuilt(layout: tuple, leaves: tuple) -> tuple:
+    values: tuple = ()
+    for kind, keys, number in layout:
+        if kind == "leaf":
+            values += (leaves[number],)
+        else:
+            others, members = values[: len(values) - number], values[len(values) - number :]
+            if kind == "dict":
+                values = others + ({keys[index]: members[index] for index in range(number)},)
+            else:
+                values = others + (list(members) if kind == "list" else members,)
+    return values
+
+
+def _graph_of(function: Callable[..., Any], layout: tuple) -> Callable[..., Any]:
+    """It takes the leaves of the arguments. Given a container, `ms.jit` compiles for each tensor in it, and loses the
+    gradients of the weights after the first call.
+    """
+
     @ms.jit
-    def graph(*args: Any, **kwargs: Any) -> Any:
+    def graph(*leaves: Any) -> Any:
+        args, kwargs = _rebuilt(layout, leaves)
         result = function(*args, **kwargs)
         if not isinstance(result, tuple):
             return result
@@ -72,8 +106,19 @@ def _graph_of(function: Callable[..., Any]) -> Callable[..., Any]:
             marked += (_NONE if member is None else member,)
         return marked if holds_none else result
 
-    def run(*args: Any, **kwargs: Any) -> Any:
-        result = graph(*args, **kwargs)
+    compiled: set = set()
+    met: set = set()
+
+    def run(leaves: list, eagerly: Callable[[], Any]) -> Any:
+        shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves if isinstance(leaf, ms.Tensor))
+        is_new = shapes not in compiled
+        if is_new and len(compiled) >= (_MOST_SHAPES if shapes in met else _FIRST_SHAPES):
+            if len(met) < 16 * _MOST_SHAPES:
+                met.add(shapes)
+            return eagerly()
+        compiled.add(shapes)
+        with _faster_operators() if is_new else contextlib.nullcontext():
+            result = graph(*leaves)
         if type(result) is tuple:
             return tuple(None if isinstance(member, str) and member == _NONE else member for member in result)
         return result
@@ -101,19 +146,24 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         cells = [cell for model in seen if isinstance(model, nn.Cell) for _, cell in model.cells_and_names()]
         if any(_has_forward_hook(cell, or_pre_hook=True) for cell in cells):
             return function(*args, **kwargs)
-        numbers = [value for value in (*args, *kwargs.values()) if isinstance(value, _PLAIN)]
-        key = (ms.get_seed() is None, *map(_state, seen + numbers))
+        leaves: list = []
+        layout = _layout_of(args[is_method:], leaves) + _layout_of(kwargs, leaves)
+        eagerly = functools.partial(function, *args, **kwargs)
+        if any(isinstance(leaf, (tuple, list, dict)) for leaf in leaves):  # of a class that a graph cannot build
+            return eagerly()
+        numbers = [leaf for leaf in leaves if isinstance(leaf, _PLAIN)]
+        key = (ms.get_seed() is None, layout, *map(_state, seen + numbers))
         if key in graphs:
-            return function(*args, **kwargs) if graphs[key] is None else graphs[key](*args[is_method:], **kwargs)
+            return eagerly() if graphs[key] is None else graphs[key](leaves, eagerly)
         reason = "the values that it reads keep changing"
         if len(graphs) < _MOST_GRAPHS:
-            graph = _graph_of(function.__get__(args[0]) if is_method else function)
+            graph = _graph_of(function.__get__(args[0]) if is_method else function, layout)
             try:
                 if ms.get_seed() is not None and any(map(_keeps_a_seed, cells)):
                     raise SeededDrawError
                 # When compiling fails, MindSpore forgets the gradients that it is recording. The eager run needs them.
                 with _keeping_the_tape(), refusing_seeded_draws():
-                    result = graph(*args[is_method:], **kwargs)
+                    result = graph(leaves, eagerly)
                 graphs[key] = graph
                 return result
             except SeededDrawError:

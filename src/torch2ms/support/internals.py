@@ -66,11 +66,6 @@ def _is_traced() -> bool:
     return _jit_context() is not None
 
 
-def _for_any_shape(allowed: bool) -> None:
-    """Operators are now built once for each rank, and not for each shape."""
-    _executor.set_cell_use_dynamic_shape_process(allowed)
-
-
 def _finish_operations() -> None:
     """Wait for those that were handed to other threads. `ms.runtime.synchronize` refuses the CPU."""
     _executor.sync()

@@ -2,30 +2,41 @@
 
 from __future__ import annotations
 
+import ast
+
 from ...analysis import facts
 from ...analysis.program import Program
 from ..context import Context
 
 _ATTENTION = ("torch.nn.functional.scaled_dot_product_attention", "torch.nn.MultiheadAttention", "torch.nn.Transformer")
 _GELU = ("torch.nn.GELU", "torch.nn.functional.gelu")
-_POOLS = ("torch.nn.MaxPool2d", "torch.nn.functional.max_pool2d")
 _SOFTMAX = ("torch.softmax", "torch.nn.Softmax", "torch.nn.functional.softmax", "Tensor.softmax")
 #: Layers that are written out by hand, such as RMSNorm, have these.
 _OWN_LAYERS = ("torch.nn.Parameter", "torch.nn.parameter.Parameter", "torch.rsqrt", "torch.nn.RMSNorm")
 
 
 def _wanted(program: Program) -> dict[str, bool]:
+    """A wrong guess costs only time or lines."""
+
     def uses(*prefixes: str) -> bool:
         return program.is_open or any(map(program.uses, prefixes))
 
+    pools = [call for _, call in facts.calls_of(program, "MaxPool1d", "MaxPool2d", "max_pool1d", "max_pool2d")]
+    has_models = uses("torchvision.models")
     return {
         "reuse_kernels": True,
         "speed_up_arithmetic": uses(*_ATTENTION, *_GELU, *_OWN_LAYERS),
         "speed_up_matmul": uses(*_ATTENTION, *_SOFTMAX),
-        "speed_up_max_pooling": uses(*_POOLS, "torchvision.models"),
-        "speed_up_padded_pooling": uses(*_POOLS, "torchvision.models"),
-        "speed_up_tanh_gelu": uses(*_GELU),
+        "speed_up_max_pooling": has_models or not all(map(_finds_indices, pools)),
+        "speed_up_padded_pooling": has_models or any(map(_finds_indices, pools)),
+        "speed_up_tanh_gelu": program.is_open or (uses(*_GELU) and "tanh" in facts.strings(program)),
     }
+
+
+def _finds_indices(pool: ast.Call) -> bool:
+    """With more than a window and a stride, a max pool gets the kernel that also finds the indices."""
+    takes_input = ast.unparse(pool.func).rpartition(".")[2].islower()
+    return len(pool.args) > 2 + takes_input or any(each.arg not in ("kernel_size", "stride") for each in pool.keywords)
 
 
 def add_speedups(context: Context) -> None:

@@ -65,6 +65,8 @@ def scaled_dot_product_attention(
         causal = _additive(_later(query.shape[-2], key.shape[-2]), query.dtype)
         mask = causal if mask is None else mask + causal
     scores = matmul(query, key.swapaxes(-1, -2)) * (query.shape[-1] ** -0.5 if scale is None else scale)
+    if attn_mask is None and mask is not None:  # every query sees the first key
+        scores, mask = scores + mask, None
     return matmul(_attention_weights(scores, mask, dropout_p, False), value)
 
 

@@ -9,14 +9,14 @@ import mindspore as ms
 from mindspore import ops
 
 from ..mends.kernels import _patch_all
-from .sizes import _is_large
+from .sizes import _suits
 
 _real_div = ops.RealDiv()
 
 
 def _spread_over(large: Any, small: Any) -> Any:
     """`small`, repeated to the shape of `large` if it broadcasts to that."""
-    if not (_is_large(large) and isinstance(small, ms.Tensor) and 1 < small.size < large.size):
+    if not (_suits(large) and isinstance(small, ms.Tensor) and 1 < small.size < large.size):
         return small
     shape = (1,) * (large.ndim - small.ndim) + small.shape
     fits = len(shape) == large.ndim <= 4 and all(length in (1, full) for length, full in zip(shape, large.shape))
@@ -30,18 +30,17 @@ def _of_one_shape(native: Callable, input: Any, other: Any) -> Any:
 
 
 def _quotient(native: Callable, input: Any, other: Any) -> Any:
-    """`RealDiv` differs from `Div` only where the divisor is zero."""
-    if _is_large(input) and (type(other) in (int, float) or getattr(other, "dtype", None) is ms.float32):
+    if _suits(input) and (type(other) in (int, float) or getattr(other, "dtype", None) is ms.float32):
         divisor = other if isinstance(other, ms.Tensor) else ms.Tensor(float(other), ms.float32)
         spread = _spread_over(input, divisor)
-        if spread.shape in ((), input.shape) and divisor.asnumpy().all():
+        if spread.shape in ((), input.shape):
             return _real_div(input, spread)
     return native(input, other)
 
 
 def _square(native: Callable, input: Any, *args: Any, **kwargs: Any) -> Any:
     is_square = len(args) == 1 and type(args[0]) in (int, float) and args[0] == 2
-    return input * input if is_square and _is_large(input) else native(input, *args, **kwargs)
+    return input * input if is_square and _suits(input, 1) else native(input, *args, **kwargs)
 
 
 def speed_up_arithmetic() -> None:

@@ -9,14 +9,14 @@ import mindspore as ms
 from mindspore import ops
 
 from ..mends.kernels import _patch_all
-from .sizes import _is_large
+from .sizes import _suits
 
 _SLOPE = 2 * math.sqrt(2 / math.pi)
 
 
 def _by_sigmoid(native: Callable, input: ms.Tensor) -> ms.Tensor:
     """(1 + tanh(u)) / 2 is sigmoid(2 u)."""
-    if not _is_large(input):
+    if not _suits(input):
         return native(input)
     return input * ops.sigmoid(input * (input * input * (0.044715 * _SLOPE) + _SLOPE))
 

@@ -8,14 +8,14 @@ import mindspore as ms
 from mindspore import ops
 
 from ..mends.kernels import _patch_all
-from .sizes import _is_large
+from .sizes import _suits
 
 
 def _side_by_side(native: Any, input: ms.Tensor) -> ms.Tensor:
     """Windows that tile the image are those of an adaptive pool."""
     pool = native.args[0]
     rows, columns = pool.kernel_size[2:]
-    is_tiled = _is_large(input) and input.ndim == 4 and pool.strides == pool.kernel_size and pool.format == "NCHW"
+    is_tiled = _suits(input) and input.ndim == 4 and pool.strides == pool.kernel_size and pool.format == "NCHW"
     if not is_tiled or input.shape[2] % rows or input.shape[3] % columns:
         return native(input)
     return ops.adaptive_max_pool2d(input, (input.shape[2] // rows, input.shape[3] // columns))

@@ -11,11 +11,11 @@ from mindspore import ops
 from ..internals import _has_history, _is_recording
 from ..layers.pooling import picked
 from ..mends.kernels import _patch_all
-from .sizes import _is_large
+from .sizes import _suits
 
 
 def _by_indices(native: Callable, input: ms.Tensor) -> tuple:
-    if not (_is_large(input) and _is_recording() and _has_history(input) and input.asnumpy().min() > -np.inf):
+    if not (_suits(input) and _is_recording() and _has_history(input) and input.asnumpy().min() > -np.inf):
         return native(input)
     indices = native(ops.stop_gradient(input))[1]
     return picked(input, ops.stop_gradient(indices).long(), 3), indices

@@ -9,15 +9,14 @@ import mindspore as ms
 from mindspore import ops
 
 from ..mends.kernels import _patch_all
-from .sizes import _is_large
+from .sizes import _suits
 
 _times, _times_transposed = ops.BatchMatMul(), ops.BatchMatMul(transpose_b=True)
 
 
 def _batched(native: Callable, input: Any, other: Any) -> ms.Tensor:
-    if not (_is_large(input) and _is_large(other) and input.ndim > 2 and input.shape[:-2] == other.shape[:-2]):
-        return native(input, other)
-    if input.shape[-1] != other.shape[-2]:
+    is_batch = _suits(input, 1) and _suits(other, 1) and input.ndim > 2
+    if not is_batch or other.shape[:-1] != (*input.shape[:-2], input.shape[-1]):
         return native(input, other)
     if other.stride()[-2] == 1:
         return _times_transposed(input.contiguous(), other.swapaxes(-1, -2).contiguous())
@@ -25,7 +24,7 @@ def _batched(native: Callable, input: Any, other: Any) -> ms.Tensor:
 
 
 def speed_up_matmul() -> None:
-    """Products of large batches of matrices, as in attention, take a third of the time."""
+    """Products of batches of matrices, as in attention, take a third of the time."""
     _patch_all("matmul MatMulExt", _batched)
 
 

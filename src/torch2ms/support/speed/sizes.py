@@ -9,6 +9,6 @@ import mindspore as ms
 from ..internals import _is_traced
 
 
-def _is_large(value: Any) -> bool:
-    """An export lists the operators that run, so it keeps the usual ones."""
-    return isinstance(value, ms.Tensor) and value.size >= 1 << 15 and value.dtype is ms.float32 and not _is_traced()
+def _suits(value: Any, least: int = 1 << 15) -> bool:
+    """A float32 tensor of at least this size. An export lists the operators that run, so it keeps the usual ones."""
+    return isinstance(value, ms.Tensor) and value.size >= least and value.dtype is ms.float32 and not _is_traced()

@@ -13,6 +13,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..hardware import _on_cpu
 from ..internals import (
     _allow_recording,
     _gradient_of,
@@ -271,7 +272,12 @@ def _zeros_if_empty(results: tuple, given: tuple) -> tuple:
 
 def _own_copy(gradients: tuple) -> tuple:
     """MindSpore may give two leaves the same memory, or try to clone it with a kernel that CPU lacks."""
-    return tuple(None if gradient is None else gradient * 1 for gradient in gradients)
+    return tuple(None if gradient is None else _copy(gradient) for gradient in gradients)
+
+
+def _copy(gradient: ms.Tensor) -> ms.Tensor:
+    is_plain = gradient.dtype is ms.float32 and gradient.size and not _has_history(gradient) and _on_cpu()
+    return ops.deepcopy(gradient) if is_plain else gradient * 1  # the first takes half the time
 
 
 class Function(_Operation):
