@@ -20,8 +20,8 @@ RELEASED = Path(__file__).parents[1] / "data/released-port"
 def test_every_released_helper_can_still_be_bundled():
     names = (RELEASED / "support-names.txt").read_text().split()
     assert [name for name in names if name not in support_index() and name not in runtime_forms.generators()] == []
-    listing = next(node for node in ast.parse(support_package(names)["__init__.py"]).body if type(node) is ast.Assign)
-    assert ast.literal_eval(listing.value) == sorted(names)
+    imports = (node for node in ast.parse(support_package(names)["__init__.py"]).body if type(node) is ast.ImportFrom)
+    assert {alias.name for node in imports for alias in node.names} >= set(names)
 
 
 def test_an_edited_port_converts_again_and_gives_pytorchs_results(tmp_path):

@@ -272,16 +272,48 @@ def test_native_optimizers_are_used_where_equal(optimizer, schedule, native):
     "snippet",
     [
         program(optimizer="Adam(net.parameters())"),
-        program(STEP + "schedule.step()", setup=SCHEDULE + "CosineAnnealingLR(optimizer, 10)"),
+        program(STEP + "schedule.step()", setup=SCHEDULE + "OneCycleLR(optimizer, 0.1, 10)"),
+        program(STEP + "schedule.step()", setup=SCHEDULE + "ExponentialLR(optimizer, 0.5, last_epoch=-1)"),
         program(STEP + "torch.save(optimizer.state_dict(), 'last.pt')"),
         program(STEP + "print(optimizer)"),
         program(STEP + "net.a.bias.data = net.a.bias.data.clamp(0, 1)"),
-        program(STEP + "print(schedule.get_last_lr())", setup=SCHEDULE + "StepLR(optimizer, 2)"),
+        program(STEP + "print(schedule.optimizer)", setup=SCHEDULE + "StepLR(optimizer, 2)"),
     ],
 )
 def test_an_optimizer_that_would_differ_is_not_native(snippet):
     text = port_of(snippet)
     assert "value_and_grad" in text and "optimizer = ms_support." in text
+
+
+@pytest.mark.parametrize(
+    ("schedule", "more", "helper"),
+    [
+        ("CosineAnnealingLR(optimizer, 2, eta_min=0.01)", "", "CosineSchedule"),
+        ("CosineAnnealingLR(optimizer, T_max=2)", "seen.append(schedule.get_last_lr())", "CosineAnnealingLR"),
+        ("StepLR(optimizer, 2)", "seen.append(str(schedule.get_last_lr()))", "StepLR"),
+        ("LambdaLR(optimizer, lambda step: 1 / (1 + step))", "", "LambdaLR"),
+        ("CosineAnnealingWarmRestarts(optimizer, 2)", "", "CosineAnnealingWarmRestarts"),
+        ("StepLR(optimizer, 2)\nsecond = torch.optim.lr_scheduler.LinearLR(optimizer)", "second.step()", "StepLR"),
+    ],
+)
+def test_a_schedule_that_has_no_native_equal_drives_a_native_optimizer(schedule, more, helper):
+    converted = agree(program(f"{STEP}schedule.step()\n{more}", setup=SCHEDULE + schedule))
+    assert "optim.SGD(" in converted.text and f"ms_support.{helper}(" in converted.text
+
+
+@pytest.mark.parametrize(
+    ("second", "more"),
+    [("Adam(other.parameters())", ""), ("SGD(other.parameters(), lr=0.1)", "rival.param_groups[0]['lr'] *= 0.5")],
+)
+def test_each_optimizer_is_chosen_on_its_own(second, more):
+    step = STEP + STEP.replace("optimizer", "rival").replace("net(", "other(") + more
+    text = agree(program(step, setup=f"other = same(Net())\nrival = torch.optim.{second}")).text
+    assert "optimizer = nn.Momentum(" in text and "rival = ms_support." in text
+
+
+def test_an_optimizer_that_is_one_of_two_is_not_native_if_either_is_looked_into():
+    setup = "if opaque(False):\n    optimizer = torch.optim.Adam(net.parameters())\nprint(optimizer)"
+    assert "nn.Momentum(" not in port_of(program(setup=setup))
 
 
 def test_a_copy_that_no_loss_reads_keeps_no_graph():

@@ -30,6 +30,7 @@ from torch2ms.support.checkpoint.errors import checkpoint_errors
 from torch2ms.support.checkpoint.loading import load
 from torch2ms.support.checkpoint.safetensors_io import load_safetensors
 from torch2ms.support.checkpoint.stored import CheckpointError
+from torch2ms.support.checkpoint.weights_reader import load_weights
 from torch2ms.verify.recording import Recording, Writer
 from torch2ms.weights import convert_weights
 from torch2ms.weights.convert import read_checkpoint
@@ -127,9 +128,8 @@ def legacy_file(training):
     weight, bias, count, view = (tensor.normal_() for tensor in spare)
     state = OrderedDict(weight=weight.view(3, 4), bias=bias[:3], count=count.view(torch.int64))
     file = io.BytesIO()
-    torch.save(
-        {**training, "state_dict": state, "view": view.view(3, 4).T[1:]}, file, _use_new_zipfile_serialization=False
-    )
+    saved = {**({**training, "state_dict": state} if training else state), "view": view.view(3, 4).T[1:]}
+    torch.save(saved, file, _use_new_zipfile_serialization=False)
     data = file.getvalue()
     for number, tensor in enumerate(spare):
         address = b"%d" % tensor.untyped_storage()._cdata
@@ -143,6 +143,8 @@ def make_files(folder):
     training = {"state_dict": state, "view": torch.randn(3, 4).T[1:], "epoch": 3, "rates": [0.1, None], "tag": "a"}
     torch.save(training, folder / "zip.pth")
     (folder / "legacy.pth").write_bytes(legacy_file(training))
+    torch.save(state, folder / "state.pth")
+    (folder / "legacy-state.pth").write_bytes(legacy_file(None))
     safetensors.torch.save_file(state, folder / "a.safetensors", {"format": "pt"})
     convert_weights(folder / "zip.pth", folder / "ours.ckpt")
     native = ms.load_checkpoint(str(folder / "ours.ckpt"))
@@ -162,6 +164,10 @@ CASES = {
     "legacy": ("legacy.pth", mutated, lambda path: load(path, weights_only=False), by_torch),
     "legacy, by weights": ("legacy.pth", mutated, by_weights, lambda path: next(iter(by_torch(path).values()))),
     "safetensors": ("a.safetensors", mutated, load_safetensors, lambda path: safetensors.torch.load(path.read_bytes())),
+    "state dict": ("state.pth", mutated, load_weights, None),
+    "state dict's pickle": ("state.pth", repacked("data.pkl"), load_weights, by_torch),
+    "legacy state dict": ("legacy-state.pth", mutated, load_weights, by_torch),
+    "safetensors state dict": ("a.safetensors", mutated, load_weights, safetensors.torch.load_file),
     "our .ckpt": ("ours.ckpt", mutated, by_weights, None),
     ".ckpt with crc_check": ("checked.ckpt", mutated, ckpt_records, by_protobuf),
     "plain .ckpt": ("plain.ckpt", mutated, ckpt_records, by_protobuf),

@@ -137,7 +137,7 @@ def test_a_repacked_archive_and_one_without_checksums(path, tmp_path):
     assert all_bits(load(tmp_path / "packed.pt")) == all_bits(odd_tensors())
 
 
-def test_the_tar_format_of_early_pytorch(path):
+def early_tar_file(path):
     dump = functools.partial(pickle.dumps, protocol=2)
     members = {
         "storages": dump(1) + dump((10, "cpu", torch.FloatStorage)) + struct.pack("<q6f", 6, *range(6)) + dump([]),
@@ -149,6 +149,10 @@ def test_the_tar_format_of_early_pytorch(path):
             entry = tarfile.TarInfo(name)
             entry.size = len(data)
             archive.addfile(entry, io.BytesIO(data))
+
+
+def test_the_tar_format_of_early_pytorch(path):
+    early_tar_file(path)
     assert all_bits(load(path)) == all_bits(torch.load(path, weights_only=False))
 
 

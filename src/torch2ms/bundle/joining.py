@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import ast
 import graphlib
-import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from .imports import Imports, module_text
 from .index import support_index
-from .modules import Module, bound_by, from_import
+from .modules import Module, bound_by
 from .selection import Selection
 
 CORRECTIONS, WEIGHTS, HELPERS, COMMON = "corrections", "weights", "helpers", "common"
-_TOPICS = {"mends.": CORRECTIONS, "checkpoint.weights_": WEIGHTS, "tuning": COMMON}
+_TOPICS = {"mends.": CORRECTIONS, "checkpoint.weights_": WEIGHTS}
 _HEADINGS = {
     CORRECTIONS: '"""Corrections to defects of MindSpore, applied when `ms_support` is imported."""',
     WEIGHTS: '"""Saving and loading weights in the file formats of PyTorch."""',
@@ -44,37 +44,50 @@ class _File:
 class Layout:
     def __init__(self, selection: Selection, named: set[str], fixed: Iterable[str], may_pickle: bool) -> None:
         """The port imports the helpers that are `named`. The modules that are `fixed` must keep their path."""
-        self.named = named
-        self.selection = selection
+        self.selection, self.named = selection, named
+        self._imports = {name: self._imported(name) for name in sorted(selection.modules)}
+        self._alone = set(filter(self._stands_alone, self._imports))
+        self._fixed = {
+            *fixed,
+            *_FIXED,
+            *self._alone,
+            *filter(self._may_be_pickled, self._imports if may_pickle else ()),
+        }
+        for shared in (COMMON,) if may_pickle else (HELPERS, COMMON):
+            if self._join(shared):
+                break
+        self._part_circles()
+
+    def _join(self, shared: str) -> bool:
+        """Give each module a file, after those that import it. Tells whether all fitted into the file they wanted."""
+        imports, fits = self._imports, True
         self.files: dict[str, _File] = {}
         self.file_of: dict[str, str] = {}
-        imports = {name: self._imported(name) for name in sorted(selection.modules)}
-        alone = set(filter(self._stands_alone, imports))
-        fixed = {*fixed, *_FIXED, *alone, *(filter(self._may_be_pickled, imports) if may_pickle else ())}
         order = list(graphlib.TopologicalSorter({name: sorted(imports[name]) for name in imports}).static_order())
-        free: set[str] = set()  # of fixed modules, which may import the common file
+        free = {"release"}  # of fixed modules, which may import the shared file
         for name in order:
-            free.update([name] * (name not in fixed and imports[name] <= free | {"release"}))
+            free.update([name] * (name not in self._fixed and imports[name] <= free))
         for name in reversed(order):
             users = {self.file_of[user] for user, imported in imports.items() if name in imported}
-            if name in fixed or users & alone:
+            if name in self._fixed or users & self._alone:
                 wanted = name
             else:
                 users |= self._topic(name)
-                wanted = users.pop() if len(users) == 1 else COMMON if name in free else name
+                wanted = users.pop() if len(users) == 1 else shared if name in free else name
             self._place(name, wanted)
-        self._part_circles(imports)
+            fits = fits and self.file_of[name] == wanted
+        return fits
 
-    def _part_circles(self, imports: dict[str, set[str]]) -> None:
+    def _part_circles(self) -> None:
         """A module that did not fit into the file of its user may import from that file. Then none are joined."""
         graph: dict[str, set[str]] = defaultdict(set)
-        for name, imported in imports.items():
+        for name, imported in self._imports.items():
             graph[self.file_of[name]] |= {self.file_of[each] for each in imported} - {self.file_of[name]}
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError:
-            self.file_of = {name: name for name in imports}
-            self.files = {name: _File([name]) for name in imports}
+            self.file_of = {name: name for name in self._imports}
+            self.files = {name: _File([name]) for name in self._imports}
 
     def _statements(self, name: str) -> list[ast.stmt]:
         return [each for each in self.selection.modules[name].body if each in self.selection.kept[name]]
@@ -98,7 +111,7 @@ class Layout:
     def _may_be_pickled(self, name: str) -> bool:
         has_a_class = any(isinstance(statement, ast.ClassDef) for statement in self._statements(name))
         is_stored = not name.startswith(("checkpoint.", "mends.")) and name != "memory"
-        return self._topic(name) == {HELPERS} or (has_a_class and is_stored)
+        return (self._topic(name) == {HELPERS} and name != "tuning") or (has_a_class and is_stored)
 
     def _topic(self, name: str) -> set[str]:
         """The file for a module that the port imports from, if it need not keep its own."""
@@ -121,7 +134,7 @@ class Layout:
         return found
 
     def _place(self, name: str, wanted: str) -> None:
-        meanings, lines = self._meanings(name), self.selection.text(name).count("\n")
+        meanings, lines = self._meanings(name), self._body(name).count("\n")
         file = self.files.get(wanted, _File())
         if file.lines + lines > _LONGEST_FILE or any(file.meanings.get(k, v) != v for k, v in meanings.items()):
             wanted, file = name, _File()
@@ -133,46 +146,36 @@ class Layout:
     def home(self, helper: str) -> str:
         return self.file_of[support_index()[helper]]
 
-    def text(self, file: str) -> str:
-        modules = self.files[file].modules
-        is_unchanged = modules == [file] and all(self.file_of[each] == each for each in self._imported(file))
-        if is_unchanged:
-            return self.selection.text(file)
-        heading, bodies = _HEADINGS.get(file, ""), []
-        for name in modules:
-            module, statements = self.selection.modules[name], self._statements(name)
-            prose = statements[:1] if ast.get_docstring(ast.Module(statements, [])) else []
-            code = {each for each in statements if not isinstance(each, (ast.Import, ast.ImportFrom))} - set(prose)
-            body = module.text(code, ())
-            if name == file:
-                heading = module.text(prose, ()).strip()
-            elif prose and "\n\n" in (said := ast.get_docstring(ast.Module(prose, [])) or ""):  # it gives a reason
-                body = textwrap.indent(textwrap.fill(" ".join(said.split()), 118), "# ") + "\n" + body
-            bodies += [body] * bool(code)
-        head = "\n\n".join(filter(None, [heading, "from __future__ import annotations", *self._import_blocks(file)]))
-        return "\n\n".join([head + "\n", *bodies])
+    def _body(self, name: str) -> str:
+        statements = self._statements(name)[bool(self._docstring(name)) :]
+        code = {each for each in statements if not isinstance(each, (ast.Import, ast.ImportFrom))}
+        return self.selection.modules[name].text(code) if code else ""
 
-    def _import_blocks(self, file: str) -> list[str]:
-        """The standard library, other packages, and `ms_support` itself."""
-        plain: set[str] = set()
-        members: dict[str, set[str]] = defaultdict(set)
+    def _docstring(self, name: str) -> str:
+        return ast.get_docstring(ast.Module(self.selection.modules[name].body, [])) or ""
+
+    def text(self, file: str) -> str:
+        imports, bodies = Imports(), []
         for name in self.files[file].modules:
-            for node in self._statements(name):
-                if isinstance(node, ast.Import):
-                    plain.update(map(ast.unparse, self._aliases(name, node)))
-                elif isinstance(node, ast.ImportFrom) and node.module != "__future__":
-                    source = _source(self.selection.modules[name], node)
-                    if node.level and self.file_of[source] == file:
-                        continue
+            self._add_imports(imports, name)
+            said, body = self._docstring(name), self._body(name)
+            if name != file and "\n\n" in said and body:  # it gives a reason
+                body = textwrap.indent(textwrap.fill(" ".join(said.split()), 118), "# ") + "\n" + body
+            bodies += [body] * bool(body)
+        module = self.selection.modules.get(file)
+        return module_text(module.text(module.body[:1]) if module else _HEADINGS[file], imports, "\n\n".join(bodies))
+
+    def _add_imports(self, imports: Imports, name: str) -> None:
+        file = self.file_of[name]
+        for node in self._statements(name):
+            if isinstance(node, ast.Import):
+                imports.modules.update(map(ast.unparse, self._aliases(name, node)))
+            elif isinstance(node, ast.ImportFrom):
+                source = _source(self.selection.modules[name], node)
+                aliases = node.names if source == "__future__" else self._aliases(name, node)
+                if not node.level or self.file_of[source] != file:
                     source = _relative(self.file_of[source], file) if node.level else source
-                    members[source].update(map(ast.unparse, self._aliases(name, node)))
-        blocks: list[list[str]] = [[], [], []]
-        lines = [(name, f"import {name}") for name in sorted(plain)]
-        lines += [(name, from_import(name, sorted(members[name]))) for name in sorted(members)]
-        for name, line in lines:
-            package = name.partition(" ")[0].partition(".")[0]
-            blocks[0 if package in sys.stdlib_module_names else 1 if package else 2].append(line)
-        return ["\n".join(block) for block in blocks]
+                    imports.members[source].update(map(ast.unparse, aliases))
 
 
 def _defined_by(statement: ast.stmt) -> list[str]:

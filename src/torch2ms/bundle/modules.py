@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 import symtable
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import cache
 
-from ..rules.templates.wrapping import wrap_lines
 from .index import support_sources, support_tree
 
 
@@ -45,7 +44,7 @@ class Module:
             self._reads[statement] = names
         return self._reads[statement]
 
-    def text(self, kept: Container[ast.stmt], used: Container[str]) -> str:
+    def text(self, kept: Container[ast.stmt]) -> str:
         """The kept statements, each with the comments and blank lines above it."""
         parts: list[str] = []
         start = most_blank = 0
@@ -55,21 +54,13 @@ class Module:
             blank = next(index for index, line in enumerate(lines) if line.strip())
             most_blank = max(most_blank, blank)
             if statement in kept:
-                lines = lines[blank:]
-                if isinstance(statement, ast.ImportFrom) and statement.module != "__future__":
-                    names = [alias for alias in statement.names if (alias.asname or alias.name) in used]
-                    lines = [from_import("." * statement.level + (statement.module or ""), map(ast.unparse, names))]
-                parts.append("\n" * (most_blank * bool(parts)) + "\n".join(lines))
+                parts.append("\n" * (most_blank * bool(parts)) + "\n".join(lines[blank:]))
                 most_blank = 0
             start = end
         return "\n".join(parts) + "\n"
 
 
 module_of = cache(Module)
-
-
-def from_import(module: str, names: Iterable[str]) -> str:
-    return wrap_lines(f"from {module} import {', '.join(names)}", set())
 
 
 def bound_by(statement: ast.stmt) -> list[str]:

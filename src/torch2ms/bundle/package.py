@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 import textwrap
@@ -15,6 +16,7 @@ from ..rules.templates.compiling import MARKED
 from ..rules.templates.libraries import import_lines
 from ..rules.templates.wrapping import wrap_lines
 from . import runtime_forms
+from .imports import Imports, by_type, module_text
 from .index import SUPPORT_FOLDER, support_index, support_sources
 from .joining import CORRECTIONS, Layout
 from .modules import module_of
@@ -54,21 +56,23 @@ def _generate(names: Iterable[str], members: dict[str, list[str]]) -> dict[str, 
     return generated
 
 
-def _from_imports(names: Iterable[str], layout: Layout, prefix: str = "") -> str:
-    by_module = defaultdict(list)
-    for name in sorted(names):
+def _imports_of(names: Iterable[str], layout: Layout, prefix: str = "") -> Imports:
+    imports = Imports()
+    for name in names:
         home = layout.home(name) if name in support_index() else _FORMS
-        by_module[home].append(f"{name} as {prefix}{name}" if prefix else name)
-    return "".join(f"from .{module} import {', '.join(group)}\n" for module, group in sorted(by_module.items()))
+        imports.members[f".{home}"].add(f"{name} as {prefix}{name}" if prefix else name)
+    return imports
 
 
 def _forms_module(definitions: Iterable[str], helpers: set[str], layout: Layout) -> str:
     body = "\n\n".join(definitions)
     # A parameter may have a helper's name, so helpers are imported under names that no signature has.
     body = _SUPPORT_NAME.sub(lambda match: f"_{match[1]}" if match[1] in helpers else match[1], body)
-    libraries = "".join(f"{line}\n" for line in import_lines({name: name for name in MARKED.findall(body)}))
-    imports = _from_imports(helpers, layout, "_")
-    return "\n".join(part for part in (_FORMS_TEXT, libraries, imports) if part) + "\n\n" + body.replace("\0", "")
+    imports = _imports_of(helpers, layout, "_")
+    for node in ast.parse("\n".join(import_lines({name: name for name in MARKED.findall(body)}))).body:
+        names = imports.members[node.module or ""] if isinstance(node, ast.ImportFrom) else imports.modules
+        names.update(map(ast.unparse, getattr(node, "names", ())))
+    return module_text(_FORMS_TEXT, imports, wrap_lines(body.replace("\0", ""), set()))
 
 
 def _split(names: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
@@ -101,19 +105,22 @@ def _front(exported: list[str], mends: list[str], imported: set[str], layout: La
     """The text of `__init__.py`."""
     check = _check(machine)
     joined = {mend for mend in mends if layout.home(mend) == CORRECTIONS}
-    imports = f"from . import {CORRECTIONS}\n" * bool(joined) + _from_imports(imported - joined, layout)
+    imports = _imports_of(imported - joined, layout)
+    imports.members.update({".": {CORRECTIONS}} if joined else {})
     first = f"from .release import {check}  # isort: skip (it refuses a MindSpore that the others would fail on)\n"
-    listed = "".join(f'    "{name}",\n' for name in exported if name not in mends)
+    listed = "".join(
+        f'    "{name}",\n' for name in sorted(exported, key=lambda name: by_type(name, str)) if name not in mends
+    )
     listing = f"__all__ = [\n{listed}]\n\n" if listed else ""
     made_for = ", ".join(map(json.dumps, (machine.mindspore, machine.device))) if machine else ""
-    text = f"{_PACKAGE_TEXT}\n{first}{imports}\n{listing}{check}({made_for})\n"
+    text = f"{_PACKAGE_TEXT}\n{first}{imports.text()}\n{listing}{check}({made_for})\n"
     if mends:
         calls = "".join(f"{f'{CORRECTIONS}.' * (mend in joined)}{mend}()\n" for mend in mends)
         calls = f"with {_MEASURED}():\n{textwrap.indent(calls, '    ')}" if _MEASURED in imported else calls
         text += f"\n# Each of these corrects a defect of MindSpore, for the whole process.\n{calls}"
     if START in exported:
         text += f"\n# The converted libraries are imported in place of any that are installed.\n{START}()\n"
-    return wrap_lines(text, set())
+    return text
 
 
 def support_package(names: Iterable[str], machine: Machine = PORTABLE, reach: Reach | None = None) -> dict[str, str]:
@@ -135,7 +142,7 @@ def support_package(names: Iterable[str], machine: Machine = PORTABLE, reach: Re
     layout = Layout(selection, written, () if reach.may_join else selection.modules, may_pickle)
     files = {"__init__.py": _front(exported, mends, imported, layout, machine)}
     if generated:
-        files[f"{_FORMS}.py"] = wrap_lines(_forms_module(generated.values(), helpers, layout), set())
+        files[f"{_FORMS}.py"] = _forms_module(generated.values(), helpers, layout)
     for module in sorted(layout.files):
         *folders, _ = module.split(".")
         files[f"{module.replace('.', '/')}.py"] = layout.text(module)

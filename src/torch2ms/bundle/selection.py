@@ -24,9 +24,6 @@ class Selection:
         for name in sorted(names):
             self._need(support_index()[name], name)
 
-    def text(self, module: str) -> str:
-        return self.modules[module].text(self.kept[module], self.used[module])
-
     def _open(self, name: str) -> Module:
         if name not in self.modules:
             self.modules[name] = module_of(name, folded(name, self.ask))

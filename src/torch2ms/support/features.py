@@ -41,6 +41,8 @@ _LOADER_OPTIONS = _used_by_port(
     "*Stateful* *Iterator _get_iterator _iterator _num_yielded _auto_collation _index_sampler pin_memory "
     "multiprocessing_context"
 )
+#: A program that works in PyTorch meets one of PyTorch's errors only if it catches it.
+_CATCHES_ERRORS = _used_by_port("except suppress raises assertRaises*")
 _RENAMED_TENSORS = _used("_native_names")
 #: The converter adds an underscore to an attribute that `nn.Cell` has too, and `cell_name` does so at run time.
 _RESERVED_NAMES = _used_by_port("*[a-z]_ cell_name")

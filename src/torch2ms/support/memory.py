@@ -58,16 +58,21 @@ def _fitted_to(value: Any, dtype: Any, shape: tuple) -> ms.Tensor:
     return value if value.shape == shape or 0 in shape else ops.broadcast_to(value, shape)
 
 
+def _copy_into(tensor: ms.Tensor, value: ms.Tensor) -> None:
+    """Change the tensor's elements, for every name and view of it, to those of a value of its dtype and shape."""
+    if tensor.size and _on_cpu() and not _is_traced():
+        memory = _memory_to_write(tensor) if _used("_watch_saved_tensors") else _memory_of(tensor)
+        memory[...] = _memory_of(value)
+    elif tensor.size:
+        with _unrecorded():
+            tensor.data.copy_(value)
+
+
 def _store(tensor: ms.Tensor, value: Any) -> ms.Tensor:
-    """Change the tensor's elements, for every name and view of it, and leave gradients out of it."""
+    """Write any value that PyTorch could write to the tensor, and leave gradients out of it."""
     if tensor.size:
         with _unrecorded():
-            value = _fitted_to(value, tensor.dtype, tensor.shape)
-            if _on_cpu() and not _is_traced():
-                memory = _memory_to_write(tensor) if _used("_watch_saved_tensors") else _memory_of(tensor)
-                memory[...] = _memory_of(value)
-            else:
-                tensor.data.copy_(value)
+            _copy_into(tensor, _fitted_to(value, tensor.dtype, tensor.shape))
     return tensor
 
 

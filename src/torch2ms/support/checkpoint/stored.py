@@ -112,20 +112,25 @@ def contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def stored_view(
-    source: StoredBytes, dtype: str, shape: tuple[int, ...], offset: int = 0, strides: tuple[int, ...] | None = None
-) -> StoredTensor:
-    """The tensor that starts `offset` elements into `source`."""
+def _checked_strides(shape: tuple, offset: int, strides: tuple | None, width: int, available: int) -> tuple[int, ...]:
     are_counts = all(type(n) is int and 0 <= n < 2**63 for n in (offset, *shape, *(strides or ())))
     if not are_counts or len(shape) > _MOST_AXES or (strides is not None and len(strides) != len(shape)):
         raise CheckpointError("the file is damaged: a tensor has an impossible shape")
     steps = contiguous_strides(shape) if strides is None else strides
-    element = np.dtype(STORED_TYPES[dtype].numpy)
     last = offset + sum((size - 1) * step for size, step in zip(shape, steps))
-    if 0 not in shape and (last + 1) * element.itemsize > source.size:
+    if 0 not in shape and (last + 1) * width > available:
         raise CheckpointError("the file is damaged: a tensor lies outside its storage")
-    if math.prod(shape) * element.itemsize > source.size + _MOST_REPEATED:
+    if math.prod(shape) * width > available + _MOST_REPEATED:
         raise CheckpointError(f"a tensor of shape {shape} is expanded by more than 1 GB; save it before `expand`")
+    return steps
+
+
+def stored_view(
+    source: StoredBytes, dtype: str, shape: tuple[int, ...], offset: int = 0, strides: tuple[int, ...] | None = None
+) -> StoredTensor:
+    """The tensor that starts `offset` elements into `source`."""
+    element = np.dtype(STORED_TYPES[dtype].numpy)
+    steps = _checked_strides(shape, offset, strides, element.itemsize, source.size)
 
     def read() -> np.ndarray:
         if 0 in shape:

@@ -10,7 +10,7 @@ import mindspore as ms
 import numpy as np
 
 from .errors import _Refusal
-from .stored import STORED_TYPES, CheckpointError
+from .stored import STORED_TYPES, CheckpointError, _checked_strides
 
 _DTYPES = {name: dtype for dtype, names in STORED_TYPES.items() for name in (dtype, names.storage, names.safetensors)}
 
@@ -31,13 +31,13 @@ class _View:
 
     def tensor(self, data: bytes, order: Any) -> ms.Tensor:
         element = np.dtype(STORED_TYPES[self.dtype].numpy)
-        start, *steps = (int.__mul__(number, element.itemsize) for number in (self.offset, *(self.strides or ())))
-        place = (data, start, steps or None) if all(self.shape) else ()  # NumPy refuses one outside the data
+        if not STORED_TYPES[self.dtype].mindspore:
+            raise CheckpointError(f"MindSpore has no tensors of type {self.dtype}; save them as bfloat16")
+        steps = _checked_strides(self.shape, self.offset, self.strides, element.itemsize, len(data))
+        place = (data, self.offset * element.itemsize, [n * element.itemsize for n in steps]) if all(self.shape) else ()
         array: Any = np.ndarray(self.shape, element.newbyteorder(order), *place)
-        if array.nbytes > len(data) + 2**30 or (place and not data) or not STORED_TYPES[self.dtype].mindspore:
-            raise CheckpointError(f"a tensor of shape {self.shape} and type {self.dtype} cannot be read")
         array = np.conj(array) if self.flags.get("conj") else array
-        array = np.array(-array if self.flags.get("neg") else array, element, order="C")
+        array = np.array(-array if self.flags.get("neg") else array, element, order="C").view(element)
         if self.dtype == "bfloat16":  # the upper half of a float32
             return ms.Tensor(np.asarray(np.left_shift(array, 16, dtype=np.uint32)).view(np.float32), ms.bfloat16)
         return ms.Tensor(array)

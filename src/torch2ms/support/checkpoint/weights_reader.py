@@ -43,7 +43,7 @@ def _zip_state(file: IO[bytes], data: dict) -> Any:
         return archive.read(entry)
 
     def storage(saved: tuple) -> tuple:
-        _, dtype, key, _, count = map(_flat, saved)
+        dtype, key, _, count = map(_flat, saved[1:] if saved[0] == "storage" else ())
         data[key] = data.get(key) or read(f"data/{key}", _size(dtype, count))
         return key, dtype, 0
 
@@ -53,7 +53,7 @@ def _zip_state(file: IO[bytes], data: dict) -> Any:
 
 def _legacy_state(file: IO[bytes], data: dict) -> Any:
     def storage(saved: tuple) -> tuple:
-        _, dtype, key, _, count, view = saved
+        dtype, key, _, count, view = saved[1:] if saved[0] == "storage" else ()
         sizes.setdefault(_flat(key), (dtype, count))
         return key, sizes[key][0], int(view[1]) if view else 0
 
@@ -76,7 +76,7 @@ def _tar_state(file: IO[bytes], data: dict) -> Any:
     objects.update((_flat(key), (*objects[_flat(whole)][:2], int(at))) for key, whole, at, _ in _unpickle(file))
     file.seek(starts["tensors"])
     for _ in range(_unpickle(file)):
-        (key, whole, _), (rank,) = map(_flat, _unpickle(file)), struct.unpack("<i4x", file.read(8))
+        (key, whole), (rank,) = map(_flat, _unpickle(file)[:2]), struct.unpack("<i4x", file.read(8))
         *numbers, offset = struct.unpack(f"<{2 * rank + 1}q", file.read(16 * rank + 8))
         objects[key] = _View(objects[whole], offset, tuple(numbers[:rank]), tuple(numbers[rank:]))
     file.seek(starts["pickle"])

@@ -11,7 +11,7 @@ import mindspore as ms
 import numpy as np
 from mindspore.dataset import dataloader
 
-from ..features import _LOADER_OPTIONS, _WORKERS, _if_used, _used_by_port
+from ..features import _CATCHES_ERRORS, _LOADER_OPTIONS, _WORKERS, _if_used, _used_by_port
 from ..hardware import _on_cpu
 from ..internals import _has_live_workers
 from ..kernel_seeds import set_kernel_seeds
@@ -120,7 +120,13 @@ class WorkersIterator(LoaderIterator):
 class DataLoader(dataloader.DataLoader[_Sample]):
     """Shuffles and seeds its workers from the global seed, or from `generator`, and keeps dtypes when it collates."""
 
-    __initialized = False
+    if _CATCHES_ERRORS:
+        __initialized = False
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if self.__initialized and name in _SETTLED:
+                raise ValueError(f"{name} attribute should not be set after {type(self).__name__} is initialized")
+            super().__setattr__(name, value)
 
     def __init__(
         self, dataset: Any, batch_size: int | None = 1, shuffle: bool | None = None, sampler: Any = None,
@@ -147,12 +153,8 @@ class DataLoader(dataloader.DataLoader[_Sample]):
             self.multiprocessing_context: Any = None
         if _WORKERS:
             self._iterator: LoaderIterator | None = None
-        self.__initialized = True
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if self.__initialized and name in _SETTLED:
-            raise ValueError(f"{name} attribute should not be set after {type(self).__name__} is initialized")
-        super().__setattr__(name, value)
+        if _CATCHES_ERRORS:
+            self.__initialized = True
 
     @property
     @_if_used

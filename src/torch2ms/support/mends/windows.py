@@ -11,7 +11,7 @@ from mindspore import ops
 
 from ..errors import unsupported
 from ..internals import _has_history
-from ..memory import _store
+from ..memory import _copy_into
 from ..tensors.reductions import _with_history
 from .kernels import _holds_floats, _patch_all
 
@@ -79,7 +79,7 @@ def _batch_norm(native: Any, input: ms.Tensor, *state: ms.Tensor) -> tuple:
     moved = [ms.Parameter(ops.stop_gradient(tensor) * 1, requires_grad=False) for tensor in statistics]
     output, *rest = native(input.to(ms.float32), scale, shift, *moved, *state[4:])
     for kept, new in zip(state[2:4], moved) if input.size and native.args[0].is_training else ():
-        _store(kept, new)
+        _copy_into(kept, new.to(kept.dtype))
     return (output.to(input.dtype), *rest)
 
 

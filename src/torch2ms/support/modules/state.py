@@ -14,7 +14,7 @@ from ..defaults import _unmark
 from ..features import _ASSIGNS, _STATE_HOOKS, _WIDER_WEIGHTS, _used
 from ..internals import _loading_hooks, _saving_hooks, _unsaved_buffers
 from ..layer_names import WIDER_WEIGHTS
-from ..memory import _store
+from ..memory import _copy_into
 from ..omitted import _left_out
 from .members import (
     native_class_name,
@@ -101,7 +101,7 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
     if given != wanted and (given, wanted) != ((1,), ()):
         return [f"size mismatch for {key}: the checkpoint has shape {given}, the model has {wanted}."]
     value = ops.stop_gradient(value) if isinstance(value, ms.Tensor) else ms.Tensor(value)
-    _store(tensor, value.to(tensor.dtype).reshape(tensor.shape))
+    _copy_into(tensor, value.to(tensor.dtype).reshape(tensor.shape))
     return []
 
 
