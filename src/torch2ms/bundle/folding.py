@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .index import FEATURES, support_sources, support_tree
 
-_QUESTIONS = ("_used", "_used_by_port")
+#: Whose code each of the functions looks at: the port's, and that of its helpers.
+_QUESTIONS = {"_used": (True, True), "_used_by_port": (True, False), "_used_by_helpers": (False, True)}
 _METHOD_MARK = "_if_used"
 
 
@@ -17,7 +18,8 @@ class Question(NamedTuple):
     """Whether any of these names is used."""
 
     names: str
-    by_port: bool
+    in_port: bool = True
+    in_helpers: bool = True
 
 
 Ask = Callable[[Question], bool]
@@ -40,7 +42,7 @@ def _decide(node: ast.expr, ask: Ask) -> bool | None:
     if isinstance(node, ast.Name) and node.id in _switches():
         return _decide(_switches()[node.id], ask)
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") in _QUESTIONS:
-        return ask(Question(ast.literal_eval(node.args[0]), ast.unparse(node.func) == "_used_by_port"))
+        return ask(Question(ast.literal_eval(node.args[0]), *_QUESTIONS[ast.unparse(node.func)]))
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return None if (answer := _decide(node.operand, ask)) is None else not answer
     return None
@@ -69,7 +71,7 @@ def _edits(node: ast.AST, lines: list[str], ask: Ask) -> Iterator[_Edit]:
     if isinstance(node, ast.FunctionDef):
         for decorator in node.decorator_list:
             name = getattr(getattr(decorator, "func", decorator), "id", "")
-            if name == _METHOD_MARK and not ask(Question(node.name, by_port=False)):
+            if name == _METHOD_MARK and not ask(Question(node.name)):
                 first = node.decorator_list[0].lineno
                 yield _lines(first - (not lines[first - 2].strip()), node.end_lineno)
                 return

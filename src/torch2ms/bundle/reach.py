@@ -24,7 +24,7 @@ class Reach:
     texts: list[str] = field(default_factory=list)
     #: Code out of sight may call the port, and use all that it gets from it.
     is_open: bool = True
-    #: Nothing outside `ms_support` relies on which of its files holds a definition.
+    #: Nothing outside `ms_support` relies on which of its files holds a definition, or on its private names.
     may_join: bool = False
     _passed: dict[tuple[str, str], bool] = field(default_factory=dict)
 

@@ -47,7 +47,7 @@ def _reason(name: str) -> str:
         own = next((ast.get_docstring(node) for node in definitions if node.name == name), None)
         if not rule:
             return _first_sentence(own or ast.get_docstring(tree) or "")
-        why = _first_sentence(own or rule.trap or "MindSpore has nothing with the same arguments and results.")
+        why = _first_sentence(rule.trap or own or "MindSpore has nothing with the same arguments and results.")
         return f"Replaces `{rule.api}`. {why}"
     if rule:
         return f"Takes the arguments of `{rule.api}`, for a call whose arguments are known only at run time."

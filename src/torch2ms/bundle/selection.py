@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import fnmatch
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -72,17 +73,22 @@ def select(names: set[str], reach: Reach, generated: Iterable[str] = ()) -> Sele
 
     `generated` are the texts of the run-time forms, which pass on whatever they are given.
     """
-    if reach.is_open:
+    if not reach.may_join:
         return Selection(names, lambda question: True)
-    by_port = {*reach.words, *names, *(word for text in generated for word in re.findall(r"\w+", text))}
+    by_port = {
+        *(() if reach.is_open else reach.words),
+        *names,
+        *(word for text in generated for word in re.findall(r"\w+", text)),
+    }
     by_helpers: set[str] = set()
     answers: dict[Question, bool] = {}
 
     def answer(question: Question) -> bool:
-        words = by_port if question.by_port else by_port | by_helpers
-        plain = (name for name in question.names.split() if name.isidentifier())
-        is_named = any(map(_pattern(question.names).match, words))
-        return is_named or any(reach.passes(helper, name) for name in plain for helper in names)
+        words = itertools.chain(by_port if question.in_port else (), by_helpers if question.in_helpers else ())
+        if (question.in_port and reach.is_open) or any(map(_pattern(question.names).match, words)):
+            return True
+        plain = (name for name in question.names.split() if name.isidentifier() and question.in_port)
+        return any(reach.passes(helper, name) for name in plain for helper in names)
 
     def ask(question: Question) -> bool:
         if question not in answers:

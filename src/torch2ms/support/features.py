@@ -23,6 +23,11 @@ def _used_by_port(names: str) -> bool:
     return True
 
 
+def _used_by_helpers(names: str) -> bool:
+    """A helper that the port gets names one of these. Callers out of sight cannot change that."""
+    return True
+
+
 def _if_used(method: _Method) -> _Method:
     """A port gets the method only if its name is `_used`."""
     return method
@@ -43,7 +48,7 @@ _LOADER_OPTIONS = _used_by_port(
 )
 #: A program that works in PyTorch meets one of PyTorch's errors only if it catches it.
 _CATCHES_ERRORS = _used_by_port("except suppress raises assertRaises*")
-_RENAMED_TENSORS = _used("_native_names")
+_RENAMED_TENSORS = _used_by_helpers("_native_names")
 #: The converter adds an underscore to an attribute that `nn.Cell` has too, and `cell_name` does so at run time.
 _RESERVED_NAMES = _used_by_port("*[a-z]_ cell_name")
 _INNER_CELLS = _used_by_port("*Norm3d *LSTM* *GRU* *RNN* *_by_name")

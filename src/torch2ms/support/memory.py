@@ -9,7 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from .features import _used
+from .features import _used_by_helpers
 from .hardware import _on_cpu
 from .internals import _finish_operations, _is_traced, _storage_of, _unrecorded
 
@@ -61,7 +61,7 @@ def _fitted_to(value: Any, dtype: Any, shape: tuple) -> ms.Tensor:
 def _copy_into(tensor: ms.Tensor, value: ms.Tensor) -> None:
     """Change the tensor's elements, for every name and view of it, to those of a value of its dtype and shape."""
     if tensor.size and _on_cpu() and not _is_traced():
-        memory = _memory_to_write(tensor) if _used("_watch_saved_tensors") else _memory_of(tensor)
+        memory = _memory_to_write(tensor) if _used_by_helpers("_watch_saved_tensors") else _memory_of(tensor)
         memory[...] = _memory_of(value)
     elif tensor.size:
         with _unrecorded():

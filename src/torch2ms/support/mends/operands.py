@@ -92,10 +92,10 @@ def mend_inversion() -> None:
     _patch_all("__invert__", _invert, cpu_only=False)
 
 
-def _cast(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:
+def _cast_without_gradient(native: Callable, input: ms.Tensor, *args: Any, **kwargs: Any) -> ms.Tensor:
     result = native(input, *args, **kwargs)
     return ops.stop_gradient(result) if is_integral(result.dtype) and not is_integral(input.dtype) else result
 
 
 def mend_casts() -> None:
-    _patch_all("to type_as", _cast, cpu_only=False)
+    _patch_all("to type_as", _cast_without_gradient, cpu_only=False)

@@ -12,7 +12,7 @@ from typing import Any
 
 import mindspore as ms
 
-from ..features import _used, _used_by_port
+from ..features import _used_by_helpers
 from ..hardware import _on_cpu
 
 _is_measured = contextvars.ContextVar("is_measured", default=False)
@@ -39,12 +39,12 @@ def _patch(owner: Any, name: str, mended: Callable, *, cpu_only: bool = True, sp
     Patch a method of `ms.Tensor`, or the `__call__` of a primitive's class: graph mode reads neither.
     """
     native = getattr(owner, name, None)
-    if _used_by_port("on_this_device"):
+    if _used_by_helpers("on_this_device"):
         cpu_only = cpu_only and not _is_measured.get()
     undo = functools.partial(setattr, owner, name, vars(owner)[name]) if name in vars(owner) else None
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if _used("spares_mindspore") and spares_mindspore and native and _is_called_by_mindspore():
+        if _used_by_helpers("spares_mindspore") and spares_mindspore and native and _is_called_by_mindspore():
             return native(*args, **kwargs)
         return native(*args, **kwargs) if cpu_only and native and not _on_cpu() else mended(native, *args, **kwargs)
 
