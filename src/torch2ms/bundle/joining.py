@@ -47,15 +47,10 @@ class Layout:
         self.selection, self.named = selection, named
         self._imports = {name: self._imported(name) for name in sorted(selection.modules)}
         self._alone = set(filter(self._stands_alone, self._imports))
-        self._fixed = {
-            *fixed,
-            *_FIXED,
-            *self._alone,
-            *filter(self._may_be_pickled, self._imports if may_pickle else ()),
-        }
-        for shared in (COMMON,) if may_pickle else (HELPERS, COMMON):
-            if self._join(shared):
-                break
+        self._fixed = {*fixed, *_FIXED, *self._alone}
+        if may_pickle or not self._join(HELPERS):  # many helpers read better in their own modules
+            self._fixed.update(filter(self._may_be_pickled, self._imports))
+            self._join(COMMON)
         self._part_circles()
 
     def _join(self, shared: str) -> bool:
@@ -111,7 +106,7 @@ class Layout:
     def _may_be_pickled(self, name: str) -> bool:
         has_a_class = any(isinstance(statement, ast.ClassDef) for statement in self._statements(name))
         is_stored = not name.startswith(("checkpoint.", "mends.")) and name != "memory"
-        return (self._topic(name) == {HELPERS} and name != "tuning") or (has_a_class and is_stored)
+        return self._topic(name) == {HELPERS} or (has_a_class and is_stored)
 
     def _topic(self, name: str) -> set[str]:
         """The file for a module that the port imports from, if it need not keep its own."""

@@ -14,6 +14,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn, ops
 
+from ..features import _if_used
 from .tape import grad, overwrite_grad, set_grad
 
 #: The default of an option that each group must set.
@@ -83,19 +84,23 @@ class Optimizer:
     def step(self, closure: Callable | None = None) -> Any:
         raise NotImplementedError
 
+    @_if_used
     def register_step_pre_hook(self, hook: Callable) -> _Handle:
         """`hook(optimizer, args, kwargs)` runs before each step, and may give other `(args, kwargs)`."""
         return _Handle(self._step_hooks()[0], hook)
 
+    @_if_used
     def register_step_post_hook(self, hook: Callable) -> _Handle:
         return _Handle(self._step_hooks()[1], hook)
 
+    @_if_used
     def _step_hooks(self) -> tuple[dict, dict]:
         if "_hooks" not in vars(self):
             self._hooks: tuple[dict, dict] = {}, {}
             self.step = functools.partial(self._step_with_hooks, self.step)  # type: ignore[method-assign]
         return self._hooks
 
+    @_if_used
     def _step_with_hooks(self, step: Callable, /, *args: Any, **kwargs: Any) -> Any:
         args = (self, *args)
         for hook in list(self._hooks[0].values()):
@@ -147,6 +152,7 @@ class Optimizer:
                 state[key] = entry
         return {"state": state, "param_groups": groups}
 
+    @_if_used
     def load_state_dict(self, state_dict: dict) -> None:
         groups = copy.deepcopy(state_dict["param_groups"])
         if [len(group["params"]) for group in groups] != [len(group["params"]) for group in self.param_groups]:
@@ -163,6 +169,7 @@ class Optimizer:
                 state[key] = entry
         self.__setstate__({"state": state, "param_groups": groups})
 
+    @_if_used
     def _loaded(self, name: str, value: Any, parameter: ms.Tensor) -> Any:
         if name in self._counters:
             return _counter(float(value))

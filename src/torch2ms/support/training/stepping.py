@@ -12,7 +12,9 @@ import mindspore as ms
 from mindspore import nn, ops
 
 from ..errors import unsupported
+from ..features import _COMPLEX_NUMBERS, _if_used
 from ..memory import _store, owns_memory
+from ..omitted import _left_out
 from ..tensors.spectra import view_as_complex, view_as_real
 from .optimizer import Optimizer, _count_in, _counter
 from .tape import grad, is_grad_enabled, switch_grad
@@ -83,7 +85,9 @@ class FirstOrderOptimizer(Optimizer):
                 batches.setdefault(state.get("step"), []).append(parameter)
             else:
                 gradient = -grad(parameter) if group["maximize"] else grad(parameter)
-                update = self._update_parts if parameter.is_complex() else self._update
+                if not _COMPLEX_NUMBERS and parameter.is_complex():
+                    _left_out("complex parameters")
+                update = self._update_parts if _COMPLEX_NUMBERS and parameter.is_complex() else self._update
                 update(parameter, gradient, state, group, is_first)
         for step, batch in batches.items():
             states: list = [self.state[parameter] if names else {} for parameter in batch]
@@ -92,6 +96,7 @@ class FirstOrderOptimizer(Optimizer):
         for state in (self.state[parameter] for parameter in parameters if self._counters):
             state.update({name: _counter(state[name]) for name in self._counters})
 
+    @_if_used
     def _update_parts(
         self, parameter: ms.Tensor, gradient: ms.Tensor, state: dict, group: dict, is_first: bool
     ) -> None:
