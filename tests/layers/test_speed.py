@@ -193,3 +193,18 @@ def test_a_script_gets_those_for_its_operators():
     assert speedups_of(script.format("GELU()")) == {"reuse_kernels", "speed_up_arithmetic"}
     assert "speed_up_tanh_gelu" in speedups_of(script.format("GELU('tanh')"))
     assert not speedups_of("def build():\n    return nn.Sequential(nn.Linear(4, 4), nn.GELU(), nn.MaxPool2d(2))")
+
+
+def test_a_native_step_over_a_plain_loader_needs_none():
+    script = """\
+model = nn.Linear(4, 4)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for batch in torch.utils.data.DataLoader(torch.ones(8, 4), 2{}):
+    optimizer.zero_grad()
+    loss = model(batch).sum()
+    loss.backward()
+    optimizer.step()
+"""
+    assert not speedups_of(script.format(""))
+    assert speedups_of(script.format(", collate_fn=torch.stack")) == {"reuse_kernels"}
+    assert speedups_of(script.format("") + "print(model.weight.grad)") == {"reuse_kernels"}

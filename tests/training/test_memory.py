@@ -58,11 +58,11 @@ HAND_EVALUATION = LOOPS["evaluation"][LOOPS["evaluation"].index("    output =") 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 
-def growth(script, label):
-    """Megabytes from step 500 to step 5,000."""
+def growth(script, label, steps=(500, 5000)):
+    """Megabytes from the first of these steps to the second."""
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
     early, late = (int(line.split()[1]) * 4096 / 1e6 for line in printed.splitlines() if line.startswith("pages"))
-    print(f"{label}: {early:.1f} MB at step 500, {late:.1f} MB at step 5000")
+    print(f"{label}: {early:.1f} MB at step {steps[0]}, {late:.1f} MB at step {steps[1]}")
     return late - early
 
 
@@ -86,3 +86,47 @@ def test_memory_is_flat(loop, tmp_path):
 
 def test_memory_of_a_compiled_step_is_flat(tmp_path):
     assert growth(port_of("value_and_grad", tmp_path, jit=True), "value_and_grad with --jit") < 15
+
+
+CHANGING = """\
+import torch
+from torch import nn
+
+model = nn.Sequential({layers})
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+for step in range({last} + 1):
+    rows = {rows}
+    optimizer.zero_grad()
+    loss = model(torch.tensor(torch.rand(rows, {row}).numpy())).mean()
+    loss.backward()
+    optimizer.step()
+    {tape}
+    if step in (10, {last}):
+        with open("/proc/self/statm") as file:
+            print("pages", file.read().split()[1], loss.item())
+"""
+#: Each with its last step, and the most megabytes that it may grow by.
+BATCHES = {
+    "100 to 500 rows": (
+        {"layers": "nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10)", "rows": "100 + step * 173 % 401", "row": "64"},
+        1500,
+        75,
+    ),
+    "new images on the tape": (
+        {"layers": "nn.Conv2d(3, 2, 3)", "rows": "16", "row": "3, 32, 32", "tape": "last = model[0].weight.grad"},
+        200,
+        15,
+    ),
+}
+
+
+@pytest.mark.parametrize("batches", BATCHES)
+def test_new_batches_are_not_kept(batches, tmp_path):
+    """The second figure is that of the same port without `reuse_kernels`."""
+    parts, last, most = BATCHES[batches]
+    (tmp_path / "train.py").write_text(CHANGING.format(**{"tape": "", "last": last, **parts}))
+    convert(tmp_path / "train.py", tmp_path / "port")
+    assert growth(tmp_path / "port" / "train.py", batches, (10, last)) < most
+    for helper in (tmp_path / "port" / "ms_support").rglob("*.py"):
+        helper.write_text(helper.read_text().replace("\nreuse_kernels()\n", "\n"))
+    assert growth(tmp_path / "port" / "train.py", f"{batches}, without the helper", (10, last)) > most

@@ -151,7 +151,7 @@ def _rewrite(context: Context, plan: training.Plan, graphs: graph_mode.Plan) -> 
     training.rewrite(context, plan)
     whole_models.add_layers(context)
     scripts.add_tuning(context)
-    speed.add_speedups(context)
+    speed.add_speedups(context, bool(plan.steps))
     libraries.add_start(context)
     if context.program.machine and context.module.imports_torch:
         context.mends.add(CHECK)
