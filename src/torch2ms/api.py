@@ -56,13 +56,14 @@ def migrate(
     torch_python: str | None = None,
     mindspore_python: str | None = None,
     report: _Path | None = None,
+    keep_mine: Sequence[_Path] = (),
 ) -> Migration:
     """Convert a project, move its weights, verify the port with `script` and its arguments, and write a report."""
     from .migrate import migrate as job
 
     options = _given(cwd=str(cwd), steps=steps, max_size=max_size, timeout=timeout, torch_python=torch_python)
     options |= _given(jit=jit, force=force, mindspore_python=mindspore_python, report=_optional(report))
-    options |= _given(target=_optional(target))
+    options |= _given(target=_optional(target), keep_mine=_paths(keep_mine))
     return job(Path(source), Path(output), _words(script), data=_paths(data), libraries=_words(libraries), **options)
 
 
@@ -77,11 +78,16 @@ def convert(
     libraries: Sequence[str] = (),
     target: _Path | None = None,
     torch_python: str | None = None,
+    keep_mine: Sequence[_Path] = (),
 ) -> Conversion:
-    """Rewrite a PyTorch folder, file or notebook for MindSpore. With no `output`, nothing is written."""
+    """Rewrite a PyTorch folder, file or notebook for MindSpore, and merge the result with the edits to its port.
+
+    Nothing is written with no `output`, or with `diff` where `output` is a port already.
+    """
     from .convert.job import convert as job
 
     options = _given(diff=diff, jit=jit, force=force, libraries=_words(libraries), torch_python=torch_python)
+    options |= _given(keep_mine=_paths(keep_mine))
     return job(Path(source), _optional(output), data=_paths(data), target_file=_optional(target), **options)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from .convert.job import convert
 from .diagnostics import Diagnostic, Torch2msError
 from .diagnostics.conversion import LEFT_OUT
+from .diagnostics.files import CHANGE_LEFT_OUT, IN_PORT
 from .project.documents import read_document
 from .report.files import check_folder, write_report
 from .report.outcomes.conversion import Conversion
@@ -58,6 +59,7 @@ def migrate(
     data: Sequence[Path] = (),
     libraries: Sequence[str] = (),
     target: Path | None = None,
+    keep_mine: Sequence[Path] = (),
     cwd: str = ".",
     steps: int = job.STEPS,
     max_size: int = job.MAX_SIZE,
@@ -83,7 +85,7 @@ def migrate(
         script=script,
         target_file=target,
     )
-    migration = Migration(converted(force=force, progress=progress))
+    migration = Migration(converted(force=force, keep_mine=keep_mine, progress=progress))
     port = migration.conversion.port_root
     assert port is not None
     report = report or port / REPORT_FOLDER
@@ -110,7 +112,10 @@ def migrate(
         migration.verification = verified()
         if (failure := migration.verification.failure) and LEFT_OUT.code in failure.message + failure.output:
             # The run has shown which parts of its libraries the program picks.
-            migration.conversion = converted(imported=migration.verification.modules)
+            first, again = migration.conversion, converted(imported=migration.verification.modules)
+            left_out = [found for found in first.diagnostics if found.code == CHANGE_LEFT_OUT.code]
+            merged = sorted({*first.merged, *again.merged})
+            migration.conversion = replace(again, merged=merged, diagnostics=again.diagnostics + left_out)
             migration.verification = verified()
         migration.reached = _reached(migration.conversion, migration.verification.reached)
     migration.report = write_report(
@@ -128,7 +133,7 @@ def _reached(conversion: Conversion, lines: dict[str, list[int]] | None) -> list
         if path.endswith(".ipynb"):  # its diagnostics count lines by cell
             ran = list(map(read_document(conversion.source_root / path).place, ran))
         places.update((found.path, found.line) for found in ran)
-    return [found for found in conversion.left if (found.path, found.line) in places]
+    return [found for found in conversion.left if (found.path, found.line) in places and found.code not in IN_PORT]
 
 
 def _move_weights(migration: Migration, port: Path) -> None:

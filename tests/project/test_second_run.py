@@ -12,6 +12,8 @@ from torch2ms.convert.job import convert
 from torch2ms.diagnostics import Torch2msError
 from torch2ms.project import atomic
 
+RECORDS = [".torch2ms-base.json", ".torch2ms.json"]
+
 
 @pytest.mark.parametrize("output", [".", "port", "..", "../link", "a.py"])
 def test_writing_onto_the_source_is_refused(source, output):
@@ -81,7 +83,7 @@ def test_leftovers_go_unless_edited(run, source, port):
     shutil.rmtree(source / "old")
     (source / "c.py").unlink()
     run()
-    assert sorted(path.name for path in port.iterdir()) == [".torch2ms.json", "a.py", "c.py", "requirements.txt"]
+    assert sorted(path.name for path in port.iterdir()) == [*RECORDS, "a.py", "c.py", "requirements.txt"]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SRC", type=Path, help="a folder, a Python file or a notebook")
     parser.add_argument("-o", "--output", metavar="OUT", type=Path, help="where the port goes")
-    parser.add_argument("--diff", action="store_true", help="print the changes; without -o, write nothing")
+    parser.add_argument(
+        "--diff", action="store_true", help="print the changes; write nothing, unless -o names a new port"
+    )
     add_options(parser)
     parser.add_argument("--torch-python", metavar="PYTHON", help="the Python that has the libraries of --with")
     output.add_format(parser)
@@ -30,6 +32,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     """The options that `migrate` has too."""
     parser.add_argument("--jit", action="store_true", help="compile self-contained steps and models with ms.jit")
     parser.add_argument("--force", action="store_true", help="overwrite edits to the port, but not its data")
+    parser.add_argument(
+        "--keep-mine",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="end the conflicts in this file of the port: keep its lines there, and merge the rest (repeats)",
+    )
     parser.add_argument(
         "--data",
         metavar="FOLDER",
@@ -67,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
             libraries=arguments.libraries,
             torch_python=arguments.torch_python,
             target_file=arguments.target,
+            keep_mine=arguments.keep_mine,
         )
     if arguments.format == "json":
         output.print_json(as_json(conversion))
@@ -86,6 +97,9 @@ def as_json(conversion: Conversion) -> dict[str, Any]:
         "generated": conversion.generated,
         "replaced": conversion.replaced,
         "removed": conversion.removed,
+        "merged": conversion.merged,
+        "restored": conversion.restored,
+        "written": conversion.is_written,
         "apis": dict(sorted(conversion.apis.items())),
         "uses_tape": conversion.uses_tape,
         "launch_command": conversion.launch_command,

@@ -56,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
             data=arguments.data,
             libraries=arguments.libraries,
             target=arguments.target,
+            keep_mine=arguments.keep_mine,
             mindspore_python=arguments.mindspore_python,
             report=arguments.report,
             progress=converting.enter_context(terminal.progress("Converting files")),

@@ -12,6 +12,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 from ..diagnostics import Diagnostic
+from ..diagnostics.model import Conflict
 
 #: The real standard output, while a JSON value is still owed to it.
 _owed: list[TextIO] = []
@@ -54,7 +55,9 @@ def diagnostic_as_json(found: Diagnostic) -> dict[str, Any]:
 
     path, cell = split_path(found.path)
     place = {"path": path, "cell": cell, "line": found.line, "column": found.column}
-    return {"code": found.code, **place, "message": found.message, "remedy": found.remedy, "is_note": found.is_note}
+    sides = {"port_lines": found.port_lines, "new_lines": found.new_lines} if isinstance(found, Conflict) else {}
+    words = {"message": found.message, "remedy": found.remedy}
+    return {"code": found.code, **place, **words, "is_note": found.is_note, **sides}
 
 
 def _plain(value: Any) -> Any:

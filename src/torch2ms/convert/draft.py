@@ -18,7 +18,7 @@ from ..rewrite import convert_sources
 from ..rewrite.records import Converted, Source
 from . import layout, metadata, remarks, requirements
 from .launching import Scripts
-from .port import Planned
+from .planned import Planned
 from .sources import Project
 from .target import Target
 

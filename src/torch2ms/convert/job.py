@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..analysis.machine import PORTABLE
 from ..diagnostics import Diagnostic, Torch2msError
-from ..diagnostics.files import NEEDS_PYTORCH
 from ..probe.target_file import load as load_machine
 from ..project import walk
-from ..project.documents import read_sources
 from ..project.notebook import split_path
 from ..report.outcomes.conversion import Conversion
 from ..report.terminal import described
@@ -26,7 +25,9 @@ from .libraries.remedies import with_commands
 from .manifest import Entry
 from .notes import quirk_sections
 from .port import Port
+from .preview import port_diffs
 from .sources import read_project
+from .still_open import still_open
 from .target import Target, data_names, outermost, settle
 
 
@@ -44,14 +45,18 @@ def convert(
     script: Sequence[str] | None = None,
     imported: Sequence[str] = (),
     target_file: Path | None = None,
+    keep_mine: Sequence[Path] = (),
 ) -> Conversion:
-    """Convert a folder, a file or a notebook. With no `output`, nothing is written.
+    """Convert a folder, a file or a notebook. With no `output`, or with `diff` on a port, nothing is written.
 
     `migrate` gives its `script`, and the modules that the original `imported` when it ran.
     """
     target = settle(source, output)
     swapped.refuse_port_folder(source, target)
-    port = Port(target.port_root, target.source_root, force=force) if target.port_root else None
+    if keep_mine and (force or not output):
+        raise Torch2msError("--keep-mine keeps edits to a port, so it needs -o and does not go with --force")
+    port = Port(target.port_root, target.source_root, force=force, keep_mine=keep_mine) if target.port_root else None
+    is_preview = bool(diff and port and _has_port(port, target))
     machine = load_machine(target_file) if target_file else port.manifest.machine if port and not force else PORTABLE
     tree = _list_source(target, data_names(target, data), port)
     project = read_project(target.source_root, tree.files)
@@ -70,7 +75,7 @@ def convert(
         target,
         earlier,
         jit=jit,
-        diff=diff,
+        diff=diff and not is_preview,
         progress=progress,
         outside=outside,
         lacking=lacking,
@@ -89,16 +94,25 @@ def convert(
     additions.add_packaging(draft, package, staying, port)
     uses_tape = additions.uses_tape(draft, package, staying)
     command = draft.scripts.launch_command(draft.layout, target, draft.diagnostics)
-    diagnostics = sorted(tree.diagnostics + _still_open(draft, port, edited), key=_order)
+    if port:
+        is_leftover = partial(_is_leftover, draft, port)
+        gone = [name for name in port.manifest.files if name not in draft.files and is_leftover(name)]
+        port.follow_renames(list(draft.files.values()), gone)
+    diagnostics = sorted(tree.diagnostics + still_open(draft, port), key=_order)
     support = frozenset(name for file in draft.files.values() for name in file.support)
     known, mended = differences.known(draft.differences, machine), differences.mended(package, machine)
     additions.add_notes(draft, diagnostics, uses_tape, command, quirk_sections(known, mended))
+    diffs = [diff for _, diff in sorted(draft.diffs.items())]
     if port:
         planned, manifest = list(draft.files.values()), port.manifest
         kept_names = manifest.weight_names if any(entry.lone for entry in staying) or edited else []
         manifest.machine, manifest.weight_names = machine, sorted({*draft.weight_names, *kept_names})
-        diagnostics += port.write(planned, tree.links, tree.empty_folders, lambda name: _is_leftover(draft, port, name))
-    diffs = [diff for _, diff in sorted(draft.diffs.items())]
+        steps = port.plan(planned, tree.links, is_leftover)
+        diagnostics += port.notes(steps)
+        if is_preview:
+            diffs = port_diffs(port.root, steps)
+        else:
+            port.write(steps, tree.links, tree.empty_folders, is_leftover)
     return Conversion(
         source_root=target.source_root,
         port_root=target.port_root,
@@ -118,6 +132,9 @@ def convert(
         patch=b"".join(data for _, data in diffs),
         replaced=sorted(port.replaced) if port else [],
         removed=sorted(port.removed) if port else [],
+        merged=sorted(port.merged) if port else [],
+        restored=sorted(port.restored) if port else [],
+        is_written=bool(port) and not is_preview,
         differences=known,
         mended=mended,
         libraries=draft.libraries,
@@ -167,17 +184,14 @@ def _is_leftover(draft: Draft, port: Port, name: str) -> bool:
     return name not in port.manifest.files or not port.manifest.files[name].lone
 
 
-def _still_open(draft: Draft, port: Port | None, edited: set[str]) -> list[Diagnostic]:
-    """In a file that has been edited, a line is left only while its mark, or the requirement, is there."""
-    texts = {name: (port.root / name).read_bytes() for name in edited} if port else {}
-
-    def is_open(found: Diagnostic) -> bool:
-        if found.code == NEEDS_PYTORCH.code and port and not port.force and port.is_edited(found.path):
-            return found.source_line in read_sources(port.root, [found.path]).get(found.path, found.source_line)
-        text = texts.get(draft.target.port_name(split_path(found.path)[0]))
-        return text is None or not found.code.startswith(("TM1", "TM6")) or found.code.encode() in text
-
-    return list(filter(is_open, draft.diagnostics))
+def _has_port(port: Port, target: Target) -> bool:
+    """An earlier run has written this port, and not only other lone files beside it."""
+    entries = port.manifest.files
+    if not entries:  # --force has set a damaged manifest aside
+        return (port.root / walk.MANIFEST_NAME).is_file()
+    if target.lone:
+        return target.lone_in_port in entries
+    return any(not entry.lone and not name.startswith("ms_support/") for name, entry in entries.items())
 
 
 def _is_code(name: str) -> bool:

@@ -51,12 +51,15 @@ OUTSIDE_LINK = Code(
     "data -> /mnt/datasets",
     "Name the link with --data, or replace it by a copy.",
 )
+COMPARE = "With both --diff and --force, convert writes nothing and shows how the new conversion differs."
 EDIT_CONFLICT = Code(
     "TM208",
     "file edited in the port, whose conversion has changed too",
-    "The port's file was edited and is kept, so it lacks what has changed since, in the source or in torch2ms.",
+    "The two changes touch the same or neighbouring lines, or the file cannot be merged. The port's file is kept "
+    "whole, so it lacks what has changed since, in the source or in torch2ms.",
     "",
-    "Carry the change over by hand (`convert --diff` shows the new text), or drop the edits with --force.",
+    "Take the new lines and convert again. Or keep or adapt yours, and convert once with --keep-mine FILE. "
+    "--force drops all edits.",
 )
 EMBEDDED_CODE = Code(
     "TM209",
@@ -71,6 +74,14 @@ NEEDS_PYTORCH = Code(
     "The package is built on PyTorch, so installing the port's requirements would bring PyTorch back.",
     "accelerate>=0.20",
     "Remove it from the port's requirements, once no code of the port imports it.",
+)
+BROKEN_MERGE = Code(
+    "TM211",
+    "merge that would break the file",
+    "The edits and the new conversion change different lines, but together they do not parse, use a name that is "
+    "no longer defined, or define one twice. The port's file is kept whole.",
+    "",
+    f"{COMPARE} Change the port's file so that the two fit together, and convert again.",
 )
 EDIT_KEPT = Code(
     "TM250",
@@ -120,4 +131,34 @@ SUPPORT_OUTSIDE = Code(
     "",
     "Ship it as a package of its own, or convert into a new folder, where it goes inside the library.",
     is_note=True,
+)
+SOURCE_GONE = Code(
+    "TM257",
+    "edited file whose source is gone",
+    "The source has removed or renamed the file. The port's file has edits, so it is not removed.",
+    "",
+    "Delete it from the port if you no longer need it.",
+    is_note=True,
+)
+CHANGE_LEFT_OUT = Code(
+    "TM258",
+    "change left out with --keep-mine",
+    "Where the port's lines were in conflict with the new conversion, they are kept. Later runs do not offer this "
+    "change again.",
+    is_note=True,
+)
+BASES_DAMAGED = Code(
+    "TM259",
+    "damaged record of the last conversion",
+    "`.torch2ms-base.json` is needed to merge. A file that is edited, and whose conversion has changed too, gets "
+    "TM208 without it.",
+    "",
+    "If a file gets TM208, restore this one from version control and convert again.",
+    is_note=True,
+)
+
+#: Their paths and lines are the port's. Those of all other codes of `convert` are the source's.
+IN_PORT = frozenset(
+    code.code
+    for code in (EDIT_CONFLICT, BROKEN_MERGE, EDIT_KEPT, DATA_KEPT, SOURCE_GONE, CHANGE_LEFT_OUT, BASES_DAMAGED)
 )

@@ -37,3 +37,11 @@ class Diagnostic:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.code} {self.message}"
+
+
+@dataclass(frozen=True)
+class Conflict(Diagnostic):
+    """Lines of a port that both its owner and the new conversion have changed. Either side may have none."""
+
+    port_lines: tuple[str, ...] = ()
+    new_lines: tuple[str, ...] = ()

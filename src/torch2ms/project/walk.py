@@ -13,6 +13,7 @@ from ..diagnostics import Diagnostic, Torch2msError, files
 from .problems import report
 
 MANIFEST_NAME = ".torch2ms.json"
+BASES_NAME = ".torch2ms-base.json"
 #: The folders of a port that hold none of its owner's code.
 GENERATED = ("ms_support", "ms_libraries")
 MAX_BYTES = 2**30
@@ -56,7 +57,7 @@ def scan(root: Path, data: Iterable[str] = ()) -> Tree:
         prefix = pending.pop()
         for entry in _entries(root, prefix, tree):
             name = prefix + entry.name
-            if name in tree.links or entry.name in (".git", MANIFEST_NAME):
+            if name in tree.links or entry.name in (".git", MANIFEST_NAME, BASES_NAME):
                 continue
             if os.path.isdir(entry):
                 if is_skipped(Path(entry)):

@@ -8,12 +8,13 @@ import jinja2
 
 from .. import __version__
 from ..diagnostics import Diagnostic
+from ..diagnostics.files import IN_PORT
 from ..project.documents import read_sources
 from . import plots, wording
 from .listing import Listing, excerpt, side_by_side
 from .outcomes.conversion import Conversion
 from .outcomes.verification import Lines, Verification
-from .terminal import counted
+from .terminal import conflict_lines, counted
 
 GENERATOR = '<meta name="generator" content="torch2ms'
 _MOST_FILES = 60
@@ -40,6 +41,7 @@ def render(
         left=left,
         reached=reached,
         counted=counted,
+        conflict_lines=conflict_lines,
         wording=wording,
         excerpt=excerpt,
         frame=plots,
@@ -52,9 +54,11 @@ def render(
 def _listings(result: Verification | None, conversion: Conversion | None, left: Sequence[Diagnostic]) -> list[Listing]:
     theirs, ours = (dict(result.sources.get(side, {})) if result else {} for side in ("original", "port"))
     first = result.first if result else None
-    blamed: tuple[list[Lines], list[Lines]] = [Lines(found.path, found.line, found.line) for found in left], []
+    blamed: tuple[list[Lines], list[Lines]] = [], []
+    for found in left:
+        blamed[found.code in IN_PORT].append(Lines(found.path, found.line, found.line))
     if first:
-        blamed = [*blamed[0], *filter(None, [first.original])], [*filter(None, [first.port])]
+        blamed = [*blamed[0], *filter(None, [first.original])], [*blamed[1], *filter(None, [first.port])]
     names = [(first.original.path, first.port.path)] if first and first.original and first.port else []
     if conversion and conversion.port_root:
         names += sorted(conversion.changed.items(), key=lambda pair: pair[0] not in {found.path for found in left})

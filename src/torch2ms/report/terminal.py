@@ -15,11 +15,14 @@ from pathlib import Path
 from typing import TextIO
 
 from ..diagnostics import Diagnostic, catalogue
+from ..diagnostics.files import IN_PORT
+from ..diagnostics.model import Conflict
 from .outcomes.conversion import Conversion
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH = 160
 _MOST_NAMED = 50
+_MOST_LINES = 100
 _QUIET_SECONDS = 3.0
 
 
@@ -44,7 +47,20 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic], file: TextIO | None = N
 
 def described(found: Diagnostic) -> list[str]:
     """The lines that show a diagnostic."""
-    return [printable(str(found)), *_excerpt(found), *([f"    {printable(found.remedy)}"] if found.remedy else [])]
+    lines = conflict_lines(found) or _excerpt(found)
+    return [printable(str(found)), *lines, *([f"    {printable(found.remedy)}"] if found.remedy else [])]
+
+
+def conflict_lines(found: Diagnostic) -> list[str]:
+    """Both sides of a conflict, uncut and with their indentation, so that they can be copied."""
+    if not isinstance(found, Conflict):
+        return []
+    shown = []
+    for side, lines in (("port", found.port_lines), ("new", found.new_lines)):
+        shown += [f"    {side:4} | {printable(line)}" for line in lines[:_MOST_LINES]] or [f"    {side:4}   (no lines)"]
+        if len(lines) > _MOST_LINES:
+            shown.append(f"    {side:4}   ({len(lines) - _MOST_LINES:,} more lines, which --format json gives)")
+    return shown
 
 
 def _excerpt(found: Diagnostic) -> list[str]:
@@ -69,11 +85,10 @@ def print_diff(conversion: Conversion) -> None:
 
 def print_conversion(conversion: Conversion, file: TextIO | None = None) -> None:
     """The diagnostics, then what converted and what is left."""
-    root = shown(conversion.source_root)
-    print_diagnostics(
-        (replace(found, path=os.path.normpath(os.path.join(root, found.path))) for found in conversion.diagnostics),
-        file,
-    )
+    source, port = shown(conversion.source_root), shown(conversion.port_root or conversion.source_root)
+    for found in conversion.diagnostics:
+        path = os.path.normpath(os.path.join(port if found.code in IN_PORT else source, found.path))
+        print_diagnostics([replace(found, path=path)], file)
     if conversion.diagnostics:
         print(file=file)
     for line in _summary(conversion):
@@ -85,6 +100,9 @@ def _summary(conversion: Conversion) -> Iterator[str]:
     done = f"{counted(len(conversion.changed), 'file')} ({uses})"
     if conversion.port_root is None:
         yield f"Would convert {done}. Nothing was written."
+    elif not conversion.is_written:
+        outcome = "Run without --diff to update it." if conversion.diff else "No file of it would change."
+        yield f"Compared with the port in {shown(conversion.port_root)}. Nothing was written. {outcome}"
     else:
         rest = [
             f"{len(names):,} {verb}"
@@ -100,10 +118,15 @@ def _summary(conversion: Conversion) -> Iterator[str]:
     if conversion.libraries:
         libraries = ", ".join(f"{name} {version}".strip() for name, version in conversion.libraries.items())
         yield f"With it, in ms_libraries: {libraries}."
-    for verb, names in (("Replaced", conversion.replaced), ("Removed", conversion.removed)):
+    for did, would, names in (
+        ("Merged with your edits", "Would merge with your edits", conversion.merged),
+        ("Replaced in the port", "Would replace in the port", conversion.replaced),
+        ("Removed in the port", "Would remove in the port", conversion.removed),
+        ("Missing in the port, and written again", "Missing in the port, and would be written", conversion.restored),
+    ):
         if names:
             more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-            yield f"{verb} in the port: {', '.join(names[:_MOST_NAMED])}{more}"
+            yield f"{did if conversion.is_written else would}: {', '.join(names[:_MOST_NAMED])}{more}"
     if not (conversion.changed or conversion.diagnostics):
         yield "No code that uses PyTorch was found."
     if conversion.uses_tape:

@@ -16,7 +16,7 @@ from ...project.problems import report
 from ...rules.libraries import NEVER_CONVERTED
 from ..draft import Draft, Progress
 from ..pins import is_pytorch
-from ..port import Planned
+from ..planned import Planned
 from . import readme
 from .choice import CONTENTS, FOLDER, FORMAT, VERSION, Choice
 from .converting import convert_modules

@@ -26,7 +26,7 @@ class Conversion:
 
     #: The folder that holds the source: SRC itself, or the folder of a lone file.
     source_root: Path
-    #: The folder that holds the port. None for a preview that writes nothing.
+    #: The folder that holds the port. None if no output was named.
     port_root: Path | None
     #: Each file that the converter rewrote, and its name in the port.
     changed: dict[str, str] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Conversion:
     uses_tape: bool = False
     #: The command that starts the port, if it is distributed.
     launch_command: str = ""
-    #: A unified diff of the changed files, if it was asked for.
+    #: A unified diff of the changed files, if it was asked for: from the port as it is or, with none yet, the source.
     diff: str = ""
     #: The same in the files' own bytes, so that it applies.
     patch: bytes = b""
@@ -63,6 +63,11 @@ class Conversion:
     libraries: dict[str, str] = field(default_factory=dict)
     #: The machine that the port is for, in words. Empty for a portable port.
     target: str = ""
+    #: Edited files of the port that took the changes of their new conversion, and missing ones that were written again.
+    merged: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    #: False for a preview. The lists of files then say what a run would do.
+    is_written: bool = True
 
     @property
     def left(self) -> list[Diagnostic]:

@@ -1,0 +1,68 @@
+"""Merge the lines of one file, or of one cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from . import git
+from .content import Cell
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Lines that both sides have changed. The place is in the port's file, and counts from 0."""
+
+    cell: int
+    line: int
+    ours: tuple[str, ...]
+    theirs: tuple[str, ...]
+    what: str = "edited in the port, and the new conversion changes the same lines"
+
+
+def merge_lines(base: Cell, ours: Cell, theirs: Cell, number: int) -> tuple[Cell, list[Clash]]:
+    """Where the sides clash, the result has our lines."""
+    if theirs.keys in (base.keys, ours.keys):
+        return ours, []
+    if ours.keys == base.keys:
+        return ours.with_lines(theirs.lines), []
+    runs = git.merge(base.keys, ours.keys, theirs.keys)
+    if len(runs) > 1:
+        runs = git.merge(_with_changes_taken(base, ours, theirs), ours.keys, theirs.keys)
+    text = dict(zip(theirs.keys + ours.keys, theirs.lines + ours.lines))
+    merged = ours.with_lines(text[key] for keys, _ in runs for key in keys)
+    back, clashes, at = git.changes(merged.keys, ours.keys), [], 0
+    for keys, others in runs:
+        # Git joins conflicts that lie close together, with the lines between them.
+        for change in [] if others is None else git.changes(keys, others):
+            mine = tuple(text[key] for key in keys[change.start : change.stop])
+            new = tuple(text[key] for key in (others or [])[change.new_start : change.new_stop])
+            clashes.append(Clash(number, git.moved(at + change.start, back), mine, new))
+        at += len(keys)
+    return merged, clashes
+
+
+def _with_changes_taken(base: Cell, ours: Cell, theirs: Cell) -> list[str]:
+    """The base, with those of their changes that our side has made too.
+
+    To Git, a change that the owner has copied by hand is still in conflict with an edit on the next line.
+    """
+    keys, edits = list(base.keys), git.changes(theirs.keys, ours.keys)
+    for start, stop, new_start, new_stop in reversed(git.changes(base.keys, theirs.keys)):
+        near = [edit for edit in edits if edit.start <= new_stop and new_start <= edit.stop]
+        beside = {key for edit in near for key in ours.keys[edit.new_start : edit.new_stop]}
+        if not beside.isdisjoint(base.keys[start:stop]):
+            continue
+        if new_start == new_stop:  # a removal, so no line of ours here may be an edit of a removed one
+            is_taken = all(_is_reworded(theirs.lines[e.start : e.stop], ours.lines[e.new_start : e.new_stop]) for e in near)
+        else:
+            is_whole = all(edit.stop <= new_start or new_stop <= edit.start for edit in near)
+            is_taken = is_whole and any(line.strip() for line in theirs.lines[new_start:new_stop])
+        if is_taken:
+            keys[start:stop] = theirs.keys[new_start:new_stop]
+    return keys
+
+
+def _is_reworded(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+    ratios = (SequenceMatcher(None, one[:200], other[:200]).ratio() for one, other in zip(old, new))
+    return len(old) == len(new) and all(ratio > 0.6 for ratio in ratios)
