@@ -129,7 +129,7 @@ def test_what_is_copied_and_what_is_skipped(run, source, port):
     (source / "checkpoints").mkdir()
     before = contents(source)
     assert list(run().changed) == ["a.py", "bin/train"]
-    assert set(contents(port)) == {*kept, "requirements.txt", ".torch2ms.json", ".torch2ms-base.json"}
+    assert set(contents(port)) == {*kept, "requirements.txt", ".torch2ms.json", ".torch2ms.base.json"}
     assert (port / "checkpoints").is_dir() and (port / "bin/train").stat().st_mode & 0o777 == 0o755
     assert not (port / "env/settings.txt").samefile(source / "env/settings.txt")
     assert contents(source) == before

@@ -359,10 +359,12 @@ def test_a_store_of_version_1_is_read(tmp_path):
 
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_a_run_that_is_ended_half_way_can_be_run_again(run, source, port, tmp_path, monkeypatch, is_killed):
-    run({"a.py": TRAIN, "b.py": TRAIN + "# b\n"})
+    names = ("a.py", "a_plain.py", "b.py")
+    run({name: f"{TRAIN}# {name}\n" for name in names})
+    for name in names:
+        edit(source / name, "0.1", "0.2")
     for name in ("a.py", "b.py"):
         edit(port / name, '"loss"', '"mine"')
-        edit(source / name, "0.1", "0.2")
     take = ports.Port._take
 
     def stop_at_b(self, step):
@@ -374,9 +376,10 @@ def test_a_run_that_is_ended_half_way_can_be_run_again(run, source, port, tmp_pa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(ports.Port, "_take", stop_at_b)
         run()
-    for name in ("a.py", "b.py"):
+    for name in names:
         edit(source / name, "0.2", "0.3")
-    assert convert(source, tmp_path / "killed" if is_killed else port).merged == ["a.py", "b.py"]
+    conversion = convert(source, tmp_path / "killed" if is_killed else port)
+    assert (conversion.merged, codes(conversion)) == (["a.py", "b.py"], [])
 
 
 def test_diff_shows_what_would_change_in_a_port_and_writes_nothing(run, source, port, tmp_path, capfdbinary):

@@ -12,7 +12,7 @@ from torch2ms.convert.job import convert
 from torch2ms.diagnostics import Torch2msError
 from torch2ms.project import atomic
 
-RECORDS = [".torch2ms-base.json", ".torch2ms.json"]
+RECORDS = [".torch2ms.base.json", ".torch2ms.json"]
 
 
 @pytest.mark.parametrize("output", [".", "port", "..", "../link", "a.py"])

@@ -36,7 +36,7 @@ def test_requirements_are_made_from_the_imports_where_there_are_none(run, port):
 
 def test_a_project_without_pytorch_gets_no_files_of_ours(run, port):
     run({"a.py": "print(1)\n"})
-    assert set(contents(port)) == {"a.py", ".torch2ms.json", ".torch2ms-base.json"}
+    assert set(contents(port)) == {"a.py", ".torch2ms.json", ".torch2ms.base.json"}
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,15 @@ class Edits:
         #: For each new file that is an edited one under another name: the old name.
         self.renamed: dict[str, str] = {}
         self._merges: dict[str, Merge] = {}
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """A run that was killed has stored the bases of the files that it wrote, but not listed them."""
+        unlisted = self.store.digests() - {entry.sha256 for entry in self.manifest.files.values()}
+        for name, entry in self.manifest.files.items() if unlisted else ():
+            path = self.root / name
+            if entry.sha256 in self.store and path.is_file() and (digest := digest_of(path)) in unlisted:
+                entry.sha256 = digest
 
     def _listed(self, path: Path) -> str:
         """The file may be given from the port, or from the working folder."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..project import walk
+from ..project.atomic import DRAFT_PREFIX
 from ..project.documents import read_sources
 from .port import Port
 
@@ -41,5 +42,6 @@ def _code_files(root: Path, is_lone: bool) -> Iterator[str]:
     """A lone file's port may lie among other work, so only its own folder is searched."""
     for folder, inner, files in os.walk(root):
         inner[:] = [name for name in inner if not is_lone and not walk.is_skipped(Path(folder, name))]
-        paths = (Path(folder, name) for name in files if name.endswith((".py", ".ipynb")))
+        code = (name for name in files if name.endswith((".py", ".ipynb")) and not name.startswith(DRAFT_PREFIX))
+        paths = (Path(folder, name) for name in code)
         yield from (path.relative_to(root).as_posix() for path in paths if path.is_file())

@@ -57,4 +57,6 @@ def _readable(name: str, old: bytes, new: bytes, names: tuple[str | None, str | 
 
 def _cell_diff(name: str, old: Cell | None, new: Cell | None) -> str:
     before, after = ("".join(f"{line}\n" for line in (cell.lines if cell else ())) for cell in (old, new))
-    return unified_diff(before, after, *(cell_path(name, (cell.number or 0) + 1) if cell else None for cell in (old, new)))
+    return unified_diff(
+        before, after, *(cell_path(name, (cell.number or 0) + 1) if cell else None for cell in (old, new))
+    )

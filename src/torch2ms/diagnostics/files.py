@@ -150,7 +150,7 @@ CHANGE_LEFT_OUT = Code(
 BASES_DAMAGED = Code(
     "TM259",
     "damaged record of the last conversion",
-    "`.torch2ms-base.json` is needed to merge. A file that is edited, and whose conversion has changed too, gets "
+    "`.torch2ms.base.json` is needed to merge. A file that is edited, and whose conversion has changed too, gets "
     "TM208 without it.",
     "",
     "If a file gets TM208, restore this one from version control and convert again.",

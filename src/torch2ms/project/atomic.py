@@ -12,6 +12,9 @@ from pathlib import Path
 
 from ..diagnostics import Torch2msError
 
+#: A run that is killed can leave a draft behind.
+DRAFT_PREFIX = ".torch2ms-"
+
 
 @contextmanager
 def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
@@ -20,7 +23,7 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
     Missing folders are made. The file gets the permissions `mode`, or else those of the file that it replaces.
     A symbolic link at `path` is replaced, not followed.
     """
-    draft = path.parent / f".torch2ms-{os.urandom(6).hex()}{path.suffix}"
+    draft = path.parent / f"{DRAFT_PREFIX}{os.urandom(6).hex()}{path.suffix}"
     try:
         if path.exists() and not path.is_file():
             raise Torch2msError(f"{path}: cannot write: it is {'a folder' if path.is_dir() else 'not a plain file'}")

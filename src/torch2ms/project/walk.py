@@ -13,7 +13,7 @@ from ..diagnostics import Diagnostic, Torch2msError, files
 from .problems import report
 
 MANIFEST_NAME = ".torch2ms.json"
-BASES_NAME = ".torch2ms-base.json"
+BASES_NAME = ".torch2ms.base.json"
 #: The folders of a port that hold none of its owner's code.
 GENERATED = ("ms_support", "ms_libraries")
 MAX_BYTES = 2**30

@@ -14,6 +14,7 @@ from .lines import Clash, merge_lines
 _BLANK = fingerprints([""])[0]
 #: The share of their lines that two cells, or two files, have in common if one is taken for an edit of the other.
 ALIKE = 0.5
+_REMOVED = "a cell was removed here in the port, and the new conversion changes it"
 
 
 def likeness(one: set[str], other: set[str]) -> float:
@@ -45,16 +46,19 @@ def merge_cells(base: list[Cell], ours: list[Cell], theirs: list[Cell]) -> tuple
             what = "edited in the port, and the new conversion no longer has this cell"
             clashes.append(Clash(here, 0, ours[here].lines, (), what))
         elif there is not None and theirs[there].keys != cell.keys:
-            what = "a cell was removed here in the port, and the new conversion changes it"
-            clashes.append(Clash(_gap(old, in_ours, len(ours)).start, 0, (), theirs[there].lines, what))
+            clashes.append(Clash(_gap(old, in_ours, len(ours)).start, 0, (), theirs[there].lines, _REMOVED))
         elif there is None:  # each side may have rewritten the cell past recognition
             mine = [index for index in _gap(old, in_ours, len(ours)) if ours[index].kind == cell.kind]
             others = [index for index in _gap(old, in_theirs, len(theirs)) if theirs[index].kind == cell.kind]
             lines = tuple(line for index in mine for line in ours[index].lines)
             known = {ours[index].keys for index in mine}
             others = [index for index in others if index not in refused and theirs[index].keys not in known]
-            if others and mine:
-                clashes.append(Clash(mine[0], 0, lines, tuple(line for i in others for line in theirs[i].lines)))
+            if not mine:
+                others = [index for index in others if filled([cell]) & filled([theirs[index]])]
+            if others:
+                place = _gap(old, in_ours, len(ours)).start
+                new = tuple(line for index in others for line in theirs[index].lines)
+                clashes.append(Clash(mine[0], 0, lines, new) if mine else Clash(place, 0, (), new, _REMOVED))
                 refused.update(others)
     arrived = [there for there in arrived if there not in refused]
     # A new cell that the port has too, since its owner has copied it, is not added twice.

@@ -48,13 +48,16 @@ def _with_changes_taken(base: Cell, ours: Cell, theirs: Cell) -> list[str]:
     To Git, a change that the owner has copied by hand is still in conflict with an edit on the next line.
     """
     keys, edits = list(base.keys), git.changes(theirs.keys, ours.keys)
+    own = {ours.keys[at] for edit in edits for at in range(edit.new_start, edit.new_stop) if ours.lines[at].strip()}
     for start, stop, new_start, new_stop in reversed(git.changes(base.keys, theirs.keys)):
         near = [edit for edit in edits if edit.start <= new_stop and new_start <= edit.stop]
         beside = {key for edit in near for key in ours.keys[edit.new_start : edit.new_stop]}
-        if not beside.isdisjoint(base.keys[start:stop]):
+        if any(key in own or key in beside for key in base.keys[start:stop]):  # we still have what they took out
             continue
         if new_start == new_stop:  # a removal, so no line of ours here may be an edit of a removed one
-            is_taken = all(_is_reworded(theirs.lines[e.start : e.stop], ours.lines[e.new_start : e.new_stop]) for e in near)
+            is_taken = all(
+                _is_reworded(theirs.lines[e.start : e.stop], ours.lines[e.new_start : e.new_stop]) for e in near
+            )
         else:
             is_whole = all(edit.stop <= new_start or new_stop <= edit.start for edit in near)
             is_taken = is_whole and any(line.strip() for line in theirs.lines[new_start:new_stop])

@@ -48,6 +48,9 @@ class Store:
     def __contains__(self, digest: str) -> bool:
         return digest in self._packed
 
+    def digests(self) -> set[str]:
+        return set(self._packed)
+
     def get(self, digest: str) -> Base | None:
         if digest not in self._packed:
             return None
