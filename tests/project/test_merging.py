@@ -91,7 +91,7 @@ def test_a_conflict_keeps_the_file_whole_and_shows_only_its_lines(change, source
     "mine, theirs, by_hand",
     [
         (("0.1", "0.5"), ("0.1", "0.2"), ("0.5", "0.2")),
-        (("0.1", "0.5"), ("= 3", "= 4"), ("= 3", "= 4")),
+        (("0.1", "0.5\nMORE = 1"), ("= 3", "= 4"), ("= 3", "= 4")),
         (("0.1", "0.5"), ("EPOCHS = 3\n", ""), ("EPOCHS = 3\n", "")),
         (("= 8\n", "= 8\nA = 1\n"), ("= 8\n", "= 8\nB = 2\n"), ("A = 1\n", "A = 1\nB = 2\n")),
     ],
@@ -101,6 +101,20 @@ def test_taking_the_new_lines_by_hand_ends_a_conflict(change, port, mine, theirs
     edit(port / "a.py", *by_hand)
     expected = (port / "a.py").read_text().replace('"loss"', '"theirs"')
     assert not change().left and (port / "a.py").read_text() == expected
+
+
+def test_neighbouring_lines_that_each_side_replaces_one_for_one_merge(change, port):
+    assert change(("0.1", "0.5", "= 8", "= 9"), ("= 3", "= 4")).merged == ["a.py"]
+    assert "RATE = 0.5\nEPOCHS = 4\nWIDTH = 9\n" in (port / "a.py").read_text()
+
+
+def test_every_conflict_of_a_file_is_shown_and_no_line_between_them(run, port):
+    def text(value):
+        return "".join(f"a{number} = {value}\nb{number} = 0\n" for number in range(25))
+
+    run({"a.py": text(1)})
+    make(port, {"a.py": text(2)})
+    assert sides(run({"a.py": text(3)})) == [(2 * n + 1, [f"a{n} = 2"], [f"a{n} = 3"]) for n in range(25)]
 
 
 def test_an_edit_of_a_line_that_the_source_removes_is_a_conflict(change):
@@ -260,6 +274,13 @@ def test_the_file_stays_saved_as_its_owner_saves_it(change, port, saved, word):
     assert codes(change()) == [("a.py", "TM250")] * (word == "mine")
     assert change(theirs=("0.1", "0.2  # 学习率")).merged == ["a.py"] * (word == "mine")
     assert (port / "a.py").read_bytes() == saved(text.replace("0.1", "0.2  # 学习率"))
+
+
+def test_an_editor_that_trims_spaces_and_blank_lines_makes_no_conflict(run, port):
+    run({"a.py": "a = 1  \nb = 2 \nc = 3\t\n\n\n"})
+    make(port, {"a.py": "a = 1\nb = 2\nc = 3\n"})
+    assert run({"a.py": "a = 1  \nb = 5 \nc = 3\t\n\n\nd = 4\n"}).merged == ["a.py"]
+    assert (port / "a.py").read_text() == "a = 1\nb = 5 \nc = 3\n\n\nd = 4\n"
 
 
 def test_text_that_the_owners_encoding_cannot_hold_is_not_garbled(change, port):

@@ -260,10 +260,11 @@ def _by_folder(kept: list[Diagnostic]) -> list[Diagnostic]:
     """A data set that has left the source gets one note, not one for each of its files."""
     groups = defaultdict(list)
     for found in kept:
-        groups[found.path.partition("/")[0] if found.code == files.DATA_KEPT.code else found.path].append(found)
+        top = found.path.partition("/")[0] if found.code == files.DATA_KEPT.code else found.path
+        groups[top, found.code].append(found)
     notes = []
     for group in groups.values():
-        if len(group) > _MOST_NAMED:
+        if len(group) > _MOST_NAMED and group[0].code == files.DATA_KEPT.code:
             group = [replace(group[0], message=f"{group[0].message}, with {len(group) - 1:,} more of its top folder")]
         notes += group
     return notes

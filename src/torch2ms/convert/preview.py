@@ -9,10 +9,9 @@ from pathlib import Path
 
 from ..project.documents import is_data
 from ..project.notebook import cell_path
-from ..project.text import unified_diff
-from .merging import content
+from .merging import content, git
 from .merging.cells import pair
-from .merging.content import MAX_LINES, Cell, Unmergeable
+from .merging.content import Cell, Unmergeable
 from .port import Step
 
 
@@ -31,9 +30,8 @@ def _diff(root: Path, step: Step) -> tuple[str, bytes]:
         old = path.read_bytes() if names[0] else b""
         new = copied.read_bytes() if copied else (file and file.data) or b""
         text = _readable(name, old, new, names)
-        if max(old.count(b"\n"), new.count(b"\n")) <= MAX_LINES:
-            raw = (each and os.fsencode(each).decode("latin-1") for each in names)
-            patch = unified_diff(old.decode("latin-1"), new.decode("latin-1"), *raw).encode("latin-1")
+        patch = _unified(old, new, *names)
+        text = text or patch.decode("utf-8", "replace") * (not name.lower().endswith(".ipynb"))
     remark = (
         f"# {name!r} would be {'removed' if not file else 'changed' if names[0] else 'added'}; no lines are shown\n"
     )
@@ -45,7 +43,7 @@ def _readable(name: str, old: bytes, new: bytes, names: tuple[str | None, str | 
         sides = [content.read(name, data, name.endswith(".py")) if data else None for data in (old, new)]
         if not name.lower().endswith(".ipynb"):
             before, after = (side.file.text if side else "" for side in sides)
-            return unified_diff(before, after, *names)
+            return _text_diff(before, after, *names)
         cells, new_cells = (side.cells if side else [] for side in sides)
         pairs = pair(cells, new_cells)
         sources = {new: old for old, new in pairs.items()}
@@ -57,6 +55,19 @@ def _readable(name: str, old: bytes, new: bytes, names: tuple[str | None, str | 
 
 def _cell_diff(name: str, old: Cell | None, new: Cell | None) -> str:
     before, after = ("".join(f"{line}\n" for line in (cell.lines if cell else ())) for cell in (old, new))
-    return unified_diff(
+    return _text_diff(
         before, after, *(cell_path(name, (cell.number or 0) + 1) if cell else None for cell in (old, new))
     )
+
+
+def _text_diff(old: str, new: str, old_name: str | None, new_name: str | None) -> str:
+    sides = old.encode("utf-8", "backslashreplace"), new.encode("utf-8", "backslashreplace")
+    return _unified(*sides, old_name, new_name).decode("utf-8", "replace")
+
+
+def _unified(old: bytes, new: bytes, old_name: str | None, new_name: str | None) -> bytes:
+    """A file that is added has no old name, and one that is removed no new one."""
+    labels = (f"a/{old_name}" if old_name else "/dev/null", f"b/{new_name}" if new_name else "/dev/null")
+    header = "--- {}\n+++ {}\n".format(*(label + "\t" * (" " in label) for label in labels))
+    hunks = git.hunks(old, new)
+    return os.fsencode(header) + hunks if hunks else b""

@@ -93,10 +93,9 @@ def _declared_encoding(data: bytes) -> str | None:
     return encoding if lines and re.match(rb"\s*#.*coding[:=]", lines[-1]) else None
 
 
-def unified_diff(old: str, new: str, old_name: str | None, new_name: str | None) -> str:
-    """A patch as `diff -u` writes it. A file that is added has no old name, and one that is removed no new one."""
+def unified_diff(old: str, new: str, old_name: str, new_name: str) -> str:
+    """A patch as `diff -u` writes it."""
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
-    names = (f"a/{old_name}" if old_name else "/dev/null", f"b/{new_name}" if new_name else "/dev/null")
-    labels = [label + "\t" * (" " in label) for label in names]
+    labels = [label + "\t" * (" " in label) for label in (f"a/{old_name}", f"b/{new_name}")]
     lines = difflib.unified_diff(before, after, labels[0], labels[1])
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

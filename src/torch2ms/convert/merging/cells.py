@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from . import git
-from .content import Cell, fingerprints
+from .content import Cell, fingerprints, without_end_spaces
 from .lines import Clash, merge_lines
 
 _BLANK = fingerprints([""])[0]
@@ -23,7 +23,7 @@ def likeness(one: set[str], other: set[str]) -> float:
 
 def filled(cells: Iterable[Cell]) -> set[str]:
     """The fingerprints of the lines that are not blank."""
-    return {key for cell in cells for key in cell.keys} - {_BLANK}
+    return {key for cell in cells for key in without_end_spaces(cell.keys)} - {_BLANK}
 
 
 def merge_cells(base: list[Cell], ours: list[Cell], theirs: list[Cell]) -> tuple[list[Cell], list[Clash]]:

@@ -16,6 +16,8 @@ MAX_LINES = 20_000
 MAX_CELLS = 1_000
 #: The kind of the one cell of a file that is no notebook.
 WHOLE = "text"
+#: Keeping the end of each line takes quadratic time. A longer file with mixed ends gets its commonest.
+_MOST_MIXED_ENDS = 3_000
 
 
 class Unmergeable(Exception):
@@ -23,8 +25,20 @@ class Unmergeable(Exception):
 
 
 def fingerprints(lines: Iterable[str]) -> tuple[str, ...]:
-    """A merge takes its text from the two sides, so of the base it needs only to tell which lines are the same."""
-    return tuple(hashlib.blake2b(line.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest() for line in lines)
+    """A merge takes its text from the two sides, so of the base it needs only to tell which lines are the same.
+
+    Spaces at the end of a line have a hash of their own, after a hyphen.
+    """
+    parts = ((line, line.rstrip(" \t")) for line in lines)
+    return tuple(_hash(line) if line == bare else f"{_hash(bare)}-{_hash(line[len(bare) :])}" for line, bare in parts)
+
+
+def without_end_spaces(keys: Iterable[str]) -> list[str]:
+    return [key.partition("-")[0] for key in keys]
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,7 @@ class Content:
 
     @cached_property
     def base(self) -> Base:
-        return Base(fingerprints([self.file.text])[0], self.cells)
+        return Base(_hash(self.file.text), self.cells)
 
     @property
     def lines(self) -> list[str]:
@@ -69,7 +83,7 @@ class Content:
     def text_with(self, cells: list[Cell]) -> str:
         """The file's text with other cells, in its own layout."""
         if self.notebook is None:
-            return "".join(f"{line}\n" for line in cells[0].lines)
+            return "\n".join(cells[0].lines) + (_ending(self.file.text) or "\n" * bool(cells[0].lines))
         text, has_ids = self.file.text, self.notebook.get("nbformat_minor") not in range(5)
         taken = {cell.id for cell in self.cells}
         values = [_as_new(cell, has_ids, taken) if cell.number is None else _as_json(cell) for cell in cells]
@@ -83,7 +97,8 @@ class Content:
     def encode(self, text: str, other: Content) -> bytes:
         """Saved as this file is or, where its encoding cannot hold the text, in that of the `other`."""
         borrowed = replace(other.file, line_end=self.file.line_end, mixed_ends=())
-        for file in (self.file, borrowed):
+        is_long = len(self.file.mixed_ends) > _MOST_MIXED_ENDS
+        for file in (replace(self.file, mixed_ends=()) if is_long else self.file, borrowed):
             data = file.encode(text)
             try:
                 if decode(data, is_python=self.is_python).text == text:
@@ -116,7 +131,13 @@ def read(name: str, data: bytes, is_code: bool) -> Content:
 
 
 def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []
+    """Editors add and remove line breaks at the end, so those are no part of the merge."""
+    body = text.rstrip("\n")
+    return body.split("\n") if body else []
+
+
+def _ending(text: str) -> str:
+    return text[len(text.rstrip("\n")) :]
 
 
 def _notebook(text: str) -> tuple[dict[str, Any], list[tuple[str, str, str, dict[str, Any]]]]:
@@ -136,7 +157,7 @@ def _as_json(cell: Cell) -> dict[str, Any]:
     old = _source(cell.value)
     if tuple(_lines(old)) == cell.lines:
         return cell.value
-    text = "\n".join(cell.lines) + "\n" * (old.endswith("\n") or cell.lines[-1:] == ("",))
+    text = "\n".join(cell.lines) + _ending(old)
     is_listed = isinstance(cell.value["source"], list)
     return {**cell.value, "source": re.findall(r"[^\n]*\n|[^\n]+", text) if is_listed else text}
 
@@ -149,6 +170,6 @@ def _as_new(cell: Cell, has_ids: bool, taken: set[str]) -> dict[str, Any]:
         return value
     value["id"] = cell.id
     while not value["id"] or value["id"] in taken:
-        value["id"] = fingerprints([value["id"] + "".join(cell.keys)])[0][:8]
+        value["id"] = _hash(value["id"] + "".join(cell.keys))[:8]
     taken.add(value["id"])
     return value

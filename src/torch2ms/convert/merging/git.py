@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from bisect import bisect_right
 from collections.abc import Sequence
 from types import ModuleType
 from typing import NamedTuple
@@ -20,23 +21,40 @@ class Change(NamedTuple):
     new_start: int
     new_stop: int
 
+    @property
+    def is_even(self) -> bool:
+        return self.stop - self.start == self.new_stop - self.new_start
+
 
 def changes(old: Words, new: Words) -> list[Change]:
-    found = []
-    for hunk in _library().Patch.create_from(_blob(old), _blob(new), context_lines=0).hunks:
+    found, blobs = [], (_blob(old), _blob(new))  # the patch points into these
+    for hunk in _library().Patch.create_from(*blobs, context_lines=0).hunks:
         start, new_start = hunk.old_start - 1 - bool(hunk.old_lines), hunk.new_start - 1 - bool(hunk.new_lines)
         found.append(Change(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return found
 
 
+def hunks(old: bytes, new: bytes) -> bytes:
+    """A unified diff without its header. Unlike that of `difflib`, it stays quick with many changes in a long file."""
+    _, mark, rest = (_library().Patch.create_from(old, new).data or b"").partition(b"\n@@ ")
+    return mark[1:] + rest
+
+
+def matches(old: Words, new: Words) -> dict[int, int]:
+    """The new place of each word that has stayed."""
+    found: dict[int, int] = {}
+    at = new_at = 0
+    for change in (*changes(old, new), Change(len(old), 0, len(new), 0)):
+        found.update(zip(range(at, change.start), range(new_at, change.new_start)))
+        at, new_at = change.stop, change.new_stop
+    return found
+
+
 def moved(index: int, by: list[Change]) -> int:
     """Where a place of the old sequence lies in the new one."""
-    shift = 0
-    for change in by:
-        if index < change.stop:
-            return min(index + shift, change.new_stop)
-        shift = change.new_stop - change.stop
-    return index + shift
+    passed = bisect_right(by, index, key=lambda change: change.stop)
+    place = index + (by[passed - 1].new_stop - by[passed - 1].stop if passed else 0)
+    return min(place, by[passed].new_stop) if passed < len(by) else place
 
 
 def merge(base: Words, ours: Words, theirs: Words) -> list[tuple[list[str], list[str] | None]]:

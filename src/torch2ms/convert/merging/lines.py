@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from . import git
-from .content import Cell
+from .content import Cell, without_end_spaces
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ def merge_lines(base: Cell, ours: Cell, theirs: Cell, number: int) -> tuple[Cell
         return ours.with_lines(theirs.lines), []
     runs = git.merge(base.keys, ours.keys, theirs.keys)
     if len(runs) > 1:
-        runs = git.merge(_with_changes_taken(base, ours, theirs), ours.keys, theirs.keys)
+        base, theirs = _with_our_spaces(base, ours, theirs)
+        base = replace(base, keys=tuple(_with_changes_taken(base, ours, theirs)))
+        runs = git.merge(*_with_neighbours(base.keys, ours.keys, theirs.keys), theirs.keys)
     text = dict(zip(theirs.keys + ours.keys, theirs.lines + ours.lines))
     merged = ours.with_lines(text[key] for keys, _ in runs for key in keys)
     back, clashes, at = git.changes(merged.keys, ours.keys), [], 0
@@ -42,15 +45,42 @@ def merge_lines(base: Cell, ours: Cell, theirs: Cell, number: int) -> tuple[Cell
     return merged, clashes
 
 
+def _with_our_spaces(base: Cell, ours: Cell, theirs: Cell) -> tuple[Cell, Cell]:
+    """An editor that trims the ends of lines makes no conflict: the base and their side get those changes too."""
+    keys, lines = list(base.keys), list(theirs.lines)
+    in_theirs = git.matches(base.keys, theirs.keys)
+    for old, here in git.matches(without_end_spaces(base.keys), without_end_spaces(ours.keys)).items():
+        keys[old] = ours.keys[here]
+        if old in in_theirs:
+            lines[in_theirs[old]] = ours.lines[here]
+    return replace(base, keys=tuple(keys)), theirs.with_lines(lines)
+
+
+def _with_neighbours(base: git.Words, ours: git.Words, theirs: git.Words) -> tuple[list[str], list[str]]:
+    """The base and our side, with the lines that they replace one for one, beside lines that we replace likewise.
+
+    To Git that is a conflict, but there is no doubt about which line goes where.
+    """
+    new_base, new_ours, in_ours = list(base), list(ours), git.matches(base, ours)
+    uneven = {at for edit in git.changes(base, ours) if not edit.is_even for at in range(edit.start, edit.stop + 1)}
+    for change in git.changes(base, theirs):
+        span = range(change.start, change.stop)
+        if change.is_even and all(at in in_ours for at in span) and uneven.isdisjoint([*span, change.stop]):
+            for at, key in zip(span, theirs[change.new_start : change.new_stop]):
+                new_base[at] = new_ours[in_ours[at]] = key
+    return new_base, new_ours
+
+
 def _with_changes_taken(base: Cell, ours: Cell, theirs: Cell) -> list[str]:
     """The base, with those of their changes that our side has made too.
 
     To Git, a change that the owner has copied by hand is still in conflict with an edit on the next line.
     """
     keys, edits = list(base.keys), git.changes(theirs.keys, ours.keys)
+    starts, stops = [edit.start for edit in edits], [edit.stop for edit in edits]
     own = {ours.keys[at] for edit in edits for at in range(edit.new_start, edit.new_stop) if ours.lines[at].strip()}
     for start, stop, new_start, new_stop in reversed(git.changes(base.keys, theirs.keys)):
-        near = [edit for edit in edits if edit.start <= new_stop and new_start <= edit.stop]
+        near = edits[bisect_left(stops, new_start) : bisect_right(starts, new_stop)]
         beside = {key for edit in near for key in ours.keys[edit.new_start : edit.new_stop]}
         if any(key in own or key in beside for key in base.keys[start:stop]):  # we still have what they took out
             continue
