@@ -12,6 +12,7 @@ from .diagnostics import Diagnostic, Torch2msError
 from .diagnostics.conversion import LEFT_OUT
 from .diagnostics.files import CHANGE_LEFT_OUT, IN_PORT
 from .project.documents import read_document
+from .project.notebook import split_path
 from .report.files import check_folder, write_report
 from .report.outcomes.conversion import Conversion
 from .report.outcomes.verification import Verification
@@ -133,7 +134,13 @@ def _reached(conversion: Conversion, lines: dict[str, list[int]] | None) -> list
         if path.endswith(".ipynb"):  # its diagnostics count lines by cell
             ran = list(map(read_document(conversion.source_root / path).place, ran))
         places.update((found.path, found.line) for found in ran)
-    return [found for found in conversion.left if (found.path, found.line) in places and found.code not in IN_PORT]
+    in_port = {conversion.changed.get(path, path) for path, numbers in lines.items() if numbers}
+
+    def is_reached(found: Diagnostic) -> bool:
+        """A file that was not merged is out of date as a whole."""
+        return split_path(found.path)[0] in in_port if found.code in IN_PORT else (found.path, found.line) in places
+
+    return list(filter(is_reached, conversion.left))
 
 
 def _move_weights(migration: Migration, port: Path) -> None:
