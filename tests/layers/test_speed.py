@@ -208,3 +208,10 @@ for batch in torch.utils.data.DataLoader(torch.ones(8, 4), 2{}):
     assert not speedups_of(script.format(""))
     assert speedups_of(script.format(", collate_fn=torch.stack")) == {"reuse_kernels"}
     assert speedups_of(script.format("") + "print(model.weight.grad)") == {"reuse_kernels"}
+
+
+def test_a_view_whose_base_was_written_to_keeps_its_gradient():
+    agree(
+        "base = torch.tensor(np.zeros((2, 3, 4), 'float32'))\nrow = base[1]\nbase += x(2, 3, 4)\n"
+        "same(nn.LayerNorm(4))(row), same(nn.Conv1d(3, 2, 2))(row)"
+    )
