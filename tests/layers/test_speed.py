@@ -19,6 +19,7 @@ from torch2ms.support.training import tape
 SPEEDUPS = {
     "reuse_kernels": "kernel_cache",
     "speed_up_arithmetic": "arithmetic",
+    "speed_up_class_losses": "labels",
     "speed_up_matmul": "products",
     "speed_up_max_pooling": "max_pooling",
     "speed_up_padded_pooling": "padded_pooling",
@@ -70,6 +71,8 @@ CASES = [
     "x(1, 1, 5) @ x(1, 5, 1), x(1, 2, 1, 5) @ x(1, 2, 5, 3), x(2, 3, 1) @ x(2, 1, 4), x(1, 1, 1) @ x(1, 1, 1)",
     "x(2, 3, 5) @ x(1, 5, 4).expand(2, 5, 4), x(2, 2, 2, 3, 5) @ x(2, 2, 2, 5, 4)",
     "x(2, 3, 5) @ x(5, 4), x(2, 3, 5) @ x(5), x(2, 3, 5) @ x(1, 5, 4), x(2, 0, 5) @ x(2, 5, 4)",
+    "F.cross_entropy(x(6, 4), ints(4, 6, 2)[:, 1], ignore_index=2), F.nll_loss(x(1, 4), ints(4, 1), reduction='sum')",
+    "F.cross_entropy(x(3, 4), torch.tensor([1, -100, 3])), F.nll_loss(x(2, 4), torch.tensor([0, 1]) * 3)",
     "F.scaled_dot_product_attention(x(2, 4, 64, 8), x(2, 4, 72, 8), x(2, 4, 72, 8), is_causal=True)",
     "F.gelu(x(256, 128) * 4), F.gelu(x(256, 128) * 4, approximate='tanh'), nn.GELU('tanh')(x(256, 128) * 50)",
     f"F.gelu({ODD}.repeat(4096), approximate='tanh')",

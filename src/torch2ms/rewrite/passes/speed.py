@@ -9,6 +9,10 @@ from ...analysis.program import Program
 from ..context import Context
 
 _ATTENTION = ("torch.nn.functional.scaled_dot_product_attention", "torch.nn.MultiheadAttention", "torch.nn.Transformer")
+_CLASS_LOSSES = (
+    *("torch.nn.CrossEntropyLoss", "torch.nn.functional.cross_entropy"),
+    *("torch.nn.NLLLoss", "torch.nn.functional.nll_loss"),
+)
 _GELU = ("torch.nn.GELU", "torch.nn.functional.gelu")
 _SOFTMAX = ("torch.softmax", "torch.nn.Softmax", "torch.nn.functional.softmax", "Tensor.softmax")
 #: Layers that are written out by hand, such as RMSNorm, have these.
@@ -33,6 +37,7 @@ def _wanted(program: Program, has_grad_fn: bool) -> dict[str, bool]:
     return {
         "reuse_kernels": not is_simple,
         "speed_up_arithmetic": has_arithmetic,
+        "speed_up_class_losses": uses(*_CLASS_LOSSES) and uses("Tensor.backward") and not is_simple,
         "speed_up_matmul": uses(*_ATTENTION, *_SOFTMAX) and not is_simple,
         "speed_up_max_pooling": (has_models or not all(map(_finds_indices, pools))) and not is_simple,
         "speed_up_padded_pooling": has_indices,
