@@ -52,6 +52,16 @@ CASES = {
     ),
     "INNER_CELLS": (PLAIN + STATE, NET.format("nn.BatchNorm3d(2)") + STATE, NET.format("nn.LSTM(2, 2, 2)") + STATE),
     "WIDER_WEIGHTS": (PLAIN + STATE, NET.format("nn.Conv1d(2, 2, 2), nn.ConvTranspose1d(2, 2, 2)") + STATE),
+    "keep_history": (
+        "v = x(3)\n(v * v).sum().backward()\nv.grad",
+        "v = x(3)\ntorch.autograd.grad((v * v * v).sum(), v, None, True, True)[0].sum().backward()\nv.grad",
+        "torch.autograd.functional.hessian(lambda v: (v * v * v).sum(), x(2).detach())",
+    ),
+    "_update_parts": (
+        "w = nn.Parameter(x(2).detach())\nstep = torch.optim.Adam([w])\nw.grad = w.detach()\nstep.step()\nw.detach()",
+        "w = nn.Parameter(torch.tensor([1 + 2j]))\nstep = torch.optim.Adam([w])\nw.grad = w.detach() * 1\n"
+        "step.step()\nw.detach()",
+    ),
     "_STATE_BYTES": (
         "torch.manual_seed(1).initial_seed()",
         "torch.manual_seed(1)\ntorch.set_rng_state(torch.get_rng_state())\n1",

@@ -35,6 +35,22 @@ def test_the_demo_gets_at_most_1500_lines_and_an_index_of_them(tmp_path):
     assert sum(text.count("\n") for text in files.values()) <= 1500
 
 
+def test_only_a_port_that_trains_is_told_about_memory(tmp_path):
+    convert(DEMO, tmp_path / "demo")
+    convert(make(tmp_path / "source", {"train.py": SCRIPT}), tmp_path / "port")
+    notes = ("## Memory in long runs" in (tmp_path / port / "PORT_NOTES.md").read_text() for port in ("demo", "port"))
+    assert list(notes) == [True, False]
+
+
+def test_a_port_exports_through_its_joined_corrections(tmp_path):
+    script = (
+        "import torch\nnet = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.MaxPool2d(2)).eval()\n"
+        "torch.onnx.export(net, torch.ones(1, 1, 4, 4), 'net.onnx')\nprint('saved')\n"
+    )
+    convert(make(tmp_path / "source", {"main.py": script}), tmp_path / "port")
+    assert printed_by(tmp_path / "port", [(".", "script", "main.py")]) == ["saved"]
+
+
 def test_every_helper_has_a_reason():
     assert re.findall(r"^- `(\w+)`: *$", support_readme(helper_names()), re.MULTILINE) == []
 

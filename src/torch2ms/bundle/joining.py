@@ -27,8 +27,8 @@ _HEADINGS = {
     COMMON: '"""What several helpers share."""',
 }
 _LONGEST_FILE = 800
-#: `verify` finds the first two by their names, and the check of the version runs before all imports.
-_FIXED = ("modules.init", "defaults", "release")
+#: `verify` or an error message names the first three, and the check of the version runs before all imports.
+_FIXED = ("modules.init", "defaults", "training.tape", "release")
 _PLACE_BOUND = frozenset({"__name__", "__file__", "__package__", "globals"})
 
 
@@ -48,10 +48,12 @@ class Layout:
         self._imports = {name: self._imported(name) for name in sorted(selection.modules)}
         self._alone = set(filter(self._stands_alone, self._imports))
         self._fixed = {*fixed, *_FIXED, *self._alone}
-        if may_pickle or not self._join(HELPERS):  # many helpers read better in their own modules
+        if may_pickle or not self._join(HELPERS) or self._has_a_circle():  # many helpers read better apart
             self._fixed.update(filter(self._may_be_pickled, self._imports))
             self._join(COMMON)
-        self._part_circles()
+        if self._has_a_circle():
+            self._fixed.update(self._imports)
+            self._join(COMMON)
 
     def _join(self, shared: str) -> bool:
         """Give each module a file, after those that import it. Tells whether all fitted into the file they wanted."""
@@ -61,7 +63,7 @@ class Layout:
         order = list(graphlib.TopologicalSorter({name: sorted(imports[name]) for name in imports}).static_order())
         free = {"release"}  # of fixed modules, which may import the shared file
         for name in order:
-            free.update([name] * (name not in self._fixed and imports[name] <= free))
+            free.update([name] * (name not in self._fixed and imports[name] <= free and not _is_a_mend(name)))
         for name in reversed(order):
             users = {self.file_of[user] for user, imported in imports.items() if name in imported}
             if name in self._fixed or users & self._alone:
@@ -69,20 +71,21 @@ class Layout:
             else:
                 users |= self._topic(name)
                 wanted = users.pop() if len(users) == 1 else shared if name in free else name
+                wanted = name if _is_a_mend(name) and wanted != CORRECTIONS else wanted
             self._place(name, wanted)
             fits = fits and self.file_of[name] == wanted
         return fits
 
-    def _part_circles(self) -> None:
-        """A module that did not fit into the file of its user may import from that file. Then none are joined."""
+    def _has_a_circle(self) -> bool:
+        """A module that did not join the file of its user may import from that file."""
         graph: dict[str, set[str]] = defaultdict(set)
         for name, imported in self._imports.items():
             graph[self.file_of[name]] |= {self.file_of[each] for each in imported} - {self.file_of[name]}
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError:
-            self.file_of = {name: name for name in self._imports}
-            self.files = {name: _File([name]) for name in self._imports}
+            return True
+        return False
 
     def _statements(self, name: str) -> list[ast.stmt]:
         return [each for each in self.selection.modules[name].body if each in self.selection.kept[name]]
@@ -171,6 +174,11 @@ class Layout:
                 if not node.level or self.file_of[source] != file:
                     source = _relative(self.file_of[source], file) if node.level else source
                     imports.members[source].update(map(ast.unparse, aliases))
+
+
+def _is_a_mend(module: str) -> bool:
+    """The tracer of an export tells corrections by their file, since they may read values that a model may not."""
+    return module.startswith("mends.")
 
 
 def _defined_by(statement: ast.stmt) -> list[str]:

@@ -16,7 +16,7 @@ from .draft import Draft
 from .imports import imported_names
 from .libraries.cache import remembered
 from .manifest import Entry
-from .notes import NOTES_NAME, library_section, target_section, write_notes
+from .notes import NOTES_NAME, library_section, memory_section, target_section, write_notes
 from .pins import Revision
 from .port import Port
 from .support_reach import reach_of
@@ -126,5 +126,6 @@ def notes_name(draft: Draft) -> str:
 
 def add_notes(draft: Draft, diagnostics: list[Diagnostic], has_tape: bool, command: str, more: list[str]) -> None:
     name, more = notes_name(draft), [*target_section(draft.machine), *library_section(draft.libraries), *more]
+    more += memory_section(draft.apis, draft.machine)
     if (text := write_notes(diagnostics, has_tape, command, more)) and name not in draft.files:
         draft.generate(name, text, lone=bool(draft.target.lone))

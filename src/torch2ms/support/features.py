@@ -37,8 +37,9 @@ def _if_used(method: _Method) -> _Method:
 _HALF_PRECISION = _used_by_port(
     "*half* *Half* *loat16* *fp16* *bf16* *autocast* *_by_name *safe_open* load load_model *safetensors* assign"
 )
-_COMPLEX_NUMBERS = _used_by_port("*omplex* cfloat cdouble *fft* *stft* polar eig* *_by_name load load_model")
-_SECOND_DERIVATIVES = _used("create_graph *hessian* *hvp* *vhp* *jvp*")
+#: `j` is the end of a literal such as `2j`.
+_COMPLEX_NUMBERS = _used_by_port("j *omplex* cfloat cdouble *fft* *stft* polar eig* *_by_name load load_model")
+_SECOND_DERIVATIVES = _used_by_port("create_graph *hessian* *hvp* *vhp* *jvp*")
 _WORKERS = _used_by_port(
     "num_workers *Stateful* *Iterator _get_iterator _iterator _num_yielded multiprocessing_context"
 )

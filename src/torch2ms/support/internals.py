@@ -71,6 +71,11 @@ def _finish_operations() -> None:
     _executor.sync()
 
 
+def _build_for_any_shape(enabled: bool) -> None:
+    """While this is on, an operator takes a kernel that serves all shapes, and caches none for its own."""
+    _executor.set_cell_use_dynamic_shape_process(enabled)
+
+
 def _has_history(tensor: ms.Tensor) -> bool:
     """The tensor is a leaf that wants a gradient, or was computed from one. MindSpore says so of masks too."""
     return tensor._requires_grad

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import linecache
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -126,7 +127,11 @@ def _place(frames: Sequence[tuple[FrameType, int]], paths: dict[int, str]) -> st
 
 def _owner(frame: FrameType) -> str:
     module = frame.f_globals.get("__name__", "")
-    if module.startswith("mindspore.") or module == __name__ or "support" in module.rpartition(".mends.")[0]:
+    if (
+        module.startswith("mindspore.")
+        or module == __name__
+        or re.search(r"support\w*\.(mends\.|corrections$)", module)
+    ):
         return "framework"
     return "support" if "ms_support" in module or module.startswith("torch2ms.") else "project"
 

@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..internals import _executor, _has_history, _is_recording, _is_traced
+from ..internals import _build_for_any_shape, _has_history, _is_recording, _is_traced
 from ..mends.kernels import _patch_all
 
 #: The shapes for which each operator has a kernel of its own, about 100 kB each. Others share a slower one.
@@ -38,11 +38,11 @@ def _reusing(native: Any, *args: Any, **kwargs: Any) -> Any:
         return native(*args, **kwargs)
     if next(_other_shapes) % 256 == 0 and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)  # buffers of changing sizes leave holes in the heap
-    _executor.set_cell_use_dynamic_shape_process(True)
+    _build_for_any_shape(True)
     try:
         return native(*args, **kwargs)
     finally:
-        _executor.set_cell_use_dynamic_shape_process(False)
+        _build_for_any_shape(False)
 
 
 def reuse_kernels() -> None:

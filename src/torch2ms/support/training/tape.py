@@ -13,6 +13,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..features import _SECOND_DERIVATIVES
 from ..hardware import _on_cpu
 from ..internals import (
     _allow_recording,
@@ -32,6 +33,7 @@ from ..internals import (
 )
 from ..memory import _store, owns_memory, snapshot
 from ..mends.view_gradients import _ViewGradients
+from ..omitted import _left_out
 from .second_order import keep_history
 
 _turn_tape_on()
@@ -205,6 +207,8 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
             "TM602 the tape is off, so these gradients would be incomplete. It is off in a new thread and after "
             "ms.grad or ms.value_and_grad; call start_tape() of ms_support.training.tape before the forward pass"
         )
+    if not _SECOND_DERIVATIVES and create:
+        _left_out("create_graph")
     keep = create if keep is None else keep
     waiting = dict(_after_this_pass)  # of an outer pass, if this one runs inside a custom backward
     _after_this_pass.clear()
@@ -213,7 +217,8 @@ def _run(outputs: tuple, seeds: tuple, keep: bool | None, create: bool, inputs: 
     crosses_a_write = False
     for node in _nodes(outputs):
         crosses_a_write = crosses_a_write or node.name() in ("AsStrided", "CopySlice")
-        menders += keep_history(node, lossy) if create else ()
+        if _SECOND_DERIVATIVES and create:
+            menders += keep_history(node, lossy)
         if node.is_leaf():
             menders += [node.register_prehook(_own_copy)] if accumulate else ()
         elif not isinstance(node, _Operation) and _may_be_empty(node):
