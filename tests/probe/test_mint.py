@@ -84,7 +84,7 @@ def test_attributes_are_plain_where_every_such_layer_is_mints():
     sample = "norm = same(nn.BatchNorm2d(2, momentum=0.3))\nnorm.weight, norm.running_var, norm.momentum"
     assert "ms_support" not in port_of(sample, ALL)
     mixed = f"other = nn.BatchNorm2d(*[2])\n{sample}, other.weight.detach()"
-    assert 'ms_support.attribute(norm, "weight")' in port_of(mixed, ALL)
+    assert 'ms_support.get_torch_attribute(norm, "weight")' in port_of(mixed, ALL)
     for each in (
         sample,
         mixed,

@@ -183,8 +183,8 @@ def test_deleting_an_import_goes_with_the_import():
 def test_tensorboardx_gets_arrays():
     logging = "writer.add_scalar('loss', torch.ones(2).sum(), 3)"
     converted = convert(f"import torch\nfrom tensorboardX import SummaryWriter\nwriter = SummaryWriter()\n{logging}\n")
-    assert "add_scalar('loss', ms_support.as_logged(ops.ones(2).sum()), 3)" in converted.text
-    assert load_support(converted.support).as_logged({"loss": ms.Tensor(2.0)})["loss"].tolist() == 2.0
+    assert "add_scalar('loss', ms_support.tensors_to_numpy(ops.ones(2).sum()), 3)" in converted.text
+    assert load_support(converted.support).tensors_to_numpy({"loss": ms.Tensor(2.0)})["loss"].tolist() == 2.0
 
 
 def test_a_long_comprehension_breaks_before_its_clause():
@@ -214,7 +214,7 @@ def test_only_an_entry_script_tunes_the_cpu():
 def test_support_holds_only_what_is_used():
     files = support_package(["not_converted"])
     assert sorted(files) == ["__init__.py", "errors.py", "release.py"]
-    assert "stand_in" not in files["errors.py"]
+    assert "not_converted_on_use" not in files["errors.py"]
 
 
 def test_support_never_imports_torch():

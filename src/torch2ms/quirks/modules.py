@@ -133,3 +133,15 @@ NEW_MEMORY = Quirk(
     form="`ms_support.load_state_dict`, which writes in place",
     remedy="Write each parameter with `copy_`.",
 )
+PARAMETER_NAMES = Quirk(
+    "parameters-have-other-names",
+    "Normalization layers, `Embedding` and `PReLU` have no `weight`, `bias`, `running_mean` or `running_var`. "
+    "They call them `gamma`, `beta`, `moving_mean`, `moving_variance`, `embedding_table` and `w`.",
+    "layer = nn.BatchNorm2d(2)\nlayer.weight is layer.gamma",
+    ("torch.nn.*Norm*.weight", "torch.nn.Embedding.weight", "torch.nn.PReLU.weight"),
+    is_silent=False,
+    devices=EVERY_DEVICE,
+    excluded_by="The layer's class is known, so the port has MindSpore's name, or the program has no such layer.",
+    mend="mend_parameter_names",
+    remedy="Test the layer's class, and use MindSpore's name.",
+)

@@ -51,6 +51,13 @@ class Context:
         self.cuts: set[ast.AST] = set()
         #: Calls that the training pass writes. The traversal rewrites only their arguments.
         self.planned: set[ast.Call] = set()
+        #: The `if` statements, each after those inside it.
+        self.branches: list[ast.If] = []
+        #: The variables that the port no longer reads, each with its function or file.
+        self.unread: set[tuple[ast.AST, str]] = set()
+        #: What `leftovers` has taken out of `a, b = c, d`, and the names that it found each edit to drop.
+        self.dropped_targets: dict[ast.stmt, set[ast.Name]] = {}
+        self.dropped_names: dict[tuple[int, int, str], set[str]] = {}
         self._atoms: dict[ast.AST, bool] = {}
 
     @property
@@ -64,7 +71,7 @@ class Context:
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
-        if isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Tuple) and not _is_bracketed(code)):
+        if isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Tuple) and not is_bracketed(code)):
             return Text(f"({code})")
         atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
         return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
@@ -97,6 +104,11 @@ class Context:
         self.keep_comments(node, text.code)
         self.editor.replace(node, text.code)
 
+    def replace_with_lines(self, node: ast.stmt, lines: list[str]) -> None:
+        """Put several simple statements in the place of one."""
+        separator = f"\n{self.editor.indentation(node)}" if self.editor.starts_line(node) else "; "
+        self.editor.replace(node, separator.join(lines))
+
     def keep_comments(self, node: Located, code: str, statement: ast.stmt | None = None) -> None:
         """Move the node's comments that `code` lacks above its statement."""
         if node.lineno != node.end_lineno:
@@ -119,7 +131,7 @@ class Context:
     def failure(self, node: Located, code: Code, message: str, remedy: str = "", lazy: bool = False) -> Text:
         """Report a line for a person, and give the expression that raises when reached (if `lazy`, when used)."""
         self.report(node, code, message, remedy)
-        helper = "gap" if self.program.is_library else "stand_in" if lazy else "not_converted"
+        helper = "gap" if self.program.is_library else "not_converted_on_use" if lazy else "not_converted"
         if self.program.is_library and self.path and code is not NO_EQUAL and _is_whole(self.statement, node):
             helper = "gap_with_effect"
         return self.make(
@@ -151,7 +163,7 @@ def _breaks_outside_brackets(code: str) -> bool:
     return False
 
 
-def _is_bracketed(code: str) -> bool:
+def is_bracketed(code: str) -> bool:
     """The first bracket closes at the very end."""
     depths = accumulate((character in "([{") - (character in ")]}") for character in bare_code(code))
     return code.startswith("(") and sum(depth == 0 for depth in depths) == 1

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from ..analysis.apis import Target
 from ..analysis.statements import package_alias
 from ..analysis.values import NOTHING, Kind, Trait
 from ..rules import is_torch
@@ -13,6 +14,7 @@ from .apply import (
     attributes,
     calls,
     converted_libraries,
+    detaching,
     libraries,
     names,
     operators,
@@ -22,7 +24,16 @@ from .apply import (
     subscripts,
 )
 from .context import Context
-from .passes import augmented, classes, imports, writes, writing_layers
+from .passes import augmented, classes, imports, loops, writes, writing_layers
+from .passes.leftovers import clear_away
+from .passes.leftovers.expressions import (
+    assigns_itself,
+    drop_self_assignments,
+    simplify_choice,
+    simplify_logic,
+    simplify_negation,
+    simplify_union,
+)
 
 
 class Traversal:
@@ -117,16 +128,7 @@ class Traversal:
                 self.visit(keyword)
         switch = writing_layers.switch_of(context, node)
         if target is not None:
-            quirks.at_call(context, node, target)
-        if target is not None and node in context.planned:
-            context.apis[target.rule.api if target.rule else target.api] += 1
-        elif target is not None and writes.has_out(context, node, target):
-            writes.rewrite_out(context, node, target)
-        elif target is not None:
-            (writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call)(
-                context, node, target
-            )
-            converted_libraries.follow_default_dtype(context, node, target)
+            _call_of_pytorch(context, node, target)
         elif function:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)
@@ -153,9 +155,13 @@ class Traversal:
             names.rewrite_patch(context, node, f"{owner}.{first.attr}", node.value)
             return
         self.children(node)
-        is_rewritten = node.value in context.module.targets or isinstance(node.value, ast.Tuple)
-        if node.value and is_rewritten and len(targets) == 1 and _assigns_itself(context, first, node.value):
+        is_rewritten = node.value in context.module.targets or isinstance(node.value, (ast.Tuple, ast.IfExp))
+        if node.value and is_rewritten and len(targets) == 1 and assigns_itself(context, first, node.value):
             context.removed.add(node)
+        elif type(node) is ast.Assign and type(first) is ast.Tuple:
+            drop_self_assignments(context, node)
+        elif type(node) is ast.AnnAssign:
+            names.rewrite_quoted(context, node.annotation)
         if node.value:
             attributes.rewrite_store(context, node, targets)
 
@@ -166,13 +172,17 @@ class Traversal:
             context.removed.add(node)
             return
         self.visit_one(node.value)
-        if node.value in context.module.targets and _assigns_itself(context, name, node.value):
+        is_rewritten = node.value in context.module.targets or type(node.value) is ast.IfExp
+        if is_rewritten and assigns_itself(context, name, node.value):
             context.removed.add(node)
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
         context, outer = self.context, self.context.scope
         context.scope = context.program.scopes.get(node, outer)
         self.children(node)
+        for parameter in (*node.args.args, *node.args.kwonlyargs):
+            names.rewrite_quoted(context, parameter.annotation)
+        names.rewrite_quoted(context, getattr(node, "returns", None))
         context.scope = outer
 
     def comparison(self, node: ast.Compare) -> None:
@@ -184,23 +194,37 @@ class Traversal:
             operators.rewrite_operator(self.context, node)
 
 
-def _assigns_itself(context: Context, target: ast.expr, value: ast.expr) -> bool:
-    """As `x, y = x.to(device), y.to(device)` does once it is rewritten."""
-    code = context.editor.text(value)
-    return (
-        len(code) < 200
-        and code == context.editor.original(target) != context.editor.original(value)
-        and "(" not in code
-    )
+def _call_of_pytorch(context: Context, node: ast.Call, target: Target) -> None:
+    quirks.at_call(context, node, target)
+    if node in context.planned:
+        context.apis[target.rule.api if target.rule else target.api] += 1
+    elif writes.has_out(context, node, target):
+        writes.rewrite_out(context, node, target)
+    elif not detaching.drop_needless(context, node, target):
+        rewrite = writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call
+        rewrite(context, node, target)
+        converted_libraries.follow_default_dtype(context, node, target)
 
 
-def _drop_if_empty(context: Context, node: ast.If) -> None:
-    """`if use_cuda: model.cuda()` has nothing left to do."""
-    if node.body[0] in context.removed and context.removed.issuperset(node.body + node.orelse):
-        calls = [inner for inner in ast.walk(node.test) if isinstance(inner, (ast.Call, ast.NamedExpr))]
-        is_elif = context.editor.original(node).startswith("elif")
-        if not is_elif and all(call in context.module.targets for call in calls):
-            context.removed.add(node)
+def _subscript(context: Context, node: ast.Subscript) -> None:
+    subscripts.rewrite_subscript(context, node)
+    if context.value(node.value).api == "typing.Union":
+        simplify_union(context, node)
+
+
+def _binary(context: Context, node: ast.BinOp) -> None:
+    operators.rewrite_operator(context, node)
+    if (
+        type(node.op) is ast.BitOr
+        and not isinstance(context.parent, ast.BinOp)
+        and not context.editor.is_covered(node.left)
+    ):
+        simplify_union(context, node)
+
+
+def _unary(context: Context, node: ast.UnaryOp) -> None:
+    operators.rewrite_inversion(context, node)
+    simplify_negation(context, node)
 
 
 def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traversal, ast.AST], None]:
@@ -224,14 +248,18 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.Attribute: Traversal.attribute,
     ast.Call: Traversal.call,
     ast.Compare: Traversal.comparison,
-    ast.BinOp: _after_children(operators.rewrite_operator),
-    ast.Subscript: _after_children(subscripts.rewrite_subscript),
-    ast.UnaryOp: _after_children(operators.rewrite_inversion),
+    ast.BinOp: _after_children(_binary),
+    ast.Subscript: _after_children(_subscript),
+    ast.UnaryOp: _after_children(_unary),
+    ast.BoolOp: _after_children(simplify_logic),
+    ast.IfExp: _after_children(simplify_choice),
+    ast.For: _after_children(loops.rewrite_loop),
+    ast.Module: _after_children(lambda context, node: clear_away(context)),
     ast.FormattedValue: _after_children(operators.rewrite_formatted),
     ast.JoinedStr: lambda traversal, node: strings.visit_f_string(traversal.context, node, traversal.visit),
     ast.AugAssign: _after_children(augmented.rewrite_augmented),
     ast.Delete: _after_children(attributes.rewrite_deletion),
-    ast.If: _after_children(_drop_if_empty),
+    ast.If: _after_children(lambda context, node: context.branches.append(node)),
     ast.ClassDef: _after_children(classes.rewrite_class),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), Traversal.assignment),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), Traversal.function),

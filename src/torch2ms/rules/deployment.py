@@ -30,7 +30,13 @@ def _unchanged(api: str, first: str, options: str, *samples: str, aliases: tuple
         return value if call[first].given and value.kinds else UNKNOWN
 
     return Rule(
-        api, f"{first}=None, {options}".removesuffix(", "), form, returns, aliases, runtime="as_is", samples=samples
+        api,
+        f"{first}=None, {options}".removesuffix(", "),
+        form,
+        returns,
+        aliases,
+        runtime="return_unchanged",
+        samples=samples,
     )
 
 

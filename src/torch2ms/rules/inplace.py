@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ..analysis.syntax import callee_name
 from ..analysis.values import VIEW, Kind, Trait
 from .model import SAME, Call, Rule
 
@@ -13,7 +14,7 @@ def _fill(call: Call) -> str:
     if value.is_constant and value.constant in (0, 1):
         return "ops.ones_like({self})" if value.constant else "ops.zeros_like({self})"
     if value.may_be(Kind.TENSOR | Kind.NUMPY):
-        return "ms_support.assign(ops.zeros_like({self}), {value}, record=True)"
+        return "ms_support.copy_into(ops.zeros_like({self}), {value}, record=True)"
     return "ops.full_like({self}, {value})"
 
 
@@ -21,6 +22,8 @@ def _store_data(call: Call) -> str:
     """A parameter that holds one of MindSpore's views can no longer be written to."""
     assert isinstance(call.parent, (ast.Assign, ast.AnnAssign, ast.AugAssign)) and call.parent.value is not None
     value = call.value_of(call.parent.value)
+    if callee_name(call.parent.value) == "clone" and not value.has(Trait.STRIDED):
+        return SAME
     return (
         "{self}.data = ms_support.snapshot({value})"
         if value.has(Trait.STRIDED) or _is_slice(call.parent.value)
@@ -72,7 +75,7 @@ RULES = [
     Rule(
         "Tensor.copy_",
         "self, src, non_blocking=False",
-        "ms_support.assign(ops.zeros_like({self}), {src}, record=True)",
+        "ms_support.copy_into(ops.zeros_like({self}), {src}, record=True)",
         writes=True,
         trap="`copy_` on a slice or a transposed view does not reach the base.",
         samples=(
@@ -84,14 +87,14 @@ RULES = [
     Rule(
         "Tensor.resize_",
         "self, *sizes",
-        "ms_support.resized({self}, {*sizes})",
+        "ms_support.resized_copy({self}, {*sizes})",
         writes=True,
         samples=("a = torch.arange(6.0)\nb = a\nb.resize_(2, 2)\na", "torch.zeros(0).resize_((2, 3)).fill_(1)"),
     ),
     Rule(
         "Tensor.resize_as_",
         "self, other",
-        "ms_support.resized({self}, {other}.shape)",
+        "ms_support.resized_copy({self}, {other}.shape)",
         writes=True,
         samples=("torch.arange(6.0).resize_as_(x(3, 2))",),
     ),

@@ -33,14 +33,19 @@ def import_unless_torch(name: str, *args: Any, **members: Any) -> Any:
     return importlib.import_module(name, *args)
 
 
-def stand_in(code: str, message: str) -> Any:
-    """Marks a name that is still to be ported. It may be imported and subclassed, and raises when it is used."""
+def refuse_import(message: str) -> Any:
+    """An optional library is built on PyTorch, so the port raises ImportError and takes the program's fallback."""
+    raise ImportError(message)
+
+
+def not_converted_on_use(code: str, message: str) -> Any:
+    """This name is still to be ported, so it can be imported and subclassed, but raises when it is used."""
 
     class Missing(type):
         def __getattr__(cls, name: str) -> Any:
             if name.startswith("__"):
                 raise AttributeError(name)
-            return stand_in(code, message) if name[0].isupper() else not_converted(code, message)
+            return not_converted_on_use(code, message) if name[0].isupper() else not_converted(code, message)
 
         def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
             not_converted(code, message)

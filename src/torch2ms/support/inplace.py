@@ -14,13 +14,15 @@ from .hardware import _on_cpu
 from .internals import _has_history
 from .memory import _store, snapshot
 from .mends.writes import _write, mend_writes
-from .subscripts import indexed
 
 mend_writes()
 
 
-def assign(tensor: Any, value: Any, record: bool = False) -> Any:
-    """`tensor.copy_(value)`. With `record`, gradients flow to `value` where PyTorch lets them."""
+def copy_into(tensor: Any, value: Any, record: bool = False) -> Any:
+    """MindSpore's `copy_` misses views on CPU, so this writes `value` to the tensor's memory.
+
+    With `record`, gradients flow to `value` where PyTorch lets them.
+    """
     if not isinstance(tensor, ms.Tensor):
         return tensor.copy_(value)
     return _write(tensor, value) if record else _store(tensor, value)
@@ -31,16 +33,21 @@ def _before_a_write(tensor: ms.Tensor) -> ms.Tensor:
     return tensor if _on_cpu() or not _has_history(tensor) else snapshot(tensor)
 
 
-def overwrite(tensor: ms.Tensor, compute: Callable[[ms.Tensor], ms.Tensor], inplace: bool = True) -> ms.Tensor:
-    """An in-place operation: the tensor becomes `compute` of what it was."""
-    if not inplace:
-        return compute(tensor)
-    return _write(tensor, compute(_before_a_write(tensor))) if tensor.size else tensor
+def apply_in_place(
+    tensor: ms.Tensor, function: Callable[..., ms.Tensor], /, *args: Any, only_if: bool = True, **kwargs: Any
+) -> ms.Tensor:
+    """MindSpore has no working in-place form of `function`, so this writes its result back to the tensor.
+
+    The result is `function(tensor, *args, **kwargs)`. If `only_if` is false, it is returned and not written.
+    """
+    if not only_if:
+        return function(tensor, *args, **kwargs)
+    return _write(tensor, function(_before_a_write(tensor), *args, **kwargs)) if tensor.size else tensor
 
 
-def reshape_in_place(tensor: ms.Tensor, compute: Callable[[ms.Tensor], ms.Tensor]) -> ms.Tensor:
-    """`unsqueeze_`, `resize_` and the like."""
-    tensor.assign_value(compute(ms.Tensor(tensor)))
+def reshape_in_place(tensor: ms.Tensor, function: Callable[..., ms.Tensor], /, *args: Any, **kwargs: Any) -> ms.Tensor:
+    """MindSpore has no `unsqueeze_`, `resize_` and the like, so this gives the tensor the result of `function`."""
+    tensor.assign_value(function(ms.Tensor(tensor), *args, **kwargs))
     return tensor
 
 
@@ -51,14 +58,14 @@ _AUGMENTED = {
 }  # fmt: skip
 
 
-def update(target: Any, symbol: str, value: Any) -> Any:
-    """`target += value` and the like, for a target that cannot be assigned to."""
+def augmented_assign(target: Any, symbol: str, value: Any) -> Any:
+    """`target += value` would assign to a buffer or to the result of a call, which is not allowed."""
     return _AUGMENTED[symbol](target, value)
 
 
-def view_of(base: Any, take: Callable[[Any], Any]) -> Any:
-    """`take(base)`. Only edited ports of earlier releases call this."""
-    return take(base)
+def _assign_item(target: Any, index: Any, value: Any) -> None:
+    """Importing this corrects MindSpore's writes, which the assignment relies on."""
+    target[index] = value
 
 
 def write_out(out: Any, value: Any) -> Any:
@@ -69,24 +76,17 @@ def write_out(out: Any, value: Any) -> Any:
         parts = [write_out(*pair) for pair in zip(out, value, strict=True)]
         return getattr(value, "_make", tuple)(parts)
     if out.shape == value.shape:
-        return assign(out, value)
+        return copy_into(out, value)
     return reshape_in_place(out, lambda _: snapshot(value).to(out.dtype))
 
 
-class writable(indexed):
-    """`writable(x)[index] = value` is `x[index] = value`. Only edited ports of earlier releases use this."""
+def make_in_place(layer: Any, inplace: bool = True) -> Any:
+    """MindSpore's layers have no `inplace=True`, and this layer's input may be read again after the layer ran.
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.value[index] = value
-
-
-fitted = writable
-
-
-def in_place(layer: Any, inplace: bool = True) -> Any:
-    """A layer with `inplace=True`, or a function that makes one, whose input may be used again afterwards."""
+    `layer` may also be a function that makes a layer.
+    """
     if not isinstance(layer, nn.Cell):
-        return lambda *args, **kwargs: in_place(layer(*args, **kwargs), inplace)
+        return lambda *args, **kwargs: make_in_place(layer(*args, **kwargs), inplace)
     is_the_projects = not type(layer).__module__.startswith(("mindspore.", __package__ or "ms_support"))
     is_a_block = isinstance(layer, nn.SequentialCell)  # its activations write only to what it has made
     if inplace and getattr(layer, "inplace", True) and not (is_the_projects or is_a_block):
@@ -105,8 +105,8 @@ def _write_back(layer: nn.Cell, inputs: tuple, output: ms.Tensor) -> ms.Tensor:
     return original if output is inputs[0] else _write(original, output)
 
 
-def resized(tensor: ms.Tensor, *shape: Any) -> ms.Tensor:
-    """The value after `resize_`: the first elements stay, and new ones are zero."""
+def resized_copy(tensor: ms.Tensor, *shape: Any) -> ms.Tensor:
+    """MindSpore has no `resize_`, so this gives its result: the first elements stay, and new ones are zero."""
     shape = tuple(shape[0]) if len(shape) == 1 and isinstance(shape[0], (tuple, list)) else shape
     shape = tuple(map(int, shape))
     count = int(np.prod(shape))

@@ -16,8 +16,11 @@ from .errors import NotConvertedError
 from .tensors.elementwise import shift_bits
 
 
-def plain(value: Any) -> Any:
-    """The Python number in a NumPy scalar or a tensor without axes; anything else as it is."""
+def to_python_number(value: Any) -> Any:
+    """MindSpore refuses NumPy scalars and tensors without axes in places where PyTorch takes them for numbers.
+
+    Any other value is returned as it is.
+    """
     is_scalar = isinstance(value, np.generic) or (isinstance(value, ms.Tensor) and value.ndim == 0)
     return value.item() if is_scalar else value
 
@@ -27,14 +30,15 @@ def dtype_text(value: Any, otherwise: Callable[[Any], str] = str) -> str:
     return f"torch.{str(value).lower()}" if isinstance(value, ms.Type) else otherwise(value)
 
 
-def as_logged(value: Any) -> Any:
-    """Tensors as arrays, for a logger that knows only PyTorch's."""
+def tensors_to_numpy(value: Any) -> Any:
+    """Loggers such as tensorboardX take PyTorch's tensors and NumPy's arrays, but not MindSpore's tensors."""
     if isinstance(value, dict):
-        return {name: as_logged(member) for name, member in value.items()}
+        return {name: tensors_to_numpy(member) for name, member in value.items()}
     return value.asnumpy() if isinstance(value, ms.Tensor) else value
 
 
-def bound(function: Callable, receiver: Any) -> Callable:
+def bind_method(function: Callable, receiver: Any) -> Callable:
+    """A tensor's method that is passed around must take PyTorch's arguments, which MindSpore's own does not."""
     return functools.partial(function, receiver)
 
 
@@ -43,8 +47,8 @@ def with_dim(keywords: dict) -> dict:
     return {{"axis": "dim", "keepdims": "keepdim"}.get(name, name): value for name, value in keywords.items()}
 
 
-def field(result: Any, name: str) -> Any:
-    """`.values` or `.indices` of what `max` or `sort` gave, which for a tensor is a plain tuple."""
+def values_or_indices(result: Any, name: str) -> Any:
+    """MindSpore's `max` and `sort` return a plain tuple, which has no `.values` or `.indices`."""
     return result[("values", "indices").index(name)] if type(result) is tuple else getattr(result, name)
 
 
@@ -73,12 +77,14 @@ def format_text(pattern: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`pattern.format(...)`, where a tensor without axes counts as its number."""
     if isinstance(pattern, str):
         return _Formatter().vformat(pattern, args, kwargs)
-    return pattern.format(*map(plain, args), **{name: plain(value) for name, value in kwargs.items()})
+    return pattern.format(
+        *map(to_python_number, args), **{name: to_python_number(value) for name, value in kwargs.items()}
+    )
 
 
 class _Formatter(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
-        return format(plain(value) if isinstance(value, ms.Tensor) else value, format_spec)
+        return format(to_python_number(value) if isinstance(value, ms.Tensor) else value, format_spec)
 
 
 def overrides(cell: nn.Cell, method: str) -> bool:
@@ -114,8 +120,11 @@ class _ClassValue(type):
 
 
 @functools.cache
-def class_value(build: Callable, native: type) -> Any:
-    """A class of PyTorch's that is passed around: a call of it is one of `build`, and its instances are `native`'s."""
+def constructor_and_type(build: Callable, native: type) -> Any:
+    """A class that is passed around must be called with PyTorch's arguments and still work in `isinstance`.
+
+    A call of the result is a call of `build`, and its instances are those of `native`.
+    """
     return build if isinstance(build, type) else _ClassValue(native.__name__, (), {"build": build, "native": native})
 
 
@@ -123,11 +132,14 @@ def is_subclass(cls: Any, classes: Any) -> bool:
     return issubclass(cls.native if isinstance(cls, _ClassValue) else cls, classes)
 
 
-class Setter:
-    """`Setter(f).value = x` calls `f(x)`, for a place where only a target can stand."""
+class AssignmentTarget:
+    """An assignment that needs a function in MindSpore cannot otherwise be one of several targets.
 
-    def __init__(self, store: Callable[[Any], Any]) -> None:
-        vars(self)["store"] = store
+    `AssignmentTarget(f, a).value = x` calls `f(a, x)`.
+    """
+
+    def __init__(self, store: Callable[..., Any], *args: Any) -> None:
+        vars(self)["store"] = functools.partial(store, *args)
 
     def __setattr__(self, name: str, value: Any) -> None:
         vars(self)["store"](value)
@@ -168,8 +180,8 @@ OPERATORS = {
 }  # fmt: skip
 
 
-def operate(left: Any, symbol: str, right: Any) -> Any:
-    """An operator with PyTorch's rules for NumPy operands, float64, and tensors without axes."""
+def apply_operator(left: Any, symbol: str, right: Any) -> Any:
+    """MindSpore's operators differ from PyTorch's for shifts, NumPy operands, float64, and tensors without axes."""
     if isinstance(left, ms.Tensor) or isinstance(right, ms.Tensor):
         left, right = _as_operand(left, right), _as_operand(right, left)
         if symbol in ("<<", ">>"):

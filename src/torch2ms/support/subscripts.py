@@ -79,8 +79,11 @@ def _take(native: Callable, tensor: ms.Tensor, parts: tuple, picks: tuple) -> ms
     return native(tensor, tuple(pick if pick is _ALL else ms.Tensor(pick) for pick in picks)) if picks else tensor
 
 
-class indexed:
-    """`indexed(x)[index]` is PyTorch's `x[index]`: with NumPy values, ranges, masks and integers in any place."""
+class TorchIndexing:
+    """MindSpore refuses or misreads some of PyTorch's indices: NumPy values, ranges, and masks beside integers.
+
+    `TorchIndexing(x)[index]` is PyTorch's `x[index]`.
+    """
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -101,11 +104,11 @@ class indexed:
         return _take(ms.Tensor.__getitem__, tensor, *_split_index(index, tensor.ndim))
 
 
-def splittable(value: Any) -> Any:
-    """For a function of scikit-learn that picks rows with NumPy's indices."""
+def indexable_by_numpy(value: Any) -> Any:
+    """scikit-learn picks rows with NumPy's indices, which MindSpore's tensors and datasets refuse."""
     if isinstance(value, ms.dataset.dataloader.Dataset):
         return [value[index] for index in range(len(value))]
-    return indexed(value) if isinstance(value, ms.Tensor) else value
+    return TorchIndexing(value) if isinstance(value, ms.Tensor) else value
 
 
 def positions_of(shape: tuple, index: Any) -> np.ndarray:

@@ -38,6 +38,22 @@ def call_text(context: Context, node: ast.Call, callee: str, receiver: Text | No
     return Text(f"{callee}({arguments})")
 
 
+def with_literals(context: Context, node: ast.Call, text: Text) -> Text:
+    """A template's `tuple([a, b])` becomes `(a, b)`, and its `list(a for a in b)` a comprehension."""
+    code = text.code
+    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+        if type(argument) is ast.List and "\0tuple\0([" in code:
+            inner = (written := context.editor.text(argument))[1:-1]
+            is_lone = len(argument.elts) == 1 and not inner.rstrip().endswith(",")
+            if not (is_lone and "#" in inner):
+                code = code.replace(f"\0tuple\0({written})", f"({inner}{',' * is_lone})")
+        elif type(argument) is ast.GeneratorExp:
+            written = context.editor.text(argument)
+            code = code.replace(f"\0list\0({written})", f"[{written[1:-1]}]")
+            code = re.sub(rf"(?<=[\w\0])\({re.escape(written)}\)", lambda _, kept=written: kept, code)  # type: ignore[misc]
+    return text if code is text.code else Text(code, text.is_atom)
+
+
 def lay_out(
     context: Context,
     node: ast.Call,

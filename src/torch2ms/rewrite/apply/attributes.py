@@ -15,19 +15,22 @@ from ...analysis.program import Program
 from ...analysis.values import Kind, Trait, Value, may_be_a_tensor
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT
-from ...quirks.modules import RESIZED_DATA
+from ...quirks.modules import PARAMETER_NAMES, RESIZED_DATA
 from ...rules import tensor_member
 from ...rules.mint.layers import is_always_mint, may_be_mint
 from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
+from ...rules.modules.facts import RECURRENT, uses_any
 from ...rules.templates.compiling import support
-from ...rules.templates.rendering import Text
+from ...rules.templates.rendering import Text, is_pure
 from ...rules.tensors.constructors import is_doubtful_shape
 from ...support.layer_names import CELL_METHODS, RESERVED_NAMES
 from ..context import Context
+from .callbacks import lambda_of, split_call
 from .calls import no_rule
 from .machines import choose_for_target
 
 _LISTS_OF_MEMBERS = frozenset({"parameters", "named_parameters", "named_modules", "named_children"})
+_RENAMED_PARAMETERS = frozenset({"weight", "bias", "running_mean", "running_var"})
 
 
 @cache
@@ -92,7 +95,8 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         context.replace(node, context.make("{whole}[{index}]", whole=node.value, index=str(owner.fields.index(name))))
     elif name in ("values", "indices") and not is_called and (is_field or node.value in context.module.targets):
         context.replace(
-            node, context.make("ms_support.field({whole}, {name})", whole=node.value, name=context.string(name))
+            node,
+            context.make("ms_support.values_or_indices({whole}, {name})", whole=node.value, name=context.string(name)),
         )
     elif name == "shape" and _is_for_an_old_constructor(context, node) and is_doubtful_shape(context.value, node):
         context.replace(node, context.make("ms_support.size_or_data({owner})", owner=node.value))
@@ -137,7 +141,9 @@ def _bound_method(context: Context, node: ast.Attribute, rule: Rule) -> None:
     try:
         if tensor_member(node.attr)[1]:
             raise Unsupported(f"Tensor.{node.attr} converts only where it is called")
-        text = context.make("ms_support.bound({f}, {self})", f=support(runtime_forms.name_of(rule)), self=node.value)
+        text = context.make(
+            "ms_support.bind_method({f}, {self})", f=support(runtime_forms.name_of(rule)), self=node.value
+        )
     except Unsupported as error:
         text = context.failure(node, ARGUMENT, error.message)
     context.replace(node, text)
@@ -152,13 +158,27 @@ def _by_class(context: Context, node: ast.Attribute, owner: Value) -> None:
         or not owner.is_a(Kind.MODULE | Kind.NONE)
         or not all(api and type(api) is str for api in owner.classes)
     ):
-        _by_helper(context, node)
+        if _finds_parameter_by_alias(context, node):
+            context.mends.add(PARAMETER_NAMES.mend)
+        else:
+            _by_helper(context, node)
     elif rule := found[0]:
         _by_rule(context, node, Target(rule.api, rule, Receiver.KNOWN), owner)
 
 
+def _finds_parameter_by_alias(context: Context, node: ast.Attribute) -> bool:
+    """`layer.weight` can stay, once the layers that call it `gamma` also answer to that name."""
+    program, is_read = context.program, isinstance(node.ctx, ast.Load)
+    if node.attr not in _RENAMED_PARAMETERS or not is_read or context.jit or program.is_open:
+        return False
+    is_a_flag = node.attr == "bias" and (program.searches_torch or uses_any(program, RECURRENT))
+    return not is_a_flag and not program.machine
+
+
 def _by_helper(context: Context, node: ast.Attribute) -> None:
-    text = context.make("ms_support.attribute({owner}, {name})", owner=node.value, name=context.string(node.attr))
+    text = context.make(
+        "ms_support.get_torch_attribute({owner}, {name})", owner=node.value, name=context.string(node.attr)
+    )
     context.replace(node, text)
 
 
@@ -216,7 +236,7 @@ def _by_rule(context: Context, node: ast.Attribute, target: Target, owner: Value
 def store_template(context: Context, node: ast.Attribute) -> str | None:
     """The statement, over `{self}` and `{value}`, that assigns to this attribute; None if the plain one does."""
     name, program, owner = node.attr, context.program, context.value(node.value)
-    by_helper = f'ms_support.set_attribute({{self}}, "{name}", {{value}})'
+    by_helper = f'ms_support.set_torch_attribute({{self}}, "{name}", {{value}})'
     if name == "forward" and program.is_open and not (owner.target or context.value(node.value).is_a(Kind.FOREIGN)):
         return by_helper
     if name == "forward":
@@ -259,10 +279,22 @@ def rewrite_deletion(context: Context, statement: ast.Delete) -> None:
         if target.attr == "grad" and (store := store_template(context, target)):
             context.replace_statement(statement, context.make(store, self=target.value, value="None"))
         if owner.may_be(Kind.MODULE) and (owner.api or not owner.target):
-            template = "ms_support.delete_attribute({owner}, {name})"
+            template = "ms_support.delete_torch_attribute({owner}, {name})"
             context.replace_statement(
                 statement, context.make(template, owner=target.value, name=context.string(target.attr))
             )
+
+
+def _is_a_row_of_stores(statement: ast.Assign | ast.AnnAssign) -> bool:
+    """As in `m.stride, m.padding = 1, (size, size)`: no store changes what another reads, so each can stand alone."""
+    if not isinstance(statement, ast.Assign) or len(statement.targets) > 1 or statement.lineno != statement.end_lineno:
+        return False
+    targets, values = statement.targets[0], statement.value
+    if not (isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple) and len(targets.elts) == len(values.elts)):
+        return False
+    simple = (ast.Tuple, ast.Name, ast.Constant, ast.Load, ast.UnaryOp, ast.USub)
+    are_on_names = all(isinstance(each, ast.Attribute) and isinstance(each.value, ast.Name) for each in targets.elts)
+    return are_on_names and all(isinstance(node, simple) for node in ast.walk(values))
 
 
 def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targets: list[ast.expr]) -> None:
@@ -270,9 +302,20 @@ def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targe
     assert statement.value is not None
     leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
     templates = {leaf: store_template(context, leaf) for leaf in leaves if isinstance(leaf, ast.Attribute)}
+    if any(leaf.attr == "data" and may_be_a_tensor(context.value(leaf.value)) for leaf in templates):
+        context.mends.add(RESIZED_DATA.mend)
+    if any(template and template != NO_EFFECT for template in templates.values()) and _is_a_row_of_stores(statement):
+        pairs = zip(templates.items(), getattr(statement.value, "elts", ()))
+        lines = [
+            context.make(template, self=leaf.value, value=value).code
+            if template
+            else f"{context.editor.text(leaf)} = {context.text(value).code}"
+            for (leaf, template), value in pairs
+            if template != NO_EFFECT
+        ]
+        context.replace_with_lines(statement, lines)
+        return
     for leaf, template in templates.items():
-        if leaf.attr == "data" and may_be_a_tensor(context.value(leaf.value)):
-            context.mends.add(RESIZED_DATA.mend)
         if template is None:
             continue
         if plain := re.fullmatch(r"\{self\}\.([\w.]+) = \{value\}", template):
@@ -281,9 +324,18 @@ def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targe
             body = context.make(template if template != NO_EFFECT else "None", self=leaf.value, value="value")
             if re.match(r"[^(]* = ", template):
                 body = context.make(
-                    "ms_support.set_attribute({self}, {name}, value)", self=leaf.value, name=context.string(leaf.attr)
+                    "ms_support.set_torch_attribute({self}, {name}, value)",
+                    self=leaf.value,
+                    name=context.string(leaf.attr),
                 )
-            context.editor.replace(leaf, f"{support('Setter')}(lambda value: {body.code}).value")
+            callee, arguments = split_call(body.code)
+            is_last = arguments.endswith(", value") and is_pure(leaf.value)
+            store = (
+                f"{callee}, {arguments.removesuffix(', value')}"
+                if is_last
+                else lambda_of(context, leaf, "value", body.code)
+            )
+            context.editor.replace(leaf, f"{support('AssignmentTarget')}({store}).value")
         elif template == NO_EFFECT:
             context.removed.add(statement)
         else:

@@ -22,8 +22,9 @@ from ...rules.templates.rendering import Renderer, Text, choose, require_consume
 from ..context import Context
 from ..text.editor import Located
 from . import converted_libraries
-from .arguments import arguments_text, call_text, lay_out
+from .arguments import arguments_text, call_text, lay_out, with_literals
 from .machines import choose_for_target
+from .variables import all_values
 
 #: What `render` gives for a call that stays as it is, and for one that goes.
 UNCHANGED, NOTHING_LEFT = Text(SAME), Text(NO_EFFECT)
@@ -112,7 +113,7 @@ def _as_number(context: Context, node: ast.expr) -> Text:
     value = context.value(node)
     if value.may_be(Kind.NUMPY) and value.has(Trait.SCALAR):
         is_count = value.has(Trait.INTEGER) and not value.may_be(Kind.NONE | Kind.SEQUENCE)
-        return context.make("int({x})" if is_count else "ms_support.plain({x})", x=node)
+        return context.make("int({x})" if is_count else "ms_support.to_python_number({x})", x=node)
     return context.text(node)
 
 
@@ -158,12 +159,13 @@ def put(context: Context, node: ast.Call, text: Text) -> None:
     if text is UNCHANGED:
         return
     is_statement = isinstance(context.parent, ast.Expr)
+    text = with_literals(context, node, text)
     if not is_statement and text is not NOTHING_LEFT and node.func.lineno == node.func.end_lineno:
         context.replace(node, text)
         return
     is_method = isinstance(node.func, ast.Attribute) and not context.value(node.func.value).has(Trait.IMPORTED)
     receiver = context.text(receiver_of(node)) if is_method else None
-    if is_statement and (text is NOTHING_LEFT or (text == receiver and re.fullmatch(r"[\w.]+", text.code))):
+    if is_statement and (text is NOTHING_LEFT or re.fullmatch(r"[\w.]+", text.code)):
         context.removed.add(context.statement)
         context.editor.replace(node, "None")
     elif text is NOTHING_LEFT:
@@ -246,7 +248,11 @@ def _rewrite_unsure(context: Context, node: ast.Call, target: Target) -> None:
 
 def _names_a_device(context: Context, node: ast.Call) -> bool:
     """`quantity.to(unit)` looks like `tensor.to(device)`."""
-    places = (context.value(part).api == "torch.device" or _PLACE.fullmatch(str(literal(part))) for part in node.args)
+
+    def is_place(part: ast.expr) -> bool:
+        return context.value(part).api == "torch.device" or bool(_PLACE.fullmatch(str(literal(part))))
+
+    places = (is_place(part) or all(map(is_place, all_values(context, part) or [part])) for part in node.args)
     return any(places) or any(keyword.arg == "device" for keyword in node.keywords)
 
 

@@ -64,7 +64,7 @@ def rewrite_any_method(context: Context, node: ast.Call) -> bool:
         return False
     if getattr(node.args[0], "id", "") == "self" or context.value(node.args[0]).is_a(Kind.NAME):
         return False
-    context.replace(node, call_text(context, node, support("method_named"), Text(support(TENSOR_METHODS))))
+    context.replace(node, call_text(context, node, support("get_torch_method"), Text(support(TENSOR_METHODS))))
     return True
 
 

@@ -35,7 +35,7 @@ def rewrite_call(context: Context, node: ast.Call, function: str) -> None:
         for argument in node.args:
             value = context.value(argument)
             if (value.may_be(Kind.TENSOR) or is_dataset(value)) and not isinstance(argument, ast.Starred):
-                context.replace(argument, context.make("ms_support.splittable({value})", value=argument))
+                context.replace(argument, context.make("ms_support.indexable_by_numpy({value})", value=argument))
     elif function == "copy.copy" and node.args and may_be_a_tensor(context.value(node.args[0])):
         if facts.writes_in_place(context.program).is_possible:
             quirks.meet(context, node, SHALLOW_COPY)
@@ -79,4 +79,4 @@ def rewrite_logging(context: Context, node: ast.Call) -> None:
         for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
             value = context.value(argument)
             if (value.item or value).may_be(Kind.TENSOR) and not isinstance(argument, ast.Starred):
-                context.replace(argument, context.make("ms_support.as_logged({value})", value=argument))
+                context.replace(argument, context.make("ms_support.tensors_to_numpy({value})", value=argument))

@@ -79,6 +79,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
 
 #: Their run-time forms are functions, which `isinstance` and `|` would refuse.
 TESTED_FOR = ("torch.Tensor", "torch.nn.Parameter", "torch.Size")
+_TAKE_VALUES = (".Literal", ".Annotated")
 _LAZY_ROLES = ("base", "default", "decorator")
 
 
@@ -119,6 +120,26 @@ def _annotation(rule: Rule | None) -> Text:
         return Text("object")
     template = native_class(rule.api) if rule.is_class else rule.form
     return expression(template) if isinstance(template, str) and re.fullmatch(r"[\w.]+", template) else Text("object")
+
+
+def rewrite_quoted(context: Context, annotation: ast.expr | None) -> None:
+    """An annotation in a string, as in `"Optional[torch.Tensor]"`, names what the port no longer imports."""
+    if isinstance(annotation, ast.Subscript) and not (context.value(annotation.value).api or "").endswith(_TAKE_VALUES):
+        for member in getattr(annotation.slice, "elts", [annotation.slice]):
+            rewrite_quoted(context, member)
+    if not (isinstance(annotation, ast.Constant) and isinstance(annotation.value, str)):
+        return
+    imports = {
+        alias.asname or alias.name.partition(".")[0]: value.api for alias, value in context.module.imports.items()
+    }
+
+    def in_the_port(match: re.Match[str]) -> str:
+        api = imports.get(match[1]) or ""
+        return _annotation(rules.find(api + match[2])).code if rules.is_torch(api) else match[0]
+
+    editor = context.editor
+    if not editor.is_covered(annotation):
+        editor.replace(annotation, re.sub(r"(?<![\w.])(\w+)((?:\.\w+)*)", in_the_port, editor.original(annotation)))
 
 
 @cache
@@ -177,7 +198,9 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
             return context.make(native)
         name = support(runtime_forms.name_of(rule))
         if rule.api in TESTED_FOR and not _is_argument_of(context, node, "builtins.map"):
-            return context.make(f"ms_support.class_value({{build}}, {rule.native})", build=name)
+            if rule.api == "torch.Tensor":
+                return Text(support("TensorClass"))
+            return context.make(f"ms_support.constructor_and_type({{build}}, {rule.native})", build=name)
         return Text(name)
     except Unsupported as error:
         return context.failure(node, error.code, error.message, error.remedy, lazy)

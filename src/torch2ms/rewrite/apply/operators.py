@@ -51,11 +51,11 @@ def rewrite_operator(context: Context, node: ast.BinOp | ast.Compare) -> None:
     elif not (left.kinds | right.kinds) & Kind.TENSOR or left.is_a(Kind.STR | Kind.SEQUENCE):
         return
     elif symbol == "@" and facts.differentiates_twice(context.program).is_shown:
-        template = "ms_support.plain_matmul({left}, {right})"
+        template = "ms_support.twice_differentiable_matmul({left}, {right})"
     elif symbol == "*" and (left.traits | right.traits) & Trait.COMPLEX:
         template = "ms_support.multiply({left}, {right})"
     elif symbol in ("<<", ">>"):
-        template = f"ms_support.operate({{left}}, {context.string(symbol)}, {{right}})"
+        template = f"ms_support.apply_operator({{left}}, {context.string(symbol)}, {{right}})"
     else:
         return
     context.replace(node, context.make(template, left=node.left, right=node.right))
@@ -83,7 +83,11 @@ def _as_number(context: Context, node: ast.expr, spec: str) -> None:
     if value.kinds == Kind.TENSOR and spec:
         template = "{x}.item()"
     else:
-        template = "float({x})" if re.search("[eEfFgG%]$", spec) and value.is_a(~Kind.STR) else "ms_support.plain({x})"
+        template = (
+            "float({x})"
+            if re.search("[eEfFgG%]$", spec) and value.is_a(~Kind.STR)
+            else "ms_support.to_python_number({x})"
+        )
     context.editor.replace(node, context.make(template, x=node).code)
 
 

@@ -24,10 +24,10 @@ from .attributes import differs_somewhere, is_reserved
 from .names import TESTED_FOR, as_value
 
 _HELPERS = {
-    "builtins.getattr": "attribute",
-    "builtins.setattr": "set_attribute",
-    "builtins.hasattr": "has_attribute",
-    "builtins.delattr": "delete_attribute",
+    "builtins.getattr": "get_torch_attribute",
+    "builtins.setattr": "set_torch_attribute",
+    "builtins.hasattr": "has_torch_attribute",
+    "builtins.delattr": "delete_torch_attribute",
 }
 _LOADERS = ("importlib.import_module", "builtins.__import__", "builtins.eval", "builtins.exec")
 

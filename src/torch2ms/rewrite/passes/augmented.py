@@ -47,7 +47,7 @@ def _rewrite_attribute(context: Context, node: ast.AugAssign, target: ast.Attrib
     is_tensor = target.attr == "grad" or (before.acts_as_tensor and not before.may_be(Kind.NUMBER))
     if may_be_buffer(context.program, context.value(target.value), target.attr) or (is_read_by_a_call and is_tensor):
         parts: dict[str, ast.expr | str] = {"target": target, "symbol": context.string(f"{symbol}=")}
-        template = "ms_support.update({target}, {symbol}, {value})"
+        template = "ms_support.augmented_assign({target}, {symbol}, {value})"
         context.replace_statement(node, context.make(template, value=node.value, **parts))
     elif is_read_by_a_call:
         value = context.make(f"{{old}} {symbol} {{value}}", old=target, value=node.value)

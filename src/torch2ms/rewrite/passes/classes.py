@@ -111,6 +111,8 @@ def _add_constructor(context: Context, class_: ClassInfo) -> None:
         editor.insert_after(body[-1], "training = True")
     elif first is not None:
         editor.insert_before(first, f"{constructor}\n")
+    elif isinstance(body[-1], ast.Pass) and editor.starts_line(body[-1]):
+        editor.replace(body[-1], constructor)
     else:
         editor.insert_after(body[-1], constructor)
 

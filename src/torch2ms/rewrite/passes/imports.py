@@ -5,24 +5,28 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from bisect import bisect_left, bisect_right
 
 from ...analysis.npu import is_of_npu
-from ...analysis.syntax import blocks_of
 from ...analysis.values import Kind, Trait
 from ...bundle.package import CHECK, START
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_package, is_torch
 from ...rules.libraries import conversion_remedy, library_remedy
 from ...rules.templates.compiling import LIBRARIES, MARKED, mark
+from ...rules.templates.import_order import FUTURE, Entry
 from ...rules.templates.libraries import MODULES, import_lines
 from ...rules.templates.rendering import Text
 from ..apply.names import as_value
-from ..context import Context, comments_in
+from ..context import Context
 from . import libraries
+from .import_block import Import, block_around, take_sorted, with_new_imports
+from .removal import remove_statements
 
 #: Stands where the new imports go.
 _PLACE = "\0\0\0"
+#: Stands after the last import of the block that has that place.
+_END_OF_BLOCK = "\0\4\0"
+_STAYS_FIRST = "  # isort: skip"
 
 
 def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
@@ -48,6 +52,11 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
             kept.append(alias)
     if len(kept) == len(node.names):
         return
+    if bindings and _can_follow_the_block(context, node, bindings):
+        _bind_after_the_block(context, node, bindings)
+        bindings = []
+    if bindings and _follows_a_raise(context, node):
+        bindings = [binding for binding in bindings if not binding.startswith("raise ")]
     if kept:
         remainder = ast.Import(kept) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, kept, node.level)
         bindings.insert(0, ast.unparse(remainder))
@@ -55,6 +64,33 @@ def rewrite_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
         context.replace_statement(node, Text("; ".join(dict.fromkeys(bindings))))
     else:
         context.removed.add(node)
+
+
+def _can_follow_the_block(context: Context, node: Import, bindings: list[str]) -> bool:
+    """These assignments can stand below the imports around them, none of which binds the same names."""
+    if context.parent is not context.module.tree or context.program.is_library:
+        return False
+    block = block_around(context, node)
+    later = {
+        alias.asname or alias.name.partition(".")[0] for each in block[block.index(node) + 1 :] for alias in each.names
+    }
+    names = [re.match(r"(\w+) = ", binding) for binding in bindings]
+    has_its_line = context.editor.starts_line(block[-1]) and ";" not in context.editor.after(block[-1])
+    return has_its_line and all(name and name[1] not in later for name in names)
+
+
+def _bind_after_the_block(context: Context, node: Import, bindings: list[str]) -> None:
+    editor = context.editor
+    place = editor.line_start((block_around(context, node)[-1].end_lineno or 0) + 1)
+    editor.insert(place, "\n" * (not editor.inserted_at(place)) + "".join(f"{line}\n" for line in bindings))
+
+
+def _follows_a_raise(context: Context, node: ast.stmt) -> bool:
+    body = context.parent.body if isinstance(context.parent, ast.Try) else []
+    earlier = body[: body.index(node)] if node in body else []
+    return any(
+        isinstance(each, Import) and re.match(r"raise |.*refuse_import", context.editor.text(each)) for each in earlier
+    )
 
 
 def _goes_on_without(context: Context, node: ast.stmt) -> bool:
@@ -80,7 +116,14 @@ def _library(context: Context, node: ast.stmt, alias: ast.alias, api: str, remed
     holder = context.parent
     if isinstance(holder, ast.Try) and node in holder.body and holder.handlers:
         context.report(alias, OPTIONAL_LIBRARY, f"{library} is built on PyTorch, so the port does without it", remedy)
-        return [f"raise ImportError({context.string(f'{LIBRARY.code} {library} is built on PyTorch')})"]
+        name, why = (
+            alias.asname or alias.name.partition(".")[0],
+            context.string(f"{LIBRARY.code} {library} is built on PyTorch"),
+        )
+        uses = {type(use.ctx) for use in context.module.nodes[ast.Name] if use.id == name}
+        if uses == {ast.Load}:  # the name must still be bound somewhere, or it reads as a mistake
+            return [f"{name} = {context.make('ms_support.refuse_import({why})', why=why).code}"]
+        return [f"raise ImportError({why})"]
     if is_package(api) and alias.name != "*":
         return [_kernels(context, alias, library, remedy)]
     failure = context.failure(alias, LIBRARY, f"{library} is built on PyTorch", remedy, lazy=alias.name != "*")
@@ -100,34 +143,7 @@ def _kernels(context: Context, alias: ast.alias, library: str, remedy: str) -> s
             if not is_torch(api) and found not in context.diagnostics:
                 context.diagnostics.append(found)
     code, why = context.string(LIBRARY.code), context.string(f"{library} is built on PyTorch")
-    return f"{name} = {context.make('ms_support.stand_in({code}, {why})', code=code, why=why).code}"
-
-
-def remove_statements(context: Context, block: list[ast.stmt], is_module: bool = True) -> None:
-    """Delete the statements that the passes gave up, leaving their comments, and `pass` in an emptied block."""
-    _remove(context, block, sorted(statement.lineno for statement in context.removed), is_module)
-
-
-def _remove(context: Context, block: list[ast.stmt], lines: list[int], is_module: bool) -> None:
-    editor, removed = context.editor, context.removed
-    for statement in block:
-        if statement not in removed:
-            if bisect_left(lines, statement.lineno) < bisect_right(lines, statement.end_lineno or 0):
-                for inner in blocks_of(statement):
-                    _remove(context, inner, lines, False)
-            continue
-        start, end = editor.start(statement), editor.end(statement)
-        line_end = editor.line_start(statement.end_lineno or 0) + len(editor.lines[(statement.end_lineno or 0) - 1])
-        rest = editor.source[end:line_end].strip()
-        is_needed = not is_module and statement is block[-1] and removed.issuperset(block)
-        if is_needed or not editor.starts_line(statement) or rest.startswith(";"):
-            editor.replace_range(start, end, "pass")
-            continue
-        comments = [
-            c for c in comments_in(editor.source[start:line_end]) if not re.match(r"#\s*(noqa|type:|pylint)", c)
-        ]
-        text = "".join(f"{editor.indentation(statement)}{comment}\n" for comment in comments)
-        editor.replace_range(editor.line_start(statement.lineno), min(line_end + 1, len(editor.source)), text)
+    return f"{name} = {context.make('ms_support.not_converted_on_use({code}, {why})', code=code, why=why).code}"
 
 
 def _first_use(context: Context) -> int | None:
@@ -179,7 +195,7 @@ def _is_imported_before(context: Context, place: ast.stmt, line: str) -> bool:
     return any(f"import {ast.unparse(alias)}" == line for statement in earlier for alias in statement.names)
 
 
-def _support_import(context: Context, is_used: bool) -> list[str]:
+def _support_import(context: Context, is_used: bool) -> str:
     alias = _alias(context, "ms_support")
     ending = "" if alias == "ms_support" else f" as {alias}"
     job = "finds the converted libraries" if context.program.is_open else "corrects MindSpore"
@@ -187,35 +203,73 @@ def _support_import(context: Context, is_used: bool) -> list[str]:
     ending += "" if is_used else f"  # noqa: F401 (it {job}; see the port's notes)"
     statement = context.source.support_import + ending
     if not context.source.needs_fallback(context.module.is_script):
-        return [statement]
-    otherwise = "except ImportError:  # Started outside the package."
-    return ["try:", f"    {statement}", otherwise, f"    import ms_support{ending}"]
+        return statement
+    return f"try:\n    {statement}\nexcept ImportError:  # Started outside the package.\n    import ms_support{ending}"
+
+
+def _mark_place(context: Context, place: ast.stmt) -> tuple[list[Entry], str] | None:
+    """Mark where the new imports go. Gives what `take_sorted` does, unless they join a block that has no order."""
+    editor, body = context.editor, context.module.tree.body
+    previous = body[body.index(place) - 1] if place is not body[0] else None
+    neighbour = place if isinstance(place, Import) else previous
+    if isinstance(neighbour, Import):
+        block = block_around(context, neighbour)
+        if taken := take_sorted(context, block, _PLACE):
+            return taken
+        if context.source.needs_fallback(context.module.is_script):
+            editor.insert_first(editor.line_start((block[-1].end_lineno or 0) + 1), _END_OF_BLOCK)
+    first = min([place.lineno, *(node.lineno for node in getattr(place, "decorator_list", ()))])
+    line = first if isinstance(place, Import) or previous is None else (previous.end_lineno or 0) + 1
+    editor.insert_first(editor.line_start(min(line, first)), _PLACE)
+    return None if isinstance(neighbour, Import) else ([], "")
+
+
+def _new_imports(context: Context, place: ast.stmt, text: str) -> tuple[dict[str, str], list[str]]:
+    """The alias of each marked name, and the statements that bind them, but for `ms_support`."""
+    aliases = {name: _alias(context, name) for name in MARKED.findall(text)}
+    needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
+    return aliases, [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
+
+
+def _set_off(text: str) -> str:
+    """What follows the imports, after the blank lines that a formatter would put there."""
+    rest = text.lstrip("\n")
+    if not rest or rest.startswith("# torch2ms-"):
+        return text
+    return "\n" * (2 if re.match(r"(#.*\n)*(@|def |class |async def )", rest) else 1) + rest
 
 
 def finish(context: Context) -> tuple[str, set[str]]:
     """The port's text, and the names of `ms_support` that it uses."""
-    editor, tree = context.editor, context.module.tree
     place = _place(context)
-    if place is not None:
-        first = min([place.lineno, *(node.lineno for node in getattr(place, "decorator_list", ()))])
-        is_import = isinstance(place, (ast.Import, ast.ImportFrom))
-        previous = tree.body[tree.body.index(place) - 1] if place is not tree.body[0] else None
-        line = first if is_import or previous is None else (previous.end_lineno or 0) + 1
-        editor.insert_first(editor.line_start(min(line, first)), _PLACE)
+    taken = None if place is None else _mark_place(context, place)
     if context.removed:
-        remove_statements(context, tree.body)
-    before, _, after = editor.result().partition(_PLACE)
+        remove_statements(context, context.module.tree.body)
+    before, _, after = context.editor.result().partition(_PLACE)
     if place is None:
         return before, context.mends if context.program.is_library else set()
-    aliases = {name: _alias(context, name) for name in MARKED.findall(before + after)}
+    aliases, lines = _new_imports(context, place, before + after)
     used = set(re.findall(f"{mark('ms_support')}\\.(\\w+)", before + after))
-    needed = aliases | ({"builtins": "builtins"} if any("." in alias for alias in aliases.values()) else {})
-    lines = [line for line in import_lines(needed) if not _is_imported_before(context, place, line)]
     brings_mends = used or context.module.imports_torch or context.program.is_library or START in context.mends
     mends = context.mends if brings_mends else set()
-    if used or (mends and not context.program.is_library):
-        lines += _support_import(context, bool(used))
-    block = "".join(f"{line}\n" for line in lines)
-    if block and not isinstance(place, (ast.Import, ast.ImportFrom)) and not after.startswith("\n"):
-        block += "\n"
-    return MARKED.sub(lambda match: aliases[match[1]], before + block + after), used | mends
+    support = _support_import(context, bool(used)) if used or (mends and not context.program.is_library) else ""
+    # Without START, any place among the imports will do. With it, the libraries' imports must come later.
+    is_first, is_tried = START in context.mends, support.startswith("try:")
+    ending = f"\n{support}\n" if is_tried and not is_first else ""
+    if taken is None:
+        block = "".join(f"{line}\n" for line in (*lines, support * (not ending)) if line)
+    else:
+        entries, comments = taken
+        start = ""
+        if is_first and support:
+            start = with_new_imports(context, [each for each in entries if each.section == FUTURE], [])
+            entries = [each for each in entries if each.section != FUTURE]
+            start += "\n" * bool(start) + (f"{support}\n\n" if is_tried else f"{support}{_STAYS_FIRST}\n\n")
+        elif support and not is_tried:
+            lines.append(support)
+        block = (start + with_new_imports(context, entries, lines, comments) + ending).strip("\n")
+        block += "\n" * bool(block)
+        if block and (not isinstance(place, Import) or after.startswith("\n")):
+            after = _set_off(after)
+    text = (before + block + after).replace(_END_OF_BLOCK, ending)
+    return MARKED.sub(lambda match: aliases[match[1]], text), used | mends

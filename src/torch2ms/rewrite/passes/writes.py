@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import NamedTuple
 
 from ... import rules
 from ...analysis.apis import Receiver, Target
@@ -11,8 +12,10 @@ from ...analysis.ownership import is_given_up, owns
 from ...analysis.program import ModuleInfo, Program, Scope
 from ...analysis.values import Kind, Trait, Value
 from ...quirks.writes import WRITES_ARE_LOST
+from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text, is_pure
 from ..apply import quirks
+from ..apply.callbacks import function_and_arguments
 from ..apply.calls import bind_call, receiver_of, render_or_flag
 from ..context import Context
 
@@ -31,7 +34,29 @@ _NATIVE: dict[str, tuple[int, tuple[str, ...], str]] = {
 #: Those that change the shape instead of the values.
 _RESHAPES = frozenset({"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "resize_", "resize_as_", "set_"})
 #: Those whose out-of-place twins keep the dtype, whatever tensors they are given.
-_KEEP_DTYPE = ("masked_", "scatter", "index_", "fill_", "copy_", "put_", "resize_", "bernoulli_")
+_KEEP_DTYPE = (
+    "masked_",
+    "scatter",
+    "index_",
+    "fill_",
+    "copy_",
+    "put_",
+    "resize_",
+    "bernoulli_",
+    "uniform_",
+    "random_",
+    "exponential_",
+)
+#: Those that read no more of the tensor than its shape and dtype.
+_DRAWS = frozenset({"normal_", "uniform_", "random_", "exponential_"})
+
+
+class _Chain(NamedTuple):
+    """A statement of in-place calls on one tensor, and the text of those that have become statements of their own."""
+
+    root: ast.expr
+    text: Text
+    earlier: list[str]
 
 
 def operand_of(node: ast.Call, target: Target) -> ast.expr:
@@ -43,6 +68,7 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
     operand, name = operand_of(node, target), target.api.rpartition(".")[2]
     is_unsure = target.receiver is Receiver.UNSURE
     known = target._replace(receiver=Receiver.KNOWN) if is_unsure else target
+    _start_chain(context, node)
     if can_make_a_new_tensor(context.program, context.scope, node):
         value = render_or_flag(context, node, known, context.text(operand))
         context.replace(node, value)
@@ -59,7 +85,8 @@ def rewrite_writing_call(context: Context, node: ast.Call, target: Target) -> No
         if operator := _NATIVE[name][2]:
             quirks.at_use(context, node, f"Tensor.__{operator}__", "input, other", [operand, *node.args])
     elif not is_unsure or context.value(operand).may_be(Kind.TENSOR) or not context.program.defines(name):
-        _overwrite(context, node, known, name)
+        _write_result(context, node, known, name, is_unsure)
+    _end_chain(context, node)
 
 
 def _fills_data(context: Context, node: ast.Call, target: Target) -> bool:
@@ -87,14 +114,66 @@ def _is_native(node: ast.Call, target: Target, name: str) -> bool:
     return len(node.args) <= most and not is_spread and all(keyword.arg in keywords for keyword in node.keywords)
 
 
-def _overwrite(context: Context, node: ast.Call, target: Target, name: str) -> None:
+def _write_result(context: Context, node: ast.Call, target: Target, name: str, is_unsure: bool) -> None:
+    """Compute the new value with the out-of-place twin, and write it to the tensor."""
+    operand, tensor = _split_chain(context, node, operand_of(node, target))
+    flag = _inplace_flag(context, node, target)
+    switch = "" if flag is None or isinstance(flag, ast.Constant) else f"only_if={context.text(flag).code}"
+    if not (switch or is_unsure or name in _RESHAPES) and _can_copy(context, node, operand, name):
+        value = render_or_flag(context, node, target, tensor)
+        context.replace(node, context.make("{tensor}.copy_({value})", tensor=tensor, value=value))
+        context.mends.add(WRITES_ARE_LOST.mend)
+        return
     taken = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
     variable = next(each for each in ("t", "old", *(f"t{n}" for n in range(len(taken)))) if each not in taken)
-    tensor, flag = context.text(operand_of(node, target)), _inplace_flag(context, node, target)
-    switch = f", {context.text(flag).code}" if flag is not None and not isinstance(flag, ast.Constant) else ""
-    function = Text(f"lambda {variable}: {render_or_flag(context, node, target, Text(variable)).code}{switch}")
-    helper = "reshape_in_place" if name in _RESHAPES else "overwrite"
-    context.replace(node, context.make(f"ms_support.{helper}({{tensor}}, {{f}})", tensor=tensor, f=function))
+    value = render_or_flag(context, node, target, Text(variable))
+    function = function_and_arguments(context, node, variable, value.code)
+    helper = support("reshape_in_place" if name in _RESHAPES else "apply_in_place")
+    context.replace(node, Text(f"{helper}({', '.join(filter(None, (tensor.code, function, switch)))})"))
+
+
+def _can_copy(context: Context, node: ast.Call, operand: ast.expr, name: str) -> bool:
+    """`x.copy_(f(x))` serves if no gradient needs the old values of `x`. The helper keeps a copy of them."""
+    if not is_pure(operand) or node in context.compiled or context.value(operand).has(Trait.EMPTY):
+        return False
+    return name in _DRAWS or getattr(operand, "attr", "") == "data" or _is_under_no_grad(context)
+
+
+def _is_under_no_grad(context: Context) -> bool:
+    targets = context.module.targets
+    for outer in reversed(context.path):
+        switches = [item.context_expr for item in outer.items] if isinstance(outer, ast.With) else []
+        switches += getattr(outer, "decorator_list", [])
+        apis = [targets[each].api for each in switches if each in targets]
+        if apis or outer is context.scope.node:
+            return apis == ["torch.no_grad"]
+    return False
+
+
+def _split_chain(context: Context, node: ast.Call, operand: ast.expr) -> tuple[ast.expr, Text]:
+    """What the call writes to, and its text. `x.mul_(a).sqrt_()` becomes two statements, not two nested calls."""
+    last = _rebinding_statements(context.scope).get(node)
+    if last is not None and (parts := context.scope.known.get(last)) and operand is not parts.root:
+        parts.earlier.append(context.editor.text(operand))
+        return parts.root, parts.text
+    return operand, context.text(operand)
+
+
+def _start_chain(context: Context, node: ast.Call) -> None:
+    """Keep the text of a chain's tensor, before the first call's new text takes its place."""
+    last = _rebinding_statements(context.scope).get(node)
+    if last is None or last is node or last in context.scope.known:
+        return
+    links, root = _chain(context.module, last)
+    keeps_shape = not any(context.module.targets[link].api.rpartition(".")[2] in _RESHAPES for link in links)
+    is_place = isinstance(root, (ast.Name, ast.Attribute)) and is_pure(root)
+    if node is links[-1] and keeps_shape and is_place and last.lineno == last.func.end_lineno:
+        context.scope.known[last] = _Chain(root, context.text(root), [])
+
+
+def _end_chain(context: Context, node: ast.Call) -> None:
+    if (parts := context.scope.known.pop(node, None)) and parts.earlier:
+        context.replace_with_lines(context.statement, [*parts.earlier, context.editor.text(context.statement)])
 
 
 def _chain(module: ModuleInfo, node: ast.expr) -> tuple[list[ast.Call], ast.expr]:

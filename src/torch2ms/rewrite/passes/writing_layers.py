@@ -26,5 +26,5 @@ def switch_of(context: Context, node: ast.Call) -> Text | None:
 
 
 def let_it_write(context: Context, node: ast.Call, switch: Text) -> None:
-    template = "ms_support.in_place({layer}, {switch})" if switch.code else "ms_support.in_place({layer})"
+    template = "ms_support.make_in_place({layer}, {switch})" if switch.code else "ms_support.make_in_place({layer})"
     context.replace(node, context.make(template, layer=node, switch=switch))

@@ -43,6 +43,14 @@ class Editor:
     def original(self, node: Located) -> str:
         return self.source[self.start(node) : self.end(node)]
 
+    def span(self, node: Located) -> tuple[int, int]:
+        return self.start(node), self.end(node)
+
+    def after(self, node: Located) -> str:
+        """The rest of the node's last line."""
+        last = node.end_lineno or 0
+        return self.source[self.end(node) : self.line_start(last) + len(self.lines[last - 1])]
+
     def indentation(self, node: Located) -> str:
         line = self.lines[node.lineno - 1]
         return line[: len(line) - len(line.lstrip())]
@@ -64,6 +72,20 @@ class Editor:
 
     def is_edited(self, node: Located) -> bool:
         return bool(self._edits[self._inside(self.start(node), self.end(node))])
+
+    def is_covered(self, node: Located) -> bool:
+        """A wider range has been replaced, so the node's text can no longer be read or edited."""
+        start, end = self.span(node)
+        before = bisect_left(self._edits, (start + 1,))
+        edit = self._edits[before - 1] if before else (0, 0)
+        return edit[1] >= end and edit[:2] != (start, end)
+
+    def inserted_at(self, offset: int) -> str:
+        edits = self._edits[bisect_left(self._edits, (offset,)) : bisect_left(self._edits, (offset, offset + 1))]
+        return "".join(edit[3] for edit in edits)
+
+    def replacements(self) -> list[tuple[int, int, str]]:
+        return [(start, end, text) for start, end, _, text in self._edits if start < end]
 
     def replace_range(self, start: int, end: int, text: str) -> None:
         if self._edits and self._edits[-1][0] >= start:

@@ -14,7 +14,7 @@ def form_for_target(call: Call) -> str | None:
     program, rule, machine = call.program, call.rule, call.program.machine
     layer, _, attribute = rule.api.rpartition(".")
     if rule.signature is None and rule.form != SAME and may_be_mint(program, layer):
-        return SAME if is_always_mint(program, layer) else f'ms_support.attribute({{self}}, "{attribute}")'
+        return SAME if is_always_mint(program, layer) else f'ms_support.get_torch_attribute({{self}}, "{attribute}")'
     if _may_take_mint(call) and (template := template_of(call)):
         return template
     if machine.outcome(rule.api, HELPER) == AGREES and rule.runtime:

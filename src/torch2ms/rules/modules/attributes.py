@@ -12,7 +12,7 @@ from .facts import is_own_class
 _SIZES = sequence_of(INT)
 _SIZE_OR_SIZES = Value(Kind.INT | Kind.SEQUENCE, item=INT)
 _BUFFER = VIEW
-#: Stands for `ms_support.attribute`, where no one expression fits both the native layer and its support class.
+#: Stands for `ms_support.get_torch_attribute`, where no expression fits both the native layer and its support class.
 _LOOKUP = "<lookup>"
 
 #: For each attribute: how it is read, and what it gives.
@@ -102,12 +102,12 @@ _LAYERS: dict[str, tuple[str, _Attributes]] = {
 
 
 def _rule(api: str, built: str, name: str, read: str, returns: Value) -> Rule:
-    template = f'ms_support.attribute({{self}}, "{name}")' if read == _LOOKUP else read
+    template = f'ms_support.get_torch_attribute({{self}}, "{name}")' if read == _LOOKUP else read
 
     def form(call: Call) -> str:
         return SAME if is_own_class(call["self"]) else template
 
-    store: str | None = f'ms_support.set_attribute({{self}}, "{name}", {{value}})'
+    store: str | None = f'ms_support.set_torch_attribute({{self}}, "{name}", {{value}})'
     if (name == "weight" or "_ih" in name or "_hh" in name) and read != _LOOKUP:
         store = None if read == SAME else f"{read} = {{value}}"
     built = f"same({built})" if returns.may_be(Kind.TENSOR) else built

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from functools import lru_cache
+from keyword import iskeyword
 
 from ...analysis.syntax import callee_name
 from ...analysis.values import (
@@ -123,16 +124,27 @@ def _is_plain_cell(call: Call) -> bool:
     return all(known.api in (None, "torch.nn.Module") for known in (owner, *owner.descendants()))
 
 
+def _stored(call: Call, member: str) -> str:
+    """A plain assignment, if the call is a statement and the name is written out."""
+    name, value = call["name"].constant, call[member].node
+    is_name = isinstance(name, str) and name.isidentifier() and not (iskeyword(name) or name.startswith("__"))
+    has_own_brackets = isinstance(value, ast.Call) and value.lineno == value.func.end_lineno
+    if call.is_statement and is_name and value is not None and (has_own_brackets or value.lineno == value.end_lineno):
+        call.consume("name")
+        return f"{{self}}.{name} = {{{member}}}"
+    return f"setattr({{self}}, {{name}}, {{{member}}})"
+
+
 def _add_module(call: Call) -> str:
     receiver = call["self"]
     if is_own_class(receiver) and receiver.value.api in ("torch.nn.Sequential", "torch.nn.ModuleList"):
         return "{self}.add_module({name}, {module})"
     is_child = not call["module"].may_be(Kind.NONE) and is_plain_name(call["name"])
-    return "setattr({self}, {name}, {module})" if _is_plain_cell(call) and is_child else RUNTIME
+    return _stored(call, "module") if _is_plain_cell(call) and is_child else RUNTIME
 
 
 def _register_parameter(call: Call) -> str:
-    return "setattr({self}, {name}, {param})" if _is_plain_cell(call) and is_plain_name(call["name"]) else RUNTIME
+    return _stored(call, "param") if _is_plain_cell(call) and is_plain_name(call["name"]) else RUNTIME
 
 
 def _register_buffer(call: Call) -> str:
@@ -176,7 +188,7 @@ def _train(mode: str) -> Form:
 def _set_mode(call: Call) -> str:
     """A layer with inner cells goes by their mode."""
     is_own = is_own_class(call["self"]) or lacks(call, WITH_INNER_CELLS)
-    return "{self}.training = {value}" if is_own else 'ms_support.set_attribute({self}, "training", {value})'
+    return "{self}.training = {value}" if is_own else 'ms_support.set_torch_attribute({self}, "training", {value})'
 
 
 def _stays(call: Call) -> str:

@@ -14,8 +14,9 @@ def import_lines(aliases: dict[str, str]) -> list[str]:
         return name if name == alias else f"{name} as {alias}"
 
     lines = sorted(f"import {named(module, aliases[name])}" for name, module in MODULES.items() if name in aliases)
-    if members := [named(name, aliases[name]) for name in _FROM_MINDSPORE if name in aliases]:
-        lines.append(f"from mindspore import {', '.join(members)}")
+    members = [named(name, aliases[name]) for name in _FROM_MINDSPORE if name in aliases]
+    groups = [", ".join(filter(str.isidentifier, members)), *(member for member in members if " as " in member)]
+    lines += [f"from mindspore import {group}" for group in sorted(groups) if group]
     if "initializer" in aliases:
         lines.append(f"from mindspore.common import {named('initializer', aliases['initializer'])}")
     return lines

@@ -23,9 +23,12 @@ def wrap_lines(text: str, untouched: Container[str]) -> str:
     code = bare_code(text)
     unit = "\t" if len(re.findall(r"\n\t+\S", code)) > len(re.findall(r"\n  +\S", code)) else "    "
     in_strings = _lines_in_strings(text)
+    depth = counted = 0
     for index in too_long:
         if index not in in_strings:
-            lines[index] = "\n".join(_wrap(lines[index], unit))
+            passed = bare_code("\n".join(lines[counted:index]))
+            depth, counted = depth + sum(map(passed.count, "([{")) - sum(map(passed.count, ")]}")), index
+            lines[index] = "\n".join(_wrap(lines[index], unit, depth > 0))
     return "\n".join(lines)
 
 
@@ -41,13 +44,13 @@ def _lines_in_strings(text: str) -> set[int]:
     return found
 
 
-def _wrap(line: str, unit: str) -> list[str]:
+def _wrap(line: str, unit: str, is_in_brackets: bool = False) -> list[str]:
     if len(line) <= WIDTH:
         return [line]
     if plain_import := _FROM_IMPORT.fullmatch(line):
         line = f"{plain_import[1]}({plain_import[2]})"
     indentation = line[: len(line) - len(line.lstrip())]
-    groups, loose_commas, code_end = _brackets(line)
+    groups, loose_commas, code_end = _brackets(line, is_in_brackets)
     if code_end <= WIDTH:
         return [line]
     if loose_commas:  # the line is itself inside brackets
@@ -55,7 +58,10 @@ def _wrap(line: str, unit: str) -> list[str]:
             (comma for comma in loose_commas if comma < WIDTH and line[comma + 1 : code_end].strip(" ,)]")), default=0
         )
         if cut:
-            return [line[: cut + 1], *_wrap(indentation + line[cut + 1 :].lstrip(), unit)]
+            return [
+                line[: cut + 1],
+                *_wrap(indentation + line[cut + 1 :].lstrip(), unit, is_in_brackets and _stays_inside(line[:cut])),
+            ]
     if not groups:
         return [line]
     opening, closing, commas = max(groups, key=lambda group: group[1] - group[0])
@@ -74,7 +80,12 @@ def _wrap(line: str, unit: str) -> list[str]:
     return [line[: opening + 1], *wrapped, *_wrap(indentation + line[closing:], unit)]
 
 
-def _brackets(line: str) -> tuple[list[tuple[int, int, list[int]]], list[int], int]:
+def _stays_inside(start: str) -> bool:
+    code = bare_code(start)
+    return sum(map(code.count, "([{")) >= sum(map(code.count, ")]}"))
+
+
+def _brackets(line: str, is_in_brackets: bool) -> tuple[list[tuple[int, int, list[int]]], list[int], int]:
     """The outermost bracket pairs with their places to break; the commas known to lie in brackets that the line
     leaves open or closes; and where the code ends."""
     groups: list[tuple[int, int, list[int]]] = []
@@ -99,4 +110,5 @@ def _brackets(line: str) -> tuple[list[tuple[int, int, list[int]]], list[int], i
             groups = [group for group in groups if group[0] < opening] + [(opening, token.start(), commas)]
         elif symbol in (")", "]", "}"):
             loose, outside = loose + outside, []
+    loose += outside if is_in_brackets and _stays_inside(line) else []
     return groups, loose + [comma for _, commas in stack for comma in commas], end

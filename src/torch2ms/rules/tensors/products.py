@@ -13,12 +13,14 @@ from .builders import both, function, is_written_as, kept, supported
 
 def _twice_differentiable(form: str, second: str) -> Callable[[Call], str]:
     """The second derivative of `ops.matmul` is wrong."""
-    return lambda call: f"ms_support.plain_matmul({{input}}, {second})" if differentiates_twice(call) else form
+    return lambda call: (
+        f"ms_support.twice_differentiable_matmul({{input}}, {second})" if differentiates_twice(call) else form
+    )
 
 
 def _matmul(call: Call) -> str:
     if differentiates_twice(call):
-        return "ms_support.plain_matmul({input}, {other})"
+        return "ms_support.twice_differentiable_matmul({input}, {other})"
     return SAME if call.rule.api.startswith("Tensor.") and is_written_as(call) else "ops.matmul({input}, {other})"
 
 

@@ -62,7 +62,7 @@ RULES = [
     *(Rule(f"torchvision{package}.*", remedy=remedy) for package, remedy in _PACKAGES.items()),
     Rule(
         "torchvision.__version__",
-        form="'0.28.0'",
+        form="ms_support.TORCHVISION_VERSION",
         returns=STR,
         samples=("[int(part) for part in torchvision.__version__.split('.')[:2]] > [0, 15]",),
     ),

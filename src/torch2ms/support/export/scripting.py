@@ -12,10 +12,13 @@ from mindspore import nn
 Typing = typing
 
 
-def as_is(obj: Any = None, *args: Any, **options: Any) -> Any:
-    """The model or function itself. Called with options alone, a decorator that does the same."""
+def return_unchanged(obj: Any = None, *args: Any, **options: Any) -> Any:
+    """MindSpore needs no `torch.jit.script` or `torch.compile` here, so the model or function stays as it is.
+
+    Called with options alone, this gives a decorator that does the same.
+    """
     target = next((options[name] for name in ("model", "func", "fn", "mod") if name in options), obj)
-    return as_is if target is None or isinstance(target, bool) else target
+    return return_unchanged if target is None or isinstance(target, bool) else target
 
 
 class ScriptModule(nn.Cell):

@@ -87,8 +87,11 @@ def _cell_attribute(cell: nn.Cell, name: str) -> Any:
     return value
 
 
-def attribute(obj: Any, name: str, *default: Any) -> Any:
-    """`getattr`, which also finds a layer's `weight`, `running_mean`, `in_features` and the like."""
+def get_torch_attribute(obj: Any, name: str, *default: Any) -> Any:
+    """MindSpore's layers keep `in_features`, `padding` and the like under other names or in other forms.
+
+    This is `getattr` by PyTorch's name.
+    """
     if not isinstance(obj, nn.Cell):
         return getattr(obj, name, *default)
     try:
@@ -99,19 +102,23 @@ def attribute(obj: Any, name: str, *default: Any) -> Any:
         raise
 
 
-def method_named(forms: dict, obj: Any, name: str, *default: Any) -> Any:
-    """`attribute`. `forms` has the tensor's methods that differ in MindSpore."""
+def get_torch_method(forms: dict, obj: Any, name: str, *default: Any) -> Any:
+    """A method whose name is known only at run time may be one that takes other arguments in MindSpore.
+
+    `forms` has those methods of a tensor. Anything else is left to `get_torch_attribute`.
+    """
     is_ours = isinstance(obj, ms.Tensor) and name in forms
-    return partial(forms[name], obj) if is_ours else attribute(obj, name, *default)
+    return partial(forms[name], obj) if is_ours else get_torch_attribute(obj, name, *default)
 
 
-def has_attribute(obj: Any, name: str) -> bool:
+def has_torch_attribute(obj: Any, name: str) -> bool:
+    """`hasattr` would miss the attributes that MindSpore's layers keep under other names."""
     missing = object()
-    return attribute(obj, name, missing) is not missing
+    return get_torch_attribute(obj, name, missing) is not missing
 
 
-def set_attribute(obj: Any, name: str, value: Any) -> None:
-    """`setattr`, which also replaces a buffer, a child of a SequentialCell, or a setting of a layer."""
+def set_torch_attribute(obj: Any, name: str, value: Any) -> None:
+    """Plain assignment does not replace a buffer, a child of a SequentialCell, or a setting of a layer."""
     if name == "forward" and issubclass(obj if isinstance(obj, type) else type(obj), nn.Cell):
         if isinstance(obj, type) and hasattr(obj, name):
             setattr(obj, name, value)
@@ -141,8 +148,11 @@ def set_attribute(obj: Any, name: str, value: Any) -> None:
         setattr(owner, kept_as, value)
 
 
-def delete_attribute(obj: Any, name: str) -> None:
-    """`delattr` by PyTorch's name."""
+set_attribute = set_torch_attribute
+
+
+def delete_torch_attribute(obj: Any, name: str) -> None:
+    """`del` would miss a renamed parameter, and leave a child in the order that a SequentialCell runs."""
     delattr(*(locate_member(obj, name) if isinstance(obj, nn.Cell) else (obj, name)))
     if isinstance(obj, nn.SequentialCell):
         refresh_sequence(obj)

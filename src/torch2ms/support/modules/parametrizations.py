@@ -10,7 +10,7 @@ from mindspore import nn, ops
 from ..errors import unsupported
 from ..internals import _cells_in, _parameters_in, _unrecorded
 from ..memory import _store
-from .attributes import attribute, class_name
+from .attributes import class_name, get_torch_attribute
 from .containers import ModuleDict, ModuleList
 from .members import own_parameters
 from .registry import locate_member, new_parameter, register_parameter
@@ -80,7 +80,7 @@ def _knows_its_mode(module: nn.Cell) -> bool:
 
 def remove_parametrizations(module: nn.Cell, tensor_name: str, leave_parametrized: bool = True) -> nn.Cell:
     """Turn the weight back into a parameter. A single stored parameter stays the same object."""
-    weight = ops.stop_gradient(attribute(module, tensor_name))
+    weight = ops.stop_gradient(get_torch_attribute(module, tensor_name))
     first, *others = module.parametrizations.pop(tensor_name).originals()
     delattr(type(module), locate_member(module, tensor_name)[1])
     if others:
@@ -145,5 +145,5 @@ def parametrized_spectral_norm(
     module: nn.Cell, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
 ) -> nn.Cell:
     """`spectral_norm` with the keys `parametrizations.weight.original`, `0._u` and `0._v`."""
-    step = _SpectralNorm(attribute(module, name), n_power_iterations, _spectral_axis(module, dim), eps)
+    step = _SpectralNorm(get_torch_attribute(module, name), n_power_iterations, _spectral_axis(module, dim), eps)
     return register_parametrization(module, name, step)

@@ -16,7 +16,7 @@ from ..defaults import _unmark, is_meta
 from ..internals import _buffers_in
 from ..layers.batch_norm import BatchNormBase
 from ..memory import _store
-from ..modules.attributes import attribute
+from ..modules.attributes import get_torch_attribute
 from ..modules.members import buffers, modules, named_buffers, parameters
 from ..training.collectives import broadcast_from_rank
 from ..training.gradients import clip_grad_norm_
@@ -118,7 +118,7 @@ def _materialise(module: nn.Cell, param_init_fn: Callable | None) -> None:
             for tensor in own:
                 _unmark(tensor)
             if not param_init_fn:
-                attribute(cell, "reset_parameters")()
+                get_torch_attribute(cell, "reset_parameters")()
 
 
 class FullyShardedDataParallel(_Wrapper):

@@ -9,7 +9,7 @@ from typing import Any
 
 from mindspore import nn
 
-from ..modules.attributes import attribute, is_instance
+from ..modules.attributes import get_torch_attribute, is_instance
 from ..modules.members import own_children, parameters
 from ..modules.registry import add_module
 from ..training.recompute import activation_checkpoint
@@ -49,7 +49,7 @@ class _Wrapper(nn.Cell):
             if name.startswith("__") or "_inner_name" not in vars(self):
                 raise
         inner = self._inner()
-        return getattr(inner, name) if hasattr(inner, name) else attribute(inner, name)
+        return getattr(inner, name) if hasattr(inner, name) else get_torch_attribute(inner, name)
 
     def __getitem__(self, key: Any) -> Any:
         return self._inner()[key]

@@ -14,7 +14,7 @@ from mindspore import ops
 
 from ..hardware import _on_cpu
 from ..memory import snapshot
-from ..subscripts import indexed
+from ..subscripts import TorchIndexing
 from .creation import as_tensor
 from .dtypes import cast, is_integral
 from .shapes import broadcast_tensors
@@ -209,7 +209,7 @@ def index_fill(input: ms.Tensor, dim: int, index: ms.Tensor, value: Any) -> ms.T
 
 
 def index_put(input: ms.Tensor, indices: Any, values: ms.Tensor, accumulate: bool = False) -> ms.Tensor:
-    places = indexed(_places(input))[tuple(indices)]
+    places = TorchIndexing(_places(input))[tuple(indices)]
     return put(input, places, values.broadcast_to(places.shape) if places.ndim else values.reshape(-1), accumulate)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import mindspore as ms
 
-from ..inplace import assign, overwrite
-from ..runtime import operate
+from ..inplace import apply_in_place, copy_into
+from ..runtime import apply_operator
 
 _OPERATIONS: dict[str, Callable[..., ms.Tensor]] = {
-    "add": lambda x, other, alpha=1: operate(x, "+", other * alpha),
-    "sub": lambda x, other, alpha=1: operate(x, "-", other * alpha),
-    "mul": lambda x, other: operate(x, "*", other),
-    "div": lambda x, other: operate(x, "/", other),
+    "add": lambda x, other, alpha=1: apply_operator(x, "+", other * alpha),
+    "sub": lambda x, other, alpha=1: apply_operator(x, "-", other * alpha),
+    "mul": lambda x, other: apply_operator(x, "*", other),
+    "div": lambda x, other: apply_operator(x, "/", other),
     "lerp": lambda x, end, weight: x + (end - x) * weight,
     "addcmul": lambda x, first, second, value=1: x + first * second * value,
     "addcdiv": lambda x, first, second, value=1: x + first / second * value,
@@ -39,6 +39,6 @@ def for_each(name: str, tensors: Sequence[ms.Tensor], *args: Any, **kwargs: Any)
 def for_each_in_place(name: str, tensors: Sequence[ms.Tensor], *args: Any, **kwargs: Any) -> None:
     for tensor, others in zip(tensors, _members(len(tensors), args)):
         if name in ("copy", "zero"):
-            assign(tensor, others[0] if others else 0, record=True)
+            copy_into(tensor, others[0] if others else 0, record=True)
         else:
-            overwrite(tensor, lambda old, others=others: _OPERATIONS[name](old, *others, **kwargs))  # type: ignore[misc]
+            apply_in_place(tensor, _OPERATIONS[name], *others, **kwargs)

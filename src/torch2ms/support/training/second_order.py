@@ -65,8 +65,8 @@ def _add_copies(results: tuple, given: tuple) -> tuple:
     return (gradient.reshape(results[0].shape) * 1, *results[1:])
 
 
-def plain_matmul(input: Any, other: Any) -> Any:
-    """`input @ other` by `bmm`, whose second derivative is right."""
+def twice_differentiable_matmul(input: Any, other: Any) -> Any:
+    """The second derivative of MindSpore's `matmul` is wrong, so this computes `input @ other` with `bmm`."""
     if not isinstance(input, ms.Tensor) or not isinstance(other, ms.Tensor):
         return input @ other
     left = input.reshape(1, -1) if input.ndim == 1 else input

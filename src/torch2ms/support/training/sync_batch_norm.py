@@ -13,7 +13,7 @@ from ..internals import _has_history, _is_recording, _Operation, _unrecorded
 from ..layers.batch_norm import BatchNormBase
 from ..layers.normalization import _wide, scale_and_shift
 from ..memory import _store
-from ..modules.attributes import attribute
+from ..modules.attributes import get_torch_attribute
 from ..modules.members import own_buffers, own_children, own_parameters
 from ..modules.registry import add_module, register_parameter
 from .collectives import ReduceOp, _gathered, reduced_over_workers
@@ -102,7 +102,7 @@ def share_statistics(module: nn.Cell, process_group: Any = None) -> nn.Cell:
     shared = module
     if isinstance(module, (BatchNormBase, nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)):
         names = "num_features", "eps", "momentum", "affine", "track_running_stats"
-        settings = {name: attribute(module, name) for name in names}
+        settings = {name: get_torch_attribute(module, name) for name in names}
         shared = SyncBatchNorm(**settings, process_group=process_group).set_train(module.training)
         tensors = {**own_parameters(module), **own_buffers(module)}
         for name in ("weight", "bias") * bool(shared.affine) + ("running_mean", "running_var"):

@@ -9,7 +9,7 @@ import numpy as np
 from mindspore import ops
 from PIL import Image, ImageOps
 
-from ..inplace import assign
+from ..inplace import copy_into
 from .images import image_dimensions, pil_fill, pixel_dtype
 from .resizing import InterpolationMode, image_resize
 
@@ -121,4 +121,4 @@ def image_erase(img: ms.Tensor, i: int, j: int, h: int, w: int, v: Any, inplace:
     patch = np.zeros(img.shape, pixel_dtype(img.dtype))
     patch[..., i : i + h, j : j + w] = np.asarray(v)
     erased = ops.where(ms.Tensor(inside), ms.Tensor(patch), img)
-    return assign(img, erased, record=True) if inplace else erased
+    return copy_into(img, erased, record=True) if inplace else erased

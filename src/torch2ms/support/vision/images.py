@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..data.collate import is_recorded
-from ..inplace import assign
+from ..inplace import copy_into
 
 _MODES = {("uint8", 1): "L", ("int16", 1): "I;16", ("int32", 1): "I", ("float32", 1): "F"}
 
@@ -127,7 +127,7 @@ def image_normalize(tensor: ms.Tensor, mean: Sequence[float], std: Sequence[floa
         result = (tensor - ms.Tensor(shift)) / ms.Tensor(scale)
     if result.shape != tensor.shape:
         raise RuntimeError(f"mean and std do not fit an image of shape {tensor.shape}")
-    return assign(tensor, result, record=True) if inplace else result
+    return copy_into(tensor, result, record=True) if inplace else result
 
 
 def in_floats(img: ms.Tensor) -> ms.Tensor:

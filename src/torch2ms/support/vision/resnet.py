@@ -9,14 +9,14 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn
 
-from ..inplace import assign
+from ..inplace import copy_into
 from ..internals import _has_forward_hook
 from ..layers.batch_norm import BatchNorm2d
 from ..layers.convolution import Conv2d
 from ..layers.linear import Linear
 from ..layers.pooling import MaxPool2d
 from ..layers.pooling_variants import AdaptiveAvgPool2d
-from ..modules.attributes import attribute
+from ..modules.attributes import get_torch_attribute
 from ..modules.containers import Sequential
 from ..modules.init import init_kaiming_normal, init_zeros
 from ..modules.members import modules
@@ -46,7 +46,7 @@ def conv1x1(in_planes: int, out_planes: int, stride: int = 1) -> Conv2d:
 def _rectified(relu: nn.Cell, norm: nn.Cell, output: ms.Tensor, shortcut: ms.Tensor | None = None) -> ms.Tensor:
     """torchvision adds and rectifies in place, which shows in the `output` of `norm` if a hook has kept it."""
     result = relu(output if shortcut is None else output + shortcut)
-    return assign(output, result, record=True) if _has_forward_hook(norm) else result
+    return copy_into(output, result, record=True) if _has_forward_hook(norm) else result
 
 
 class BasicBlock(nn.Cell):
@@ -137,7 +137,7 @@ class ResNet(nn.Cell):
             if isinstance(cell, nn.Conv2d):
                 init_kaiming_normal(cell.weight, mode="fan_out", nonlinearity="relu")
             elif zero_init_residual and isinstance(cell, (BasicBlock, Bottleneck)):
-                scale = attribute(cell.bn3 if isinstance(cell, Bottleneck) else cell.bn2, "weight")
+                scale = get_torch_attribute(cell.bn3 if isinstance(cell, Bottleneck) else cell.bn2, "weight")
                 if scale is not None:
                     init_zeros(scale)
         self.training = True

@@ -9,7 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..inplace import assign
+from ..inplace import copy_into
 from ..layers.batch_norm import BatchNorm2d
 from ..layers.convolution import Conv2d
 from ..layers.dropout import Dropout
@@ -39,7 +39,7 @@ class ReLUInPlace(nn.ReLU):
     torch_class_name = "ReLU"
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
-        return assign(x, ops.relu(x), record=True) if self.inplace else ops.relu(x)
+        return copy_into(x, ops.relu(x), record=True) if self.inplace else ops.relu(x)
 
 
 class VGG(nn.Cell):

@@ -17,7 +17,7 @@ _PLUMBING = frozenset(
         "astype", "type", "tensor", "Tensor", "from_numpy", "as_tensor", "array", "asarray", "clone", "copy", "tolist",
         "len", "data", "parameters", "print", "indexed", "writable", "fitted", "unsqueeze", "squeeze", "flatten",
         "permute", "transpose", "t", "expand", "Parameter", "state_dict", "assign", "assign_value", "set_data",
-        "get_parameters",
+        "get_parameters", "copy_into",
     }
 )  # fmt: skip
 _Pair = tuple[tuple[str, ...], tuple[str, ...]]

@@ -12,7 +12,7 @@ from ....analysis.program import Program
 from ....analysis.syntax import blocks_of
 from ...apply.arguments import arguments_text
 from ...context import Context
-from ..imports import remove_statements
+from ..removal import remove_statements
 from .cuts import find_cuts
 from .flow import Flow
 from .native import arguments_of, native_forms
@@ -95,15 +95,21 @@ def _rewrite_step(context: Context, flow: Flow, step: Step, taken: set[str]) -> 
     start, end = editor.line_start(step.forward[0].lineno), editor.line_start((step.forward[-1].end_lineno or 0) + 1)
     here, outside = editor.indentation(step.forward[0]), editor.indentation(step.anchor)
     inside = outside + _one_level(context)
+    given, results = (
+        [name for name in names if (step.scope.node, name) not in context.unread]
+        for names in (step.inputs, step.outputs)
+    )
+    inputs, outputs = ", ".join(given), ", ".join(results)
+    ending = "" if _return_at_once(context, step, results) else f"{inside}return {outputs}\n"
     body = re.sub(f"(?m)^{here}(?=.)", inside, editor.between(start, end))
-    inputs, outputs = ", ".join(step.inputs), ", ".join(step.outputs)
+    if _is_only_differentiated(flow, step):
+        outputs = ", ".join(["_", *results[1:]])
     optimizer = context.text(step.optimizer).operand
-    options = ", has_aux=True" if len(step.outputs) > 1 else ""
+    options = ", has_aux=True" if len(results) > 1 else ""
     transform = f"{context.make('ms.value_and_grad').code}({function}, None, {optimizer}.parameters{options})"
     decorator = f"{outside}@{context.make('ms_support.jit').code}\n" if step.is_compiled else ""
     definition = (
-        f"{decorator}{outside}def {function}({inputs}):\n{body}{inside}return {outputs}\n\n"
-        f"{outside}{gradient_function} = {transform}\n"
+        f"{decorator}{outside}def {function}({inputs}):\n{body}{ending}\n{outside}{gradient_function} = {transform}\n"
     )
     call = f"{here}{f'({outputs})' if options else outputs}, {gradients} = {gradient_function}({inputs})\n"
     if step.anchor is step.forward[0]:
@@ -114,9 +120,35 @@ def _rewrite_step(context: Context, flow: Flow, step: Step, taken: set[str]) -> 
         editor.replace_range(start, end, call)
 
     for clip in step.clips:
-        given = ", ".join([gradients, *map(editor.text, clip.args[1:]), *map(editor.text, clip.keywords)])
-        _replace(context, flow, clip, f"{gradients} = {context.make('ms_support.clip_by_total_norm').code}({given})")
+        arguments = ", ".join([gradients, *map(editor.text, clip.args[1:]), *map(editor.text, clip.keywords)])
+        _replace(
+            context, flow, clip, f"{gradients} = {context.make('ms_support.clip_by_total_norm').code}({arguments})"
+        )
     editor.replace(step.update, f"{optimizer}({gradients})")
+
+
+def _return_at_once(context: Context, step: Step, results: list[str]) -> bool:
+    """Turn a last statement `loss = value` into `return value`."""
+    last, editor = step.forward[-1], context.editor
+    if not isinstance(last, ast.Assign) or [getattr(target, "id", "") for target in last.targets] != results:
+        return False
+    equals = re.compile(r"\s*=[ \t]*").match(editor.source, editor.end(last.targets[0]))
+    if equals is None or editor.is_covered(last.targets[0]) or editor.start(last) != editor.start(last.targets[0]):
+        return False
+    editor.replace_range(editor.start(last), equals.end(), "return ")
+    return True
+
+
+def _is_only_differentiated(flow: Flow, step: Step) -> bool:
+    """Nothing but `backward` reads the loss after it is computed, and the function does not read `_`."""
+    loss, inside = (
+        step.outputs[0],
+        {node for statement in (*step.forward, step.backward) for node in ast.walk(statement)},
+    )
+    reads = (use for name in (loss, "_", "locals", "eval") for use in flow.loads[name] if isinstance(use, ast.Name))
+    others = (use for use in reads if use.id != loss or use not in inside)
+    is_read = any(flow.scope_of[use] is step.scope or flow.place(use)[0] is step.scope for use in others)
+    return step.scope.parent is not None and loss not in step.inputs and not is_read
 
 
 def _one_level(context: Context) -> str:

@@ -14,6 +14,7 @@ from .flow import ADDS, CUTS, Flow, last_name
 
 _BLANK = re.compile(r"^torch\.\w+_like$|^Tensor\.new_(zeros|ones|full|empty)$")
 _MASKS_AND_INDICES = ("argmax", "argmin", "argsort", "eq", "ne", "gt", "ge", "lt", "le")
+_JOINING = ("torch.cat", "torch.stack")
 _ENDS_HISTORY = CUTS | {"int", "float", "bool", "print", "len"}
 
 
@@ -27,9 +28,37 @@ def find_cuts(flow: Flow) -> set[ast.expr]:
         and (not (scope.owner and scope.owner.is_module) or _goes_into_an_attribute(flow, node))
         and _may_be_kept(flow, node)
         and not flow.is_unrecorded(node)
+        and not _joins_its_own_history(flow, node)
+        and not _is_only_counted(flow, node)
         and not flow.has_no_history(node, set())
     }
     return {node for node in found if found.isdisjoint(flow.ancestors(node))}
+
+
+def _joins_its_own_history(flow: Flow, node: ast.expr) -> bool:
+    """As in `torch.where(d < 0, torch.ones_like(d), d)`: the result has the history of `d` whatever is cut."""
+    holder = flow.parents[node]
+    is_joined = isinstance(holder, (ast.List, ast.Tuple)) and flow.api(flow.parents[holder]) in _JOINING
+    if flow.api(holder) == "torch.where":
+        beside = getattr(holder, "args", [])[1:]
+    elif is_joined or (isinstance(holder, ast.BinOp) and isinstance(holder.op, (ast.Add, ast.Sub, ast.Mult, ast.Div))):
+        beside = list(ast.iter_child_nodes(holder))
+    else:
+        return False
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name) and not flow.has_no_history(inner, set()))
+    whole = {each.id for each in beside if isinstance(each, ast.Name) and flow.value(each).is_a(Kind.TENSOR)}
+    return all(name.id in whole for name in names)
+
+
+def _is_only_counted(flow: Flow, node: ast.expr) -> bool:
+    """It goes into a function's variable, each read of which at once gives a number, as `pred.eq(y).sum().item()`."""
+    holder = flow.parents[node]
+    if not isinstance(holder, ast.Assign) or len(holder.targets) > 1 or not isinstance(holder.targets[0], ast.Name):
+        return False
+    place = flow.place(holder.targets[0])
+    reads = [use for use in flow.loads[place[1]] if flow.place(use) == place]
+    is_local = place[0] is flow.scope_of[node] and flow.scope_of[node].parent is not None
+    return is_local and not any(_may_be_kept(flow, use) for use in reads)
 
 
 def _goes_into_an_attribute(flow: Flow, node: ast.expr) -> bool:

@@ -1,0 +1,16 @@
+"""Clear away what has no job left once devices, and other things that MindSpore does not need, are gone."""
+
+from __future__ import annotations
+
+from ...context import Context
+from .branches import drop_empty_branches, simplify_branches
+from .unused import drop_unused_imports, drop_unused_variables
+
+
+def clear_away(context: Context) -> None:
+    """Called once the file's expressions are rewritten. A variable may be the last reader of another."""
+    drop_empty_branches(context)
+    while drop_unused_variables(context):
+        drop_empty_branches(context)
+    simplify_branches(context)
+    drop_unused_imports(context)
