@@ -12,6 +12,8 @@ from ...analysis.values import Kind, Trait
 from ..context import Context
 from .variables import all_values
 
+#: The key in `Program.known` of the calls of `Variable` that the training pass has proved to change nothing.
+BARE_BATCHES = "bare batches"
 _DETACHING = ("Tensor.detach", "torch.detach", "torch.autograd.Variable")
 #: These make a new tensor. It has no history unless an argument is a tensor with one.
 _MAKERS = re.compile(
@@ -35,10 +37,11 @@ def drop_needless(context: Context, node: ast.Call, target: Target) -> bool:
     """Write the call without `ops.stop_gradient`, if that is proved to change nothing."""
     if not is_detaching(target) or target.receiver is Receiver.UNSURE or (operand := _operand(node, target)) is None:
         return False
-    flag = _requires_grad(node, target)
+    flag = _requires_grad(node)
     if flag is not False and (flag is not True or node in context.compiled):
         return False
-    if not (_is_new_without_history(context, operand) or (not flag and _only_values_are_read(context, operand))):
+    is_bare = node in context.program.known.get(BARE_BATCHES, ()) or _is_new_without_history(context, operand)
+    if not (is_bare or (not flag and _only_values_are_read(context, operand))):
         return False
     if flag and _may_be_a_view(context, operand):
         return False
@@ -54,10 +57,10 @@ def _operand(node: ast.Call, target: Target) -> ast.expr | None:
     return node.args[0] if node.args and not isinstance(node.args[0], ast.Starred) else None
 
 
-def _requires_grad(node: ast.Call, target: Target) -> object:
-    """The constant that `Variable` is given for it. None if there is more to the call than that."""
+def _requires_grad(node: ast.Call) -> object:
+    """The constant that `Variable` is given for it. None if there is more to the call. `volatile` has no effect."""
     given = [*node.args[1:], *(keyword.value for keyword in node.keywords if keyword.arg == "requires_grad")]
-    if len(given) > 1 or any(keyword.arg != "requires_grad" for keyword in node.keywords):
+    if len(given) > 1 or any(keyword.arg not in ("requires_grad", "volatile") for keyword in node.keywords):
         return None
     return literal(given[0]) if given else False
 
@@ -93,7 +96,7 @@ def _is_new_without_history(context: Context, node: ast.expr) -> bool:
         return False
     target = context.module.targets.get(node)
     if target is not None and is_detaching(target) and target.receiver is not Receiver.UNSURE:
-        return _requires_grad(node, target) is False
+        return _requires_grad(node) is False
     if any(keyword.arg in ("requires_grad", "out", None) for keyword in node.keywords):
         return False
     if _is_constructor(context, node):

@@ -21,7 +21,8 @@ def block_around(context: Context, statement: ast.stmt) -> list[Import]:
     def are_joined(first: ast.stmt, second: ast.stmt) -> bool:
         between = lines[first.end_lineno or 0 : second.lineno - 1]
         is_one_cell = not any(line.startswith("# torch2ms-") for line in between)
-        return isinstance(first, Import) and isinstance(second, Import) and is_one_cell
+        is_pinned = any("isort:" in line for line in (*between, lines[first.lineno - 1], lines[second.lineno - 1]))
+        return isinstance(first, Import) and isinstance(second, Import) and is_one_cell and not is_pinned
 
     start = end = body.index(statement)
     while start and are_joined(body[start - 1], body[start]):
@@ -68,7 +69,7 @@ def take_sorted(context: Context, block: list[Import], marker: str) -> tuple[lis
     edited = [node for node in staying if editor.is_edited(node)]
     if any("\0" in editor.text(node) or comments_in(editor.original(node)) for node in edited):
         return None
-    if not _is_sorted(context, block):
+    if "isort:" in editor.lines[block[0].lineno - 1] or not _is_sorted(context, block):
         return None
     entries, above, heading = [], "", ""
     for previous, node in zip([None, *block], block):

@@ -7,7 +7,7 @@ import re
 import sys
 
 from ...analysis.npu import is_of_npu
-from ...analysis.values import Kind, Trait
+from ...analysis.values import UNKNOWN, Kind, Trait
 from ...bundle.package import CHECK, START
 from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_package, is_torch
@@ -71,9 +71,9 @@ def _can_follow_the_block(context: Context, node: Import, bindings: list[str]) -
     if context.parent is not context.module.tree or context.program.is_library:
         return False
     block = block_around(context, node)
-    later = {
-        alias.asname or alias.name.partition(".")[0] for each in block[block.index(node) + 1 :] for alias in each.names
-    }
+    aliases = (alias for each in block[block.index(node) + 1 :] for alias in each.names)
+    staying = (alias for alias in aliases if not _remedy(context, context.module.imports.get(alias, UNKNOWN).api or ""))
+    later = {alias.asname or alias.name.partition(".")[0] for alias in staying}
     names = [re.match(r"(\w+) = ", binding) for binding in bindings]
     has_its_line = context.editor.starts_line(block[-1]) and ";" not in context.editor.after(block[-1])
     return has_its_line and all(name and name[1] not in later for name in names)
@@ -82,7 +82,9 @@ def _can_follow_the_block(context: Context, node: Import, bindings: list[str]) -
 def _bind_after_the_block(context: Context, node: Import, bindings: list[str]) -> None:
     editor = context.editor
     place = editor.line_start((block_around(context, node)[-1].end_lineno or 0) + 1)
-    editor.insert(place, "\n" * (not editor.inserted_at(place)) + "".join(f"{line}\n" for line in bindings))
+    earlier = editor.inserted_at(place)
+    lines = [f"{line}\n" for line in dict.fromkeys(bindings) if f"\n{line}\n" not in earlier]
+    editor.insert(place, "\n" * (not earlier) + "".join(lines))
 
 
 def _follows_a_raise(context: Context, node: ast.stmt) -> bool:

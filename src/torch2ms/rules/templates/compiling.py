@@ -108,8 +108,8 @@ def compile_template(template: str, absent: tuple[str, ...] = (), quote: str = '
             holes.append(Hole(name, bool(star), int(index) if index else None, binding_needed(parent, node)))
         elif isinstance(node, ast.Name) and node.id in _GLOBALS and node.id not in own:
             node.id = mark(node.id)
-    text = ast.unparse(tree)
     root = tree.body[0].value if isinstance(tree.body[0], ast.Expr) else None
+    text = ast.unparse(root if isinstance(root, ast.Constant) else tree)  # a lone string would count as a docstring
     is_atom = isinstance(root, (*ATOMS, ast.Tuple)) or (isinstance(root, ast.Constant) and type(root.value) is not int)
     return Template(_mark_gaps(text if '"' in text else text.replace("'", quote)), tuple(holes), is_atom)
 

@@ -33,14 +33,16 @@ def drop_empty_branches(context: Context) -> None:
 
 
 def simplify_branches(context: Context) -> None:
+    without_else: set[ast.stmt] = set()
     for node in context.branches:
         if node in context.removed or not context.editor.starts_line(node) or is_main_guard(node):
             continue
         if _is_emptied(context, node.orelse):
             _drop_else(context, node)
-        elif node.orelse and not _is_elif(context, node.orelse[0]):
+            without_else.add(node)
+        if node.orelse and not _is_elif(context, node.orelse[0]):
             (_invert if _is_emptied(context, node.body) else _join_equal)(context, node)
-        elif not node.orelse and len(node.body) > 1:
+        elif not node.orelse and (len(node.body) > 1 or not without_else.isdisjoint((node, node.body[0]))):
             _join_nested(context, node)
 
 
@@ -69,6 +71,7 @@ def _drop_else(context: Context, node: ast.If) -> None:
     following = editor.inserted_at(editor.end(node) + len(editor.after(node)))
     editor.replace_range(start, end, _comments(context, node, start, end) + f"{following[1:]}\n" * bool(following))
     _forget(context, node.orelse)
+    node.orelse = []
 
 
 def _invert(context: Context, node: ast.If) -> None:
@@ -146,7 +149,7 @@ def _join_nested(context: Context, node: ast.If) -> None:
     is_plain = all(test.lineno == test.end_lineno for test in (node.test, inner.test))
     if is_plain and editor.starts_line(inner.body[0]) and _can_move(context, node):
         start, end = _lines(context, node.lineno, node.end_lineno or 0)
-        body_start, body_end = _lines(context, inner.body[0].lineno, inner.end_lineno or 0)
+        body_start, body_end = _lines(context, inner.body[0].lineno, inner.body[-1].end_lineno or 0)
         tests = " and ".join(context.text(test).binding(AND) for test in (node.test, inner.test))
         heading = f"{editor.indentation(node)}{'elif' if _is_elif(context, node) else 'if'} {tests}:\n"
         body = _moved(context, inner.body, inner.body[0].lineno, editor.indentation(inner))

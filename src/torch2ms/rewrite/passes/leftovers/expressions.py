@@ -57,7 +57,13 @@ def simplify_logic(context: Context, node: ast.BoolOp) -> None:
         return
     parts = node.values
     end = next((index for index, part in enumerate(parts) if truths.get(part) is decides), len(parts))
-    if not any(node.lineno <= found.line <= (node.end_lineno or 0) for found in context.diagnostics):
+    if end + 1 < len(parts):  # the rest is never evaluated, so nothing in it is left for a person
+        first, last = editor.end(parts[end]), editor.end(node)
+        context.diagnostics[:] = [
+            found
+            for found in context.diagnostics
+            if not first <= editor.line_start(found.line) + found.column - 1 < last
+        ]
         parts = parts[: end + 1]
     is_tested = _is_only_tested(context)
     if is_tested and end == len(parts) - 1 and all(has_no_effect(context, part) for part in parts[:-1]):
@@ -75,7 +81,7 @@ def simplify_union(context: Context, node: ast.Subscript | ast.BinOp) -> None:
     members = _alternatives(node) if isinstance(node, ast.BinOp) else getattr(node.slice, "elts", [])
     if not any(context.value(member).has(Trait.IMPORTED) and context.editor.is_edited(member) for member in members):
         return
-    texts = list(dict.fromkeys(context.editor.text(member) for member in members))
+    texts = list({text.replace("\0", ""): text for text in map(context.editor.text, members)}.values())
     if len(texts) == len(members):
         return
     if isinstance(node, ast.BinOp) or len(texts) == 1:

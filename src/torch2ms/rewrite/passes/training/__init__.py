@@ -11,8 +11,10 @@ from itertools import count
 from ....analysis.program import Program
 from ....analysis.syntax import blocks_of
 from ...apply.arguments import arguments_text
+from ...apply.detaching import BARE_BATCHES
 from ...context import Context
 from ..removal import remove_statements
+from .batches import find_bare_batches
 from .cuts import find_cuts
 from .flow import Flow
 from .native import arguments_of, native_forms
@@ -37,6 +39,7 @@ def plan(program: Program, notebooks: Mapping[str, str]) -> Plan:
         return Plan()
     flow = Flow(program)
     program.reuses_graphs = reuses_a_graph(flow)
+    program.known[BARE_BATCHES] = set() if program.is_open else find_bare_batches(flow)
     steps = [] if program.is_open else find_steps(flow)  # a library may read or write any gradient
     if any(_crosses_cells(step, notebooks.get(step.scope.module.path, "")) for step in steps):
         steps = []
