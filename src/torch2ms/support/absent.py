@@ -48,7 +48,7 @@ class FlopCounterMode:
     def __init__(self, mods: Any = None, depth: int = 2, display: bool = True, custom_mapping: Any = None) -> None:
         self.depth, self.display = depth, display
 
-    def __enter__(self) -> FlopCounterMode:
+    def __enter__(self) -> Any:
         warnings.warn("TM102 the port cannot count FLOPs, so the counts are missing and read as 0", stacklevel=2)
         return self
 

@@ -300,8 +300,8 @@ class SummaryWriter:
         while self._files:
             self._files.popitem()[1].close()
 
-    def __enter__(self) -> SummaryWriter:
+    def __enter__(self) -> Any:
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()

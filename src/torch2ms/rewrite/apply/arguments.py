@@ -47,6 +47,8 @@ def with_literals(context: Context, node: ast.Call, text: Text) -> Text:
             is_lone = len(argument.elts) == 1 and not inner.rstrip().endswith(",")
             if not (is_lone and "#" in inner):
                 code = code.replace(f"\0tuple\0({written})", f"({inner}{',' * is_lone})")
+        elif type(argument) is ast.Tuple and "\0tuple\0((" in code:
+            code = code.replace(f"\0tuple\0({(written := context.text(argument).code)})", written)
         elif type(argument) is ast.GeneratorExp:
             written = context.editor.text(argument)
             code = code.replace(f"\0list\0({written})", f"[{written[1:-1]}]")

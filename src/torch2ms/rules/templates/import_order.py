@@ -35,11 +35,6 @@ def member_key(name: str) -> tuple:
     return kind, _natural(name.lower()), _natural(name)
 
 
-def export_key(name: str) -> tuple:
-    """The same for `__all__`, where case counts."""
-    return member_key(name)[0], _natural(name)
-
-
 def statement_key(node: ast.Import | ast.ImportFrom, is_first_party: Callable[[str], bool]) -> tuple:
     first, is_from = node.names[0], isinstance(node, ast.ImportFrom)
     module, level = (node.module or "", node.level) if isinstance(node, ast.ImportFrom) else (first.name, 0)

@@ -30,9 +30,9 @@ def generalised(traces: Sequence[TracedModel]) -> TracedModel:
     first = traces[0]
     for other in traces[1:]:
         for ours, theirs in zip([*first.steps, None], [*other.steps, None]):
-            if not (ours and theirs and ours.operator == theirs.operator and len(ours.results) == len(theirs.results)):
-                if step := ours or theirs:
-                    raise UntraceableError(f"{step.place} runs other operators for another input")
+            is_same = ours and theirs and ours.operator == theirs.operator and len(ours.results) == len(theirs.results)
+            if not is_same and (step := ours or theirs):
+                raise UntraceableError(f"{step.place} runs other operators for another input")
     twins = [tuple(tensors) for tensors in zip(*(trace.inputs for trace in traces))]
     for steps in zip(*(trace.steps for trace in traces)):
         _generalise_step(steps, twins)

@@ -105,7 +105,7 @@ def output_difference(wanted: Sequence[np.ndarray], got: Sequence[np.ndarray]) -
     for index, (want, have) in enumerate(zip(wanted, got)):
         if (want.shape, want.dtype) != (have.shape, have.dtype):
             return np.inf, f"output {index} is {have.dtype}{list(have.shape)} instead of {want.dtype}{list(want.shape)}"
-        differs = (want != have) & ((want == want) | (have == have))  # NaN counts as equal to NaN
+        differs = (want != have) & ~(np.isnan(want) & np.isnan(have))  # NaN counts as equal to NaN
         if differs.any():
             scale = np.abs(want[np.isfinite(want)].astype(complex)).max(initial=0) or 1.0
             error = float(np.abs(want[differs].astype(complex) - have[differs]).max() / scale)

@@ -37,9 +37,9 @@ def _get_item(native: Callable, tensor: ms.Tensor, index: Any) -> ms.Tensor:
     if _has_history(tensor) and not (tensor.is_floating_point() or tensor.is_complex()):
         tensor = tensor.data  # a comparison's result is on the tape, and its slices have no kernel for a gradient
     is_rows = isinstance(index, ms.Tensor) and index.dtype == ms.int64 and index.ndim and index.size
-    if tensor.size and (is_rows or all(map(_is_basic, index if type(index) is tuple else (index,)))):
-        if (result := native(tensor, index)).size:
-            return result
+    is_native = tensor.size and (is_rows or all(map(_is_basic, index if type(index) is tuple else (index,))))
+    if is_native and (result := native(tensor, index)).size:
+        return result
     return _take(native, tensor, *_split_index(index, tensor.ndim))
 
 

@@ -22,7 +22,7 @@ _SAVE_THEIR_RESULTS = ("Div", "RealDiv", "Pow", "MaxPool", "AvgPool", "Diagonal"
 
 
 class _Saved:
-    __slots__ = ("tensor", "is_spare", "neighbours", "__weakref__")
+    __slots__ = ("__weakref__", "is_spare", "neighbours", "tensor")
 
     def __init__(self, tensor: ms.Tensor) -> None:
         node = _node_of(tensor)

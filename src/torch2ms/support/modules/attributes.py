@@ -148,6 +148,7 @@ def set_torch_attribute(obj: Any, name: str, value: Any) -> None:
         setattr(owner, kept_as, value)
 
 
+#: The name in earlier releases.
 set_attribute = set_torch_attribute
 
 

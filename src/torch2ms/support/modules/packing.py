@@ -24,7 +24,7 @@ class PackedSequence(_PackedFields):
 
     def __new__(
         cls, data: ms.Tensor, batch_sizes: Any = None, sorted_indices: Any = None, unsorted_indices: Any = None
-    ) -> PackedSequence:
+    ) -> Any:
         if unsorted_indices is None and sorted_indices is not None:
             unsorted_indices = ms.Tensor(np.argsort(sorted_indices.asnumpy()))
         return super().__new__(cls, data, batch_sizes, sorted_indices, unsorted_indices)

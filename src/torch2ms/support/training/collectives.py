@@ -83,11 +83,11 @@ def _gathered_bytes(data: bytes, longest: int, group: ProcessGroup) -> list:
 
 def _larger(first: ms.Tensor, second: ms.Tensor) -> ms.Tensor:
     """`ops.maximum` may drop NaN."""
-    return ops.where(ops.logical_or(first > second, first != first), first, second)
+    return ops.where(ops.logical_or(first > second, ops.ne(first, first)), first, second)
 
 
 def _smaller(first: ms.Tensor, second: ms.Tensor) -> ms.Tensor:
-    return ops.where(ops.logical_or(first < second, first != first), first, second)
+    return ops.where(ops.logical_or(first < second, ops.ne(first, first)), first, second)
 
 
 #: For each reduction: how to combine two tensors, and two arrays.

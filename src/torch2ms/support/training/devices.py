@@ -23,7 +23,7 @@ def has_accelerator() -> bool:
 class Device(str):
     """The name of a device, such as "cuda:0", with its parts."""
 
-    def __new__(cls, type: Any, index: int | None = None, *, accelerator: str = "cuda") -> Device:
+    def __new__(cls, type: Any, index: int | None = None, *, accelerator: str = "cuda") -> Any:
         name = f"cuda:{type}" if isinstance(type, int) else re.sub("^(ascend|gpu)", accelerator, str(type).lower())
         return super().__new__(cls, name if index is None else f"{name}:{index}")
 
@@ -35,7 +35,7 @@ class Device(str):
     def index(self) -> int | None:  # type: ignore[override]
         return int(self.partition(":")[2]) if ":" in self else None
 
-    def __enter__(self) -> Device:
+    def __enter__(self) -> Any:
         _enter_device(self, ms.Tensor)
         return self
 
@@ -168,7 +168,7 @@ class DeviceStream:
     def wait_event(self, event: Any) -> None:
         pass
 
-    def __enter__(self) -> DeviceStream:
+    def __enter__(self) -> Any:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -42,13 +42,13 @@ class autocast(contextlib.ContextDecorator):
             else AmpDecorator(AmpLevel.AmpO0, ms.float16, [], [])
         )
 
-    def __enter__(self) -> autocast:
+    def __enter__(self) -> Any:
         if self.applies:
             _blocks.append(self.dtype)
             self.strategy.__enter__()
         return self
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self.applies:
             _blocks.pop()
             self.strategy.__exit__(*exception)

@@ -97,7 +97,7 @@ class Profile:
         if self.on_trace_ready:
             self.on_trace_ready(self)
 
-    def __enter__(self) -> Profile:
+    def __enter__(self) -> Any:
         self.start()
         return self
 

@@ -68,7 +68,7 @@ def _work(fn: Callable, number: int, args: Any) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:
         fn(number, *args)
-    except Exception:
+    except Exception:  # noqa: BLE001 (any error of the worker must end its process)
         traceback.print_exc()
         sys.stdout.flush()
         os._exit(1)  # an orderly exit would wait for the other workers
