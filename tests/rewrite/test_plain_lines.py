@@ -135,10 +135,9 @@ CASES = {
         "dict(",
     ),
     "children without their names": (
-        "def run(t):\n    net = same(nn.Sequential(nn.Linear(2, 2), nn.Tanh()))\n"
-        "    for name, child in net.named_children():\n        t = child(t)\n    return t\n"
-        "run(x(1, 2))",
-        "for child in net.name_cells().values():",
+        "class A(nn.Module):\n    def forward(self, t):\n        for name, child in self.named_children():\n"
+        "            t = child(t)\n        return t\na = A()\na.act = nn.Tanh()\na(x(2))",
+        "for child in self.name_cells().values():",
         "items",
     ),
     "a chain of writes": (
@@ -155,7 +154,7 @@ CASES = {
     ),
     "a write that is more than one call": (
         "a = x(2, 3) * 1\nfor slope in (0.5, 0.25):\n    a[0].normal_(slope, 0).normal_(slope, 0).sum()\n"
-        "    (a[:1] if slope else a).fill_(slope).rsqrt_()\n    a[1:].t().mul_(1).normal_(slope, 0)\n    a[1].unsqueeze_(0)\na",
+        "    (a[:1] if slope else a).fill_(slope).neg_()\n    a[1:].t().mul_(1).normal_(slope, 0)\n    a[1].unsqueeze_(0)\na",
         "ms_support.reshape_in_place(a[1], ms.Tensor.unsqueeze, 0)",
         "lambda t:",
     ),

@@ -13,13 +13,12 @@ from ...diagnostics.conversion import LIBRARY, OPTIONAL_LIBRARY
 from ...rules import is_package, is_torch
 from ...rules.libraries import conversion_remedy, library_remedy
 from ...rules.templates.compiling import LIBRARIES, MARKED, mark
-from ...rules.templates.import_order import FUTURE, Entry
 from ...rules.templates.libraries import MODULES, import_lines
 from ...rules.templates.rendering import Text
 from ..apply.names import as_value
 from ..context import Context
 from . import libraries
-from .import_block import Import, block_around, take_sorted, with_new_imports
+from .import_block import Import, SortedBlock, block_around, take_sorted
 from .removal import remove_statements
 
 #: Stands where the new imports go.
@@ -75,7 +74,9 @@ def _can_follow_the_block(context: Context, node: Import, bindings: list[str]) -
     staying = (alias for alias in aliases if not _remedy(context, context.module.imports.get(alias, UNKNOWN).api or ""))
     later = {alias.asname or alias.name.partition(".")[0] for alias in staying}
     names = [re.match(r"(\w+) = ", binding) for binding in bindings]
-    has_its_line = context.editor.starts_line(block[-1]) and ";" not in context.editor.after(block[-1])
+    has_its_line = context.editor.starts_line(block[-1]) and not context.editor.after(block[-1]).lstrip().startswith(
+        ";"
+    )
     return has_its_line and all(name and name[1] not in later for name in names)
 
 
@@ -209,7 +210,7 @@ def _support_import(context: Context, is_used: bool) -> str:
     return f"try:\n    {statement}\nexcept ImportError:  # Started outside the package.\n    import ms_support{ending}"
 
 
-def _mark_place(context: Context, place: ast.stmt) -> tuple[list[Entry], str] | None:
+def _mark_place(context: Context, place: ast.stmt) -> SortedBlock | None:
     """Mark where the new imports go. Gives what `take_sorted` does, unless they join a block that has no order."""
     editor, body = context.editor, context.module.tree.body
     previous = body[body.index(place) - 1] if place is not body[0] else None
@@ -223,7 +224,7 @@ def _mark_place(context: Context, place: ast.stmt) -> tuple[list[Entry], str] | 
     first = min([place.lineno, *(node.lineno for node in getattr(place, "decorator_list", ()))])
     line = first if isinstance(place, Import) or previous is None else (previous.end_lineno or 0) + 1
     editor.insert_first(editor.line_start(min(line, first)), _PLACE)
-    return None if isinstance(neighbour, Import) else ([], "")
+    return None if isinstance(neighbour, Import) else SortedBlock()
 
 
 def _new_imports(context: Context, place: ast.stmt, text: str) -> tuple[dict[str, str], list[str]]:
@@ -261,17 +262,15 @@ def finish(context: Context) -> tuple[str, set[str]]:
     if taken is None:
         block = "".join(f"{line}\n" for line in (*lines, support * (not ending)) if line)
     else:
-        entries, comments = taken
         start = ""
         if is_first and support:
-            start = with_new_imports(context, [each for each in entries if each.section == FUTURE], [])
-            entries = [each for each in entries if each.section != FUTURE]
-            start += "\n" * bool(start) + (f"{support}\n\n" if is_tried else f"{support}{_STAYS_FIRST}\n\n")
+            start = taken.take_future()
+            start += "\n" * bool(start) + support + _STAYS_FIRST * (not is_tried) + "\n\n"
         elif support and not is_tried:
             lines.append(support)
-        block = (start + with_new_imports(context, entries, lines, comments) + ending).strip("\n")
+        block = (start + taken.text(context, lines) + ending).strip("\n")
         block += "\n" * bool(block)
-        if block and (not isinstance(place, Import) or after.startswith("\n")):
+        if block and (not isinstance(place, Import) or (taken.is_spaced and after.startswith("\n"))):
             after = _set_off(after)
     text = (before + block + after).replace(_END_OF_BLOCK, ending)
     return MARKED.sub(lambda match: aliases[match[1]], text), used | mends

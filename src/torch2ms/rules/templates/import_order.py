@@ -61,12 +61,12 @@ def origin_of(node: ast.ImportFrom) -> str:
     return "." * node.level + (node.module or "")
 
 
-def sorted_block(entries: Iterable[Entry]) -> str:
-    """A blank line goes between sections, and above a comment."""
+def sorted_block(entries: Iterable[Entry], is_spaced: bool = True) -> str:
+    """If it `is_spaced`, a blank line goes between sections, and above a comment."""
     parts: list[str] = []
     section = None
     for entry in sorted(entries, key=lambda entry: entry.key):
-        gap = "\n" * bool(parts and (entry.section != section or entry.above))
+        gap = "\n" * bool(is_spaced and parts and (entry.section != section or entry.above))
         parts.append(f"{gap}{entry.above}{entry.text}\n")
         section = entry.section
     return "".join(parts)

@@ -10,7 +10,7 @@ from ....rules.templates.precedence import AND
 from ...context import Context, comments_in
 from ..removal import remove_statements
 from .effects import has_no_effect
-from .expressions import negation
+from .expressions import is_same_code, negation
 
 #: Later passes edit these, so their text cannot be moved yet.
 _EDITED_LATER = (ast.FunctionDef, ast.ClassDef, ast.Delete, ast.Import, ast.ImportFrom)
@@ -121,9 +121,9 @@ def _join_equal(context: Context, node: ast.If) -> None:
     """Both branches now do the same, as `torch.cuda.FloatTensor(x)` and `torch.FloatTensor(x)` do."""
     editor = context.editor
     body, otherwise = ([each for each in block if each not in context.removed] for block in (node.body, node.orelse))
-    if len(body) != len(otherwise) or any(editor.text(a) != editor.text(b) for a, b in zip(body, otherwise)):
+    if len(body) != len(otherwise) or not all(map(is_same_code, map(editor.text, body), map(editor.text, otherwise))):
         return
-    if [*map(editor.original, node.body)] == [*map(editor.original, node.orelse)] or _is_elif(context, node):
+    if [*map(ast.dump, node.body)] == [*map(ast.dump, node.orelse)] or _is_elif(context, node):
         return
     is_simple = not any(hasattr(statement, "body") or hasattr(statement, "cases") for statement in body)
     if (

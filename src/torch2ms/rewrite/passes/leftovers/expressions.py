@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from ....analysis.syntax import COMMENT_OR_STRING
 from ....analysis.values import Trait
 from ....rules.templates.precedence import NOT
 from ....rules.templates.rendering import Text
@@ -12,14 +13,27 @@ from ...context import Context
 from .effects import has_no_effect
 
 _DEVICE_TEST = re.compile(r"""(.*) ([=!])= (["']\w+["'])""", re.S)
+_LAYOUT = re.compile(rf"{COMMENT_OR_STRING.pattern}|[ \t]*(?:#.*)?\n(?:\s|#.*)*")
 _CONSTANTS = {"True": True, "False": False, "None": False}
+
+
+def is_same_code(first: str, second: str) -> bool:
+    """But for comments and the spaces at line breaks."""
+    if first == second or "\n" not in first + second:
+        return first == second
+    return _LAYOUT.sub(_only_strings, first) == _LAYOUT.sub(_only_strings, second)
+
+
+def _only_strings(match: re.Match[str]) -> str:
+    return match[0] if match[0][0] in "\"'" else " "
 
 
 def simplify_choice(context: Context, node: ast.IfExp) -> None:
     """`x.cuda() if gpu else x`."""
     editor = context.editor
-    is_new = editor.original(node.body) != editor.original(node.orelse)
-    if is_new and editor.text(node.body) == editor.text(node.orelse) and has_no_effect(context, node.test):
+    if not is_same_code(editor.text(node.body), editor.text(node.orelse)):
+        return
+    if ast.dump(node.body) != ast.dump(node.orelse) and has_no_effect(context, node.test):
         context.replace(node, context.text(node.body))
 
 
