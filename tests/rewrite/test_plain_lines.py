@@ -154,7 +154,8 @@ CASES = {
     ),
     "a write that is more than one call": (
         "a = x(2, 3) * 1\nfor slope in (0.5, 0.25):\n    a[0].normal_(slope, 0).normal_(slope, 0).sum()\n"
-        "    (a[:1] if slope else a).fill_(slope).neg_()\n    a[1:].t().mul_(1).normal_(slope, 0)\n    a[1].unsqueeze_(0)\na",
+        "    (a[:1] if slope else a).fill_(slope).neg_()\n    a[1:].t().mul_(1).normal_(slope, 0)\n"
+        "    a[1].unsqueeze_(0)\na",
         "ms_support.reshape_in_place(a[1], ms.Tensor.unsqueeze, 0)",
         "lambda t:",
     ),

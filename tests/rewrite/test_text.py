@@ -77,9 +77,9 @@ def test_comments_and_line_breaks_stay():
     )
     assert converted.text == dedent(
         """\
+        import os  # the framework
         from mindspore import nn
         import ms_support  # noqa: F401 (it corrects MindSpore; see the port's notes)
-        import os  # the framework
 
         # 卷积层
         名字, layer = "torch.nn 文本", nn.Dense(
