@@ -4,6 +4,7 @@
 
 Each project is converted, and ruff checks the source and the port, each from its own root. A finding is new if its
 file has more of that code than the source's file. All findings in `ms_support` are new. The exit status is 1 if any is.
+A name that is undefined in the port (F821) counts as the F405 that it was while `from torch import *` could hide it.
 """
 
 from __future__ import annotations
@@ -21,11 +22,11 @@ from torch2ms.api import convert
 Findings = dict[tuple[str, str], list[str]]
 
 
-def findings(root: Path) -> Findings:
+def findings(root: Path, *options: str) -> Findings:
     """The messages, by file and code."""
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--no-respect-gitignore"]
     done = subprocess.run(
-        [*command, "--exit-zero", "--output-format=json"], cwd=root, stdout=subprocess.PIPE, check=True
+        [*command, *options, "--exit-zero", "--output-format=json"], cwd=root, stdout=subprocess.PIPE, check=True
     )
     found: Findings = defaultdict(list)
     for each in json.loads(done.stdout):
@@ -35,7 +36,9 @@ def findings(root: Path) -> Findings:
 
 
 def new_findings(source: Path, port: Path) -> Findings:
-    before = findings(source)
+    before = findings(source, "--extend-select=F405")
+    for path, _ in [key for key in before if key[1] == "F405"]:
+        before[path, "F821"] += before.pop((path, "F405"))
     added = {key: [*reversed(messages)] for key, messages in findings(port).items()}
     for key, messages in added.items():
         known = Counter(message.split(" ", 1)[1] for message in before[key])

@@ -69,7 +69,7 @@ PROJECT = {
         """,
     "user.py": "from common import copy\n\nprint(copy.copy(3))\n",
     "zoo/__init__.py": "",
-    "zoo/sizes.py": "WIDTH = 2\n",
+    "zoo/sizes.py": "WIDTH, TWICE = 2, [2, 1]\n",
     "zoo/net.py": """\
         import torch
         from torch import nn
@@ -78,13 +78,14 @@ PROJECT = {
 
 
         class Net(nn.Module):
-            def __init__(self, ops=2):
+            def __init__(self, ops=2, device: torch.device = None):
                 super().__init__()
                 self.register_parameter("bias", None)
                 self.layers = nn.ModuleList(nn.Linear(2, sizes.WIDTH) for _ in range(ops))
 
             def forward(self, x):
                 rows, device = len(x), x.device
+                assert x.shape != torch.Size() and x.repeat(tuple(sizes.TWICE)) is not None
                 return torch.cat([x.repeat([2, 1]), torch.ones(rows, 2, device=device)])
         """,
 }

@@ -164,6 +164,17 @@ CASES = {
         "a[0].copy_(ms_support.index_add(a[0], ",
         "in_place",
     ),
+    "a default that writes": (
+        "def run(t, act=nn.LeakyReLU(0.5, inplace=True)):\n    act(t)\n    return t\nrun(x(5) * 1)",
+        "act=ms_support.build_in_place(nn.LeakyReLU, 0.5)",
+        "make_in_place",
+    ),
+    "a test that goes with its branches": (
+        "def f(t):\n    gpu = t.is_cuda\n    if gpu:\n        b = t.cuda() * 2\n    else:\n        b = t * 2\n"
+        "    return b\nf(x(2))",
+        "def f(t):\n    b = t * 2\n    return b",
+        "gpu",
+    ),
     "several settings": (
         "conv = same(nn.Conv2d(1, 1, 3))\nconv.dilation, conv.padding = (2, 2), (2, 2)\nfor m in [conv]:\n"
         "    m.stride, m.padding = m.dilation, m.stride\nconv(x(1, 1, 7, 7))",

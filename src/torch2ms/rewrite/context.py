@@ -91,7 +91,9 @@ class Context:
         parent = self.parent if node is self.path[-1] else self.path[-1]
         is_broken = "\n" in text.code and _breaks_outside_brackets(text.code) and not self._is_in_brackets(node)
         if is_broken or (not text.is_atom and text.binding(binding_needed(parent, node)) != text.code):
-            text = Text(f"({text.code})")
+            start, end = self.editor.span(node)
+            has_brackets = self.editor.source[start - 1 : start] + self.editor.source[end : end + 1] == "()"
+            text = text if has_brackets else Text(f"({text.code})")
         self.keep_comments(node, text.code)
         self._atoms[node] = text.is_atom
         self.editor.replace(node, text.code)

@@ -22,6 +22,7 @@ from .apply import (
     reflection,
     strings,
     subscripts,
+    type_hints,
 )
 from .context import Context
 from .passes import augmented, classes, imports, loops, writes, writing_layers
@@ -161,7 +162,7 @@ class Traversal:
         elif type(node) is ast.Assign and type(first) is ast.Tuple:
             drop_self_assignments(context, node)
         elif type(node) is ast.AnnAssign:
-            names.rewrite_quoted(context, node.annotation)
+            type_hints.rewrite_quoted(context, node.annotation)
         if node.value:
             attributes.rewrite_store(context, node, targets)
 
@@ -180,9 +181,7 @@ class Traversal:
         context, outer = self.context, self.context.scope
         context.scope = context.program.scopes.get(node, outer)
         self.children(node)
-        for parameter in (*node.args.args, *node.args.kwonlyargs):
-            names.rewrite_quoted(context, parameter.annotation)
-        names.rewrite_quoted(context, getattr(node, "returns", None))
+        type_hints.rewrite_signature(context, node)
         context.scope = outer
 
     def comparison(self, node: ast.Compare) -> None:

@@ -95,6 +95,11 @@ def make_in_place(layer: Any, inplace: bool = True) -> Any:
     return layer
 
 
+def build_in_place(build: Callable[..., nn.Cell], /, *args: Any, **kwargs: Any) -> nn.Cell:
+    """MindSpore's layers have no `inplace=True`, so this builds the layer and makes it write to its input."""
+    return make_in_place(build(*args, **kwargs))
+
+
 def _work_on_a_copy(layer: nn.Cell, inputs: tuple) -> tuple:
     vars(layer)["_written"] = inputs[0]
     return (_before_a_write(inputs[0]),)

@@ -12,6 +12,8 @@ from ...rules.templates.rendering import Text
 from ..context import Context
 from ..text.editor import Located
 
+_CONVERSION = re.compile(r"\0(int|tuple|list)\0\(|\(\(.* for ", re.S)
+
 
 def arguments_text(context: Context, node: ast.Call) -> str:
     """Everything between the call's brackets."""
@@ -39,9 +41,23 @@ def call_text(context: Context, node: ast.Call, callee: str, receiver: Text | No
 
 
 def with_literals(context: Context, node: ast.Call, text: Text) -> Text:
-    """A template's `tuple([a, b])` becomes `(a, b)`, and its `list(a for a in b)` a comprehension."""
+    """A template's `tuple([a, b])` becomes `(a, b)`, and its `list(a for a in b)` a comprehension.
+
+    Nothing is converted to `int` or `tuple` twice.
+    """
     code = text.code
+    if not _CONVERSION.search(code):
+        return text
+    code = code.replace("\0tuple\0()", "()")
     for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+        for name in ("int", "tuple"):
+            once = f"\0{name}\0({context.editor.text(argument)})"
+            is_one = isinstance(argument, ast.Call) and context.value(argument.func).api == f"builtins.{name}"
+            code = (
+                code.replace(once, context.editor.text(argument))
+                if is_one
+                else code.replace(f"\0{name}\0({once})", once)
+            )
         if type(argument) is ast.List and "\0tuple\0([" in code:
             inner = (written := context.editor.text(argument))[1:-1]
             is_lone = len(argument.elts) == 1 and not inner.rstrip().endswith(",")
@@ -53,7 +69,7 @@ def with_literals(context: Context, node: ast.Call, text: Text) -> Text:
             written = context.editor.text(argument)
             code = code.replace(f"\0list\0({written})", f"[{written[1:-1]}]")
             code = re.sub(rf"(?<=[\w\0])\({re.escape(written)}\)", lambda _, kept=written: kept, code)  # type: ignore[misc]
-    return text if code is text.code else Text(code, text.is_atom)
+    return text if code == text.code else Text(code, text.is_atom)
 
 
 def lay_out(

@@ -56,7 +56,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     elif rest and not rest.startswith(".__dict__"):
         text = Text("object") if role == "annotation" else no_rule(context, node, api, rule, role in _LAZY_ROLES)
     elif role == "annotation":
-        text = _annotation(rule)
+        text = annotation_of(rule)
     elif role == "test" and rule and rule.is_class:
         text = (
             Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
@@ -79,7 +79,6 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
 
 #: Their run-time forms are functions, which `isinstance` and `|` would refuse.
 TESTED_FOR = ("torch.Tensor", "torch.nn.Parameter", "torch.Size")
-_TAKE_VALUES = (".Literal", ".Annotated")
 _LAZY_ROLES = ("base", "default", "decorator")
 
 
@@ -113,33 +112,13 @@ def _role(context: Context, node: ast.expr) -> str:
     return ""
 
 
-def _annotation(rule: Rule | None) -> Text:
+def annotation_of(rule: Rule | None) -> Text:
     if rule and re.fullmatch(r"torch\.(\w*Tensor|autograd\.Variable)", rule.api):
         return expression("ms.Tensor")
     if rule is None or (rule.form is None and not rule.native) or (rule.signature is not None and not rule.is_class):
         return Text("object")
     template = native_class(rule.api) if rule.is_class else rule.form
     return expression(template) if isinstance(template, str) and re.fullmatch(r"[\w.]+", template) else Text("object")
-
-
-def rewrite_quoted(context: Context, annotation: ast.expr | None) -> None:
-    """An annotation in a string, as in `"Optional[torch.Tensor]"`, names what the port no longer imports."""
-    if isinstance(annotation, ast.Subscript) and not (context.value(annotation.value).api or "").endswith(_TAKE_VALUES):
-        for member in getattr(annotation.slice, "elts", [annotation.slice]):
-            rewrite_quoted(context, member)
-    if not (isinstance(annotation, ast.Constant) and isinstance(annotation.value, str)):
-        return
-    imports = {
-        alias.asname or alias.name.partition(".")[0]: value.api for alias, value in context.module.imports.items()
-    }
-
-    def in_the_port(match: re.Match[str]) -> str:
-        api = imports.get(match[1]) or ""
-        return _annotation(rules.find(api + match[2])).code if rules.is_torch(api) else match[0]
-
-    editor = context.editor
-    if not editor.is_covered(annotation):
-        editor.replace(annotation, re.sub(r"(?<![\w.])(\w+)((?:\.\w+)*)", in_the_port, editor.original(annotation)))
 
 
 @cache

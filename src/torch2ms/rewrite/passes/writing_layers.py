@@ -9,7 +9,9 @@ from ... import rules
 from ...analysis import facts
 from ...analysis.binding import Mismatch, NeedsRuntime
 from ...analysis.writers import visible_writers
+from ...rules.templates.compiling import support
 from ...rules.templates.rendering import Text
+from ..apply.callbacks import split_call
 from ..apply.calls import bind_call
 from ..context import Context
 
@@ -26,5 +28,9 @@ def switch_of(context: Context, node: ast.Call) -> Text | None:
 
 
 def let_it_write(context: Context, node: ast.Call, switch: Text) -> None:
+    callee, arguments = split_call(context.editor.text(node))
+    if callee and not switch.code and isinstance(context.parent, ast.arguments):  # one call, as the default had
+        context.replace(node, Text(f"{support('build_in_place')}({callee}{', ' * bool(arguments)}{arguments})"))
+        return
     template = "ms_support.make_in_place({layer}, {switch})" if switch.code else "ms_support.make_in_place({layer})"
     context.replace(node, context.make(template, layer=node, switch=switch))

@@ -19,7 +19,8 @@ class Editor:
         self._is_ascii = source.isascii()
         #: (start, end, order, text), sorted. Insertions at one place keep the order they were made in.
         self._edits: list[tuple[int, int, int, str]] = []
-        self._count = 0
+        #: How many edits have been made.
+        self.count = 0
 
     def offset(self, line: int, column: int) -> int:
         """The index in the text of a position of `ast`, whose columns count UTF-8 bytes."""
@@ -91,15 +92,15 @@ class Editor:
         if self._edits and self._edits[-1][0] >= start:
             del self._edits[self._inside(start, end)]
         if text != self.source[start:end]:
-            self._count += 1
-            insort(self._edits, (start, end, self._count, text))
+            self.count += 1
+            insort(self._edits, (start, end, self.count, text))
 
     def replace(self, node: Located, text: str) -> None:
         self.replace_range(self.start(node), self.end(node), text)
 
     def insert(self, offset: int, text: str) -> None:
-        self._count += 1
-        insort(self._edits, (offset, offset, self._count, text))
+        self.count += 1
+        insort(self._edits, (offset, offset, self.count, text))
 
     def insert_first(self, offset: int, text: str) -> None:
         """Insert ahead of whatever else is inserted at this place."""

@@ -10,7 +10,7 @@ from ...context import Context
 
 _QUESTIONS = (
     "torch.device", "torch.is_tensor", "torch.get_default_device", "Tensor.get_device", "Tensor.size", "Tensor.dim",
-    "Module.parameters", "Module.buffers",
+    "Tensor.stride", "Tensor.is_contiguous", "Module.parameters", "Module.buffers",
 )  # fmt: skip
 _DEVICE_QUESTIONS = (".is_available", ".device_count", ".current_device", ".current_accelerator", ".is_built")
 _BUILTINS = {f"builtins.{name}" for name in ("isinstance", "hasattr", "len", "str", "int", "bool", "type")}
