@@ -23,6 +23,11 @@ def _used_by_port(names: str) -> bool:
     return True
 
 
+def _used_by_helpers(names: str) -> bool:
+    """A helper that the port gets names one of these. Callers out of sight cannot change that."""
+    return True
+
+
 def _if_used(method: _Method) -> _Method:
     """A port gets the method only if its name is `_used`."""
     return method
@@ -32,6 +37,8 @@ def _if_used(method: _Method) -> _Method:
 _HALF_PRECISION = _used_by_port(
     "*half* *Half* *loat16* *fp16* *bf16* *autocast* *_by_name *safe_open* load load_model *safetensors* assign"
 )
+_COMPLEX_NUMBERS = _used_by_port("*omplex* cfloat cdouble *fft* *stft* polar eig* *_by_name load load_model")
+_SECOND_DERIVATIVES = _used("create_graph *hessian* *hvp* *vhp* *jvp*")
 _WORKERS = _used_by_port(
     "num_workers *Stateful* *Iterator _get_iterator _iterator _num_yielded multiprocessing_context"
 )
@@ -43,7 +50,7 @@ _LOADER_OPTIONS = _used_by_port(
 )
 #: A program that works in PyTorch meets one of PyTorch's errors only if it catches it.
 _CATCHES_ERRORS = _used_by_port("except suppress raises assertRaises*")
-_RENAMED_TENSORS = _used("_native_names")
+_RENAMED_TENSORS = _used_by_helpers("_native_names")
 #: The converter adds an underscore to an attribute that `nn.Cell` has too, and `cell_name` does so at run time.
 _RESERVED_NAMES = _used_by_port("*[a-z]_ cell_name")
 _INNER_CELLS = _used_by_port("*Norm3d *LSTM* *GRU* *RNN* *_by_name")
