@@ -175,6 +175,11 @@ CASES = {
         "def f(t):\n    b = t * 2\n    return b",
         "gpu",
     ),
+    "the class of a parameter": (
+        "[type(t) is nn.Parameter for t in (nn.Parameter(torch.ones(2)), torch.ones(2))]",
+        "type(t) is ms.Parameter",
+        "ms_support",
+    ),
     "several settings": (
         "conv = same(nn.Conv2d(1, 1, 3))\nconv.dilation, conv.padding = (2, 2), (2, 2)\nfor m in [conv]:\n"
         "    m.stride, m.padding = m.dilation, m.stride\nconv(x(1, 1, 7, 7))",

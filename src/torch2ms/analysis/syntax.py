@@ -31,3 +31,12 @@ def blocks_of(statement: ast.AST) -> Iterator[list[ast.stmt]]:
             yield from (clause.body for clause in block)
         elif block and isinstance(block, list):
             yield block
+
+
+def statements_in(node: ast.AST) -> list[ast.stmt]:
+    """Those at any depth. Much quicker than `ast.walk`, since it enters no expression."""
+    found = [statement for block in blocks_of(node) for statement in block]
+    for statement in found:
+        if hasattr(statement, "body") or hasattr(statement, "cases"):
+            found += [inner for block in blocks_of(statement) for inner in block]
+    return found

@@ -130,6 +130,9 @@ class Traversal:
         switch = writing_layers.switch_of(context, node)
         if target is not None:
             _call_of_pytorch(context, node, target)
+        elif function == "typing.TypeVar":
+            for bound in (*node.args[1:], *(keyword.value for keyword in node.keywords)):
+                type_hints.rewrite_quoted(context, bound)
         elif function:
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)

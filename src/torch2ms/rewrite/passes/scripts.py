@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 
 from ...analysis import facts
 from ...analysis.program import is_main_guard
+from ...analysis.syntax import statements_in
 from ...analysis.values import Kind
 from ..context import Context
 
@@ -35,8 +37,9 @@ def _may_refill_an_array(context: Context) -> bool:
         for call, target in module.targets.items()
         if target.api == "torch.from_numpy" and call.args and isinstance(call.args[0], (ast.Name, ast.Attribute))
     }
-    loops = (node for node in ast.walk(module.tree) if isinstance(node, (ast.For, ast.While))) if shared else ()
-    return any(not shared.isdisjoint(ast.walk(loop)) for loop in loops)
+    loops = (node for node in statements_in(module.tree) if isinstance(node, (ast.For, ast.While))) if shared else ()
+    lines = sorted(call.lineno for call in shared)
+    return any(bisect_left(lines, loop.lineno) < bisect_right(lines, loop.end_lineno or 0) for loop in loops)
 
 
 def add_tuning(context: Context) -> None:

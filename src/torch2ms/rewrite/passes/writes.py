@@ -10,6 +10,7 @@ from ...analysis.apis import Receiver, Target
 from ...analysis.binding import Mismatch, NeedsRuntime
 from ...analysis.ownership import is_given_up, owns
 from ...analysis.program import ModuleInfo, Program, Scope
+from ...analysis.syntax import statements_in
 from ...analysis.values import Kind, Trait, Value
 from ...quirks.writes import WRITES_ARE_LOST
 from ...rules.templates.compiling import support
@@ -207,7 +208,7 @@ def can_make_a_new_tensor(program: Program, scope: Scope, node: ast.Call) -> boo
 def _rebinding_statements(scope: Scope) -> dict[ast.Call, ast.Call]:
     """For each in-place call of a statement that is nothing but such calls: the last of them."""
     if _rebinding_statements not in scope.known:
-        statements = (node.value for node in ast.walk(scope.node) if isinstance(node, ast.Expr))
+        statements = (node.value for node in statements_in(scope.node) if isinstance(node, ast.Expr))
         scope.known[_rebinding_statements] = {
             link: last for last in statements for link in _chain(scope.module, last)[0]
         }

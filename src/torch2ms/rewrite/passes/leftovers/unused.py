@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from ....analysis.program import ModuleInfo
 from ....analysis.syntax import COMMENT_OR_STRING, blocks_of
@@ -35,9 +35,27 @@ def _lost_reads(context: Context) -> dict[str, list[int]]:
         if (before := context.dropped_names.get((start, end, text))) is None:
             before = set(_READ.findall(editor.source, start, end)).difference(_READ.findall(text))
             context.dropped_names[start, end, text] = before
-        for name in before:
+        for name in before & context.module.bound:
             lost[name].append(start)
-    return lost
+    return {name: sorted(places) for name, places in lost.items()}
+
+
+def _uses(context: Context, names: Container[str]) -> list[ast.Name]:
+    return [node for node in context.module.nodes[ast.Name] if node.id in names] if names else []
+
+
+def _untouched_reads(context: Context, uses: list[ast.Name]) -> dict[str, list[int]]:
+    """The places at which the port surely reads each name. This spares most searches of the text."""
+    editor, found = context.editor, defaultdict(list)
+    gone = {line for each in context.removed for line in range(each.lineno, (each.end_lineno or 0) + 1)}
+    for use in uses:
+        if type(use.ctx) is ast.Load and use.lineno not in gone and not editor.is_covered(use):
+            found[use.id].append(editor.start(use))
+    return {name: sorted(places) for name, places in found.items()}
+
+
+def _any_within(places: list[int], start: int, end: int) -> bool:
+    return bisect_left(places, start) < bisect_left(places, end)
 
 
 def _reads(context: Context, holder: _Holder, targets: Iterable[ast.Name | ast.stmt] = ()) -> set[str]:
@@ -82,14 +100,16 @@ def drop_unused_variables(context: Context) -> bool:
     """As `device = x.device`, when all that read it were `.to(device)`. True if any was dropped."""
     editor, module, lost = context.editor, context.module, _lost_reads(context)
     stores: dict[_Holder, dict[ast.Name, ast.stmt]] = defaultdict(dict)
-    for name in module.nodes[ast.Name]:
-        if name.id in lost and type(name.ctx) is ast.Store and not editor.is_covered(name):
+    uses = _uses(context, lost)
+    kept = _untouched_reads(context, uses)
+    for name in uses:
+        if type(name.ctx) is ast.Store and not editor.is_covered(name):
             holder, statement = _locate(module.tree, name)
             if isinstance(holder, _FUNCTIONS):
-                start, end = editor.span(holder)
-                is_candidate = any(start <= place < end for place in lost[name.id])
+                span = editor.span(holder)
+                is_candidate = _any_within(lost[name.id], *span) and not _any_within(kept.get(name.id, []), *span)
             else:
-                is_candidate = holder is module.tree and _is_a_scripts_device(context, name)
+                is_candidate = holder is module.tree and name.id not in kept and _is_a_scripts_device(context, name)
             if is_candidate and isinstance(statement, (ast.Assign, ast.AnnAssign)) and statement not in context.removed:
                 stores[holder][name] = statement  # type: ignore[index]
     has_dropped = False
@@ -145,7 +165,8 @@ def drop_unused_imports(context: Context) -> None:
     aliases = [
         each for each, value in module.imports.items() if _bound_by(each) in lost and not is_torch(value.api or "")
     ]
-    if not aliases:
+    kept = _untouched_reads(context, _uses(context, set(map(_bound_by, aliases))))
+    if not (aliases := [alias for alias in aliases if _bound_by(alias) not in kept]):
         return
     statements = [
         node

@@ -14,6 +14,7 @@ from .flow import ADDS, CUTS, Flow, last_name
 
 _BLANK = re.compile(r"^torch\.\w+_like$|^Tensor\.new_(zeros|ones|full|empty)$")
 _MASKS_AND_INDICES = ("argmax", "argmin", "argsort", "eq", "ne", "gt", "ge", "lt", "le")
+_MAY_BE_CUT = (ast.Call, ast.Compare, ast.Name, ast.Subscript, ast.Attribute)
 _JOINING = ("torch.cat", "torch.stack")
 _ENDS_HISTORY = CUTS | {"int", "float", "bool", "print", "len"}
 
@@ -23,7 +24,7 @@ def find_cuts(flow: Flow) -> set[ast.expr]:
     found = {
         node
         for node, scope in flow.scope_of.items()
-        if isinstance(node, ast.expr)
+        if isinstance(node, _MAY_BE_CUT)
         and _is_constant_in_pytorch(flow, node)
         and (not (scope.owner and scope.owner.is_module) or _goes_into_an_attribute(flow, node))
         and _may_be_kept(flow, node)

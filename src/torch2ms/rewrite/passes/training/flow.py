@@ -49,9 +49,13 @@ class Flow:
             (self.loads if isinstance(node.ctx, ast.Load) else self.stores)[last_name(node)].append(node)
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             self.declared.update((scope, name) for name in node.names)
-        for child in ast.iter_child_nodes(node):
-            self.parents[child] = node
-            self._index(child, self.program.scopes.get(node, scope))
+        inner = self.program.scopes.get(node, scope)
+        for name in node._fields:
+            member = getattr(node, name)
+            for child in member if type(member) is list else (member,):
+                if isinstance(child, ast.AST):
+                    self.parents[child] = node
+                    self._index(child, inner)
 
     def value(self, node: ast.AST) -> Value:
         return self.scope_of[node].module.value(node)
