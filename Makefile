@@ -62,6 +62,10 @@ bench: bench-converter bench-step
 bench-step: .venv/.ready
 	$(BIN)/python benchmarks/training_step.py $(if $(OTHER),--other '$(OTHER)')
 
+.PHONY: bench-ruff
+bench-ruff: .venv/.ready
+	$(BIN)/python benchmarks/ruff_findings.py --show $(or $(INPUT),$(wildcard examples/*))
+
 .PHONY: bench-writes
 bench-writes: .venv/.ready
 	$(BIN)/python benchmarks/writes.py
