@@ -30,12 +30,14 @@ _Holder = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 def _lost_reads(context: Context) -> dict[str, list[int]]:
     """The names that some edit has dropped, each with the places."""
     editor, lost = context.editor, defaultdict(list)
+    imports = context.module.imports.items()
+    own = context.module.bound | {_bound_by(alias) for alias, value in imports if not is_torch(value.api or "")}
     changes = [*editor.replacements(), *((editor.start(each), editor.end(each), "") for each in context.removed)]
     for start, end, text in changes:
         if (before := context.dropped_names.get((start, end, text))) is None:
             before = set(_READ.findall(editor.source, start, end)).difference(_READ.findall(text))
             context.dropped_names[start, end, text] = before
-        for name in before & context.module.bound:
+        for name in before & own:
             lost[name].append(start)
     return {name: sorted(places) for name, places in lost.items()}
 
