@@ -176,9 +176,9 @@ CASES = {
         "gpu",
     ),
     "the class of a parameter": (
-        "[type(t) is nn.Parameter for t in (nn.Parameter(torch.ones(2)), torch.ones(2))]",
-        "type(t) is ms.Parameter",
-        "ms_support",
+        "[(type(t) is nn.Parameter, type(t) != nn.Parameter) for t in (nn.Parameter(torch.ones(2)), torch.ones(2))]",
+        'class_name(type(t)) == "Parameter"',
+        "constructor_and_type",
     ),
     "several settings": (
         "conv = same(nn.Conv2d(1, 1, 3))\nconv.dilation, conv.padding = (2, 2), (2, 2)\nfor m in [conv]:\n"

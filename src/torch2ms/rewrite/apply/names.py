@@ -11,7 +11,6 @@ from ...analysis import facts
 from ...analysis.binding import bind_anything, parse_signature
 from ...analysis.npu import DEVICE_MODULE
 from ...analysis.program import Program
-from ...analysis.syntax import callee_name
 from ...bundle import runtime_forms
 from ...bundle.index import bases_of
 from ...diagnostics.conversion import PATCH
@@ -88,14 +87,6 @@ def _is_argument_of(context: Context, node: Located, function: str) -> bool:
     return isinstance(parent, ast.Call) and node in parent.args and context.value(parent.func).api == function
 
 
-def _is_compared_with_a_type(context: Context, outer: ast.AST, node: ast.expr) -> bool:
-    """`type(x) is nn.Parameter` needs the class itself, and not what stands for it as a value."""
-    if not isinstance(outer, ast.Compare) or outer.comparators != [node]:
-        return False
-    is_a_type = callee_name(outer.left) == "type" or getattr(outer.left, "attr", "") == "__class__"
-    return is_a_type and getattr(rules.find(context.value(node).api or ""), "api", "") == "torch.nn.Parameter"
-
-
 def _role(context: Context, node: ast.expr) -> str:
     """How the name is used, if that matters."""
     inner: ast.AST = node
@@ -109,7 +100,7 @@ def _role(context: Context, node: ast.expr) -> str:
             "builtins.issubclass",
         ):
             return "test" if inner in outer.args[1:] else ""
-        if isinstance(outer, ast.MatchClass) or _is_compared_with_a_type(context, outer, node):
+        if isinstance(outer, ast.MatchClass):
             return "test"
         if isinstance(outer, ast.ClassDef) and inner in outer.bases:
             return "base" if node in (inner, getattr(inner, "value", None)) else "annotation"

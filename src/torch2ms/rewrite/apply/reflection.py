@@ -64,7 +64,7 @@ def rewrite_class_comparison(context: Context, node: ast.Compare) -> bool:
     found = [
         rules.find(value.api or "") if value.has(Trait.IMPORTED) else None for value in map(context.value, classes)
     ]
-    if not any(rule and rule.name == "Tensor" for rule in found) and not any(
+    if not any(rule and rule.name in ("Tensor", "Parameter") for rule in found) and not any(
         rule and is_layer(rule.api) for rule in found
     ):
         return False
