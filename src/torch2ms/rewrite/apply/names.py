@@ -56,7 +56,7 @@ def rewrite_name(context: Context, node: ast.expr, api: str) -> None:
     elif rest and not rest.startswith(".__dict__"):
         text = Text("object") if role == "annotation" else no_rule(context, node, api, rule, role in _LAZY_ROLES)
     elif role == "annotation":
-        text = _annotation(rule)
+        text = annotation_of(rule)
     elif role == "test" and rule and rule.is_class:
         text = (
             Text("()") if rule.form is None and not rule.native else expression(native_class(rule.api), context.quote)
@@ -112,7 +112,7 @@ def _role(context: Context, node: ast.expr) -> str:
     return ""
 
 
-def _annotation(rule: Rule | None) -> Text:
+def annotation_of(rule: Rule | None) -> Text:
     if rule and re.fullmatch(r"torch\.(\w*Tensor|autograd\.Variable)", rule.api):
         return expression("ms.Tensor")
     if rule is None or (rule.form is None and not rule.native) or (rule.signature is not None and not rule.is_class):
@@ -177,7 +177,9 @@ def as_value(context: Context, node: Located, api: str, lazy: bool = False) -> T
             return context.make(native)
         name = support(runtime_forms.name_of(rule))
         if rule.api in TESTED_FOR and not _is_argument_of(context, node, "builtins.map"):
-            return context.make(f"ms_support.class_value({{build}}, {rule.native})", build=name)
+            if rule.api == "torch.Tensor":
+                return Text(support("TensorClass"))
+            return context.make(f"ms_support.constructor_and_type({{build}}, {rule.native})", build=name)
         return Text(name)
     except Unsupported as error:
         return context.failure(node, error.code, error.message, error.remedy, lazy)

@@ -24,10 +24,10 @@ from .attributes import differs_somewhere, is_reserved
 from .names import TESTED_FOR, as_value
 
 _HELPERS = {
-    "builtins.getattr": "attribute",
-    "builtins.setattr": "set_attribute",
-    "builtins.hasattr": "has_attribute",
-    "builtins.delattr": "delete_attribute",
+    "builtins.getattr": "get_torch_attribute",
+    "builtins.setattr": "set_torch_attribute",
+    "builtins.hasattr": "has_torch_attribute",
+    "builtins.delattr": "delete_torch_attribute",
 }
 _LOADERS = ("importlib.import_module", "builtins.__import__", "builtins.eval", "builtins.exec")
 
@@ -64,7 +64,7 @@ def rewrite_class_comparison(context: Context, node: ast.Compare) -> bool:
     found = [
         rules.find(value.api or "") if value.has(Trait.IMPORTED) else None for value in map(context.value, classes)
     ]
-    if not any(rule and rule.name == "Tensor" for rule in found) and not any(
+    if not any(rule and rule.name in ("Tensor", "Parameter") for rule in found) and not any(
         rule and is_layer(rule.api) for rule in found
     ):
         return False
