@@ -140,8 +140,8 @@ def _definition(api: str) -> str:
     if rule.is_class and (built := _as_subclass(code)):
         return _class(name, rule, *built, body)
     if ("inplace" in signature.names and not rule.is_class) or rule.writes:
-        first, flag = signature.positional[0], "True" if rule.writes else "inplace"
-        code = f"{support('overwrite')}({first}, lambda {first}: {code}, {flag})"
+        first, condition = signature.positional[0], "" if rule.writes else ", only_if=inplace"
+        code = f"{support('apply_in_place')}({first}, lambda {first}: {code}{condition})"
     return "\n    ".join([f"def {name}({_parameters(rule)}):", *body, f"return {code}\n"])
 
 

@@ -96,8 +96,8 @@ def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: A
     if not hasattr(value, "shape"):
         return [f'While copying the parameter named "{key}", expected a tensor but received {type(value)}.']
     given, wanted = tuple(value.shape), shape_in_torch(cell, name, tensor)
-    if _WIDER_WEIGHTS and native_class_name(cell) in WIDER_WEIGHTS and given == tensor.shape:
-        given = wanted
+    if _WIDER_WEIGHTS and native_class_name(cell) in WIDER_WEIGHTS and len(given) == 4 and given[2] == 1:
+        given = given[:2] + given[3:]
     if given != wanted and (given, wanted) != ((1,), ()):
         return [f"size mismatch for {key}: the checkpoint has shape {given}, the model has {wanted}."]
     value = ops.stop_gradient(value) if isinstance(value, ms.Tensor) else ms.Tensor(value)
