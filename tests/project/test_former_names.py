@@ -33,5 +33,5 @@ def test_an_old_name_is_bundled_only_where_it_is_used():
 def test_the_converter_writes_no_old_name():
     package = Path(torch2ms.__file__).parent
     old = re.compile(rf"""(?:ms_support\.|support\(["']|runtime=")({"|".join(FORMER)})\b""")
-    files = (file for folder in ("rules", "rewrite", "quirks") for file in (package / folder).rglob("*.py"))
+    files = (file for folder in ("rules", "rewrite", "quirks", "bundle") for file in (package / folder).rglob("*.py"))
     assert [(file.name, name) for file in files for name in old.findall(file.read_text("utf-8"))] == []

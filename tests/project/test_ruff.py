@@ -94,7 +94,7 @@ _PACKAGING = {"pyproject.toml": '[project]\nname = "zoo"\nversion = "1"\n'}
 
 def _in_converted_files(source, port):
     found = _TOOL["new_findings"](source, port)
-    return [message for (path, _), messages in found.items() if "ms_support/" not in path for message in messages]
+    return [message for messages in found.values() for message in messages]
 
 
 @pytest.mark.parametrize("packaging", [{}, _PACKAGING], ids=["program", "library"])

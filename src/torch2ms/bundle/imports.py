@@ -2,27 +2,10 @@
 
 from __future__ import annotations
 
-import re
-import sys
+import ast
 from collections import defaultdict
-from collections.abc import Callable
 
-_WIDTH = 88
-
-
-def by_type(name: str, fold: Callable[[str], str] = str.lower) -> tuple[int, list[str | int]]:
-    """Sorts constants before classes, and classes before functions."""
-    rank = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
-    return rank, _naturally(fold(name))
-
-
-def _naturally(text: str) -> list[str | int]:
-    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
-
-
-def _by_distance(module: str) -> tuple[int, list[str | int]]:
-    name = module.lstrip(".")
-    return len(name) - len(module), _naturally(name.lower())
+from ..rules.templates.import_order import Entry, from_import, member_key, origin_of, sorted_block, statement_key
 
 
 class Imports:
@@ -32,28 +15,20 @@ class Imports:
         self.members: dict[str, set[str]] = defaultdict(set)
 
     def text(self) -> str:
-        """The standard library, other packages, and `ms_support` itself."""
-        blocks: list[str] = ["", "", "", ""]
-        lines = [(name, f"import {name}\n") for name in sorted(self.modules, key=_by_distance)]
-        lines += [(name, _from(name, self.members[name])) for name in sorted(self.members, key=_by_distance)]
-        for name, line in lines:
-            package = name.partition(" ")[0].partition(".")[0]
-            blocks[
-                0 if package == "__future__" else 1 if package in sys.stdlib_module_names else 3 - bool(package)
-            ] += line
-        return "\n".join(filter(None, blocks))
+        """A name with an alias has a statement of its own."""
+        lines = [f"import {name}" for name in self.modules]
+        for module, names in self.members.items():
+            plain = sorted((name for name in names if " " not in name), key=member_key)
+            groups = [", ".join(plain)] * bool(plain) + [name for name in names if " " in name]
+            lines += [f"from {module} import {group}" for group in groups]
+        return sorted_block(map(_entry, lines))
 
 
-def _from(module: str, names: set[str]) -> str:
-    """A name with an alias has a statement of its own."""
-    plain = sorted((name for name in names if " " not in name), key=by_type)
-    groups = [plain] * bool(plain) + [[name] for name in names if " " in name]
-    text = ""
-    for group in sorted(groups, key=lambda group: by_type(group[0].partition(" ")[0])):
-        line = f"from {module} import {', '.join(group)}"
-        listed = "".join(f"    {name},\n" for name in group)
-        text += f"{line}\n" if len(line) <= _WIDTH else f"from {module} import (\n{listed})\n"
-    return text
+def _entry(line: str) -> Entry:
+    node = ast.parse(line).body[0]
+    assert isinstance(node, (ast.Import, ast.ImportFrom))
+    text = from_import(origin_of(node), node.names) if isinstance(node, ast.ImportFrom) else line
+    return Entry(statement_key(node, lambda module: False), text)
 
 
 def module_text(docstring: str, imports: Imports, body: str) -> str:

@@ -13,10 +13,11 @@ from functools import cache
 from .. import quirks
 from ..analysis.machine import PORTABLE, Machine
 from ..rules.templates.compiling import MARKED
+from ..rules.templates.import_order import member_key
 from ..rules.templates.libraries import import_lines
 from ..rules.templates.wrapping import wrap_lines
 from . import runtime_forms
-from .imports import Imports, by_type, module_text
+from .imports import Imports, module_text
 from .index import SUPPORT_FOLDER, support_index, support_sources
 from .joining import CORRECTIONS, Layout
 from .modules import module_of
@@ -109,7 +110,7 @@ def _front(exported: list[str], mends: list[str], imported: set[str], layout: La
     imports.members.update({".": {CORRECTIONS}} if joined else {})
     first = f"from .release import {check}  # isort: skip (it refuses a MindSpore that the others would fail on)\n"
     listed = "".join(
-        f'    "{name}",\n' for name in sorted(exported, key=lambda name: by_type(name, str)) if name not in mends
+        f'    "{name}",\n' for name in sorted(exported, key=lambda name: member_key(name)[::2]) if name not in mends
     )
     listing = f"__all__ = [\n{listed}]\n\n" if listed else ""
     made_for = ", ".join(map(json.dumps, (machine.mindspore, machine.device))) if machine else ""

@@ -213,9 +213,8 @@ def _reader(attribute: str) -> str:
     form = choose(call)
     owner = f"{mark('ms')}.Tensor" if rule.api.startswith("Tensor.") else f"{mark('nn')}.Cell"
     code = f"self.{attribute}" if form == SAME else _rendered(call, form, "")
-    return (
-        f"def {reader_name(attribute)}(self):\n    return {code} if isinstance(self, {owner}) else self.{attribute}\n"
-    )
+    otherwise = f" if isinstance(self, {owner}) else self.{attribute}" * (code != f"self.{attribute}")
+    return f"def {reader_name(attribute)}(self):\n    return {code}{otherwise}\n"
 
 
 def value_text(rule: Rule) -> str:

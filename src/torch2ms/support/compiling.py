@@ -168,7 +168,7 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
                 return result
             except SeededDrawError:
                 graphs[key], reason = None, "it draws random numbers and there is a seed"
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001
                 reason = "graph mode refuses it: " + str(error).strip().partition("\n")[0][:200]
         result = function(*args, **kwargs)
         if key not in graphs:

@@ -8,7 +8,13 @@ from typing import Any
 from .errors import not_converted_on_use
 from .export.scripting import return_unchanged
 from .inplace import _assign_item, apply_in_place, augmented_assign, copy_into, make_in_place, resized_copy
-from .modules.attributes import delete_torch_attribute, get_torch_attribute, get_torch_method, has_torch_attribute
+from .modules.attributes import (
+    delete_torch_attribute,
+    get_torch_attribute,
+    get_torch_method,
+    has_torch_attribute,
+    set_torch_attribute,
+)
 from .runtime import (
     AssignmentTarget,
     apply_operator,
@@ -38,6 +44,7 @@ operate = apply_operator
 plain = to_python_number
 plain_matmul = twice_differentiable_matmul
 resized = resized_copy
+set_attribute = set_torch_attribute
 splittable = indexable_by_numpy
 stand_in = not_converted_on_use
 update = augmented_assign

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from .stored import CheckpointError
 
@@ -25,7 +25,7 @@ class Pickled:
     appended: list[Any]
     state: Any
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Pickled:
+    def __new__(cls, *args: Any, **kwargs: Any) -> Pickled:  # noqa: PYI034
         record = super().__new__(cls)
         record.args, record.items, record.appended, record.state = args, [], [], None
         return record
@@ -119,7 +119,7 @@ class _Unpickler(pickle._Unpickler):
     def _load_bytearray(self: Any) -> None:
         self.stack.append(bytearray(self.read(int.from_bytes(self.read(8), "little"))))
 
-    dispatch = {
+    dispatch: ClassVar[Any] = {
         **pickle._Unpickler.dispatch,
         pickle.BUILD[0]: _load_state,
         pickle.BYTEARRAY8[0]: _load_bytearray,

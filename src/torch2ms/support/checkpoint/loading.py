@@ -57,9 +57,9 @@ class PortValues(PickledValues):
         self.tensors: dict[object, ms.Tensor] = {}
 
     def build(self, source: Any) -> Any:
-        if self.weights_only and (isinstance(source, Pickled) or is_pickled_name(source)):
-            if not _is_allowed(source.module, source.name):
-                raise _NotAllowed(f"{source.module}.{source.name}")
+        is_named = isinstance(source, Pickled) or is_pickled_name(source)
+        if self.weights_only and is_named and not _is_allowed(source.module, source.name):
+            raise _NotAllowed(f"{source.module}.{source.name}")
         return super().build(source)
 
     def is_data(self, value: Any) -> bool:

@@ -64,7 +64,7 @@ class SafetensorsFile:
                 raise _safetensors_error(str(error)) from None
             self._memory: mmap.mmap | None = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
-    def __enter__(self) -> SafetensorsFile:
+    def __enter__(self) -> SafetensorsFile:  # noqa: PYI034
         return self
 
     def __exit__(self, *error: object) -> None:

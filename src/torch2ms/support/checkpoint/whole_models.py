@@ -9,7 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import nn, ops
 
-from ..modules.attributes import set_attribute
+from ..modules.attributes import set_torch_attribute
 from ..modules.members import cell_name, own_parameters
 from ..modules.state import load_state_dict
 from .allowed import _is_weights_only
@@ -146,7 +146,7 @@ class _ModelValues(PortValues):
                 assert own is not None
                 own.requires_grad = saved.requires_grad
                 if self.parameters.setdefault(id(saved), own) is not own:
-                    set_attribute(cell, key, self.parameters[id(saved)])
+                    set_torch_attribute(cell, key, self.parameters[id(saved)])
 
     def _adopt(self, cell: nn.Cell, record: Pickled, children: dict[str, Any]) -> None:
         hidden = _hidden_buffers(record)

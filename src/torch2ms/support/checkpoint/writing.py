@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import FunctionType
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from .stored import STORED_TYPES, StoredTensor, contiguous_strides
 
@@ -44,7 +44,7 @@ class CheckpointPickler(pickle._Pickler):
     """
 
     # MindSpore imports dill, which makes every Python pickler write the classes of a script by value.
-    dispatch = {
+    dispatch: ClassVar[Any] = {
         **{kind: save for kind, save in pickle._Pickler.dispatch.items() if save.__module__ == "pickle"},
         dict: pickle._Pickler.save_dict,  # type: ignore[attr-defined]
         type: pickle._Pickler.save_type,  # type: ignore[attr-defined]

@@ -13,10 +13,10 @@ from mindspore.dataset.dataloader import Dataset, IterableDataset
 
 from .draws import draws_of
 
-_Sample = TypeVar("_Sample", covariant=True)
+_Sample_co = TypeVar("_Sample_co", covariant=True)
 
 
-class JoinableDataset(Dataset[_Sample]):
+class JoinableDataset(Dataset[_Sample_co]):
     """A dataset that `+` joins to another."""
 
     def __add__(self, other: Dataset) -> Dataset:
@@ -44,7 +44,7 @@ def samples_at(dataset: Any, indices: Sequence[Any]) -> Any:
     return [dataset[index] for index in indices]
 
 
-class Subset(JoinableDataset[_Sample]):
+class Subset(JoinableDataset[_Sample_co]):
     """The samples at `indices`."""
 
     def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
@@ -64,7 +64,7 @@ class Subset(JoinableDataset[_Sample]):
         return len(self.indices)
 
 
-class ConcatDataset(JoinableDataset[_Sample]):
+class ConcatDataset(JoinableDataset[_Sample_co]):
     """One dataset after another."""
 
     def __init__(self, datasets: Iterable[Any]) -> None:
@@ -104,7 +104,7 @@ class ChainDataset(IterableDataset):
         return sum(map(len, self.datasets))
 
 
-class StackDataset(JoinableDataset[_Sample]):
+class StackDataset(JoinableDataset[_Sample_co]):
     """Datasets side by side: a sample is a tuple, or a dictionary if they are named."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

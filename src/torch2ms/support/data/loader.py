@@ -21,7 +21,7 @@ from .datasets import plain_index, samples_at
 from .draws import draws_of, global_draws
 from .samplers import RandomSampler
 
-_Sample = TypeVar("_Sample", covariant=True)
+_Sample_co = TypeVar("_Sample_co", covariant=True)
 #: What a loader's samplers were built from, so that a later change would be missed.
 _SETTLED = ("batch_size", "batch_sampler", "sampler", "drop_last", "dataset", "persistent_workers")
 
@@ -117,7 +117,7 @@ class WorkersIterator(LoaderIterator):
         self._batches.terminate()
 
 
-class DataLoader(dataloader.DataLoader[_Sample]):
+class DataLoader(dataloader.DataLoader[_Sample_co]):
     """Shuffles and seeds its workers from the global seed, or from `generator`, and keeps dtypes when it collates."""
 
     if _CATCHES_ERRORS:
@@ -195,9 +195,8 @@ class DataLoader(dataloader.DataLoader[_Sample]):
     @_if_used
     def _start(self, native: Any) -> Any:
         batches = iter(native)
-        if _used_by_port("TensorDataset") and self._auto_collation and _has_plain_rows(self.dataset, self.collate_fn):
-            if not native.num_workers:
-                batches.dataset_fetcher = _WholeBatches(self._rows)
+        if _used_by_port("TensorDataset") and not native.num_workers and _has_plain_rows(self):
+            batches.dataset_fetcher = _WholeBatches(self._rows)
         return batches
 
     @_if_used
@@ -235,10 +234,11 @@ class DataLoader(dataloader.DataLoader[_Sample]):
         return [ms.from_numpy(np.ascontiguousarray(t.asnumpy()[rows])) for t in self.dataset.tensors]
 
 
-def _has_plain_rows(dataset: Any, collate_fn: Any) -> bool:
+def _has_plain_rows(loader: DataLoader) -> bool:
     """A batch is some rows of some tensors, so it need not be taken apart and stacked again."""
     return (
-        type(dataset) is dataloader.TensorDataset
-        and collate_fn is default_collate
+        loader._auto_collation
+        and type(dataset := loader.dataset) is dataloader.TensorDataset
+        and loader.collate_fn is default_collate
         and all(isinstance(t, ms.Tensor) and t.dtype != ms.bfloat16 and not is_recorded(t) for t in dataset.tensors)
     )

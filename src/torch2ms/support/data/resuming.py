@@ -17,7 +17,7 @@ from .draws import draws_of
 from .loader import DataLoader, LoaderIterator, _BaseSeed, _StandIn
 from .resuming_samplers import StatefulBatchSampler, StatefulRandomSampler, _has_state, _restore, _state_of
 
-_Sample = TypeVar("_Sample", covariant=True)
+_Sample_co = TypeVar("_Sample_co", covariant=True)
 
 
 class _Source(_StandIn):
@@ -71,7 +71,7 @@ class _WorkerSource(_Source):
     """
 
     #: The workers' states to start from, which serve only their first pass.
-    saved: dict = {}
+    saved: dict = {}  # noqa: RUF012 (it is replaced, never changed)
     last_worker = -1
 
     def _begin(self) -> int:
@@ -271,7 +271,7 @@ class _PassWithWorkers(_Pass):
         return {"_snapshot": snapshot, "_steps_since_snapshot": 0, "_iterator_finished": self._finished}
 
 
-class StatefulDataLoader(DataLoader[_Sample]):
+class StatefulDataLoader(DataLoader[_Sample_co]):
     """`state_dict()` tells where the latest pass stands. After `load_state_dict`, the next pass starts there."""
 
     def __init__(

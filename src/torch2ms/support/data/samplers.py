@@ -12,7 +12,7 @@ from mindspore.dataset import dataloader
 
 from .draws import Draws, draws_of, global_draws
 
-_Index = TypeVar("_Index", covariant=True)
+_Index_co = TypeVar("_Index_co", covariant=True)
 
 
 class RandomSampler(dataloader.RandomSampler):
@@ -77,7 +77,7 @@ class WeightedRandomSampler(dataloader.Sampler):
         return self.num_samples
 
 
-class DistributedSampler(dataloader.DistributedSampler[_Index]):
+class DistributedSampler(dataloader.DistributedSampler[_Index_co]):
     """Gives each process the share that PyTorch gave it."""
 
     def __init__(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import mindspore as ms
 from mindspore import nn
@@ -30,7 +30,7 @@ class Layer(nn.Cell):
 
     torch_attributes = True
     #: The attribute that holds a tensor, by PyTorch's name for it.
-    native_names: dict[str, str] = {}
+    native_names: ClassVar[dict[str, str]] = {}
     fused = True
 
     if _RENAMED_TENSORS:

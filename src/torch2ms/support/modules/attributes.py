@@ -148,10 +148,6 @@ def set_torch_attribute(obj: Any, name: str, value: Any) -> None:
         setattr(owner, kept_as, value)
 
 
-#: The name in earlier releases.
-set_attribute = set_torch_attribute
-
-
 def delete_torch_attribute(obj: Any, name: str) -> None:
     """`del` would miss a renamed parameter, and leave a child in the order that a SequentialCell runs."""
     delattr(*(locate_member(obj, name) if isinstance(obj, nn.Cell) else (obj, name)))

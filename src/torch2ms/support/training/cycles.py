@@ -126,7 +126,7 @@ class OneCycleLR(_WithMomentum):
         corners += [(total_steps - 1, "min_lr", "max_momentum")]
         self._schedule_phases: list = [
             {"end_step": b[0], "start_lr": a[1], "end_lr": b[1], "start_momentum": a[2], "end_momentum": b[2]}
-            for a, b in zip(corners, corners[1:])
+            for a, b in zip(corners, corners[1:])  # noqa: RUF007
         ]
         for group, peak in zip(optimizer.param_groups, for_each_group(optimizer, max_lr)) if last_epoch == -1 else ():
             group.update(initial_lr=peak / div_factor, max_lr=peak, min_lr=peak / div_factor / final_div_factor)

@@ -134,9 +134,9 @@ def backward(
     seeds = _seeds(outputs, gradient)
     earlier = [] if create_graph else [(leaf, _gradient_of(leaf)) for leaf in _shown.values() if _is_leaf(leaf)]
     _run(outputs, seeds, retain_graph, create_graph, () if inputs is None else _as_tuple(inputs), accumulate=True)
-    for leaf, gradient in earlier:  # MindSpore makes a new sum, where PyTorch adds in place
-        if gradient is not None and (total := _gradient_of(leaf)) is not gradient and total is not None:
-            _set_gradient(leaf, gradient)
+    for leaf, before in earlier:  # MindSpore makes a new sum, where PyTorch adds in place
+        if before is not None and (total := _gradient_of(leaf)) is not before and total is not None:
+            _set_gradient(leaf, before)
             overwrite_grad(leaf, total)
 
 
