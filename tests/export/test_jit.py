@@ -10,6 +10,7 @@ import pytest
 from rules.harness import load_support
 
 from torch2ms.rewrite import Source, convert_sources
+from torch2ms.support import compiling
 from torch2ms.support.compiling import jit
 from torch2ms.support.training.tape import start_tape
 
@@ -205,3 +206,33 @@ def test_a_graph_follows_weights_that_get_new_memory():
         ms.load_param_into_net(model, {"dense.weight": ms.Parameter([[4.0]])})
         results.append(model(x).item())
     assert results == [1, 2, 3, 4]
+
+
+def test_a_function_that_each_step_defines_anew_is_compiled_once_for_what_it_captures(monkeypatch):
+    made, graph_of = [], compiling._graph_of
+    monkeypatch.setattr(compiling, "_graph_of", lambda *given: made.append(1) or graph_of(*given))
+
+    def step(activation, scale, batch):
+        @jit
+        def forward_fn(batch):
+            return activation(batch) * scale
+
+        result = forward_fn(batch)
+        activation = None
+        return result.asnumpy().tolist()
+
+    one, two = ms.Tensor([-1.0]), ms.Tensor([-1.0, 2.0])
+    assert [step(ms.ops.abs, 2.0, batch) for batch in (one, one * 3, two)] == [[2], [6], [2, 4]] and len(made) == 1
+    assert step(ms.ops.relu, 2.0, two) == [0, 4] and step(ms.ops.abs, 3.0, two) == [3, 6] and len(made) == 3
+
+
+def test_a_function_that_captures_a_new_object_at_each_step_runs_eagerly():
+    def step(settings):
+        @jit
+        def forward_fn(batch):
+            return batch * settings["scale"]
+
+        return forward_fn(ms.Tensor(1.0)).item()
+
+    with pytest.warns(RuntimeWarning, match="TM352 .* keep changing"):
+        assert [step({"scale": float(number)}) for number in range(7)] == list(range(7))

@@ -316,6 +316,23 @@ def test_an_optimizer_that_is_one_of_two_is_not_native_if_either_is_looked_into(
     assert "nn.Momentum(" not in port_of(program(setup=setup))
 
 
+@pytest.mark.parametrize(
+    ("optimizer", "clear", "is_functional"),
+    [
+        ("SGD(net.parameters(), lr=0.1)", "optimizer", True),
+        ("SGD(net.parameters(), lr=0.1)", "net", False),
+        (MOMENTUM, "optimizer", False),
+    ],
+)
+def test_plain_sgd_needs_no_proof_of_which_network_it_trains(optimizer, clear, is_functional):
+    loop = program(STEP.replace("optimizer.zero", f"{clear}.zero"), optimizer, net="").partition("\n")[2]
+    body = textwrap.indent(loop.replace("\nseen, net(", "\nreturn seen, net("), "    ")
+    nets = "nets = {'a': Net(), 'b': nn.Sequential(nn.Linear(3, 1), nn.Tanh())}\n[same(n) for n in nets.values()]\n"
+    runs = "results = []\nfor name in 'aba':\n    results += train(nets[name])\nresults"
+    text = agree(f"{NET}def train(net):\n{body}\n{nets}{runs}").text
+    assert ("value_and_grad" in text) == is_functional
+
+
 def test_a_copy_that_no_loss_reads_keeps_no_graph():
     snippet = program(STEP + "net.a.bias.grad", setup="start = net.a.weight.clone()")
     assert "retain_graph" not in port_of(snippet.replace("seen, net(", "start - net.a.weight, net("))

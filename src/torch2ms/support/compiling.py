@@ -6,6 +6,7 @@ import contextlib
 import functools
 import inspect
 import os
+import types
 import warnings
 import weakref
 import zlib
@@ -20,12 +21,13 @@ from .kernel_seeds import SeededDrawError, refusing_seeded_draws
 from .memory import _memory_of
 from .speed.graphs import _faster_operators
 
-_MOST_GRAPHS = 8
+_MOST_GRAPHS, _MOST_CLOSURES = 8, 4
 #: Compiling takes a second or more for each shape of the arguments. The first few shapes are compiled at once, later
 #: ones if they come back, and beyond the limit none.
 _FIRST_SHAPES, _MOST_SHAPES = 4, 64
 #: Stands for None among a graph's results, where it would break the backward pass.
 _NONE = "<None>"
+_KEEP_CHANGING = "the values that it reads keep changing"
 _PLAIN = (bool, int, float, str, type(None))
 
 
@@ -126,6 +128,44 @@ def _graph_of(function: Callable[..., Any], layout: tuple) -> Callable[..., Any]
     return run
 
 
+class _Graphs:
+    """Those of one function for one model, by the values that they have frozen."""
+
+    def __init__(self, kept: Any = None, is_eager: bool = False) -> None:
+        self.by_state: dict = {}
+        self.is_eager, self.calls, self.kept = is_eager, 0, kept
+
+
+_of_functions: dict[types.CodeType, dict[tuple, _Graphs]] = {}
+
+
+def _graphs_of(function: Any, captured: list) -> _Graphs:
+    """A training step defines its forward function anew at each call. Those that capture the same objects are one."""
+    objects = [value for value in captured if not isinstance(value, _PLAIN)]
+    objects += [function.__defaults__, function.__kwdefaults__, function.__globals__]
+    recent, key = _of_functions.setdefault(function.__code__, {}), tuple(map(id, objects))
+    if key not in recent:
+        if len(recent) == _MOST_CLOSURES:
+            if all(graphs.calls == 1 for graphs in recent.values()):  # each call has objects of its own
+                _warn(function, _KEEP_CHANGING)
+                return _Graphs(is_eager=True)
+            del recent[next(iter(recent))]
+        recent[key] = _Graphs(objects)
+    return recent[key]
+
+
+def _warn(function: Any, reason: str) -> None:
+    warnings.warn(f"TM352 {function.__qualname__} runs eagerly, because {reason}", RuntimeWarning, stacklevel=3)
+
+
+def _frozen(function: Any, captured: list) -> Callable[..., Any]:
+    """A copy that goes on seeing these values, whatever its variables are given later."""
+    closure = tuple(map(types.CellType, captured))
+    copy = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__, closure)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function or a Cell's method with `ms.jit`.
 
@@ -134,14 +174,16 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     does one that draws random numbers under a seed: a graph would give the same ones to each call of a layer.
     """
     is_method = function.__code__.co_varnames[:1] == ("self",)
-    caches: Any = weakref.WeakKeyDictionary()
+    of_models: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        graphs = caches.setdefault(args[0] if is_method else function, {})
-        if graphs is None or os.environ.get("MS_JIT") == "0":
+        captured = [cell.cell_contents for cell in function.__closure__ or ()]
+        own = of_models.setdefault(args[0], _Graphs()) if is_method else _graphs_of(function, captured)
+        own.calls += 1
+        if own.is_eager or os.environ.get("MS_JIT") == "0":
             return function(*args, **kwargs)
-        seen = [*args[:is_method], *(cell.cell_contents for cell in function.__closure__ or ())]
+        graphs, seen = own.by_state, [*args[:is_method], *captured]
         seen += [function.__globals__.get(name) for name in function.__code__.co_names]
         cells = [cell for model in seen if isinstance(model, nn.Cell) for _, cell in model.cells_and_names()]
         if any(_has_forward_hook(cell, or_pre_hook=True) for cell in cells):
@@ -155,9 +197,9 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         key = (ms.get_seed() is None, layout, *map(_state, seen + numbers))
         if key in graphs:
             return eagerly() if graphs[key] is None else graphs[key](leaves, eagerly)
-        reason = "the values that it reads keep changing"
+        reason = _KEEP_CHANGING
         if len(graphs) < _MOST_GRAPHS:
-            graph = _graph_of(function.__get__(args[0]) if is_method else function, layout)
+            graph = _graph_of(function.__get__(args[0]) if is_method else _frozen(function, captured), layout)
             try:
                 if ms.get_seed() is not None and any(map(_keeps_a_seed, cells)):
                     raise SeededDrawError
@@ -171,9 +213,8 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
             except Exception as error:  # noqa: BLE001
                 reason = "graph mode refuses it: " + str(error).strip().partition("\n")[0][:200]
         result = function(*args, **kwargs)
-        if key not in graphs:
-            caches[args[0] if is_method else function] = None
-        warnings.warn(f"TM352 {function.__qualname__} runs eagerly, because {reason}", RuntimeWarning, stacklevel=2)
+        own.is_eager = key not in graphs
+        _warn(function, reason)
         return result
 
     return call

@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import ops
 
 from ..data.draws import draws_of
+from ..hardware import _on_cpu
 from .creation import as_shape
 from .dtypes import as_dtype, iinfo, is_integral
 from .seeding import drawing_from
@@ -85,6 +86,7 @@ def uniform_like(input: ms.Tensor, low: Any = 0.0, to: Any = 1.0, *, generator: 
 def exponential_like(input: ms.Tensor, lambd: float = 1.0, *, generator: Any = None) -> ms.Tensor:
     # ops.rand can give exactly 0 and exactly 1.
     survival = (1 - rand(input.shape, generator=generator)).clamp(2.0**-24, 1 - 2.0**-24)
+    survival = survival.double() if _on_cpu() else survival  # the CPU's float32 `log` rounds by the address
     return (-survival.log() / lambd).to(input.dtype)
 
 

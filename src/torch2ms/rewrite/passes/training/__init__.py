@@ -116,7 +116,9 @@ def _rewrite_step(context: Context, flow: Flow, step: Step, taken: set[str]) -> 
     )
     call = f"{here}{f'({outputs})' if options else outputs}, {gradients} = {gradient_function}({inputs})\n"
     if step.anchor is step.forward[0]:
-        editor.replace_range(start, end, _gap_before(context, step.anchor.lineno) + definition + call)
+        follows_clear = step.clear.end_lineno == step.anchor.lineno - 1
+        gap = _gap_before(context, step.clear.lineno if follows_clear else step.anchor.lineno)
+        editor.replace_range(start, end, gap + definition + call)
     else:
         line = _first_line(context, step.anchor)
         editor.insert(editor.line_start(line), _gap_before(context, line) + definition + "\n")

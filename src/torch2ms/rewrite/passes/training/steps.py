@@ -164,17 +164,22 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
     makers = flow.makers(origin) if origin else []
     if len(makers) != 1 or not flow.api(makers[0]).startswith("torch.optim.") or not makers[0].args:
         return None
-    if (network := network_of(flow, makers[0].args[0])) is None or _is_replaced(flow, network, makers[0]):
-        return None
+    network = network_of(flow, makers[0].args[0])
+    if network is None or _is_replaced(flow, network, makers[0]):
+        # Which network it is does not matter to an optimizer that ignores zeros, and clears its own gradients.
+        if flow.api(makers[0].args[0]) != "Module.parameters" or not _ignores_zeros(flow, makers[0]):
+            return None
+        network = None
     candidates = [*reversed(block[:at]), *block[end + 1 : end + 2]]
     clear = next(
-        (s for s in candidates if (x := _receiver(s, "zero_grad")) and flow.origin(x) in (origin, network)), None
+        (s for s in candidates if (x := _receiver(s, "zero_grad")) and flow.origin(x) in (origin, network or origin)),
+        None,
     )
     between = [node for statement in block[at + 1 : end] for node in ast.walk(statement)]
     clips = [node for node in between if isinstance(node, ast.Call) and flow.api(node) == _CLIP]
     if clear is None or any(isinstance(node, _JUMPS) or last_name(node) == "zero_grad" for node in between):
         return None
-    if not all(_is_plain_clip(flow, clip, network) for clip in clips):
+    if not all(network and _is_plain_clip(flow, clip, network) for clip in clips):
         return None
     last = next((i for i in reversed(range(at)) if loss.id in assigned_names([block[i]])), None)
     if last is None or any(
@@ -191,7 +196,9 @@ def _step_at(flow: Flow, coverage: Coverage, use: ast.expr) -> Step | None:
                 flow.scope_of[backward], forward, [], [loss.id], clear, backward, block[end], optimizer, clips,
                 _anchor(flow, forward[0], optimizer), makers[0], code,
             )  # fmt: skip
-            is_equal = _ignores_zeros(flow, makers[0]) or coverage.reaches_all_of(network, forward, loss.id)
+            is_equal = _ignores_zeros(flow, makers[0]) or (
+                network and coverage.reaches_all_of(network, forward, loss.id)
+            )
             return step if is_equal and _connect(flow, step) else None
     return None
 
