@@ -66,6 +66,11 @@ bench-step: .venv/.ready
 bench-ruff: .venv/.ready
 	$(BIN)/python benchmarks/ruff_findings.py --show $(or $(INPUT),$(wildcard examples/*))
 
+# INPUT is a folder of corpus cases.
+.PHONY: bench-size
+bench-size: .venv/.ready
+	$(BIN)/python benchmarks/support_size.py $(INPUT)
+
 .PHONY: bench-writes
 bench-writes: .venv/.ready
 	$(BIN)/python benchmarks/writes.py
