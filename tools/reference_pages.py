@@ -30,15 +30,15 @@ def coverage() -> Iterator[str]:
     yield "# Coverage\n"
     yield (
         f"{converted:,} PyTorch APIs convert, and {len(every) - converted:,} more get a diagnostic with a remedy. "
-        "Any other name is a TM101.\nIn-place methods such as `add_` follow the rule of their out-of-place twin. "
-        "The tests run each rule's samples on both\nframeworks, on CPU.\n\n"
+        "Any other name is reported as TM101.\nIn-place methods such as `add_` follow the rule of their out-of-place "
+        "version. The tests run each rule's samples on both\nframeworks, on CPU.\n\n"
         "The MindSpore column shows the port of a call with only its required arguments, when nothing is known about "
-        "them.\nWith literals or inferred kinds the form is often more native. `torch2ms explain NAME` gives the "
+        "them.\nWith literals or inferred types, the call is often native. `torch2ms explain NAME` gives the "
         "signature.\n`make docs` writes this page from the rules.\n"
     )
     for name, family in sorted(families.items()):
         yield f"## {name.replace('.', ': ').replace('_', ' ').capitalize()}\n"
-        yield "| PyTorch | MindSpore | Trap or remedy |\n|---|---|---|"
+        yield "| PyTorch | MindSpore | Pitfall or workaround |\n|---|---|---|"
         for rule in sorted(family, key=lambda rule: rule.api):
             cells = (", ".join(f"`{api}`" for api in (rule.api, *rule.aliases)), _form(rule, forms[rule.api]))
             yield "| " + " | ".join(_cell(text) for text in (*cells, f"{rule.trap} {rule.remedy}")) + " |"
@@ -80,30 +80,30 @@ _DIFFERENCES = """\
 # Differences between the frameworks
 
 These are the known ways in which MindSpore 2.10 differs from PyTorch 2.13, beyond names and defaults, which
-[coverage.md](coverage.md) lists. Each has a reproducer that the tests run, on CPU only. `torch2ms explain NAME` shows
-it, with the APIs concerned. `make docs` writes this page from the register in `torch2ms/quirks`.
+[coverage.md](coverage.md) lists. Each has a test case, which is run on CPU only. `torch2ms explain NAME` shows
+it, with the APIs concerned. `make docs` writes this page from the records in `torch2ms/quirks`.
 
-*Silent* means that MindSpore gives another result and no error. *CPU* marks a defect of the CPU's kernels; the others,
-but for the limits on Ascend, lie in code that all devices share.
+*Silent* means that MindSpore gives a different result and no error. *CPU* marks a bug in the CPU kernels. The others,
+except the limits on Ascend, are in code that all devices share.
 
-## Those that stay in a port
+## Differences that remain in a port
 
-A port that can meet a silent one lists its lines in `PORT_NOTES.md`, and under `differences` in the JSON. The exit
-status does not change. `verify` shows whether it matters for your data.
+A port lists the lines that a silent difference may affect in `PORT_NOTES.md`, and under `differences` in the JSON.
+The exit status does not change. `verify` shows whether it matters for your data.
 """
 _LIMITS = """\
 ## Limits on Ascend
 
-These are read from MindSpore's documentation and source, and were not run: the tests only show that each reproducer
-passes on CPU. A port lists the lines that can meet one, silent or not, in the same two places.
+These come from MindSpore's documentation and source. They were not run on Ascend: the tests only show that each case
+passes on CPU. A port lists the lines that may exceed a limit, silent or not, in the same two places.
 [ascend.md](ascend.md) says more.
 """
 _CORRECTED = """\
-## Those that a port corrects
+## Differences that a port fixes
 
-A port either has another form at the line, or its `ms_support` corrects MindSpore for the whole process when it is
-imported. The notes name those corrections. One for the CPU does nothing on other devices. Compiled code bypasses them
-all, so with `--jit` the notes list the lines in compiled code that can meet a silent one.
+A port either uses different code at the line, or its `ms_support` patches MindSpore for the whole process when it is
+imported. `PORT_NOTES.md` lists the patches. A CPU patch does nothing on other devices. Compiled code bypasses them
+all, so with `--jit` the notes list the lines in compiled code that a silent difference may affect.
 """
 
 
@@ -113,7 +113,7 @@ def differences() -> Iterator[str]:
     yield "| Name | In MindSpore | What to do |\n|---|---|---|"
     yield from (_row(quirk, quirk.remedy) for quirk in staying if not quirk.is_limit)
     yield f"\n{_LIMITS}"
-    yield "| Name | By MindSpore's account | What to do |\n|---|---|---|"
+    yield "| Name | According to MindSpore | What to do |\n|---|---|---|"
     yield from (_row(quirk, quirk.remedy) for quirk in staying if quirk.is_limit)
     yield f"\n{_CORRECTED}"
     for title, family in quirks.families().items():

@@ -13,7 +13,7 @@ from torch2ms.diagnostics import catalogue
 )
 def test_an_api_by_any_spelling(name):
     text = api.explain(name)
-    assert text.startswith("torch.nn.Conv2d(in_channels") and "has_bias=True" in text and "Trap" in text
+    assert text.startswith("torch.nn.Conv2d(in_channels") and "has_bias=True" in text and "Pitfall" in text
 
 
 @pytest.mark.parametrize(

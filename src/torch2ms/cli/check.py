@@ -1,4 +1,4 @@
-"""Lint MindSpore code for porting faults.
+"""Find common porting mistakes in MindSpore code.
 
 It runs none of the code, and needs neither framework.
 """
@@ -13,9 +13,9 @@ from . import output
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", type=Path, nargs="+", help="a folder, a Python file or a notebook")
-    parser.add_argument("--fix", action="store_true", help="make the safe repairs, in place")
+    parser.add_argument("--fix", action="store_true", help="apply the safe fixes to the files")
     parser.add_argument("--select", metavar="CODES", action="append", default=[], help="also run these opt-in lints")
-    parser.add_argument("--ignore", metavar="CODES", action="append", default=[], help="silence these lints")
+    parser.add_argument("--ignore", metavar="CODES", action="append", default=[], help="skip these lints")
     output.add_format(parser)
 
 

@@ -1,4 +1,4 @@
-"""Show an API's mapping and traps, or what a diagnostic code means."""
+"""Show how an API is converted, or what a diagnostic code means."""
 
 from __future__ import annotations
 

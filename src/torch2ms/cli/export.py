@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(printable(f"Wrote {result.output}. Replayed, it is within {result.difference:.1e} of the live model."))
     print(printable(f"Beside it: {result.manifest.name}, {result.samples.name}"))
     if result.left_out:
-        print(printable(f"Not among its outputs, since they are no tensors: {', '.join(result.left_out)}"))
+        print(printable(f"Omitted from its outputs, because they are not tensors: {', '.join(result.left_out)}"))
     if not result.has_weights:
         print("No --weights were given, so it holds the values that the model was built with.")
     return 0

@@ -1,4 +1,4 @@
-"""Convert a project, move its weights, verify the port and write a report.
+"""Convert a project and its weights, verify the port and write a report.
 
 Name the script after --, as you would start it. Without one, the port is written but not run.
 """

@@ -1,4 +1,4 @@
-"""Measure what this machine's MindSpore gets right, for `convert --target`.
+"""Test which operations work in this machine's MindSpore, for `convert --target`.
 
 Runs the reproducer of each known defect, and the samples of each API against the results that PyTorch gave. It takes
 some minutes, and needs MindSpore but neither PyTorch nor a network.

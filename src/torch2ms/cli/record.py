@@ -32,7 +32,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="SPEC",
         action="append",
         default=[],
-        help="one argument of the model: 2x3x16x16, 2x4096:int64:257, or a .npy or .npz file (repeats)",
+        help="one argument of the model: 2x3x16x16, 2x4096:int64:257, or a .npy or .npz file (repeatable)",
     )
     parser.add_argument(
         "--stress", action="store_true", help="add zeros, large values, a batch of one and FGSM samples"
@@ -42,7 +42,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cwd", metavar="FOLDER", help="start the script in this folder of the project")
     parser.add_argument("--steps", metavar="N", type=int, help="updates of the weights to compare in detail (10)")
-    parser.add_argument("--max-size", metavar="MB", type=int, help="the cap on the recording's size (3000)")
+    parser.add_argument("--max-size", metavar="MB", type=int, help="the maximum size of the recording (3000)")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, help="stop a program that makes no progress (240)")
     parser.add_argument("--torch-python", metavar="PYTHON", help="the Python that has PyTorch")
 

@@ -21,12 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SRC", type=Path, help="the PyTorch project, or a recording of it")
     parser.add_argument("port", metavar="PORT", type=Path, help="the MindSpore project")
     record.add_model_options(parser)
-    parser.add_argument("--graph", action="store_true", help="also compile the port, and compare that with eager")
+    parser.add_argument("--graph", action="store_true", help="also compile the port, and compare it with eager mode")
     parser.add_argument(
-        "--port-script", metavar="COMMAND", default="", help="the port's script and arguments, if other"
+        "--port-script", metavar="COMMAND", default="", help="the port's script and arguments, if they differ"
     )
-    parser.add_argument("--port-model", metavar="FILE.py:EXPR", help="the port's model, if it is built otherwise")
-    parser.add_argument("--map", metavar="FILE", type=Path, help="a JSON file that pairs layers of the two programs")
+    parser.add_argument("--port-model", metavar="FILE.py:EXPR", help="the port's model, if it is built differently")
+    parser.add_argument(
+        "--map", metavar="FILE", type=Path, help="a JSON file that matches the layers of the two programs"
+    )
     add_port_options(parser, "torch2ms-report")
     output.add_format(parser)
 

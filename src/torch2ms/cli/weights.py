@@ -1,4 +1,4 @@
-"""Move a checkpoint between PyTorch and MindSpore, bit for bit.
+"""Convert a checkpoint between PyTorch and MindSpore, bit for bit.
 
 Reads .pth, .pt, .bin, .safetensors, an index of shards, or .ckpt, and writes the format that the output's suffix
 names. Nothing in a pickle is run, and neither framework is needed unless --model is given.

@@ -18,33 +18,36 @@ NOTES_NAME = "PORT_NOTES.md"
 
 _MAX_LISTED = 200
 _KNOWN = (
-    "For some values, these lines of the source give another result in MindSpore, with no error. "
-    "`torch2ms verify` shows whether that matters for your data."
+    "For some values, these lines of the source give a different result in MindSpore, with no error. `torch2ms "
+    "verify` shows whether that matters for your data."
 )
 LIMITS = (
-    "MindSpore documents these limits for Ascend, and these lines of the source may exceed them (TM161). They were "
-    "read, and not run, and none applies on a CPU. `torch2ms probe` shows which of them your machine has."
+    "MindSpore documents these limits for Ascend, and these lines of the source may exceed them (TM161). The limits "
+    "were not tested, and none applies on a CPU. `torch2ms probe` shows which of them your machine has."
 )
 _MENDED = (
-    "Importing `ms_support` corrects these defects for the whole process, so keep that import. A defect of the CPU's "
-    "kernels is left alone on other devices, unless the target has it too. `torch2ms explain NAME` says more."
+    "Importing `ms_support` patches these known MindSpore bugs for the whole process, so keep that import. A patch "
+    "for a CPU kernel is skipped on other devices, unless `probe` found the bug there too. `torch2ms explain NAME` "
+    "says more."
 )
 _TAPE = (
-    "This port keeps `backward()` and `.grad` as they were, on MindSpore's eager tape. The tape is private API: "
-    "keep to the MindSpore version in the requirements file, and run `torch2ms verify` after changing it."
+    "This port keeps `backward()` and `.grad` as they were, using MindSpore's autograd tape (its record of eager "
+    "operations). The tape is a private API. Use the MindSpore version in the requirements file, and run `torch2ms "
+    "verify` after changing it."
 )
 _MEMORY = (
-    "On CPU, MindSpore 2.10 does not free about 650 bytes for each number or flag that an eager operation is given. "
-    "A training step of a small network loses about 15 kB, and a deeper network more. No setting prevents this. "
-    "For a long run, save checkpoints and resume. A step that `torch2ms convert --jit` compiles whole loses nothing."
+    "On CPU, MindSpore 2.10 does not free about 650 bytes for each scalar argument of an eager operation. A training "
+    "step of a small network leaks about 15 kB, and a deeper network more. No setting prevents this. For a long run, "
+    "save checkpoints and resume. A step that `torch2ms convert --jit` compiles completely does not leak."
 )
 _TARGET = (
-    "It uses what was seen to work there, and leaves out the corrections that are not needed there. For another "
+    "It uses the APIs that `probe` found to work there, and omits the patches that are not needed there. For another "
     "machine, run `torch2ms probe` on it and convert again with `--target`."
 )
 _LIBRARIES = (
     "The port runs on converted copies of these. Import `ms_support` before any of them, which makes Python find the "
-    "copies. `ms_libraries/README.md` lists their known differences, and the places that raise if they are reached."
+    "copies. `ms_libraries/README.md` lists their known differences, and the unconverted lines, which raise an error "
+    "if they run."
 )
 #: The notes that are repeated here: a heading and a lead for each code.
 _REPEATED = {
@@ -52,7 +55,7 @@ _REPEATED = {
         "Optional libraries",
         "The port runs as if these were not installed. A function that cannot do without one fails when called.",
     ),
-    RAISES_ON_TARGET.code: ("Lines that may raise", "On the target, these APIs raised for some arguments."),
+    RAISES_ON_TARGET.code: ("Lines that may raise", "On the target, these APIs raised an error for some arguments."),
     RELAXED_PIN.code: ("Requirements", "These were changed, so that the port installs beside MindSpore."),
     NOT_SHARDED.code: (
         "Memory is not sharded",
@@ -60,7 +63,7 @@ _REPEATED = {
     ),
     NORM_OF_SHARD.code: ("Clipping", "The port clips by the norm of the whole gradient."),
     DOCUMENTED_LAUNCH.code: ("Commands in documents", "The documents are copied as they are."),
-    VISIBLE_DEVICES.code: ("Choosing devices", "These lines are as they were."),
+    VISIBLE_DEVICES.code: ("Choosing devices", "These lines were not changed."),
 }
 
 
@@ -70,7 +73,7 @@ def write_notes(
     """Empty if there is nothing to say."""
     sections = []
     if left := [found for found in diagnostics if not found.is_note]:
-        lead = "Lines are counted in the source. `torch2ms explain CODE` says more about a code."
+        lead = "Line numbers refer to the source. `torch2ms explain CODE` says more about a code."
         sections.append(f"## Left to do\n\n{lead}\n\n{_listing(left)}")
     for code, (heading, lead) in _REPEATED.items():
         if notes := [found for found in diagnostics if found.code == code]:

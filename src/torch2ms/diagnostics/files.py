@@ -5,13 +5,13 @@ from .model import Code
 NOT_PYTHON_3 = Code(
     "TM201",
     "file that is not valid Python 3",
-    "The file cannot be parsed, so it is copied as it is. In a notebook this holds for the one cell.",
+    "The file cannot be parsed, so it is copied as it is. In a notebook this applies only to the affected cell.",
     'print "loss", loss',
     "Make it valid for the Python that runs torch2ms, and run the command again.",
 )
 PAST_LIMIT = Code(
     "TM202",
-    "file past a limit of size or nesting",
+    "file that exceeds a size or nesting limit",
     "The file is larger, or nested more deeply, than torch2ms reads. It is copied as it is.",
     "",
     "Split the file or the expression, and run the command again.",
@@ -21,7 +21,7 @@ UNREADABLE = Code(
     "file that cannot be read",
     "The system refuses to open the file, or it is not text in the encoding that it declares, or not a notebook.",
     "",
-    "Mend the file or its permissions, and run the command again.",
+    "Fix the file or its permissions, and run the command again.",
 )
 CONFIGURATION = Code(
     "TM204",
@@ -47,7 +47,7 @@ INSTALL = Code(
 OUTSIDE_LINK = Code(
     "TM207",
     "link to a folder outside the project",
-    "The folder is neither copied nor linked unasked, since the port may write to it.",
+    "The folder is not copied or linked automatically, because the port may write to it.",
     "data -> /mnt/datasets",
     "Name the link with --data, or replace it by a copy.",
 )
@@ -55,8 +55,8 @@ COMPARE = "With both --diff and --force, convert writes nothing and shows how th
 EDIT_CONFLICT = Code(
     "TM208",
     "file edited in the port, whose conversion has changed too",
-    "The two changes touch the same or neighbouring lines, or the file cannot be merged. The port's file is kept "
-    "whole, so it lacks what has changed since, in the source or in torch2ms.",
+    "The two changes touch the same or neighbouring lines, or the file cannot be merged. The port's file is left "
+    "unchanged, so it lacks the later changes in the source or in torch2ms.",
     "",
     "Take the new lines and convert again. Or keep or adapt yours, and convert once with --keep-mine FILE. "
     "--force drops all edits.",
@@ -78,8 +78,8 @@ NEEDS_PYTORCH = Code(
 BROKEN_MERGE = Code(
     "TM211",
     "merge that would break the file",
-    "The edits and the new conversion change different lines, but together they do not parse, use a name that is "
-    "no longer defined, or define one twice. The port's file is kept whole.",
+    "The edits and the new conversion change different lines, but together they do not parse, use a name that is no "
+    "longer defined, or define one twice. The port's file is left unchanged.",
     "",
     f"{COMPARE} Change the port's file so that the two fit together, and convert again.",
 )
@@ -93,7 +93,7 @@ EDIT_KEPT = Code(
 NOT_COPIED = Code(
     "TM251",
     "broken link or special file left out",
-    "Links that lead nowhere, pipes, sockets and devices have no content to copy.",
+    "Broken links, pipes, sockets and devices have no content to copy.",
     is_note=True,
 )
 UNDECLARED_ENCODING = Code(
@@ -111,15 +111,15 @@ LFS_POINTER = Code(
 RELAXED_PIN = Code(
     "TM254",
     "requirement relaxed",
-    "No version that the source allows installs beside MindSpore, so the port asks for one that does.",
+    "No version that the source allows is compatible with MindSpore, so the port requires one that is.",
     "numpy==1.23.5",
     is_note=True,
 )
 DATA_KEPT = Code(
     "TM255",
     "checkpoint or other data kept",
-    "The port's file may be the only copy: the port has trained it, or it has left the source. Not even --force "
-    "overwrites or removes it.",
+    "The port's file may be the only copy: the port has trained it, or it was removed from the source. Not even "
+    "--force overwrites or removes it.",
     "",
     "If you do not need it, delete it from the port and convert again.",
     is_note=True,
@@ -127,7 +127,8 @@ DATA_KEPT = Code(
 SUPPORT_OUTSIDE = Code(
     "TM256",
     "ms_support outside the library's packages",
-    "The project has become a library since its port was made. `ms_support` never moves, since edited files name it.",
+    "The project has become a library since its port was made. `ms_support` never moves, because edited files import "
+    "it.",
     "",
     "Ship it as a package of its own, or convert into a new folder, where it goes inside the library.",
     is_note=True,

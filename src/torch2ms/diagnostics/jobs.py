@@ -24,7 +24,7 @@ VISIBLE_DEVICES = Code(
     "CUDA_VISIBLE_DEVICES",
     "The variable chooses among NVIDIA's devices only.",
     "CUDA_VISIBLE_DEVICES=0,1 python train.py",
-    "On Ascend, its equal is ASCEND_RT_VISIBLE_DEVICES.",
+    "On Ascend, the equivalent is ASCEND_RT_VISIBLE_DEVICES.",
     is_note=True,
 )
 NO_SHARD = Code(
@@ -48,5 +48,5 @@ EMPTY_SHARE = Code(
     "empty batch in SyncBatchNorm",
     "Every worker must take part in the layer's backward pass, and a port passes no gradient through an empty tensor.",
     "norm(features[:0]).sum().backward()",
-    "Give every worker at least one row, or use a plain BatchNorm for this layer.",
+    "Give every worker at least one sample, or use a plain BatchNorm for this layer.",
 )

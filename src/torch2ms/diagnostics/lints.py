@@ -12,30 +12,30 @@ KEEP_RATE = Code(
 MOMENTUM = Code(
     "TM502",
     "BatchNorm momentum copied from PyTorch",
-    "MindSpore's momentum is the share that the running statistics keep, and PyTorch's the share that they lose. "
-    "The training loss is the same either way; only evaluation suffers.",
+    "MindSpore's momentum is the weight of the old running statistics, while PyTorch's is the weight of the new "
+    "batch. The training loss is the same either way; only evaluation suffers.",
     "nn.BatchNorm2d(64, momentum=0.1)",
     "Write 1 minus PyTorch's momentum.",
 )
 CONVOLUTION_DEFAULTS = Code(
     "TM503",
     "convolution defaults left implicit",
-    "MindSpore's convolutions default to `pad_mode=\"same\"` and no bias, PyTorch's to no padding and a bias. "
-    "Both defaults are legal and common, so this lint runs only if it is selected.",
+    "MindSpore's convolutions default to `pad_mode=\"same\"` and no bias, PyTorch's to no padding and a bias. Both "
+    "defaults are valid and common, so this lint runs only if it is selected.",
     "nn.Conv2d(3, 16, 3)",
-    'Spell them out: `pad_mode="pad", has_bias=True` is what PyTorch does.',
+    'Write them explicitly: `pad_mode="pad", has_bias=True` is what PyTorch does.',
 )
 PAD_MODE = Code(
     "TM504",
     'padding without pad_mode="pad"',
-    'Convolution and pooling layers take `padding` only with `pad_mode="pad"`, and raise otherwise.',
+    'Convolution and pooling layers take `padding` only with `pad_mode="pad"`, and raise an error otherwise.',
     "nn.Conv2d(3, 16, 3, padding=1)",
     'Add `pad_mode="pad"`.',
 )
 POOLING_STRIDE = Code(
     "TM505",
     "pooling stride left implicit",
-    "MindSpore's pooling layers move by 1 unless told otherwise; PyTorch's move by the kernel's size.",
+    "MindSpore's pooling layers have a default stride of 1. In PyTorch the default is the kernel size.",
     "nn.MaxPool2d(2)",
     "Write the stride.",
 )
@@ -63,7 +63,8 @@ KEYWORD = Code(
 PARAMETER_NAME = Code(
     "TM509",
     "PyTorch's name of a layer's parameter",
-    "Norm layers call their parameters `gamma` and `beta`. Reading `weight` raises, and assigning it changes nothing.",
+    "Norm layers call their parameters `gamma` and `beta`. Reading `weight` raises an error, and assigning it changes "
+    "nothing.",
     "norm = nn.BatchNorm2d(64)\nnorm.weight",
     "Use MindSpore's name.",
 )
@@ -77,15 +78,16 @@ CLASS_CALL = Code(
 NO_EFFECT = Code(
     "TM511",
     "in-place operation that does not write",
-    "On CPU, `add_`, `mul_` and their like return the result and leave the tensor as it was, and most other in-place "
-    "methods raise. `p -= x` only binds the name `p` anew. Moving averages and hand-written updates then do nothing.",
+    "On CPU, `add_`, `mul_` and similar methods return the result and leave the tensor unchanged. Most other in-place "
+    "methods raise an error. `p -= x` only rebinds the variable `p`. Moving averages and hand-written updates then "
+    "do nothing.",
     "average.mul_(0.99)",
     "Write the new value with `copy_` or `ops.assign`, or bind the result to a name.",
 )
 DELETE = Code(
     "TM512",
     "del in compiled code",
-    "Graph mode and `ms.jit` refuse the `del` statement.",
+    "Graph mode and `ms.jit` do not support the `del` statement.",
     "@ms.jit\ndef step(x):\n    y = x + 1\n    del x\n    return y",
     "Remove it: the compiler frees what is no longer used.",
 )
@@ -114,7 +116,7 @@ DOUBLE_ACTIVATION = Code(
 UNUSED_CALLBACK = Code(
     "TM516",
     "checkpoint callback that is never passed",
-    "A callback acts only if it is given to `Model.train`. Training ends well, and nothing is saved.",
+    "A callback acts only if it is given to `Model.train`. Otherwise training finishes normally, and nothing is saved.",
     'saver = ms.ModelCheckpoint("net")\nmodel.train(10, batches)',
     "Add it to `callbacks=`.",
 )
@@ -129,17 +131,17 @@ TORCH_IMPORT = Code(
 TORCH_NAME = Code(
     "TM518",
     "PyTorch's name for a MindSpore class or method",
-    "MindSpore has no class or method of this name, so the line raises when it is reached.",
+    "MindSpore has no class or method of this name, so the line raises an error when it runs.",
     "nn.Sequential(nn.ReLU())",
     "Use MindSpore's name; `torch2ms explain` gives it, with what else differs.",
 )
 OTHER_DEFAULTS = Code(
     "TM519",
     "other default that differs from PyTorch's",
-    "`nn.GELU` is the tanh approximation, `nn.LayerNorm` has epsilon 1e-7, and `leaky_relu` has slope 0.2. PyTorch has "
-    "the exact function, 1e-5 and 0.01. These defaults are legal, so this lint runs only if it is selected.",
+    "`nn.GELU` is the tanh approximation, `nn.LayerNorm` has epsilon 1e-7, and `leaky_relu` has slope 0.2. PyTorch "
+    "has the exact function, 1e-5 and 0.01. These defaults are valid, so this lint runs only if it is selected.",
     "nn.LayerNorm((64,))",
-    "Spell the argument out.",
+    "Write the argument explicitly.",
 )
 GRADIENT_ORDER = Code(
     "TM520",
@@ -164,7 +166,7 @@ CLASHING_NAMES = Code(
     "TM522",
     "cell lists whose parameter names clash",
     "A list that is assigned while empty gives no prefix to the layers appended later, so two such lists both hold a "
-    "`0.weight`. Optimizers then raise, and `save_checkpoint` silently keeps one of the two.",
+    "`0.weight`. Optimizers then raise an error, and `save_checkpoint` silently keeps one of the two.",
     "class Net(nn.Cell):\n    def __init__(self):\n        super().__init__()\n"
     "        self.a = nn.CellList()\n        self.b = nn.CellList()\n"
     "        self.a.append(nn.Dense(2, 2))\n        self.b.append(nn.Dense(2, 2))",
@@ -173,15 +175,15 @@ CLASHING_NAMES = Code(
 COMPILED_SET_DATA = Code(
     "TM523",
     "set_data in compiled code",
-    "Graph mode and `ms.jit` refuse `Parameter.set_data`.",
+    "Graph mode and `ms.jit` do not support `Parameter.set_data`.",
     "@ms.jit\ndef step(x):\n    average.set_data(x)",
     "Write `ops.assign(parameter, value)`.",
 )
 FAILING_CALL = Code(
     "TM524",
     "call that fails on the target",
-    "MindSpore has this name, but on the program's device the call raises, or is wrong for any values. The device is "
-    "the CPU unless the program sets another.",
+    "MindSpore has this name, but on the program's device the call raises an error, or always gives a wrong result. "
+    "The device is the CPU unless the program sets another.",
     "ops.einsum('ab,bc->ac', x, y)",
-    "Each finding names what to write in its place.",
+    "Each finding says what to write instead.",
 )

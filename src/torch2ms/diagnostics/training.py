@@ -5,22 +5,24 @@ from .model import Code
 TAPE_VERSION = Code(
     "TM601",
     "untested MindSpore version",
-    "A portable port is for MindSpore 2.9 and 2.10, and none runs before 2.8. `backward()` and `.grad` use MindSpore's "
-    "eager tape, which is private API and may change in any release.",
+    "A portable port is for MindSpore 2.9 and 2.10, and no port runs on a version before 2.8. `backward()` and "
+    "`.grad` use MindSpore's autograd tape (its record of eager operations), which is private API and may change in "
+    "any release.",
     "loss.backward()",
     "Install the MindSpore version in the port's requirements, or `probe` this one and convert with `--target`.",
 )
 TAPE_OFF = Code(
     "TM602",
-    "backward while the tape is off",
-    "The tape is off in a new thread, and after `ms.grad` or `ms.value_and_grad`. Gradients would be incomplete.",
+    "backward while the autograd tape is off",
+    "The autograd tape records eager operations for the backward pass. It is off in a new thread, and after `ms.grad` "
+    "or `ms.value_and_grad`. Gradients would be incomplete.",
     "threading.Thread(target=train).start()",
     "Call `start_tape()` of `ms_support.training.tape` before the forward pass, in the same thread.",
 )
 NO_GRADIENTS = Code(
     "TM603",
     "optimizer step without any gradient",
-    "No parameter of the optimizer has a gradient, so the step changes nothing. PyTorch passes over this in silence.",
+    "No parameter of the optimizer has a gradient, so the step changes nothing. PyTorch ignores this silently.",
     "optimizer.zero_grad(); optimizer.step()",
     "If the original did have gradients here, run `torch2ms verify` to find where they are lost.",
     is_note=True,
@@ -46,7 +48,7 @@ FULL_PRECISION = Code(
 SUBGROUP = Code(
     "TM606",
     "group of some workers on CPU",
-    "MindSpore's collectives for CPU take in all the workers of the job.",
+    "MindSpore's collective operations on CPU always include all the workers of the job.",
     "dist.new_group([0, 1])  # in a job of four",
     "Gather from all workers and pick the members' parts, or run on an accelerator.",
 )
@@ -55,7 +57,7 @@ SECOND_DERIVATIVE = Code(
     "second derivative that MindSpore gets wrong",
     "The backward pass of a few operations loses part of its history, so differentiating it again would be wrong.",
     "torch.autograd.grad(x.amax(1).sum(), x, create_graph=True)",
-    "Write the operation with others: `ops.mm` or `ops.bmm` for a product, a mask and a sum for a maximum.",
+    "Use other operations instead: `ops.mm` or `ops.bmm` for a product, a mask and a sum for a maximum.",
 )
 GRAPH_NOT_LOGGED = Code(
     "TM608",

@@ -4,7 +4,7 @@ from .model import Code
 
 UNTOLD_NAME = Code(
     "TM301",
-    "parameter whose layer cannot be told from the file",
+    "parameter whose layer type cannot be detected from the file",
     "A checkpoint holds names and shapes, not classes, and the other framework's name or shape depends on the class. "
     "The parameter is kept as it is.",
     "embed.weight of shape (1000, 64): an Embedding, or a Linear without a bias?",
@@ -13,7 +13,7 @@ UNTOLD_NAME = Code(
 NOT_IN_FILE = Code(
     "TM302",
     "parameter of the model that the checkpoint lacks",
-    "The model named with --model has a parameter that would keep its starting value.",
+    "The model named with --model has a parameter that would keep its initial value.",
     "",
     "Check that the checkpoint belongs to this model, or pick another entry with --key.",
 )
@@ -36,15 +36,15 @@ NOT_REBUILT = Code(
     "TM310",
     "object in a checkpoint that a port cannot rebuild",
     "A port runs no code from a checkpoint. Unless `weights_only=False` is passed, it refuses a file that holds more "
-    "than PyTorch allows. With it, an object that needs code is loaded as a stand-in, which raises when it is used; "
-    "the rest of the checkpoint loads.",
+    "than PyTorch allows. With it, an object that needs code is loaded as a placeholder, which raises an error when "
+    "it is used; the rest of the checkpoint loads.",
     "torch.load('run.ckpt')['hyper_parameters']",
     "Save the object as plain data: dicts, lists, numbers, strings, arrays and tensors.",
 )
 LEFT_OUT = Code(
     "TM350",
     "entries that are not the model's weights",
-    "`weights` moves one model's tensors. Optimizer state, counters and further models stay in the source file.",
+    "`weights` converts one model's tensors. Optimizer state, counters and further models stay in the source file.",
     "{'state_dict': ..., 'optimizer': ..., 'epoch': 3}",
     "Pick another entry with --key. A port resumes from the PyTorch file itself.",
     is_note=True,
@@ -76,8 +76,8 @@ MINDSPORE_SAFETENSORS = Code(
 )
 STAYS_EAGER = Code(
     "TM351",
-    "model or step that --jit leaves eager",
-    "A graph would refuse this line, or would run it only once. The code around it is correct and is not compiled.",
+    "model or step that --jit does not compile",
+    "Graph mode would reject this line, or would run it only once. The code around it is correct and is not compiled.",
     "self.calls += 1",
     "Move the line out of the forward pass, and convert again.",
     is_note=True,
@@ -85,9 +85,9 @@ STAYS_EAGER = Code(
 RAN_EAGERLY = Code(
     "TM352",
     "compiled function that ran eagerly",
-    "A warning from a port made with --jit: graph mode refused the function when it was first called, the Python "
-    "values that it reads changed more than 8 times, or it draws random numbers under a seed, which a graph would "
-    "repeat in each call of a layer. The results are those of eager mode.",
+    "A warning from a port made with --jit: graph mode rejected the function when it was first called, the Python "
+    "values that it reads changed more than 8 times, or it uses random numbers after a seed was set, which a graph "
+    "would repeat in each call of a layer. The results are those of eager mode.",
     "",
     "Rewrite the line that the warning names, drop the seed, or remove `@ms_support.jit`.",
     is_note=True,

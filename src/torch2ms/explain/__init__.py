@@ -32,9 +32,11 @@ def explain(name: str) -> str:
     if native:
         return "\n\n".join(native)
     if name.partition(".")[0] not in ("torch", "torchvision", "torch_npu") and (remedy := library_remedy(name)):
-        return _entry(name, [("MindSpore", "A library built on PyTorch: its import is a TM105."), ("Remedy", remedy)])
+        return _entry(
+            name, [("MindSpore", "A library built on PyTorch: its import is reported as TM105."), ("Remedy", remedy)]
+        )
     hint = f" Did you mean {', '.join(near)}?" if (near := similar_names(name)) else ""
-    raise Torch2msError(f"no rule for {name!r}; in a port, a PyTorch API without one is a TM101.{hint}")
+    raise Torch2msError(f"no rule for {name!r}; in a port, a PyTorch API without one is reported as TM101.{hint}")
 
 
 def _rules_for(name: str) -> list[Rule]:
@@ -52,9 +54,9 @@ def _code_text(code: Code) -> str:
 def treatment(quirk: Quirk) -> str:
     """What a port does about the quirk, in a sentence."""
     if quirk.mend:
-        return "`ms_support` corrects MindSpore."
+        return "`ms_support` patches MindSpore."
     if quirk.form:
-        return f"The port has {quirk.form.rstrip('.')}."
+        return f"The port uses {quirk.form.rstrip('.')}."
     is_listed = quirk.is_silent or quirk.is_limit
     return "The port's notes list the lines." if is_listed else "The port stops with MindSpore's error."
 
@@ -63,13 +65,13 @@ def _quirk_text(quirk: Quirk) -> str:
     devices = "on CPU" if quirk.devices == CPU else "on CPU, in code that all devices share"
     release, outcome = f"MindSpore {', '.join(quirk.versions)}", "false" if quirk.is_silent else "raises"
     source = (
-        ("Read", f"From {release}; not run on Ascend.") if quirk.is_limit else ("Measured", f"{release} {devices}.")
+        ("Source", f"From {release}; not run on Ascend.") if quirk.is_limit else ("Measured", f"{release} {devices}.")
     )
     fields = [
         ("Symptom", f"{quirk.summary} {'No error is raised.' * quirk.is_silent}"),
         source,
         ("APIs", ", ".join(quirk.apis)),
-        ("Example", f"{quirk.reproducer}  # {outcome}{' where the limit holds' * quirk.is_limit}"),
+        ("Example", f"{quirk.reproducer}  # {outcome}{' where the limit applies' * quirk.is_limit}"),
         ("In a port", treatment(quirk)),
         ("Not if", quirk.excluded_by),
         ("By hand", quirk.remedy),
@@ -84,8 +86,8 @@ def _rule_text(name: str, rule: Rule, form: Form) -> str:
         ("Example", f"{form.before}\nbecomes\n{form.after}" if form.before else ""),
         ("MindSpore", form.summary),
         ("In place", f"{rule.name}_ computes this, and writes the result to the tensor." if is_derived else ""),
-        ("Trap", rule.trap),
-        *(("Quirk", f"{quirk.summary} {treatment(quirk)} ({quirk.name})") for quirk in quirks.of_api(rule.api)),
+        ("Pitfall", rule.trap),
+        *(("Differs", f"{quirk.summary} {treatment(quirk)} ({quirk.name})") for quirk in quirks.of_api(rule.api)),
         ("Remedy", rule.remedy),
     ]
     return _entry(rule.api if rule.signature is None else f"{rule.api}({rule.signature})", fields)

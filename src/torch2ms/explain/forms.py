@@ -73,7 +73,7 @@ def _result(converted: Converted) -> str:
 
 def _summary(rule: Rule, is_shown: bool) -> str:
     if rule.form is None:
-        return "No equal: a use is a TM102."
+        return "No equivalent: a use is reported as TM102."
     if rule.form == SAME:
         return "The same; the code stays as it is."
     if rule.form == NO_EFFECT:
@@ -83,5 +83,5 @@ def _summary(rule: Rule, is_shown: bool) -> str:
     if isinstance(rule.form, str):
         return re.sub(r"\{(\*?[\w\[\]]+)\??\}", r"\1", rule.form)
     if rule.runtime:
-        return f"Native where the arguments allow it, and else ms_support.{rule.runtime}."
+        return f"Native where the arguments allow it, and otherwise from ms_support.{rule.runtime}."
     return "" if is_shown else "The form depends on the receiver and the arguments."

@@ -9,7 +9,7 @@ _NOT_FINITE = "Check the inputs for NaN, and not only the loss."
 
 RELU6 = Quirk(
     "relu6-drops-nan",
-    "ReLU6 turns NaN into 0, passes the gradient at exactly 6, and takes no float64.",
+    "ReLU6 turns NaN into 0, passes the gradient at exactly 6, and does not accept float64.",
     f"bool(ops.relu6(t([np.nan])).isnan().all()) and {_SLOPE.format('ops.relu6', 6.0)} == 0",
     ("torch.nn.ReLU6", "*.relu6", "torchvision.models.*"),
     ("nn.ReLU6", "ops.relu6"),
@@ -18,7 +18,8 @@ RELU6 = Quirk(
 )
 HARDSWISH = Quirk(
     "hardswish-gradient-at-3",
-    "At exactly 3 and -3, Hardswish has the gradient of its curved part, where PyTorch has that of the straight one.",
+    "At exactly 3 and -3, Hardswish has the gradient of its curved part, where PyTorch has the gradient of the linear "
+    "part.",
     f"{_SLOPE.format('ops.hardswish', 3.0)} == 1",
     ("torch.nn.Hardswish", "*.hardswish", "torchvision.models.*"),
     ("nn.HSwish", "ops.hardswish"),
@@ -32,16 +33,16 @@ SOFTPLUS = Quirk(
     ("*.[sS]oftplus", "*.[lL]og[sS]igmoid", "*[wW]ith*[lL]ogits*", "*[sS]oft*[mM]argin*", "torch.distributions.*"),
     ("ops.softplus", "ops.Softplus"),
     mend="mend_softplus",
-    remedy="Below -10, take `ops.exp(x)`.",
+    remedy="Below -10, use `ops.exp(x)`.",
 )
 ELU = Quirk(
     "elu-loses-small-results",
-    "ELU computes exp(x) - 1, which is a fifth off at x = -1e-7.",
+    "ELU computes exp(x) - 1, which has an error of 20% at x = -1e-7.",
     "ops.elu(t([-1e-7] * 16)).max().item() > -1.01e-7",
     ("torch.nn.ELU", "*.elu"),
     ("nn.ELU", "ops.elu"),
     mend="mend_elu",
-    remedy="Near 0, take x itself.",
+    remedy="Near 0, use x itself.",
 )
 SHRINKS = Quirk(
     "shrinks-drop-nan",
@@ -63,7 +64,8 @@ THRESHOLD = Quirk(
 )
 LEAKY_RELU = Quirk(
     "leaky-relu-gradient-at-0",
-    "At exactly 0, which zero padding and new biases give, LeakyReLU's gradient is the mean of its two slopes.",
+    "At exactly 0, which is common with zero padding and new biases, LeakyReLU's gradient is the mean of its two "
+    "slopes.",
     f"{_SLOPE.format('nn.LeakyReLU(0.5)', 0.0)} == 0.5",
     ("torch.nn.LeakyReLU",),
     ("nn.LeakyReLU", "ops.leaky_relu"),
@@ -73,7 +75,7 @@ LEAKY_RELU = Quirk(
 )
 HARDTANH = Quirk(
     "hardtanh-gradient-at-bounds",
-    "At exactly a bound, Hardtanh passes half of the gradient, where PyTorch passes none.",
+    "Exactly at a bound, Hardtanh passes half of the gradient, where PyTorch passes none.",
     f"{_SLOPE.format('ops.hardtanh', 1.0)} == 0",
     ("torch.nn.Hardtanh", "*.hardtanh"),
     ("nn.Hardtanh", "ops.hardtanh"),
@@ -119,7 +121,7 @@ CROSS_ENTROPY = Quirk(
 )
 BINARY_CROSS_ENTROPY = Quirk(
     "binary-cross-entropy-bound",
-    "For a probability of exactly 0 or 1, the binary cross-entropy stops at 27.6, and PyTorch's at 100.",
+    "For a probability of exactly 0 or 1, the binary cross-entropy is capped at 27.6, and at 100 in PyTorch.",
     "ops.binary_cross_entropy(t([0.0]), t([1.0])).item() == 100",
     ("*.binary_cross_entropy", "torch.nn.BCELoss"),
     ("ops.binary_cross_entropy", "nn.BCELoss"),
@@ -129,7 +131,7 @@ BINARY_CROSS_ENTROPY = Quirk(
 LOGITS_MEAN = Quirk(
     "logits-loss-keeps-its-first-size",
     "The gradient of the mean binary cross-entropy with logits divides by the size of the first batch that it saw. "
-    "Small losses are 0.",
+    "Small losses become 0.",
     "slope = lambda n: ms.grad(ops.binary_cross_entropy_with_logits)(ops.zeros(n), ops.zeros(n)).sum().item()\n"
     "slope(2) == slope(4)",
     ("*.binary_cross_entropy_with_logits", "torch.nn.BCEWithLogitsLoss"),
@@ -139,7 +141,7 @@ LOGITS_MEAN = Quirk(
 )
 KL_DIVERGENCE = Quirk(
     "kl-div-gradient-of-target",
-    "`kl_div` gives its target no gradient.",
+    "`kl_div` computes no gradient for its target.",
     "ms.grad(lambda target: ops.kl_div(t([[0.0]]), target, 'sum'))(t([[1.0]])).item() == 1",
     ("*.kl_div", "torch.nn.KLDivLoss"),
     ("ops.kl_div", "nn.KLDivLoss"),
@@ -148,7 +150,7 @@ KL_DIVERGENCE = Quirk(
 )
 SMOOTH_L1 = Quirk(
     "smooth-l1-does-not-broadcast",
-    "`smooth_l1_loss` raises for operands of two shapes, and does not reduce by default.",
+    "`smooth_l1_loss` raises an error for operands of different shapes, and does not reduce by default.",
     "ops.smooth_l1_loss(t([2.0, 2.0]), t([0.0]), reduction='mean').item() == 1.5",
     ("*.smooth_l1_loss", "torch.nn.SmoothL1Loss"),
     ("ops.smooth_l1_loss", "nn.SmoothL1Loss"),

@@ -99,12 +99,12 @@ def _distributions(names: str) -> tuple[str, ...]:
 
 
 _SEQUENCE = "ops.ones((2, 1, 16))"
-_SUPPORT_LAYER = "The port has the layer of `ms_support`, which computes step by step."
+_SUPPORT_LAYER = "The port uses the layer from `ms_support`, which computes step by step."
 _VOLUME = "ops.ones((1, 2, 3, 3, 3))"
 
 GRU_SIZE = _limit(
     "gru-hidden-size-on-ascend",
-    "On Ascend `nn.GRU` takes only a hidden size that is a multiple of 16.",
+    "On Ascend `nn.GRU` accepts only a hidden size that is a multiple of 16.",
     f"nn.GRU(16, 5)({_SEQUENCE})[0].asnumpy().shape == (2, 1, 5)",
     _layers("GRU"),
     ("nn.GRU",),
@@ -132,22 +132,23 @@ GROUPS = _limit(
     (*_layers("Conv1d Conv2d Conv3d"), *calls("conv1d conv2d")),
     ("nn.Conv1d", "nn.Conv2d", "nn.Conv3d", "ops.conv1d", "ops.conv2d"),
     condition=_where(_has_groups),
-    excluded_by="`groups` is 1, or a layer has the same expression for it and both counts of channels.",
-    remedy="Use `mint.nn.Conv2d` or `mint.nn.functional.conv2d` there, or convolve each group and join the results.",
+    excluded_by="`groups` is 1, or a layer has the same expression for it and both channel counts.",
+    remedy="Use `mint.nn.Conv2d` or `mint.nn.functional.conv2d` there, or convolve each group and concatenate the "
+    "results.",
 )
 TRANSPOSED_GROUPS = _limit(
     "grouped-transposed-convolution-on-ascend",
-    "On Ascend `nn.Conv1dTranspose` takes no groups.",
+    "On Ascend `nn.Conv1dTranspose` does not support groups.",
     "nn.Conv1dTranspose(4, 4, 1, group=2)(ops.ones((1, 4, 2))).asnumpy().shape == (1, 4, 2)",
     (*_layers("ConvTranspose1d"), *calls("conv_transpose1d")),
     ("nn.Conv1dTranspose",),
     condition=_where(lambda use: _is_not_one(use, "groups")),
     excluded_by="`groups` is 1.",
-    remedy="Convolve each group and join the results.",
+    remedy="Convolve each group and concatenate the results.",
 )
 VOLUME_PRECISION = _limit(
     "3d-convolution-in-float16-on-ascend",
-    "On Ascend a 3-D convolution, plain or transposed, takes only float16.",
+    "On Ascend a 3-D convolution, ordinary or transposed, accepts only float16.",
     f"x = {_VOLUME}\nall(np.isfinite(kind(2, 2, 1)(x).asnumpy()).all() for kind in (nn.Conv3d, nn.Conv3dTranspose))",
     (*_layers("Conv3d ConvTranspose3d"), *calls("conv3d conv_transpose3d")),
     ("nn.Conv3d", "nn.Conv3dTranspose", "ops.conv3d", "ops.Conv3DTranspose"),
@@ -157,7 +158,7 @@ VOLUME_PRECISION = _limit(
 )
 VOLUME_OPTIONS = _limit(
     "3d-convolution-options-on-ascend",
-    "On Ascend `ops.conv3d` takes neither groups nor dilation.",
+    "On Ascend `ops.conv3d` supports neither groups nor dilation.",
     f"x, weight = {_VOLUME}, ops.ones((2, 1, 2, 2, 2))\nbool((ops.conv3d(x, weight, dilation=2, groups=2) == 8).all())",
     (*_layers("Conv3d"), *calls("conv3d")),
     ("ops.conv3d",),
@@ -167,13 +168,13 @@ VOLUME_OPTIONS = _limit(
 )
 SORT_AXIS = _limit(
     "sort-axis-on-ascend",
-    "On Ascend `sort` and `argsort` take only the last axis. Medians and quantiles sort too.",
+    "On Ascend `sort` and `argsort` support only the last axis. Medians and quantiles sort too.",
     "x = t([[2.0, 0.0], [1.0, 3.0]])\n"
     "ops.sort(x, 0)[0].tolist() == [[1, 0], [2, 3]] and ops.argsort(x, 0).tolist() == [[1, 0], [0, 1]]",
     calls("sort argsort msort kthvalue median quantile"),
     spellings("sort argsort"),
     condition=_where(_takes_an_inner_axis),
-    excluded_by="`dim` is -1, or the whole tensor is taken.",
+    excluded_by="`dim` is -1, or the call is over the whole tensor.",
     remedy="Use `mint.sort` there, or swap the axis with the last one before and after.",
 )
 CIRCULAR_PADDING = _limit(
@@ -188,7 +189,7 @@ CIRCULAR_PADDING = _limit(
 )
 NEGATIVE_PADDING = _limit(
     "negative-padding-on-ascend",
-    "On Ascend `ops.pad` takes no negative amount.",
+    "On Ascend `ops.pad` does not accept negative padding.",
     "ops.pad(t([[[1.0, 2.0, 3.0]]]), (1, -1), 'replicate').tolist() == [[[1, 1, 2]]]",
     ("torch.nn.functional.pad", *_layers("ReflectionPad?d ReplicationPad?d CircularPad?d")),
     ("ops.pad",),
@@ -207,12 +208,13 @@ SCATTER_DTYPES = _limit(
     ),
     ("ops.tensor_scatter_elements",),
     condition=_where(_may_not_be_single),
-    excluded_by="The tensor's making is in sight, and shows no integers, booleans or float64.",
+    excluded_by="The converter sees where the tensor is created, and finds no integers, booleans or float64.",
     remedy="Use `mint.scatter` there, or scatter into float32 and cast the result.",
 )
 SEEDS = _limit(
     "seeds-on-ascend",
-    "On Ascend a seed does not fix the numbers of dropout, `rand`, `randn`, `randint`, `normal` or `multinomial`.",
+    "On Ascend a seed does not give reproducible results for dropout, `rand`, `randn`, `randint`, `normal` or "
+    "`multinomial`.",
     "def draws():\n"
     "    ms.set_seed(3)\n"
     "    return [ops.rand(8).tolist(), ops.randn(8).tolist(), ops.dropout(ops.ones(64), 0.5).tolist()]\n"
@@ -231,16 +233,16 @@ SEEDS = _limit(
     is_silent=True,
     condition=_where(_draws_after_a_seed),
     excluded_by="The program sets no seed, or the rate is 0.",
-    remedy="The distribution is the same. For runs that repeat, use the equal in `mint` there.",
+    remedy="The distribution is the same. For reproducible runs, use the equivalent in `mint` there.",
 )
 FLOAT64_PRODUCTS = _limit(
     "float64-products-on-ascend",
-    "On Ascend a matrix product takes no float64.",
+    "On Ascend a matrix product does not accept float64.",
     "x = ops.ones((2, 2), ms.float64)\nops.mm(x, x).tolist() == [[2, 2], [2, 2]]",
     (*calls("mm bmm matmul addmm linear einsum cdist"), *operators("matmul"), *_layers("Linear"), "Module.double"),
     ("ops.mm", "ops.MatMul", "ops.cdist"),
     condition=_where(lambda use: list(use.arguments) == ["self"] or _has_float64(use)),
-    excluded_by="Nothing shows float64 among the operands.",
+    excluded_by="The converter finds no float64 among the operands.",
     remedy="Compute in float32.",
 )
 
@@ -253,7 +255,7 @@ def _unlisted(name: str, reproducer: str, apis: tuple[str, ...], remedy: str = "
         apis,
         spellings(name),
         condition=_anywhere,
-        remedy=remedy or "If no gradient has to pass, compute it with NumPy or SciPy.",
+        remedy=remedy or "If you need no gradient, compute it with NumPy or SciPy.",
     )
 
 
@@ -291,6 +293,6 @@ REPLICATION = _limit(
     tuple(f"nn.ReplicationPad{rank}d" for rank in (1, 2, 3)),
     condition=_anywhere,
     only_if_native=True,
-    excluded_by="The port has the layer of `ms_support`, which calls `ops.pad`.",
+    excluded_by="The port uses the layer from `ms_support`, which calls `ops.pad`.",
     remedy='Call `ops.pad` with the mode "replicate".',
 )

@@ -16,7 +16,7 @@ _MINT_FUNCTIONAL = (
 
 EINSUM = Quirk(
     "einsum-has-no-kernel",
-    "`einsum` raises on CPU.",
+    "`einsum` raises an error on CPU.",
     "bool(ops.einsum('ab,b->a', t([[1.0, 2.0]]), t([1.0, 1.0])) == 3)",
     ("torch.einsum",),
     ("ops.einsum", "ops.Einsum", "mint.einsum"),
@@ -27,7 +27,7 @@ EINSUM = Quirk(
 )
 REPEAT = Quirk(
     "repeat-has-no-kernel",
-    "`Tensor.repeat` raises on CPU.",
+    "`Tensor.repeat` raises an error on CPU.",
     "t([[1.0]]).repeat(1, 2).shape == (1, 2)",
     ("Tensor.repeat",),
     ("Tensor.repeat",),
@@ -48,7 +48,7 @@ SPLIT = Quirk(
 )
 CLONE = Quirk(
     "clone-has-no-kernel",
-    "`clone` raises on CPU.",
+    "`clone` raises an error on CPU.",
     "bool(t([1.0]).clone() == 1)",
     ("Tensor.clone",),
     ("Tensor.clone", "mint.clone"),
@@ -59,7 +59,7 @@ CLONE = Quirk(
 )
 ROLL = Quirk(
     "roll-has-no-kernel",
-    "`roll` raises on CPU.",
+    "`roll` raises an error on CPU.",
     "ops.roll(t([1.0, 2.0]), 1, 0).tolist() == [2, 1]",
     ("*.roll",),
     ("Tensor.roll", "ops.roll", "ops.Roll", "mint.roll"),
@@ -70,7 +70,7 @@ ROLL = Quirk(
 )
 VARIANCE = Quirk(
     "var-with-dim-has-no-kernel",
-    "With PyTorch's keyword `dim`, `Tensor.var` raises on CPU.",
+    "With PyTorch's keyword argument `dim`, `Tensor.var` raises an error on CPU.",
     "bool(t([[0.0, 2.0]]).var(dim=1) == 2)",
     ("Tensor.var",),
     ("Tensor.var",),
@@ -81,23 +81,23 @@ VARIANCE = Quirk(
 )
 NORMS = Quirk(
     "norms-have-no-kernel",
-    "Instance normalisation and the function `layer_norm` raise on CPU.",
+    "Instance normalization and the function `layer_norm` raise an error on CPU.",
     "bool(nn.InstanceNorm1d(1)(t([[[1.0, 1.0]]])).sum() == 0)",
     ("torch.nn.InstanceNorm*", "*.instance_norm", "*.layer_norm"),
     ("nn.InstanceNorm1d", "nn.InstanceNorm2d", "nn.InstanceNorm3d", "ops.layer_norm"),
     is_silent=False,
     fails=always,
-    form="group normalisation with one channel in each group, and `ops.LayerNorm`",
+    form="group normalization with one channel in each group, and `ops.LayerNorm`",
     remedy="Use `nn.GroupNorm(channels, channels)` and `nn.LayerNorm`.",
 )
 MINT = Quirk(
     "mint-has-no-kernel",
-    "Much of `mint` has kernels only for Ascend, and raises on CPU.",
+    "Much of `mint` has kernels only for Ascend, and raises an error on CPU.",
     "mint.stack([t([1.0]), t([2.0])]).tolist() == [[1], [2]]",
     ("torch.stack", "torch.arange"),
     (*(f"mint.{name}" for name in _MINT.split()), *(f"mint.nn.functional.{name}" for name in _MINT_FUNCTIONAL.split())),
     is_silent=False,
     fails=always,
     form="the equal in `ops` or `nn`",
-    remedy="Use the equal in `ops` or `nn`; `torch2ms explain` gives it for PyTorch's name.",
+    remedy="Use the equivalent in `ops` or `nn`; `torch2ms explain` gives it for PyTorch's name.",
 )

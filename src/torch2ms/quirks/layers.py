@@ -9,7 +9,7 @@ from .model import EVERY_DEVICE, Quirk, Use
 _MAX_POOLS = ("*MaxPool?d", "*max_pool?d", "torchvision.models.*")
 _BATCH_NORMS = ("torch.nn.BatchNorm?d", "torchvision.models.*", "torchvision.ops.*", "torch.hub.*")
 _CONV1D = ("torch.nn.Conv1d", "torch.nn.ConvTranspose1d")
-_ADD_AN_AXIS = "Add the batch axis with `unsqueeze`, and take it off the result."
+_ADD_AN_AXIS = "Add the batch axis with `unsqueeze`, and remove it from the result."
 
 
 def _looks_for_holes(use: Use) -> Fact:
@@ -20,7 +20,7 @@ def _looks_for_holes(use: Use) -> Fact:
 
 UNBATCHED_LAYERS = Quirk(
     "layers-need-a-batch",
-    "Convolutions and 1-D adaptive pools raise for one sample without a batch axis.",
+    "Convolutions and 1-D adaptive pooling layers raise an error for one sample without a batch axis.",
     "nn.Conv2d(1, 2, 1)(ops.ones((1, 3, 3))).shape == (2, 3, 3)",
     ("torch.nn.Conv?d", "torch.nn.ConvTranspose?d", "torch.nn.Adaptive???Pool1d"),
     ("nn.Conv1d", "nn.Conv2d", "nn.Conv3d", "nn.Conv1dTranspose", "nn.Conv2dTranspose", "nn.Conv3dTranspose"),
@@ -31,7 +31,7 @@ UNBATCHED_LAYERS = Quirk(
 )
 PICKLED_LAYERS = Quirk(
     "layers-cannot-be-pickled",
-    "`pickle` raises for nearly every layer, because of the primitives that it holds.",
+    "`pickle` raises an error for nearly every layer, because of the primitives that it holds.",
     "import pickle\npickle.loads(pickle.dumps(nn.Dense(2, 3)))(ops.ones((1, 2))).shape == (1, 3)",
     ("Tensor.__reduce_ex__",),
     is_silent=False,
@@ -42,7 +42,7 @@ PICKLED_LAYERS = Quirk(
 )
 UNBATCHED_POOLING = Quirk(
     "pooling-needs-a-batch",
-    "The 2-D pooling functions raise for one sample without a batch axis.",
+    "The 2-D pooling functions raise an error for one sample without a batch axis.",
     "ops.avg_pool2d(ops.ones((1, 2, 4)), 2, 2).shape == ops.MaxPool(2, 2)(ops.ones((1, 2, 4))).shape == (1, 1, 2)",
     ("*.max_pool2d", "*.avg_pool?d", "*.local_response_norm", "*.lp_pool?d"),
     ("ops.avg_pool2d", "ops.MaxPool"),
@@ -53,7 +53,7 @@ UNBATCHED_POOLING = Quirk(
 )
 UNBATCHED_SEQUENCES = Quirk(
     "recurrent-layers-need-a-batch",
-    "LSTM, GRU and RNN raise for one sequence without a batch axis.",
+    "LSTM, GRU and RNN raise an error for one sequence without a batch axis.",
     "nn.GRU(2, 3)(ops.ones((4, 2)))[0].shape == (4, 3)",
     ("torch.nn.LSTM", "torch.nn.GRU", "torch.nn.RNN"),
     ("nn.LSTM", "nn.GRU", "nn.RNN"),
@@ -64,7 +64,7 @@ UNBATCHED_SEQUENCES = Quirk(
 )
 EMPTY_BATCHES = Quirk(
     "layers-refuse-empty-batches",
-    "Most pools, padding, LayerNorm and PReLU raise for a batch of no samples.",
+    "Most pooling layers, padding, LayerNorm and PReLU raise an error for an empty batch.",
     "nn.MaxPool2d(2, 2)(ops.ones((0, 1, 4, 4))).shape == (0, 1, 2, 2)",
     ("*[pP]ool?d", "*Pad?d", "*.pad", "*.LayerNorm", "*.layer_norm", "*.PReLU", "*.prelu", "torch.nn.Transformer*"),
     ("nn.MaxPool2d", "nn.AdaptiveAvgPool2d", "ops.pad", "nn.LayerNorm", "nn.PReLU"),
@@ -74,7 +74,8 @@ EMPTY_BATCHES = Quirk(
 )
 MAX_POOLING = Quirk(
     "max-pooling-drops-nan",
-    "Max pooling drops NaN, gives the least finite number for a window of -inf, and 0 for one of negative integers.",
+    "Max pooling drops NaN, returns the lowest finite number for a window of -inf, and returns 0 for a window of "
+    "negative integers.",
     "bool(nn.MaxPool1d(2, 2)(t([[[np.nan, 1.0]]])).isnan().all())",
     _MAX_POOLS,
     ("nn.MaxPool1d", "nn.MaxPool2d", "nn.MaxPool3d", "nn.AdaptiveMaxPool2d", "ops.MaxPool"),
@@ -89,11 +90,11 @@ POOLING_DIVISOR = Quirk(
     ("*.avg_pool[23]d", "torch.nn.AvgPool[23]d"),
     ("ops.avg_pool2d", "nn.AvgPool2d"),
     form="a matrix for each axis",
-    remedy="Pool without it, and multiply by the window's size over the divisor.",
+    remedy="Pool without it, and multiply by the window size divided by the divisor.",
 )
 BATCH_NORM = Quirk(
     "batch-norm-of-float16",
-    "In float16, BatchNorm's gradient is 0 once the variance passes 65504. An empty batch moves its statistics.",
+    "In float16, BatchNorm's gradient is 0 once the variance exceeds 65504. An empty batch changes its statistics.",
     "norm = nn.BatchNorm2d(1).set_train()\nnorm(ops.ones((0, 1, 2, 2)))\nnorm.moving_variance.item() == 1",
     (*_BATCH_NORMS, "*.SyncBatchNorm", "*._BatchNorm"),
     ("nn.BatchNorm1d", "nn.BatchNorm2d", "nn.BatchNorm3d"),
@@ -124,7 +125,7 @@ CONV1D_WEIGHT = Quirk(
 )
 CONV1D_CHECKPOINT = Quirk(
     "conv1d-checkpoint-has-four-axes",
-    "`load_param_into_net` refuses the four axes of a native 1-D convolution's weight for a weight with three.",
+    "`load_param_into_net` cannot load the four-axis weight of a native 1-D convolution into a weight with three axes.",
     "net = nn.Cell()\nnet.w = ms.Parameter(ops.zeros((1, 1, 2)), 'w')\n"
     "ms.load_param_into_net(net, {'w': ms.Parameter(ops.ones((1, 1, 1, 2)))}) == ([], [])",
     _CONV1D,
@@ -148,7 +149,7 @@ OUTPUT_PADDING = Quirk(
 )
 DENSE_BIAS = Quirk(
     "dense-bias-does-not-broadcast",
-    "`ops.dense` gives a bias of one element for several outputs a gradient of the wrong shape.",
+    "In `ops.dense`, if a one-element bias is used for several outputs, its gradient has the wrong shape.",
     "ms.grad(lambda bias: ops.dense(ops.ones((1, 1)), ops.ones((2, 1)), bias).sum())(t([0.0])).tolist() == [2]",
     ("torch.nn.functional.linear",),
     ("ops.dense",),
@@ -188,13 +189,13 @@ NEGATIVE_PADDING = Quirk(
 )
 RESIZING_HOLES = Quirk(
     "resizing-spreads-nan-otherwise",
-    "Around NaN or infinity, bilinear resizing makes other pixels NaN than PyTorch's does.",
+    "Around NaN or infinity, bilinear resizing produces NaN at different pixels than in PyTorch.",
     "bool(ops.interpolate(t([[[[1.0, np.nan]]]]), (1, 4), mode='bilinear').isnan().all())",
     ("*.interpolate", "*.upsample*", "torch.nn.Upsampl*"),
     ("ops.interpolate", "nn.Upsample"),
     condition=_looks_for_holes,
     excluded_by="the mode is nearest, or the program never looks for NaN or infinity",
-    remedy="Fill the holes before resizing, and resize their mask apart.",
+    remedy="Fill the holes before resizing, and resize their mask separately.",
 )
 NEW_LAYER_MODE = Quirk(
     "new-layers-are-not-training",
@@ -209,7 +210,7 @@ NEW_LAYER_MODE = Quirk(
 )
 RESIZING = Quirk(
     "resizing-gives-other-values",
-    "Bicubic resizing, and resizing by a fractional scale, give other values than PyTorch's.",
+    "Bicubic resizing, and resizing by a fractional scale, give different values than in PyTorch.",
     "pixels = ops.interpolate(t([[[[0.0, 1.0]]]]), (1, 4), mode='bicubic')\nabs(pixels.min().item() + 0.1055) < 1e-3",
     RESIZING_HOLES.apis,
     ("ops.interpolate", "nn.Upsample"),
@@ -218,7 +219,7 @@ RESIZING = Quirk(
 )
 CHANNEL_DROPOUT = Quirk(
     "channel-dropout-ignores-the-seed",
-    "Dropout of whole channels ignores the seed, so a run cannot be repeated.",
+    "Dropout of whole channels ignores the seed, so a run is not reproducible.",
     "def draw():\n    ms.set_seed(1)\n    return ops.dropout2d(ops.ones((1, 64, 1, 1))).tolist()\ndraw() == draw()",
     ("*.[dD]ropout[123]d",),
     ("nn.Dropout1d", "nn.Dropout2d", "nn.Dropout3d", "ops.dropout2d"),
@@ -227,7 +228,7 @@ CHANNEL_DROPOUT = Quirk(
 )
 SHORT_VECTORS = Quirk(
     "short-vectors-are-not-normalized",
-    "`L2Normalize` and `cosine_similarity` bound the lengths otherwise, so they are wrong for short vectors.",
+    "`L2Normalize` and `cosine_similarity` clamp the vector lengths differently, so they are wrong for short vectors.",
     "abs(ops.cosine_similarity(t([[1e-5]]), t([[1e-5]])).item() - 1) < 1e-3",
     ("*.functional.normalize", "*.cosine_similarity", "torch.nn.CosineSimilarity"),
     ("ops.L2Normalize", "ops.cosine_similarity"),

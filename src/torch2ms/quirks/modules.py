@@ -56,7 +56,7 @@ REPLACED_DATA = Quirk(
 )
 NO_ANOMALY_CHECK = Quirk(
     "no-anomaly-detection",
-    "Nothing looks for NaN during a backward pass, so `detect_anomaly` never raises.",
+    "The backward pass does not check for NaN, so `detect_anomaly` never raises an error.",
     _BACKWARD + "backward((p - 1).sqrt() * 0)\nnot p._grad.isnan().any()",
     ("*detect_anomaly",),
     devices=EVERY_DEVICE,
@@ -77,7 +77,7 @@ RECOMPUTED_CLOSURE = Quirk(
 )
 ADAM_EPSILON = Quirk(
     "adam-adds-eps-earlier",
-    "Adam adds `eps` before the bias correction, so small gradients give other updates.",
+    "Adam adds `eps` before the bias correction, so small gradients give different updates.",
     "p = ms.Parameter(t([0.0]), 'p')\nnn.Adam([p], 1.0, eps=1.0)((t([1.0]),))\nabs(p.item() + 0.5) < 1e-3",
     ("torch.optim.Adam",),
     ("nn.Adam",),
@@ -111,7 +111,7 @@ FILLS_NEW_MEMORY = Quirk(
 )
 RESIZED_DATA = Quirk(
     "resized-data-keeps-old-shape",
-    "After `x.data = y` with another shape, some operators go on with the old one, for other tensors too.",
+    "After `x.data = y` with another shape, some operators still use the old shape, for other tensors too.",
     "p = ms.Parameter(ops.ones((4, 37)))\nops.zeros_like(p)\np.data = ops.ones((5, 37))\n"
     "ops.zeros_like(p).shape == (5, 37)",
     ("Tensor.data",),
@@ -123,7 +123,8 @@ RESIZED_DATA = Quirk(
 )
 NEW_MEMORY = Quirk(
     "loading-gives-new-memory",
-    "`Cell.load_state_dict` gives the parameters new memory, which a kept state or a compiled optimizer does not see.",
+    "`Cell.load_state_dict` gives the parameters new memory, which a stored state dict or a compiled optimizer does "
+    "not see.",
     "net = nn.Dense(1, 1, has_bias=False)\nkept = net.weight.data\nnet.load_state_dict({'weight': t([[7.0]])})\n"
     "kept.item() == 7",
     ("Module.load_state_dict",),

@@ -15,7 +15,7 @@ SOFTMAXES = (*calls("softmax log_softmax softmin"), "torch.nn.Softm*", "torch.nn
 
 RELU = Quirk(
     "relu-drops-nan",
-    "ReLU turns NaN into 0, so a check for a loss that is not finite never fires.",
+    "ReLU turns NaN into 0, so a check for a loss that is not finite never triggers.",
     "bool(nn.ReLU()(t([np.nan])).isnan().all())",
     ("torch.nn.ReLU", "*.relu", "*.relu_", "torch.nn.RNN*", "torch.nn.Transformer*", "torchvision.models.*"),
     ("nn.ReLU", "ops.relu", "mint.nn.functional.relu"),
@@ -33,7 +33,7 @@ SOFTMAX = Quirk(
 )
 SOFTMAX_OF_ONE = Quirk(
     "softmax-gradient-after-one-element",
-    "If the first softmax of a rank runs over one element, the gradients of all later ones are wrong.",
+    "If the first softmax for a given number of axes runs over one element, the gradients of all later ones are wrong.",
     "slope = lambda n: ms.grad(lambda x: ops.softmax(x, -1).sum())(ops.zeros((1,) * 6 + (n,))).abs().max().item()\n"
     "slope(1) == slope(2) == 0",
     SOFTMAX.apis,
@@ -43,7 +43,7 @@ SOFTMAX_OF_ONE = Quirk(
 )
 EXTREME = Quirk(
     "extremes-drop-nan",
-    "`max`, `min`, `maximum`, `argmax` and their kin pass over NaN, where PyTorch picks it.",
+    "`max`, `min`, `maximum`, `argmax` and similar functions ignore NaN, while PyTorch selects it.",
     "x = t([1.0, np.nan, 2.0])\nbool(x.max().isnan() & (x.argmax() == 1) & ops.minimum(x, t(0.0))[1].isnan())",
     EXTREMES,
     spellings("max min amax amin argmax argmin maximum minimum"),
@@ -79,7 +79,7 @@ TOPK = Quirk(
 )
 MATRICES = Quirk(
     "matrices-drop-nan",
-    "`inverse` and `slogdet` give numbers for a matrix with NaN, and `svd` gives whatever the memory held.",
+    "`inverse` and `slogdet` give numbers for a matrix with NaN, and `svd` returns uninitialized memory.",
     "bool(ops.slogdet(t([[1.0, np.nan], [2.0, 3.0]]))[1].isnan())",
     calls("inverse det logdet slogdet matrix_power pinv* svd* matrix_norm linalg.norm lstsq"),
     spellings("inverse slogdet svd"),

@@ -39,8 +39,8 @@ def _is_a_device(value: Value) -> bool:
 
 PROMOTION = Quirk(
     "operands-change-width",
-    "A Python number is rounded to float32 beside float64, and to float16 as a factor of float16. A tensor without "
-    "axes widens one that has them.",
+    "A Python number is rounded to float32 when used with float64, and to float16 when multiplied with float16. A "
+    "scalar tensor promotes the dtype of a non-scalar tensor.",
     "(t([1.0], ms.float64) * 0.1).item() == 0.1 and (t([1.0], ms.float16) + t(1.0)).dtype == ms.float16",
     _BINARY,
     _ARITHMETIC,
@@ -94,7 +94,7 @@ CASTS = Quirk(
 )
 NONZERO = Quirk(
     "nonzero-misses-small-values",
-    "`nonzero` takes values below 1e-7 for zeros.",
+    "`nonzero` treats values below 1e-7 as zero.",
     "t([1e-9]).nonzero().shape == (1, 1)",
     calls("nonzero"),
     spellings("nonzero"),
@@ -103,18 +103,18 @@ NONZERO = Quirk(
 )
 STACK = Quirk(
     "stack-refuses-mixed-members",
-    "`stack` raises for members of different dtypes.",
+    "`stack` raises an error for tensors of different dtypes.",
     "ops.stack([t(1), t(0.5)]).tolist() == [1, 0.5]",
     calls("stack"),
     ("ops.stack",),
     is_silent=False,
     devices=EVERY_DEVICE,
     mend="mend_stack",
-    remedy="Cast the members.",
+    remedy="Cast the tensors to one dtype.",
 )
 TRUTH = Quirk(
     "any-of-numbers",
-    "`any` is wrong for numbers. For uint8, `any` and `all` give booleans, and PyTorch's give uint8.",
+    "`any` is wrong for numeric tensors. For uint8, `any` and `all` give booleans, and PyTorch's give uint8.",
     "bool(t([-1.0, 1.0, 0.0]).any()) and t([1], ms.uint8).all().dtype == ms.uint8",
     calls("any all"),
     spellings("any all"),
@@ -154,7 +154,7 @@ DRAWN_LIKE = Quirk(
 )
 FUNCTIONS_OF_INTEGERS = Quirk(
     "functions-refuse-integers",
-    "`exp`, `log`, `sin`, `isinf` and most such functions raise for integers and booleans.",
+    "`exp`, `log`, `sin`, `isinf` and most such functions raise an error for integers and booleans.",
     "bool(t([0]).exp() == 1)",
     (
         *calls("exp exp_ expm1 log log_ log2 log10 log1p* rsqrt* sigmoid expit erf* ndtr sinc i0"),
@@ -169,7 +169,7 @@ FUNCTIONS_OF_INTEGERS = Quirk(
 )
 ROUNDING = Quirk(
     "round-changes-integers",
-    "`round` takes int64 through float64, and `floor` and `ceil` raise for integers.",
+    "`round` converts int64 to float64 internally, and `floor` and `ceil` raise an error for integers.",
     "t([2**60 + 1]).round().item() == 2**60 + 1",
     calls("round floor floor_ ceil ceil_"),
     spellings("round floor ceil"),
@@ -179,7 +179,7 @@ ROUNDING = Quirk(
 )
 BOOLEANS = Quirk(
     "no-kernels-for-booleans",
-    "`max`, `min`, `sort`, `sign`, `repeat_interleave`, `ops.add` and padding raise for booleans.",
+    "`max`, `min`, `sort`, `sign`, `repeat_interleave`, `ops.add` and padding raise an error for booleans.",
     "bool(t([True, False]).max())",
     calls("max min amax amin aminmax minimum sort argsort msort sign sgn pad add repeat_interleave"),
     spellings("max min amax amin minimum sort sign"),

@@ -41,7 +41,8 @@ LOGARITHMS = Quirk(
 )
 SUBNORMALS = Quirk(
     "subnormals-become-zero",
-    "A float32 result below 1.2e-38, such as `exp(-90)`, can be 0, and its logarithm -inf. PyTorch goes on to 1e-45.",
+    "A float32 result below 1.2e-38, such as `exp(-90)`, can be 0, and its logarithm -inf. PyTorch keeps values down "
+    "to 1e-45.",
     "t([-95.0] * 16).exp().asnumpy().all()",
     calls("exp exp_ prod"),
     spellings("exp prod"),
@@ -51,7 +52,7 @@ SUBNORMALS = Quirk(
 )
 TANH = Quirk(
     "tanh-saturates-early",
-    "`tanh` is up to 1e-4 off near 1, which its gradient and `log(1 - tanh(x) ** 2)` magnify.",
+    "`tanh` has an error of up to 1e-4 near 1, which its gradient and `log(1 - tanh(x) ** 2)` magnify.",
     "bool((t([5.5] * 16).tanh() < 1).all())",
     ("*.tanh", "*.[tT]anhshrink", "torch.nn.Tanh", "torch.nn.GRU*", "torch.nn.LSTM*", "torch.nn.RNN*"),
     (*spellings("tanh"), "nn.Tanh"),
@@ -60,7 +61,7 @@ TANH = Quirk(
 )
 SPECIAL = Quirk(
     "erfinv-tails",
-    "`erfinv` is 0.2% off in its tails, and `digamma` is no better in float64 than in float32.",
+    "`erfinv` has an error of 0.2% in its tails, and `digamma` is no better in float64 than in float32.",
     "abs(ops.erfinv(t([0.998])).item() - 2.185124) < 1e-4",
     (*calls("erfinv digamma"), "torch.distributions.Normal"),
     spellings("erfinv digamma"),
@@ -78,7 +79,7 @@ LOG_SOFTMAX = Quirk(
 )
 DIVISION = Quirk(
     "remainder-is-coarse",
-    "`//` and `%` take integers through floats. `%` subtracts a rounded product, and gives NaN for `x % inf`.",
+    "`//` and `%` convert integers to floats internally. `%` subtracts a rounded product, and gives NaN for `x % inf`.",
     "(t([2**60 + 1]) % 7).item() == (2**60 + 1) % 7 and (t([2**60 + 3]) // 2).item() == 2**59 + 1",
     (*operators("floordiv mod"), *calls("floor_divide remainder fmod div scatter_reduce")),
     spellings("floor_divide remainder fmod"),
@@ -87,7 +88,7 @@ DIVISION = Quirk(
 )
 POWER = Quirk(
     "power-is-coarse",
-    "`**` takes integers through float64, and the gradient of 0 to the power of 0 is NaN.",
+    "`**` converts integers to float64 internally, and the gradient of 0 to the power of 0 is NaN.",
     "(t([3]) ** 39).item() == 3**39 and bool(ms.grad(lambda x: x**0)(t(0.0)) == 0)",
     (*operators("pow"), *calls("pow float_power vander")),
     spellings("pow"),
@@ -129,7 +130,8 @@ FLOAT16_ACTIVATIONS = Quirk(
 )
 SCALED_PRODUCTS = Quirk(
     "scaled-product-overflows-float16",
-    "A product of float16 can overflow before `alpha` scales it. PyTorch's `baddbmm` and its kin scale in float32.",
+    "A product of float16 can overflow before `alpha` scales it. PyTorch's `baddbmm` and similar functions scale in "
+    "float32.",
     "bool((t([[300.0]]).half() @ t([[300.0]]).half() * 0.5).isfinite())",
     calls("addmm addmv addr addbmm baddbmm"),
     condition=_narrows,
@@ -139,7 +141,8 @@ SCALED_PRODUCTS = Quirk(
 )
 FORMULAS = Quirk(
     "formulas-round-float16",
-    "A port writes this function as several operations. In float16 each of them rounds, and PyTorch's only the last.",
+    "A port writes this function as several operations. In float16 each of them rounds its result, while PyTorch "
+    "rounds only once.",
     "(t([2048.0]).half() + t([1.0]).half() + t([1.0]).half()).item() == 2050",
     calls("addcmul addcdiv lerp logit logsumexp logaddexp xlogy mvlgamma cov trapezoid renorm cdist matrix_power"),
     condition=_narrows,
@@ -167,12 +170,12 @@ RANGES = Quirk(
 )
 RAND = Quirk(
     "rand-gives-one",
-    "About one draw of `rand` in 30 million is exactly 1.",
+    "About one value from `rand` in 30 million is exactly 1.",
     "ops.rand(1813556, seed=14).asnumpy().max() < 1",
     calls("rand rand_like uniform_"),
     ("ops.rand", "ops.rand_like"),
     mend="mend_rand",
-    remedy="Clamp the draws to `1 - 2**-24`.",
+    remedy="Clamp the values to `1 - 2**-24`.",
 )
 GAMMA_GRADIENT = Quirk(
     "coarse-float64-gradients",

@@ -9,7 +9,8 @@ _GRADIENTS = ("Tensor.backward", "torch.autograd.backward", "torch.autograd.grad
 
 FUSED_KERNELS = Quirk(
     "fused-kernels-have-one-derivative",
-    "Most fused kernels, such as those of norms, pools, padding, resizing and softmax, have no second derivative.",
+    "Most fused kernels, such as those for normalization, pooling, padding, resizing and softmax, have no second "
+    "derivative.",
     "slope = ms.grad(lambda x: ops.pad(x, (1, 1), 'reflect').square().sum())\n"
     "ms.grad(lambda x: slope(x).sum())(t([[1.0, 2.0]])).tolist() == [[4, 4]]",
     ("torch.autograd.grad", "Tensor.backward"),
@@ -20,7 +21,8 @@ FUSED_KERNELS = Quirk(
 )
 SECOND_DERIVATIVES = Quirk(
     "second-derivatives-lose-terms",
-    "On the tape, second derivatives through views, sums, means and matrix products lose terms.",
+    "On the autograd tape (MindSpore's record of eager operations), second derivatives through views, sums, means and "
+    "matrix products lose terms.",
     _BACKWARD + "y = (p.tile((2,)).sum() ** 2).reshape(1)\n"
     "(slope,) = run_backward((y,), (t([1.0]),), True, True, (p,), allow_unreachable=True, accumulate_grad=False)\n"
     "backward(slope + p)\np._grad.item() == 9",
@@ -31,7 +33,8 @@ SECOND_DERIVATIVES = Quirk(
 )
 FREED_GRAPH = Quirk(
     "backward-frees-the-whole-graph",
-    "A backward pass frees all of its graph, so a copy or view of a leaf that outlives a step raises in the next one.",
+    "A backward pass frees all of its graph, so reusing a copy or view of a leaf tensor in the next step raises an "
+    "error.",
     _BACKWARD + "start = p.reshape(1) * 1\nbackward(start + p)\nbackward(start + p)\np._grad.item() == 4",
     _GRADIENTS,
     is_silent=False,
@@ -50,7 +53,7 @@ OUTSIDE_THE_FUNCTION = Quirk(
 )
 NO_ROWS = Quirk(
     "no-rows-leave-gradients-unwritten",
-    "The gradients of a layer that got no rows are whatever the memory held.",
+    "The gradients of a layer that got an empty batch contain uninitialized memory.",
     "layer = nn.Dense(9, 9)\nslope = ms.grad(lambda x: layer(x), None, layer.weight)\n"
     "all(slope(ops.ones((1, 9))).asnumpy().all() and not slope(ops.ones((0, 9))).asnumpy().any() for _ in range(20))",
     _GRADIENTS,
@@ -59,7 +62,7 @@ NO_ROWS = Quirk(
 )
 STALE_OPTIMIZER = Quirk(
     "optimizer-keeps-old-memory",
-    "After `set_data`, a native optimizer that has already stepped goes on updating the parameter's old memory.",
+    "After `set_data`, a native optimizer that has already stepped keeps updating the parameter's old memory.",
     "p = ms.Parameter(t([0.0]), 'p')\nstep = nn.SGD([p], 1.0)\nstep((t([1.0]),))\np.set_data(t([5.0]))\n"
     "step((t([1.0]),))\np.item() == 4",
     ("torch.optim.SGD", "torch.optim.AdamW", "torch.optim.RMSprop"),
@@ -80,7 +83,7 @@ UNDECAYED_NORMS = Quirk(
 )
 COSINE_SCHEDULE = Quirk(
     "cosine-schedule-in-float32",
-    "`CosineAnnealingLR` works in float32, so near the end of a long schedule its rate is NaN.",
+    "`CosineAnnealingLR` works in float32, so near the end of a long schedule the learning rate is NaN.",
     "from mindspore.experimental import optim\n"
     "optimizer = optim.SGD([ms.Parameter(t([0.0]), 'p')], 1.0)\n"
     "schedule = optim.lr_scheduler.CosineAnnealingLR(optimizer, 20000)\nschedule.last_epoch += 19999\nschedule.step()\n"
@@ -88,11 +91,12 @@ COSINE_SCHEDULE = Quirk(
     ("torch.optim.lr_scheduler.CosineAnnealingLR",),
     devices=EVERY_DEVICE,
     form="`ms_support.CosineAnnealingLR`",
-    remedy="Compute the rate in Python.",
+    remedy="Compute the learning rate in Python.",
 )
 SAVED_BY_NAME = Quirk(
     "save-checkpoint-drops-tensors",
-    "`save_checkpoint(net)` leaves buffers out, and goes by `Parameter.name`, which repeats in a sliced container.",
+    "`save_checkpoint(net)` omits buffers, and uses `Parameter.name` as the key, which is not unique in a sliced "
+    "container.",
     "net = nn.Cell()\nnet.register_buffer('steps', t([1.0]))\n'steps' in net.parameters_dict()",
     ("Module.state_dict",),
     devices=EVERY_DEVICE,

@@ -29,7 +29,7 @@ def _has_float64(use: Use) -> Fact:
 
 FLOAT64_KERNELS = Quirk(
     "layers-refuse-float64",
-    "Convolutions, PReLU, the shrinks and the gradient of average pooling raise for float64.",
+    "Convolutions, PReLU, the shrink activations and the gradient of average pooling raise an error for float64.",
     "ops.conv2d(ops.ones((1, 1, 1, 1), ms.float64), ops.ones((1, 1, 1, 1), ms.float64)).dtype == ms.float64",
     _IN_FLOAT32,
     ("nn.Conv2d", "nn.PReLU"),
@@ -63,8 +63,8 @@ NARROW_LAYERS = Quirk(
 )
 LAST_DIGIT = Quirk(
     "narrow-floats-round-otherwise",
-    "On a CPU, norms, recurrent layers and some losses in float16 or bfloat16 can differ from PyTorch's in their last "
-    "digit.",
+    "On a CPU, normalization layers, recurrent layers and some losses in float16 or bfloat16 can differ from "
+    "PyTorch's in their last digit.",
     "x = ops.arange(999).astype(ms.float16) / 7\nbool((ops.softsign(x) == x / (1 + x)).all())",
     ("*autocast", "Module.half", "Module.bfloat16"),
     condition=_narrows,
@@ -73,7 +73,7 @@ LAST_DIGIT = Quirk(
 )
 SUMS_OF_PRODUCTS = Quirk(
     "autocast-misses-added-products",
-    "Under `autocast`, a float32 bias plus a narrow product is float32, where PyTorch's `addmm` is narrow.",
+    "Under `autocast`, a float32 bias plus a 16-bit product is float32, while PyTorch's `addmm` returns 16 bits.",
     "(t([1.0]) + t([[1.0]]).half() @ t([[1.0]]).half()).dtype == ms.float16",
     calls("addmm addbmm baddbmm"),
     condition=_autocasts,
@@ -92,7 +92,7 @@ OTHER_CASTS = Quirk(
 )
 BFLOAT16 = Quirk(
     "bfloat16-has-few-kernels",
-    "Nearly every operation raises for bfloat16.",
+    "Nearly every operation raises an error for bfloat16.",
     "(t([[2.0]], ms.bfloat16) @ t([[3.0]], ms.bfloat16)).exp().dtype == ms.bfloat16",
     (*_CASTS, "*.bfloat16"),
     ("bfloat16",),

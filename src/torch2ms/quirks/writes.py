@@ -10,8 +10,10 @@ from ..analysis.values import Kind, Trait
 from .model import EVERY_DEVICE, Quirk, Use, argument
 
 _IN_PLACE = ("Tensor.add_", "Tensor.sub_", "Tensor.mul_", "Tensor.div_", "Tensor.__iadd__", "Tensor.__imul__")
-_REBIND = "Assign the new value to the name that you use later, or write it with `copy_` to a tensor that is no view."
-_OWNED = "The tensor was made in the same function and has only been lent since, so that nothing else can see it."
+_REBIND = (
+    "Assign the new value to the name that you use later, or write it with `copy_` to a tensor that is not a view."
+)
+_OWNED = "The tensor was created in the same function and has no aliases."
 
 
 def _fills_a_result(use: Use) -> Fact:
@@ -21,7 +23,7 @@ def _fills_a_result(use: Use) -> Fact:
 
 WRITES_ARE_LOST = Quirk(
     "writes-are-lost",
-    "`x += y`, `x.add_(y)` and the like give a new tensor and leave the old one as it was.",
+    "`x += y`, `x.add_(y)` and similar in-place operations return a new tensor and leave the old one unchanged.",
     "x = t([1.0])\nother = x\nx += 1\nx.mul_(3)\nother.item() == 6",
     ("Tensor.__iadd__",),
     _IN_PLACE,
@@ -31,10 +33,10 @@ WRITES_ARE_LOST = Quirk(
 )
 WRITES_BY_NAME = Quirk(
     "other-writes-are-lost",
-    "`exp_`, `log_` and the other in-place methods give a new tensor too, if they do not raise.",
+    "`exp_`, `log_` and the other in-place methods give a new tensor too, unless they raise an error.",
     "x = t([0.0])\nx.exp_()\nx.item() == 1",
     ("Tensor.__getattr__",),
-    excluded_by="The method is called where it is named, so that the call is rewritten.",
+    excluded_by="The method is called directly, so the converter rewrites the call.",
     mend="mend_writes_by_name",
     remedy=_REBIND,
 )
@@ -50,7 +52,7 @@ WRITES_TO_VIEWS = Quirk(
 )
 VIEW_GRADIENTS = Quirk(
     "no-gradient-through-a-written-view",
-    "After a write to a tensor, its earlier views pass on gradients of zero.",
+    "After a write to a tensor, its earlier views propagate zero gradients.",
     "def loss(x):\n    y = x * 2\n    row = y[0]\n    y.copy_(y * 3)\n    return row.sum()\n"
     "ms.grad(loss)(ops.ones((2, 2))).sum().item() == 12",
     ("Tensor.__setitem__",),
@@ -59,26 +61,28 @@ VIEW_GRADIENTS = Quirk(
 )
 SAVES_MORE = Quirk(
     "saves-more-for-gradients",
-    "A division, a power and pooling save their result for the gradient, so a write to it makes the gradient raise.",
+    "A division, a power and pooling save their result for the gradient, so a write to it makes the backward pass "
+    "raise an error.",
     "def loss(x):\n    y = x / (x + 1)\n    y.copy_(y + 1)\n    return y.sum()\nms.grad(loss)(t([1.0])).item() == 0.25",
     ("Tensor.__setitem__", "torch.nn.init.*"),
     is_silent=False,
     condition=_fills_a_result,
-    excluded_by="An initialiser is given a parameter.",
+    excluded_by="An initializer is given a parameter.",
     mend="mend_writes",
-    remedy="Make a new tensor in place of the write.",
+    remedy="Create a new tensor instead of modifying it in place.",
 )
 NEEDLESS_COPIES = Quirk(
     "copies-in-place-of-views",
-    "`flatten(1)`, and `contiguous` or a cast that changes nothing in a view, give a copy, which a write misses.",
+    "`flatten(1)` returns a copy. So does `contiguous`, or a cast that changes nothing, on a view. A write to the "
+    "copy does not reach the base tensor.",
     "x = ops.zeros((2, 2, 2))\nx.flatten(1).copy_(ops.ones((2, 4)))\nx.sum().item() == 8",
     ("Tensor.__setitem__",),
     mend="mend_writes",
-    remedy="Write to the base.",
+    remedy="Write to the base tensor.",
 )
 WIDENING = Quirk(
     "augmented-assignment-widens",
-    "`x += y` takes the wider dtype, where PyTorch keeps that of `x`.",
+    "`x += y` promotes to the wider dtype, while PyTorch keeps the dtype of `x`.",
     "x = t([1.0], ms.float16)\nx += t([1.0])\nx.dtype == ms.float16",
     ("Tensor.__iadd__",),
     mend="mend_augmented_dtype",
@@ -95,7 +99,8 @@ INDEX_ORDER = Quirk(
 )
 REFUSED_INDICES = Quirk(
     "indices-refused",
-    "A uint8 mask, a range and NumPy's values are no index, and an empty slice or an inner step has no gradient.",
+    "A uint8 mask, a range and NumPy values are not accepted as an index, and an empty slice or an inner step has no "
+    "gradient.",
     "x = ops.ones((2, 3))\nx[t([1, 0], ms.uint8)].shape == (1, 3) and x[np.int64(1)].shape == (3,)",
     ("Tensor.__getitem__",),
     is_silent=False,
@@ -129,7 +134,7 @@ ARRAYS_OF_VIEWS = Quirk(
 )
 STRIDED_ARRAYS = Quirk(
     "from-numpy-copies-a-strided-array",
-    "A tensor made from a transposed or stepped array is a copy, so that neither sees a later write to the other.",
+    "A tensor made from a transposed or strided array is a copy, so that neither sees a later write to the other.",
     "array = np.zeros((2, 2), 'float32')\nx = ms.from_numpy(array.T)\narray[:] = 1\nx.sum().item() == 4",
     ("torch.from_numpy", "torch.as_tensor"),
     ("from_numpy", "Tensor.from_numpy"),
@@ -152,11 +157,12 @@ OTHER_SHARING = Quirk(
 
 SAME_TENSOR = Quirk(
     "idle-view-is-its-input",
-    "Where `t`, `transpose` or `x[...]` changes nothing, MindSpore gives the tensor itself and PyTorch a new view. For "
-    "`flatten` it is the reverse. So a change of shape in place may reach another name in only one framework.",
+    "Where `t`, `transpose` or `x[...]` changes nothing, MindSpore gives the tensor itself and PyTorch a new view. "
+    "For `flatten` it is the reverse. So a change of shape in place may affect another variable in only one "
+    "framework.",
     "x = t([1.0])\nx.t() is not x",
     tuple(f"Tensor.{name}_" for name in ("squeeze", "unsqueeze", "t", "transpose", "swapaxes", "resize", "resize_as")),
     condition=lambda use: facts.takes_idle_views(use.program),
     excluded_by="The program takes no such view.",
-    remedy="It matters only if another name holds such a view or its base. Then assign a new tensor of that shape.",
+    remedy="It matters only if another variable holds such a view or its base. Then assign a new tensor of that shape.",
 )

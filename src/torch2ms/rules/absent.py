@@ -97,7 +97,8 @@ RULES = [
         _flop_counter,
         FOREIGN,
         runtime="FlopCounterMode",
-        trap="A port cannot count. A counter that is entered, as by Lightning's summary, warns and reads 0.",
+        trap="A port cannot count operations. Using a counter, as Lightning's summary does, gives a warning and a "
+        "count of 0.",
         samples=(
             "from torch.utils.flop_counter import FlopCounterMode\ncounter = FlopCounterMode(display=False, depth=3)\n"
             "counter.get_total_flops(), counter.get_flop_counts()",

@@ -212,7 +212,8 @@ RULES = [
         RUNTIME,
         runtime="export_onnx",
         returns=NONE,
-        trap="MindSpore's own exporter can write a file that ONNX Runtime refuses. The port replays its file first.",
+        trap="MindSpore's own exporter can write a file that ONNX Runtime rejects. The port runs its file first to "
+        "check it.",
         samples=(
             _FOLDER + f"import onnxruntime\ntorch.onnx.export({_LINEAR}, torch.ones(2, 3), path, input_names=['a'], "
             "output_names=['b'], dynamic_axes={'a': {0: 'n'}, 'b': {0: 'n'}}, opset_version=18, dynamo=False)\n"

@@ -56,9 +56,9 @@ _CLASSES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
     ),
 }
 _REMEDIES = {
-    "Poisson": "Draw with `ops.random_poisson`; `log_prob` is `k * rate.log() - rate - ops.lgamma(k + 1)`.",
+    "Poisson": "Sample with `ops.random_poisson`; `log_prob` is `k * rate.log() - rate - ops.lgamma(k + 1)`.",
     "LogNormal": "Use `Normal`: take `exp` of its samples; `log_prob(x)` is `normal.log_prob(x.log()) - x.log()`.",
-    "RelaxedOneHotCategorical": "Draw with `F.gumbel_softmax`, which converts.",
+    "RelaxedOneHotCategorical": "Sample with `F.gumbel_softmax`, which converts.",
     "TransformedDistribution": "Transform the base's samples yourself, and subtract the log-Jacobian from `log_prob`.",
     "AffineTransform": "Scale and shift the samples yourself, and subtract `scale.abs().log()` from `log_prob`.",
     "transforms.*": "Transform the base's samples yourself, and subtract the log-Jacobian from `log_prob`.",

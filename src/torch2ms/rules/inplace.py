@@ -41,7 +41,7 @@ RULES = [
         form=SAME,
         store=_store_data,
         returns=VIEW,
-        trap="`p.data[i] = v` and `p.data.mul_(2)` leave `p` as it was; `p.data.copy_(...)` writes.",
+        trap="`p.data[i] = v` and `p.data.mul_(2)` leave `p` unchanged; `p.data.copy_(...)` writes.",
         samples=(
             "a = x(3)\na.data * a",
             "m = same(nn.Embedding(4, 7))\nm(ints(4, 9)), torch.zeros_like(m.weight)\n"

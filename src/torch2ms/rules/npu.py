@@ -12,7 +12,10 @@ from .training.devices import on_a_gpu
 _IMPORT = "import torch_npu\n"
 #: They choose how operators are compiled, laid out or dumped.
 _TUNING = "set_compile_mode set_option set_aoe init_dump set_dump finalize_dump set_mm_bmm_format_nd"
-_ATTENTION = "Write `F.scaled_dot_product_attention`, which converts. There a true in the mask means to attend."
+_ATTENTION = (
+    "Write `F.scaled_dot_product_attention`, which converts. There, True in the mask means that the position is "
+    "attended to."
+)
 
 
 def _fused(name: str, signature: str, *arguments: str, **fields: object) -> Rule:
@@ -47,7 +50,7 @@ RULES = [
         Rule(
             f"torch_npu.npu.{operation}.allow_hf32",
             store=f'ms_support.allow_hf32("{operation}", {{value}})',
-            remedy="It can be set, but MindSpore does not tell what it is.",
+            remedy="It can be set, but MindSpore cannot report its value.",
         )
         for operation in ("conv", "matmul")
     ),

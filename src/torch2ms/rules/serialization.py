@@ -102,7 +102,7 @@ RULES = [
         runtime="load",
         returns=UNKNOWN,
         aliases=("torch.serialization.load",),
-        trap="`ms.load_checkpoint` cannot read PyTorch's files, and its layers name their parameters otherwise.",
+        trap="`ms.load_checkpoint` cannot read PyTorch's files, and its layers name their parameters differently.",
         samples=(
             _FOLDER + "torch.save(x(2).detach(), path)\ntorch.load(path, 'cpu')",
             _FOLDER + "net = nn.Conv1d(1, 2, 2)\ntorch.save(same(nn.Conv1d(1, 2, 2)).state_dict(), path)\n"

@@ -19,7 +19,7 @@ _REGISTERED = """class Box:
 pytree.{}(Box, lambda box: (list(box.items), None), lambda items, _: Box(*items), serialized_type_name="a.Box")
 pytree.tree_map(lambda leaf: leaf * 2, [Box(x(2), [1])])[0].items"""
 _REGISTERS = "cls, flatten_fn, unflatten_fn, **options"
-_TRAP = "A shape is a tuple in a port, so it is taken apart. PyTorch takes it for a leaf."
+_TRAP = "A shape is a tuple in a port, so it is flattened. PyTorch treats it as a leaf."
 
 
 def _rule(name: str, signature: str, *samples: str, runtime: str = "", returns: Value = UNKNOWN) -> Rule:

@@ -27,7 +27,9 @@ def differing_settings(theirs: dict[str, Any], ours: dict[str, Any], kind: str =
         if other not in theirs or other in _IGNORED or _same(theirs[other], value):
             continue
         if name == "momentum" and kind.startswith("BatchNorm"):  # MindSpore keeps one minus its argument
-            found.append(f"The port has momentum={1 - value:g}; the equal of PyTorch's is {1 - theirs[other]:g}.")
+            found.append(
+                f"The port has momentum={1 - value:g}; the equivalent of PyTorch's value is {1 - theirs[other]:g}."
+            )
         elif name != "dim" or (theirs[other] < 0) == (value < 0):
             found.append(f"The port has {name}={_text(value)}, and the original {other}={_text(theirs[other])}.")
     if str(ours.get("pad_mode")).lower() == "same" and theirs.get("padding") != "same":

@@ -12,14 +12,14 @@ from .installed import Library
 _LEAD = """# Converted libraries
 
 torch2ms converted these copies from PyTorch to MindSpore. They are not the releases of their authors, so do not report
-faults in them there. Each file that was changed says so at its top. Each library stays under its own licence, which is
-in its `.dist-info` or `.licenses` folder here.
+bugs in them to those authors. Each file that was changed says so at its top. Each library stays under its own licence,
+which is in its `.dist-info` or `.licenses` folder here.
 
 Importing `ms_support` makes Python find them. Only the parts that the project can reach are here; to add one, convert
 again with `--with` and its dotted name."""
 _LACKING = "These are installed beside the source and were not converted, so the libraries do without them:"
-_GAPS = "These places did not convert. Each raises its code if it is reached. Lines are counted in the original."
-_DIFFERENCES = "For some values these lines give another result in MindSpore, with no error."
+_GAPS = "These lines were not converted. Each raises an error if it runs. Line numbers refer to the original."
+_DIFFERENCES = "For some values these lines give a different result in MindSpore, with no error."
 
 
 def text(libraries: Iterable[Library], files: Mapping[str, ConvertedFile], lacking: list[str]) -> str:

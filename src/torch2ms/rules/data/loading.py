@@ -113,7 +113,8 @@ RULES = [
         RUNTIME,
         _loader,
         runtime="DataLoader",
-        trap="MindSpore's loader shuffles without regard to the seed, and turns NumPy's float64 scalars into float32.",
+        trap="MindSpore's data loader ignores the seed when it shuffles, and turns NumPy's float64 scalars into "
+        "float32.",
         samples=(
             f"list(torch.utils.data.DataLoader({_PAIRS}))",
             f"[a.size(0) for a, b in torch.utils.data.DataLoader({_PAIRS}, 2, pin_memory=False, drop_last=True)]",

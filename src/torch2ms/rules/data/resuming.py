@@ -34,7 +34,7 @@ RULES = [
         aliases=(f"{_STATEFUL}.stateful_dataloader.StatefulDataLoader",),
         signature=f"{_LOADER.signature}, snapshot_every_n_steps=1",
         runtime="StatefulDataLoader",
-        trap="MindSpore's loader keeps no state, so a job can only start an epoch again.",
+        trap="MindSpore's data loader saves no state, so a job can only restart an epoch.",
         samples=tuple(
             _RESUMED.format(f"range(11), {arguments}")
             for arguments in (

@@ -189,7 +189,7 @@ RULES = [
         "",
         RUNTIME,
         "LogSigmoid",
-        trap="MindSpore's is infinite for inputs below -88.",
+        trap="MindSpore's result is infinite for inputs below -88.",
         samples=(f"nn.LogSigmoid()({WIDE})",),
     ),
     function_rule("logsigmoid", "input", samples=(f"F.logsigmoid({WIDE})",)),

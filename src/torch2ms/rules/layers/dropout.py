@@ -37,7 +37,7 @@ def _channels(rank: int) -> list[Rule]:
             "p=0.5, inplace=False",
             RUNTIME,
             f"Dropout{rank}d",
-            trap="MindSpore's layer ignores the seed, so a run cannot be repeated.",
+            trap="MindSpore's layer ignores the seed, so a run is not reproducible.",
             samples=(
                 _share_dropped(f"nn.Dropout{rank}d(0.2)({ones})", 0.2),
                 f"y = nn.Dropout{rank}d()({ones}){whole_channels}",
@@ -75,8 +75,8 @@ RULES = [
         "p=0.5, inplace=False",
         _layer,
         "Dropout",
-        trap="MindSpore's first argument is the share to keep, a new layer is in evaluation mode, and on CPU a seed "
-        "repeats only its first five masks.",
+        trap="MindSpore's first argument is the keep probability, a new layer is in evaluation mode, and on CPU a "
+        "seed reproduces only its first five masks.",
         samples=(
             _share_dropped("nn.Dropout()(torch.ones(4000))", 0.5),
             _share_dropped("nn.Dropout(0.1, True)(torch.ones(4000))", 0.1),

@@ -116,7 +116,8 @@ RULES = [
         f"{FACTORY}",
         _table,
         "Embedding",
-        trap="MindSpore's table starts with a spread of 0.01, not 1, and its `padding_idx` row trains.",
+        trap="MindSpore's table is initialized with a standard deviation of 0.01, not 1, and its `padding_idx` row is "
+        "trained.",
         samples=(
             "same(nn.Embedding(5, 3))(ints(5, 2, 4))",
             "same(nn.Embedding(num_embeddings=5, embedding_dim=3))(torch.tensor(2))",

@@ -124,7 +124,7 @@ RULES = [
             ("x(4, 3, 2), pos(4, 3, 2)", f"weight={_WEIGHTS}, label_smoothing=0.2"),
         ),
         fused_unless_needed(),
-        trap="MindSpore's class refuses int64 labels, and its loss is NaN as soon as one logit is -inf.",
+        trap="MindSpore's class does not accept int64 labels, and its loss is NaN as soon as one logit is -inf.",
     ),
     *_loss("NLLLoss", "nll_loss", _PAIR, _LABELS, _CLASSES, fused_unless_needed()),
     *_loss(
@@ -137,7 +137,7 @@ RULES = [
             ("pos(4, 3), pos(4, 3)", f"{_WEIGHTS}, reduction='none'"),
             ("torch.sigmoid(x(20) * 50), mask(20).float()", "reduction='sum'"),
         ),
-        trap="For a probability of exactly 0 or 1 MindSpore's loss stops at 27.6, and PyTorch's at 100.",
+        trap="For a probability of exactly 0 or 1 MindSpore's loss is capped at 27.6, and PyTorch's at 100.",
     ),
     *_loss(
         "BCEWithLogitsLoss",
@@ -162,7 +162,7 @@ RULES = [
             ("x(3, 4), mask(3, 4).float()", "reduction='batchmean'"),
             (_TWO, "size_average=False, log_target=True"),
         ),
-        trap="MindSpore gives the target no gradient.",
+        trap="MindSpore computes no gradient for the target.",
     ),
     *_loss(
         "CTCLoss",

@@ -25,8 +25,8 @@ from .forms import (
 _RESIZE = "size=None, scale_factor=None, mode='nearest', align_corners=None"
 _WINDOW = "kernel_size, dilation=1, padding=0, stride=1"
 _TRAP = (
-    "MindSpore needs a float scale with `recompute_scale_factor=True`, which gives other values unless the scale is a "
-    "whole number. Its bicubic mode uses another kernel."
+    "MindSpore needs a float scale with `recompute_scale_factor=True`, which gives different values unless the scale "
+    "is a whole number. Its bicubic mode uses another kernel."
 )
 
 

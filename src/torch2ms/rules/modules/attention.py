@@ -71,7 +71,7 @@ RULES = [
         _CAUSAL + "a = x(2, 3, 4)\n"
         "same(nn.MultiheadAttention(4, 2, batch_first=True))(a, a, a, attn_mask=causal < 0, "
         "average_attn_weights=False)",
-        trap="With `need_weights=False`, MindSpore's layer gives a tuple of one.",
+        trap="With `need_weights=False`, MindSpore's layer returns a one-element tuple.",
     ),
     _class(
         "TransformerEncoderLayer",

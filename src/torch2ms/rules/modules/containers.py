@@ -117,7 +117,7 @@ RULES = [
         returns=layer(_SEQUENTIAL, MODULE),
         runtime="Sequential",
         native="nn.SequentialCell",
-        trap="A SequentialCell goes on running the old layer after `seq.name = new`.",
+        trap="A SequentialCell keeps running the old layer after `seq.name = new`.",
         samples=(
             _SEQ + "net(x(3, 2)), net[1:](x(3, 2)), net[-1](x(3, 2)), len(net), list(net.state_dict())",
             "nn.Sequential()(x(2)), same(nn.Sequential(*[nn.Linear(2, 2) for _ in range(2)]))(x(3, 2))",
@@ -142,7 +142,7 @@ RULES = [
         returns=layer(_LIST, MODULE),
         runtime="ModuleList",
         native="nn.CellList",
-        trap="Layers appended to a CellList, or sliced from it, can end up with equal parameter names.",
+        trap="Layers appended to a CellList, or sliced from it, can end up with duplicate parameter names.",
         samples=(
             _LAYERS + "net += [nn.ReLU()]\nnet = net[1:]" + _RUN_LIST,
             "net = same(nn.ModuleList(nn.Linear(2, 2) for _ in range(2)))" + _RUN_LIST,
@@ -158,7 +158,7 @@ RULES = [
         RUNTIME,
         returns=layer("torch.nn.ModuleDict", MODULE),
         runtime="ModuleDict",
-        trap="A CellDict refuses to hold a container.",
+        trap="A CellDict cannot hold a container.",
         samples=(
             _MODULE_DICT + "table['c'] = nn.Tanh()\nsame(table)\n"
             "table['cells'](x(3, 2)), list(table), 'c' in table, list(table.state_dict())",

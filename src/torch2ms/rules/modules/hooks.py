@@ -84,7 +84,9 @@ RULES = [
     ),
     _table("_forward_hooks", "register_forward_hook(lambda m, a, out: out * 2)"),
     _table("_forward_pre_hooks", "register_forward_pre_hook(lambda m, a: a[0] * 2)"),
-    Rule("Module._backward_hooks", remedy="Keep the handles that registering gives, and call their `remove`."),
+    Rule(
+        "Module._backward_hooks", remedy="Keep the handles that the register functions return, and call their `remove`."
+    ),
     Rule(
         "Module._register_state_dict_hook", remedy="Use `register_state_dict_post_hook`, and change the dict in place."
     ),

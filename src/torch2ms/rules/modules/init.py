@@ -163,7 +163,7 @@ RULES = [
             *_spread("normal_(w)", "1"),
             *_spread("normal_(w, 1, std=0.02)", "0.02", 1),
         ),
-        trap="`initializer.Normal` takes the deviation first, and its default is 0.01.",
+        trap="`initializer.Normal` takes the standard deviation first, and its default is 0.01.",
     ),
     _rule(
         "uniform",

@@ -188,7 +188,7 @@ RULES = [
         _state_dict,
         returns=dict_of(VIEW.adding(Trait.PARAMETER)),
         runtime="state_dict",
-        trap="`save_checkpoint(net)` goes by `Parameter.name`, which can repeat, and leaves buffers out.",
+        trap="`save_checkpoint(net)` uses `Parameter.name` as the key, which may not be unique, and omits buffers.",
         samples=(
             *_on_both("list(net.state_dict().items()), list(net.state_dict(prefix='top.').keys())"),
             *_on_both("net.state_dict()['0.weight'].fill_(2)\nnet.state_dict()['0.weight']"),

@@ -285,7 +285,7 @@ RULES = [
         returns=NONE,
         aliases=("Module.register_module",),
         runtime="add_module",
-        trap="A SequentialCell never calls a child that `insert_child_to_cell` or `setattr` gave it.",
+        trap="A SequentialCell never calls a child that was added with `insert_child_to_cell` or `setattr`.",
         samples=(
             _NET + "net.add_module('last layer', nn.Tanh())\nnet.add_module('1', module=nn.ReLU())\nnet(x(4, 2))",
             _OWN + "        self.add_module('fc', nn.Linear(2, 3))\n        self.add_module('cells', nn.Linear(2, 1))\n"
@@ -311,7 +311,7 @@ RULES = [
         _register_buffer,
         returns=NONE,
         runtime="register_buffer",
-        trap="A Cell refuses an assignment to a buffer, and a deep copy shares its buffers with the original.",
+        trap="A Cell does not allow assignment to a buffer, and a deep copy shares its buffers with the original.",
         samples=(
             _OWN + "        self.register_buffer('a', torch.ones(2))\n        self.register_buffer('b', None)\n"
             "        self.register_buffer('c', tensor=torch.zeros(1), persistent=False)\n"

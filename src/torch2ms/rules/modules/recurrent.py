@@ -78,7 +78,7 @@ def _layer_rules(name: str, state: str) -> list[Rule]:
             _layer(name),
             runtime=name,
             native=f"nn.{name}",
-            trap="MindSpore's layer takes neither packed nor unbatched input, and orders its parameters otherwise.",
+            trap="MindSpore's layer takes neither packed nor unbatched input, and orders its parameters differently.",
             samples=samples,
         ),
         Rule(
@@ -87,7 +87,7 @@ def _layer_rules(name: str, state: str) -> list[Rule]:
             RUNTIME,
             runtime=f"{name}Cell",
             native=f"nn.{name}Cell",
-            trap="MindSpore's cell needs a first state.",
+            trap="MindSpore's cell needs an initial state.",
             samples=(
                 f"same(nn.{name}Cell(3, 4))(x(2, 3))",
                 f"same(nn.{name}Cell(3, hidden_size=4, bias=False))(x(2, 3), {state.format('2, 4')})",

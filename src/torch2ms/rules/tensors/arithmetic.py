@@ -119,7 +119,8 @@ RULES = [
         *_SCALED,
         _DOUBLE,
         returns=promoted,
-        trap="A Python number is rounded to float32 even beside float64, and a 0-d float64 tensor widens the result.",
+        trap="A Python number is rounded to float32 even when used with float64, and a 0-d float64 tensor promotes "
+        "the result's dtype.",
     ),
     *both(
         "sub",

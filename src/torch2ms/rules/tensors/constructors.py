@@ -236,6 +236,6 @@ RULES = [
             "same(nn.Linear(2, 3)).weight.clone()",
             "y = ints(5, 3)\nz = y.clone()\nz[0] = 9\ny, z",
         ),
-        trap="`clone` has no CPU kernel, `Parameter.copy()` cuts the gradient, and `copy.deepcopy` shares memory.",
+        trap="`clone` has no CPU kernel, `Parameter.copy()` stops the gradient, and `copy.deepcopy` shares memory.",
     ),
 ]

@@ -159,7 +159,7 @@ RULES = [
         "x(2, 3); ; .numel()",
         returns=lambda call: INT if call["dim"].given else SHAPE,
         only_tensors=lambda call: call["dim"].given or not call["input"].may_be(Kind.FOREIGN),
-        trap="`size` is the number of elements, and no method.",
+        trap="`size` is the number of elements, not a method.",
     ),
     _attribute("shape", SAME, SHAPE, "list(x(2, 3).shape)"),
     _attribute("dtype", SAME, DTYPE_VALUE, "x(2).dtype == torch.float32"),

@@ -176,7 +176,7 @@ RULES = [
         "pos(5000, 3)",
         f"{_EDGES}; eps=1e-3",
         aliases="special.logit",
-        trap="The gradient of `ops.logit` can kill the process once its input has changed size.",
+        trap="The gradient of `ops.logit` can crash the process once its input has changed size.",
         returns=floats,
     ),
     function("special.expit", "", "ops.sigmoid({input})", "x(2, 3)", returns=floats),

@@ -131,5 +131,8 @@ RULES = [
         "torch.rfft torch.irfft torch.ifft Tensor.rfft Tensor.irfft",
         "PyTorch has removed this. Use `torch.fft` with `view_as_real` or `view_as_complex`, which convert.",
     ),
-    Rule("torch.fft.ihfft", remedy="MindSpore's gives other values. Use `torch.fft.rfft(x, norm='forward').conj()`."),
+    Rule(
+        "torch.fft.ihfft",
+        remedy="MindSpore's function gives different values. Use `torch.fft.rfft(x, norm='forward').conj()`.",
+    ),
 ]

@@ -9,7 +9,10 @@ from .builders import WHOLE, both, kept, like_input, method, supported, tensor_w
 
 _FOUND = INDICES.adding(Trait.EMPTY)
 _COORDINATES = sequence_of(_FOUND).adding(Trait.EMPTY)
-_SCATTER_TRAP = "On CPU `scatter` keeps the strides of an earlier call of another rank, and writes to the wrong places."
+_SCATTER_TRAP = (
+    "On CPU `scatter` keeps the strides of an earlier call with a different number of axes, and writes to the wrong "
+    "places."
+)
 
 
 def _picked(call: Call) -> Value:

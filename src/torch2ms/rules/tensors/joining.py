@@ -139,7 +139,7 @@ RULES = [
             "torch.stack([x(2), ints(3, 2)], 1)",
             "torch.stack([nn.Parameter(torch.ones(2)), x(2)])",
         ),
-        trap="`ops.stack` refuses a Parameter beside a plain tensor.",
+        trap="`ops.stack` does not accept a mix of Parameters and plain tensors.",
     ),
     _stacked("hstack"),
     _stacked("vstack", ("torch.row_stack",)),

@@ -77,7 +77,7 @@ RULES = [
         "x(3, 3); 'nuc'",
         "torch.fft.fft(x(4)); p=2",
         returns=statistic,
-        trap="`norm` takes two axes as a matrix, and gives 1e-12 or a gradient of NaN for zeros.",
+        trap="`norm` treats two axes as a matrix, and gives 1e-12 or a gradient of NaN for zeros.",
     ),
     _norm_rule(
         "vector_norm",

@@ -97,7 +97,7 @@ RULES = [
         _twice_differentiable("ops.matmul({input}, {tensor})", "{tensor}"),
         "x(3); x(3)",
         "ints(5, 3); ints(5, 3)",
-        trap="MindSpore's `dot` refuses vectors.",
+        trap="MindSpore's `dot` does not accept vectors.",
     ),
     *both("inner", "other", "ops.inner({input}, {other})", "x(3); x(3)", "x(2, 3); other=x(4, 3)"),
     *both("outer", "vec2", "ops.outer({input}, {vec2})", "x(2); x(3)", "ints(5, 2); vec2=x(3)", aliases="ger"),

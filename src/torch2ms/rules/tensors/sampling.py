@@ -271,7 +271,7 @@ RULES = [
             "    return torch.cat([torch.rand(3), torch.randn(3), torch.randperm(9), nn.Linear(3, 1).bias])\n"
             "[torch.equal(run(seed), run(seed)) for seed in (0, np.int64(1), 2**40, -1)], torch.equal(run(1), run(2))",
         ),
-        trap="`ms.manual_seed` does not reach `ops.rand` or new layers. `ms.set_seed` does, and also reseeds NumPy.",
+        trap="`ms.manual_seed` does not affect `ops.rand` or new layers. `ms.set_seed` does, and also reseeds NumPy.",
     ),
     _of_default_generator("seed", "", "seed()", "torch.seed() == torch.initial_seed()", INT),
     _of_default_generator("initial_seed", "", "initial_seed()", "torch.manual_seed(7)\ntorch.initial_seed()", INT),
@@ -294,7 +294,7 @@ RULES = [
             "torch.manual_seed(0)\na = torch.rand(3)\ntorch.manual_seed(0)\n"
             "torch.rand(3, generator=torch.Generator())\ntorch.equal(a, torch.rand(3))",
         ),
-        trap="`ms.Generator` serves only functions that have no CPU kernel.",
+        trap="`ms.Generator` works only with functions that have no CPU kernel.",
     ),
     Rule(
         "torch.random.fork_rng",

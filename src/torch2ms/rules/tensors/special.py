@@ -169,6 +169,6 @@ RULES = [
     *no_equal("Tensor.apply_ Tensor.map_", "Write the function with tensor operations, or use `np.vectorize`."),
     *no_equal(
         "Tensor.cauchy_ Tensor.log_normal_ Tensor.geometric_",
-        "Transform uniform or normal draws, as in `normal_(mean, std).exp_()`, which converts.",
+        "Transform uniform or normal samples, as in `normal_(mean, std).exp_()`, which converts.",
     ),
 ]

@@ -43,6 +43,6 @@ RULES = [
     *no_equal(
         "Tensor.storage_type torch.ByteStorage torch.FloatStorage torch.Storage torch.LongStorage "
         "torch.UntypedStorage torch.is_storage",
-        "A port's storages tell only their address and size. Use NumPy to read raw bytes.",
+        "A port's storages report only their address and size. Use NumPy to read raw bytes.",
     ),
 ]

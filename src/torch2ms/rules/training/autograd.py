@@ -201,7 +201,7 @@ RULES = [
         "Tensor._version",
         form="ms_support.version_of({self})",
         returns=INT,
-        trap="It counts the changes of value that it has seen, not the writes. Only a comparison of two has a meaning.",
+        trap="It counts observed changes of value, not writes. Use it only to compare two readings.",
         samples=(
             "a = torch.ones(2, 2)\nold = a._version\nkept = a._version == old\na[0].mul_(2)\nkept, a._version > old",
             "def f():\n    a = torch.ones(2)\n    old = a._version\n    a += 1\n    return a._version > old\nf()",
@@ -219,7 +219,7 @@ RULES = [
         _variable,
         returns=VIEW,
         native="ms.Tensor",
-        trap="`Variable(x)` cuts `x` off from its history.",
+        trap="`Variable(x)` detaches `x` from its gradient history.",
         samples=(
             "a = x(3)\na * torch.autograd.Variable(a)",
             "a = torch.autograd.Variable(torch.ones(3), requires_grad=True)\n(a * a).sum().backward()\na.grad",
@@ -231,7 +231,7 @@ RULES = [
         "",
         RUNTIME,
         runtime="Function",
-        trap="`Cell.bprop` raises on the tape.",
+        trap="`Cell.bprop` raises an error on the autograd tape.",
         samples=(_DOUBLE.format(""),),
     ),
     Rule(

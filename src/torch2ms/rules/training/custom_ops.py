@@ -41,7 +41,7 @@ RULES = [
         RUNTIME,
         UNKNOWN,
         runtime="custom_op",
-        trap="Call the object that this gives. A call through `torch.ops` does not convert.",
+        trap="Call the object that this returns. A call through `torch.ops` does not convert.",
         samples=(_DECORATED, _WRITES, _WITHOUT_GRADIENT),
     ),
     Rule(

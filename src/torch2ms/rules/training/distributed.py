@@ -37,7 +37,7 @@ def _standard(name: str) -> Rule:
     """`torch.multiprocessing` passes on the standard library's names."""
     return Rule(
         f"torch.multiprocessing.{name}", form=f"multiprocessing.{name}", returns=FOREIGN,
-        trap="A tensor that is sent to another process is a copy. MindSpore does not survive a fork; use 'spawn'.",
+        trap="A tensor that is sent to another process is a copy. MindSpore does not work after a fork; use 'spawn'.",
         samples=(f"import torch.multiprocessing as mp\nmp.{name}.__name__",),
     )  # fmt: skip
 

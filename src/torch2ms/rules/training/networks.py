@@ -96,6 +96,7 @@ RULES = [
     ),
     Rule(
         "torch.utils.checkpoint.*",
-        remedy="MindSpore cannot rewind its random operations. Keep the activations, or the random draws themselves.",
+        remedy="MindSpore cannot replay its random operations. Store the activations, or the random numbers "
+        "themselves.",
     ),
 ]

@@ -113,7 +113,7 @@ RULES = [
         "lr=1e-3, betas=(0.9, 0.999), eps=1e-8, weight_decay=0, amsgrad=False",
         "0.1, (0.5, 0.9), 1e-1, 0.1",
         "lr=0.1, betas=(0.5, 0.5), amsgrad=True, weight_decay=0.1",
-        trap="MindSpore's Adam adds `eps` before the bias correction, so small gradients give other updates.",
+        trap="MindSpore's Adam adds `eps` before the bias correction, so small gradients give different updates.",
     ),
     _optimizer(
         "AdamW",
@@ -126,13 +126,13 @@ RULES = [
         "RMSprop",
         "lr=1e-2, alpha=0.99, eps=1e-8, weight_decay=0, momentum=0, centered=False",
         "0.01, 0.9, 0.1, 0.1, momentum=0.5, centered=True",
-        trap="`nn.RMSProp` adds `eps` under the root.",
+        trap="`nn.RMSProp` adds `eps` inside the square root.",
     ),
     _optimizer(
         "Adagrad",
         "lr=1e-2, lr_decay=0, weight_decay=0, initial_accumulator_value=0, eps=1e-10",
         "0.1, 0.2, 0.1, 0.3",
-        trap="`nn.Adagrad` starts its sums at 0.1.",
+        trap="`nn.Adagrad` initializes its accumulators to 0.1.",
     ),
     _optimizer("Adadelta", "lr=1.0, rho=0.9, eps=1e-6, weight_decay=0", "0.5, rho=0.5, eps=0.01, weight_decay=0.1"),
     _optimizer("Adamax", "lr=2e-3, betas=(0.9, 0.999), eps=1e-8, weight_decay=0", "0.1, (0.5, 0.6), 0.1, 0.1"),
@@ -155,7 +155,7 @@ RULES = [
     Rule("torch.optim.SparseAdam", remedy="Gradients are dense in the port. Use Adam, which also moves unused rows."),
     Rule(
         "torch.optim.Adafactor",
-        remedy="`nn.AdaFactor` is the nearest; its defaults and its scaling of the rate differ.",
+        remedy="`nn.AdaFactor` is the nearest; its defaults and its scaling of the learning rate differ.",
     ),
     Rule("torch.optim.Muon", remedy="Copy an implementation into the project; subclasses of Optimizer convert."),
     Rule(

@@ -56,7 +56,7 @@ RULES = [
         RUNTIME,
         runtime="autocast",
         aliases=("torch.amp.autocast", "torch.amp.autocast_mode.autocast"),
-        trap="On CPU, MindSpore's own casts reach only matrix products, and there are no bfloat16 kernels.",
+        trap="On CPU, MindSpore's own casts apply only to matrix products, and there are no bfloat16 kernels.",
         samples=(
             "with torch.autocast('cuda', dtype=torch.float16):\n    a = x(2, 2) @ x(2, 2)\na",
             "with torch.amp.autocast(device_type='cpu', dtype=torch.float16):\n"
