@@ -1,4 +1,4 @@
-"""Tensors without elements, and other odd shapes."""
+"""Empty tensors and unusual shapes."""
 
 from __future__ import annotations
 
@@ -90,8 +90,8 @@ NO_GRADIENT = Quirk(
 )
 BATCHES = Quirk(
     "matmul-gradient-of-broadcast",
-    "The gradient of a matrix product raises an error where the operand with fewer batch axes has a batch axis of "
-    "length 1.",
+    "The gradient of a matrix product raises an error if the operand with fewer batch axes has a batch axis of length "
+    "1.",
     "ms.grad(lambda a: a @ ops.ones((2, 2, 3, 4)))(ops.ones((1, 3, 3))).shape == (1, 3, 3)",
     (*operators("matmul"), "*.matmul"),
     spellings("matmul"),
@@ -111,8 +111,7 @@ LONE_ROWS = Quirk(
 )
 EINSUM_BROADCAST = Quirk(
     "matmul-does-not-broadcast-its-sum",
-    "The matrix product that replaces an `einsum` raises an error where one operand has length 1 along the summed "
-    "axis.",
+    "The matrix product that replaces an `einsum` raises an error if one operand has length 1 along the summed axis.",
     "ops.matmul(t([[1.0, 2.0]]), t([[3.0]])).item() == 9",
     ("torch.einsum",),
     is_silent=False,

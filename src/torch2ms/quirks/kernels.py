@@ -76,7 +76,7 @@ VARIANCE = Quirk(
     ("Tensor.var",),
     is_silent=False,
     fails=lambda call, is_statement: any(keyword.arg == "dim" for keyword in call.keywords),
-    form="the keywords `axis` and `ddof`",
+    form="the keyword arguments `axis` and `ddof`",
     remedy="Write `x.var(axis=1, ddof=1)`; without `ddof` it divides by n.",
 )
 NORMS = Quirk(
@@ -98,6 +98,6 @@ MINT = Quirk(
     (*(f"mint.{name}" for name in _MINT.split()), *(f"mint.nn.functional.{name}" for name in _MINT_FUNCTIONAL.split())),
     is_silent=False,
     fails=always,
-    form="the equal in `ops` or `nn`",
+    form="the equivalent in `ops` or `nn`",
     remedy="Use the equivalent in `ops` or `nn`; `torch2ms explain` gives it for PyTorch's name.",
 )

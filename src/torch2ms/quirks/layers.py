@@ -1,4 +1,4 @@
-"""Convolution, pooling, normalisation and other layers."""
+"""Convolution, pooling, normalization and other layers."""
 
 from __future__ import annotations
 

@@ -139,7 +139,7 @@ FROM_NUMPY = Quirk(
     calls("tensor as_tensor"),
     ("Tensor",),
     devices=EVERY_DEVICE,
-    form="`ms_support.make_tensor`, unless the members are Python's numbers or a dtype is given",
+    form="`ms_support.make_tensor`, unless the elements are Python numbers or a dtype is given",
     remedy="Write `ms.Tensor(np.array(members))`.",
 )
 DRAWN_LIKE = Quirk(

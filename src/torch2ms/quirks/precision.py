@@ -1,4 +1,4 @@
-"""Lost digits."""
+"""Loss of precision."""
 
 from __future__ import annotations
 

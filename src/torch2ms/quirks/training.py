@@ -1,4 +1,4 @@
-"""The tape, and native optimizers and schedules."""
+"""Autograd, native optimizers and schedulers."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ OUTSIDE_THE_FUNCTION = Quirk(
     "p = ms.Parameter(t([1.0]), 'p')\nms.value_and_grad(lambda x: x * 2, None, [p])(t([1.0]))[1][0] is None",
     ("Tensor.backward",),
     devices=EVERY_DEVICE,
-    form="the tape, unless each step is shown to be self-contained",
+    form="the autograd tape, unless each step is proven to be self-contained",
     remedy="Keep the whole forward pass inside the function, and give the optimizer only the parameters that it uses.",
 )
 NO_ROWS = Quirk(
@@ -57,7 +57,7 @@ NO_ROWS = Quirk(
     "layer = nn.Dense(9, 9)\nslope = ms.grad(lambda x: layer(x), None, layer.weight)\n"
     "all(slope(ops.ones((1, 9))).asnumpy().all() and not slope(ops.ones((0, 9))).asnumpy().any() for _ in range(20))",
     _GRADIENTS,
-    form="zeros, on the tape",
+    form="zeros, on the autograd tape",
     remedy="Skip the layer where `x.size == 0`.",
 )
 STALE_OPTIMIZER = Quirk(
@@ -100,6 +100,6 @@ SAVED_BY_NAME = Quirk(
     "net = nn.Cell()\nnet.register_buffer('steps', t([1.0]))\n'steps' in net.parameters_dict()",
     ("Module.state_dict",),
     devices=EVERY_DEVICE,
-    form="the state dictionary, whose keys are paths",
+    form="the state dict, whose keys are paths",
     remedy="Save `net.state_dict()`.",
 )

@@ -1,4 +1,4 @@
-"""Writes in place, views and indexing."""
+"""In-place operations, views and indexing."""
 
 from __future__ import annotations
 
