@@ -21,9 +21,9 @@ from .selection import Selection
 CORRECTIONS, WEIGHTS, HELPERS, COMMON = "corrections", "weights", "helpers", "common"
 _TOPICS = {"mends.": CORRECTIONS, "checkpoint.weights_": WEIGHTS}
 _HEADINGS = {
-    CORRECTIONS: '"""Corrections to defects of MindSpore, applied when `ms_support` is imported."""',
+    CORRECTIONS: '"""Patches for known MindSpore bugs, applied when `ms_support` is imported."""',
     WEIGHTS: '"""Saving and loading weights in the file formats of PyTorch."""',
-    HELPERS: '"""What the port calls in place of PyTorch, where MindSpore has no exact equal."""',
+    HELPERS: '"""What the port calls in place of PyTorch, where MindSpore has no exact equivalent."""',
     COMMON: '"""What several helpers share."""',
 }
 _LONGEST_FILE = 800

@@ -118,7 +118,7 @@ def _front(exported: list[str], mends: list[str], imported: set[str], layout: La
     if mends:
         calls = "".join(f"{f'{CORRECTIONS}.' * (mend in joined)}{mend}()\n" for mend in mends)
         calls = f"with {_MEASURED}():\n{textwrap.indent(calls, '    ')}" if _MEASURED in imported else calls
-        text += f"\n# Each of these corrects a defect of MindSpore, for the whole process.\n{calls}"
+        text += f"\n# Each of these patches a known MindSpore bug, for the whole process.\n{calls}"
     if START in exported:
         text += f"\n# The converted libraries are imported in place of any that are installed.\n{START}()\n"
     return text

@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(r"(?<=\.)\s+(?=[A-Z`])")
 def readme(exported: list[str], mends: list[str]) -> str:
     helpers = [f"- `{name}`: {_reason(name)}\n" for name in exported if not name.startswith("mend_")]
     corrections = [f"- `{mend}`: {_defects(mend)}\n" for mend in mends]
-    sections = {"Helpers": helpers, "Defects of MindSpore that are corrected on import": corrections}
+    sections = {"Helpers": helpers, "Known MindSpore bugs that are patched on import": corrections}
     return _HEAD + "".join(f"\n## {title}\n\n{''.join(lines)}" for title, lines in sections.items() if lines)
 
 

@@ -158,7 +158,10 @@ def _rendered(call: Call, form: str, forwarded: str) -> str:
 def _refusal(api: str, name: str, default: ast.expr | None) -> list[str]:
     usual = default_text(default).code if default else "None"
     test = f"{name} is not None" if usual == "None" and default else f"{name} != {usual}" if default else name
-    return [f"if {test}:", f'    {support("unsupported")}("TM103", "the argument `{name}` of {api} has no equal here")']
+    return [
+        f"if {test}:",
+        f'    {support("unsupported")}("TM103", "the argument `{name}` of {api} has no equivalent here")',
+    ]
 
 
 def _as_subclass(code: str) -> tuple[str, str, bool] | None:
@@ -192,7 +195,7 @@ def _callee(rule: Rule) -> str:
     try:
         return f"return {support(name_of(rule))}(receiver, *args, **{keywords})"
     except Unsupported:
-        return f'{support("unsupported")}("TM102", "MindSpore has no equal of this call of {rule.api}")'
+        return f'{support("unsupported")}("TM102", "MindSpore has no equivalent of this call of {rule.api}")'
 
 
 def _dispatcher(method: str) -> str:
