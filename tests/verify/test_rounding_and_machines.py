@@ -182,3 +182,48 @@ def test_migrate_puts_first_what_the_command_reaches(source, tmp_path, capsys):
     assert printed.index("sparse.sum") < printed.index("sparse.softmax") and "Start with train.py:7" in printed
     assert page.index("train.py:7:") < page.index("Not reached by this command") < page.index("train.py:5:")
     assert "(s)" not in page
+
+
+def test_weights_that_a_method_reads_before_any_layer_runs_are_the_originals(source, tmp_path):
+    text = """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.table = nn.Embedding(6, 4)
+            def reset(self):
+                nn.init.normal_(self.table.weight, std=0.5)
+            def loss(self, rows):
+                mixed = self.table.weight.cumsum(0) * 2
+                return (mixed[rows] * self.table(rows)).pow(2).mean()
+        net = Net()
+        net.reset()
+        loss = lambda: net.loss(torch.tensor([1, 4]))
+    """
+    original, port = source(text), tmp_path / "port"
+    result = migrate(original, port, ["train.py"]).verification
+    assert (result.verdict, result.compared["gradients"], result.unstable) == ("equal", 2, []), result.first
+    edit(port, "* 2", "* 2.01")
+    result = job.verify(original, port, ["train.py"])
+    assert (result.verdict, result.unstable) == ("differs", [])
+
+
+def test_a_sum_whose_terms_cancel_is_unstable_only_by_their_rounding(source, tmp_path):
+    text = """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                terms = torch.randn(50)
+                self.scale = nn.Parameter(torch.cat([terms, -terms]))
+                self.register_buffer("mask", torch.ones(100))
+            def forward(self, x):
+                return x * self.scale * self.mask, 1000 * self.scale.sum()
+        net = Net()
+        loss = lambda: net(torch.randn(100))[0].pow(2).mean()
+    """
+    original, port = source(text), tmp_path / "port"
+    result = migrate(original, port, ["train.py"]).verification
+    assert (result.verdict, result.unstable) == ("equal", ["the output of net"]), result.first
+    edit(port, "1000 * ", "1 + 1000 * ")
+    result = job.verify(original, port, ["train.py"])
+    assert result.verdict == "differs"
+    assert not any("mode" in cause for cause in result.first.causes)

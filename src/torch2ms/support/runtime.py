@@ -38,8 +38,16 @@ def tensors_to_numpy(value: Any) -> Any:
 
 
 def bind_method(function: Callable, receiver: Any) -> Callable:
-    """A tensor's method that is passed around must take PyTorch's arguments, which MindSpore's own does not."""
+    """A method that is passed around must take PyTorch's arguments, which MindSpore's own does not."""
     return functools.partial(function, receiver)
+
+
+def method_or_attribute(function: Callable, value: Any, name: str) -> Any:
+    """`value.name`, which may be a tensor's or a module's method. `function` is that, with PyTorch's arguments."""
+    if isinstance(value, nn.Cell):
+        is_own = overrides(value, name) or name in vars(value) or (hasattr(value, name) and not hasattr(nn.Cell, name))
+        return getattr(value, name) if is_own else functools.partial(function, value)
+    return functools.partial(function, value) if isinstance(value, ms.Tensor) else getattr(value, name)
 
 
 def with_dim(keywords: dict) -> dict:

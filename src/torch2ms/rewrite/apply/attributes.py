@@ -14,9 +14,7 @@ from ...analysis.members import resolve_member
 from ...analysis.program import Program
 from ...analysis.values import Kind, Trait, Value, may_be_a_tensor
 from ...bundle import runtime_forms
-from ...diagnostics.conversion import ARGUMENT
 from ...quirks.modules import PARAMETER_NAMES, RESIZED_DATA
-from ...rules import tensor_member
 from ...rules.mint.layers import is_always_mint, may_be_mint
 from ...rules.model import NO_EFFECT, SAME, Call, Rule, Unsupported
 from ...rules.modules.facts import RECURRENT, uses_any
@@ -28,8 +26,8 @@ from ..context import Context
 from .callbacks import lambda_of, split_call
 from .calls import no_rule
 from .machines import choose_for_target
+from .method_values import rewrite_method_value
 
-_LISTS_OF_MEMBERS = frozenset({"parameters", "named_parameters", "named_modules", "named_children"})
 _RENAMED_PARAMETERS = frozenset({"weight", "bias", "running_mean", "running_var"})
 
 
@@ -102,7 +100,7 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         context.replace(node, context.make("ms_support.size_or_data({owner})", owner=node.value))
     elif name == "forward":
         _forward(context, node, owner)
-    elif name == "train" and is_called and _overrides_train(owner):
+    elif name == "train" and _overrides_train(owner):
         rename(context, node, "set_train")  # the project's own override, which is renamed too
     elif is_reserved(program, name) and owner.kinds & (Kind.MODULE | Kind.UNKNOWN | Kind.DEFINITION):
         if owner.kinds & Kind.MODULE or getattr(owner.target, "is_module", False):
@@ -117,11 +115,8 @@ def rewrite_attribute(context: Context, node: ast.Attribute) -> None:
         _by_class(context, node, owner)
     elif name in CELL_METHODS and _is_from_anywhere(context, owner) and not owner.project_class:
         _by_helper(context, node)
-    elif name in _LISTS_OF_MEMBERS and f"Module.{name}" in program.apis and not program.defines(name):
-        if owner.may_be(Kind.MODULE) or (_may_be_a_layer(context, node.value) and not program.writes(name)):
-            _by_helper(context, node)  # a module's method, taken as a value
-    elif owner.kinds == Kind.TENSOR and (method := tensor_member(name)[0]) and method.form != SAME:
-        _bound_method(context, node, method)
+    elif isinstance(node.ctx, ast.Load):
+        rewrite_method_value(context, node, owner)
 
 
 def _is_for_an_old_constructor(context: Context, node: ast.expr) -> bool:
@@ -134,19 +129,6 @@ def _overrides_train(owner: Value) -> bool:
     class_ = owner.project_class
     method = class_.method("train") if class_ and class_.becomes_cell else None
     return method is not None and method.switches_mode
-
-
-def _bound_method(context: Context, node: ast.Attribute, rule: Rule) -> None:
-    """A tensor's method taken as a value, as in `new = x.new`."""
-    try:
-        if tensor_member(node.attr)[1]:
-            raise Unsupported(f"Tensor.{node.attr} converts only where it is called")
-        text = context.make(
-            "ms_support.bind_method({f}, {self})", f=support(runtime_forms.name_of(rule)), self=node.value
-        )
-    except Unsupported as error:
-        text = context.failure(node, ARGUMENT, error.message)
-    context.replace(node, text)
 
 
 def _by_class(context: Context, node: ast.Attribute, owner: Value) -> None:

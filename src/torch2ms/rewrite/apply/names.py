@@ -20,7 +20,8 @@ from ...rules.mint.choice import require_working
 from ...rules.mint.layers import may_be_mint
 from ...rules.model import NO_EFFECT, RUNTIME, SAME, Call, Rule, Unsupported
 from ...rules.templates.compiling import support
-from ...rules.templates.rendering import Text, choose, expression
+from ...rules.templates.rendering import Text, choose, expression, is_pure
+from ...rules.torch_names import is_unknown_to_torch
 from ...support.layer_names import CLASS_NAMES, RESERVED_NAMES
 from ..context import Context
 from ..text.editor import Located
@@ -231,6 +232,12 @@ def _is_new_member_of_modules(api: str) -> bool:
     return getattr(rules.find(owner), "api", "") == "torch.nn.Module" and not is_known
 
 
+def _is_never_read(context: Context, api: str) -> bool:
+    """PyTorch has no such name. A line that reads it gets a diagnostic, unless it does so by a string."""
+    is_in_a_string = api.rpartition(".")[2] in facts.strings(context.program)
+    return is_unknown_to_torch(api) and not rules.find(api) and not is_in_a_string
+
+
 def rewrite_patch(context: Context, statement: ast.stmt, api: str, value: ast.expr) -> None:
     """An assignment to a name of PyTorch's: a setting, or a patch."""
     rule = rules.find(api) or rules.find_package(api)
@@ -245,6 +252,11 @@ def rewrite_patch(context: Context, statement: ast.stmt, api: str, value: ast.ex
     elif rule and isinstance(rule.store, str):
         context.apis[rule.api] += 1
         context.replace_statement(statement, context.make(rule.store, value=value))
+    elif _is_never_read(context, api):
+        if is_pure(value):
+            context.removed.add(statement)
+        else:
+            context.replace_statement(statement, context.text(value))
     else:
         failure = context.failure(statement, PATCH, f"the port cannot assign to {api}")
         context.replace_statement(statement, context.make("{failure}({value})", failure=failure, value=value))

@@ -20,6 +20,12 @@ def _sort(call: Call) -> str:
     return "ops.sort({input}, axis={dim?}, descending={descending?})"
 
 
+def _argsort(call: Call) -> str:
+    if call["stable"].constant is True or call.is_compiled:
+        return "ops.argsort({input}, axis={dim?}, descending={descending?}).long()"
+    return RUNTIME
+
+
 def _topk(call: Call) -> str:
     if call.meets(order.INDICES) or call["largest"].constant is not True or call["k"].constant == 0:
         return RUNTIME
@@ -53,10 +59,11 @@ RULES = [
     *both(
         "argsort",
         "dim=-1, descending=False, stable=False",
-        "ops.argsort({input}, axis={dim?}, descending={descending?}).long()",
+        _argsort,
         "x(2, 4)",
         f"{_TIES}; dim=1, descending=True, stable=True",
         "mask(5); stable=True",
+        runtime="argsort",
         ignores=("stable",),
         returns=INDICES,
         trap="The indices are int32.",

@@ -10,6 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from ..errors import unsupported
+from ..tensors.ties import _places_of_sort
 
 
 class _PackedFields(NamedTuple):
@@ -68,7 +69,7 @@ def pack_padded_sequence(
     if enforce_sorted and (np.diff(lengths) > 0).any():
         raise RuntimeError("`lengths` must be sorted in decreasing order when `enforce_sorted` is True")
     sizes = (lengths > np.arange(lengths.max())[:, None]).sum(1)
-    order = None if enforce_sorted else ms.Tensor(np.argsort(-lengths, kind="stable"))
+    order = None if enforce_sorted else ms.Tensor(_places_of_sort(lengths, descending=True))
     return pack_like(input, PackedSequence(input, ms.Tensor(sizes), order))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
@@ -12,9 +13,40 @@ from mindspore import ops
 from ..hardware import _on_cpu
 from .creation import as_tensor
 from .dtypes import is_integral, promote
+from .ties import _has_ties, _places_of_sort, _places_of_topk, _sort_may_be_unstable
+
+
+def _rows_of(input: ms.Tensor, dim: int) -> np.ndarray:
+    return np.moveaxis((input.float() if input.dtype == ms.bfloat16 else input).asnumpy(), dim, -1)
+
+
+def _with_ties_in_order(input: ms.Tensor, dim: int, result: tuple, is_tied: np.ndarray, places_of: Callable) -> tuple:
+    """Choose again in the rows that have equal values."""
+    if not is_tied.any():
+        return result
+    places = _rows_of(result[1], dim).copy()
+    places[is_tied] = [places_of(row) for row in _rows_of(input, dim)[is_tied]]
+    indices = ms.Tensor(np.ascontiguousarray(np.moveaxis(places, -1, dim)))
+    return input.gather(dim, indices), indices
 
 
 def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple:
+    """On the CPU, equal values come in PyTorch's order. On other devices the sort is always stable."""
+    dim, descending = int(dim), bool(descending)
+    result = _stable_sort(input, dim, descending)
+    if stable or input.size <= 1 or not _on_cpu():
+        return result
+    if not _sort_may_be_unstable(input.shape, dim, is_integral(input.dtype) and input.dtype != ms.bool_, descending):
+        return result
+    is_tied = _has_ties(_rows_of(result[0], dim))
+    return _with_ties_in_order(input, dim, result, is_tied, lambda row: _places_of_sort(row, descending))
+
+
+def argsort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> ms.Tensor:
+    return sort(ops.stop_gradient(input), dim, descending, stable)[1]
+
+
+def _stable_sort(input: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple:
     if input.size <= 1:
         return ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64)
     values, indices = ops.sort(input.int() if input.dtype == ms.bool_ else input, int(dim), bool(descending))
@@ -22,26 +54,37 @@ def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool
 
 
 def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> tuple:
-    dim = -1 if dim is None else int(dim)
+    """On the CPU, equal values are chosen and ordered as in PyTorch."""
+    k, dim = int(k), -1 if dim is None else int(dim)
+    result = _any_topk(input, k, dim, largest)
+    if not (k and input.size > 1 and _on_cpu()):
+        return result
+    rows, chosen = _rows_of(input, dim), _rows_of(result[0], dim)
+    last = chosen[..., -1:]
+    is_tied = _has_ties(chosen) | (((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1) | (not sorted)
+    return _with_ties_in_order(input, dim, result, is_tied, lambda row: _places_of_topk(row, k, largest, sorted))
+
+
+def _any_topk(input: ms.Tensor, k: int, dim: int, largest: bool = True) -> tuple:
     if not input.ndim:
-        return sort(input)
-    if int(k) == 0 or not input.size:
+        return _stable_sort(input)
+    if k == 0 or not input.size:
         shape = list(input.shape)
-        shape[dim] = int(k)
+        shape[dim] = k
         return input.new_zeros(shape), ops.zeros(shape, ms.int64)
     if largest:
-        values, indices = ops.topk(input, int(k), dim)
+        values, indices = ops.topk(input, k, dim)
         return values, ops.stop_gradient(indices).long()
     # For the smallest values MindSpore negates the input, which unsigned integers cannot take, and NaN would win.
     keys = -1 - input.long() if is_integral(input.dtype) else -input.masked_fill(input.isnan(), math.inf)
-    indices = topk(ops.stop_gradient(keys), k, dim)[1]
+    indices = _any_topk(ops.stop_gradient(keys), k, dim)[1]
     return input.gather(dim, indices), indices
 
 
 def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> tuple:
     if not input.ndim:
-        return sort(input)
-    return _picked(input, dim, sort(ops.stop_gradient(input), dim)[1].narrow(dim, int(k) - 1, 1), keepdim)
+        return _stable_sort(input)
+    return _picked(input, dim, _stable_sort(ops.stop_gradient(input), dim)[1].narrow(dim, int(k) - 1, 1), keepdim)
 
 
 def _picked(input: ms.Tensor, dim: int, indices: ms.Tensor, keepdim: bool) -> tuple:
@@ -57,7 +100,7 @@ def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         middle = median(input.flatten(), 0)[0]
         return input.masked_select((input == middle) | input.isnan()).max()  # Equal values share the gradient.
     if not input.ndim:
-        return sort(input)
+        return _stable_sort(input)
     indices = kthvalue(input, (input.shape[dim] + 1) // 2, dim, True)[1]
     has_nan, first = input.isnan().int().max(dim=int(dim), keepdim=True)
     indices = ops.where(has_nan > 0, ops.stop_gradient(first), indices)
@@ -72,13 +115,13 @@ def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple
         return len(row) - 1 - places[counts.argmax()]
 
     if not input.ndim:
-        return sort(input)
+        return _stable_sort(input)
     indices = ms.Tensor(np.expand_dims(np.apply_along_axis(place, dim, input.asnumpy()), dim))
     return _picked(input, dim, indices, keepdim)
 
 
 def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *, interpolation: str = "linear") -> Any:
-    ordered = sort(input.flatten() if dim is None or not input.ndim else input.movedim(dim, 0), 0)[0]
+    ordered = _stable_sort(input.flatten() if dim is None or not input.ndim else input.movedim(dim, 0), 0)[0]
     levels = as_tensor(q, input.dtype)
     ranks = levels.reshape(-1) * (len(ordered) - 1)
     if interpolation in ("lower", "higher", "nearest"):

@@ -12,6 +12,7 @@ from torch.nn import Module, functional
 from torch.nn.modules import module as module_hooks
 from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
+from .. import first_use
 from ..draws import SEED
 from ..outputs import object_to_file
 from ..session import Session
@@ -38,6 +39,7 @@ def install(session: Session) -> Recorder:
     cuda.install(recorder)
     _watch_results(recorder)
     functions.install(recorder, calls)
+    first_use.watch(recorder.tracer, Module, recorder.early_call)
     torch.manual_seed(SEED)
     recorder.tracer.start()
     return recorder

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..compare import fingerprint
 from ..recording import Record, key_of
 from ..tracing import Place, Program, leaves, settings_of
 from .tensors import to_array
@@ -85,6 +86,16 @@ class Inventory:
             for name, tensor in module.state_dict(keep_vars=True).items():
                 if id(state.get(name)) in self._from_files and isinstance(tensor, torch.Tensor) and not tensor.is_meta:
                     self._origins[id(tensor)] = "loaded", key_of(to_array(tensor))
+
+    def marks(self) -> set[tuple]:
+        """They stay the same while no weight changes, and no module is made that has weights or holds some."""
+        alive = [module for entry in self._born.values() if hasattr(module := entry[0](), "_modules")]
+        holders = {(id(module),) for module in alive if any(True for _ in module.parameters())}
+        return holders | {
+            (id(module), name, fingerprint(to_array(tensor)))
+            for module in alive
+            for name, tensor in _own_tensors(module).items()
+        }
 
     def number_of(self, module: Any) -> int:
         if id(module) not in self._born or self._born[id(module)][0]() is not module:

@@ -10,7 +10,7 @@ import contextlib
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from importlib.util import decode_source
 from typing import Any, NoReturn
 
@@ -22,7 +22,7 @@ from ..outputs import Outputs
 from ..recording import Full, Record, Writer
 from ..session import Session
 from ..tracer import Tracer
-from ..tracing import MOST_REPEATS
+from ..tracing import MOST_REPEATS, leaves
 from .detail import Detail
 from .inventory import Inventory
 from .storing import Store
@@ -67,6 +67,10 @@ class Recorder:
         self._first_layers = self._size_at_step = self._step_size = self._first_state = self._events = 0
         self._spent: dict[str, float] = dict.fromkeys(LIMITS, 0)
         self._since: dict[str, float] = {}
+        #: By name, the calls before the first snapshot that were given a module: the weights' marks at their start,
+        #: and which of them may have computed with the weights.
+        self._early_marks: dict[str, set[tuple]] = {}
+        self._early_uses: set[str] = set()
         self._open_step(is_first=True)
 
     @property
@@ -111,6 +115,20 @@ class Recorder:
 
     def initialised(self, tensor: Any) -> None:
         """A weight has got its random first values."""
+
+    def early_call(self, name: str, is_method: bool) -> Callable[[Any], None] | None:
+        """See `first_use`. A function that is no method counts only if it returns a tensor."""
+        if not self.is_watching() or self.states:
+            return None
+        self._early_marks[name] = self.inventory.marks()
+        self._early_uses.update([name] * is_method)
+        return lambda result: self._early_uses.update([name] * bool(leaves(result, torch.Tensor)))
+
+    def _note_first_use(self) -> None:
+        if self._early_uses:
+            now = self.inventory.marks()
+            uses = (name for name, marks in self._early_marks.items() if name in self._early_uses and now <= marks)
+            self.run["first_use"] = next(uses, None)
 
     def got_gradient(self, number: int, tensor: Any) -> None:
         if self.holds_training:
@@ -189,6 +207,8 @@ class Recorder:
         self.inventory.survey()
         versions = [(t._version, t.data_ptr()) for _, t in self.inventory.live(True) if not t.is_inference()]
         versions.append((len(self.inventory.tensors), 0))
+        if not self.states:
+            self._note_first_use()
         if versions != self._versions:
             self.states.append({number: self.store(tensor, is_sure) for number, tensor in self.inventory.live()})
             self._versions = versions

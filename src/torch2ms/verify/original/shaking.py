@@ -36,9 +36,13 @@ _KERNELS = re.compile(
     r"|sigmoid|\w*softmax|softplus|gelu|silu|elu|mish|linspace|\w*_loss\w*|binary_cross_entropy\w*|\w*avg_pool\w*"
     r"|upsample_\w*(linear|cubic)\w*|grid_sampler\w*|linalg_\w*|\w*dist\w*|lerp|norm|linalg_vector_norm)(_backward\w*)?"
 )
+#: Plain sums. Their terms may cancel, and the error then follows the size of the terms, not that of the result.
+_SUMS = re.compile(r"sum|mean|cumsum|dot|trace")
 _ARITHMETIC = re.compile(r"add|sub|rsub|mul|div|sqrt|reciprocal")
 #: The largest error, in roundings of float32. It is above a kernel's own, so that a near tie falls the other way.
 _KERNEL_ERROR, _POOL = 8.0, 2**20 + 7
+#: The same for each term of a sum. A partial sum is larger than a term, and is rounded by up to a half.
+_TERM_ERROR = 2.0
 #: A few numbers may stay still by chance, so they are judged by their largest move in any step.
 _FEW = 64
 
@@ -50,10 +54,13 @@ class _Rounding(TorchDispatchMode):
         self._start = 0
 
     def __torch_dispatch__(self, operation: Any, types: Any, arguments: tuple = (), options: Any = None) -> Any:
+        if _adds_up(operation) and arguments[0].dtype == torch.float32 and _is_rounded(arguments[0]):
+            arguments = (arguments[0].clone(), *arguments[1:])
+            self._shake(arguments[0], _TERM_ERROR, False)
         result = operation(*arguments, **(options or {}))
         size, is_shared = _error_of(operation)
         for tensor in leaves(result, torch.Tensor) if size else ():
-            if tensor.is_floating_point() and tensor.layout == torch.strided and tensor.numel() and not tensor.is_meta:
+            if _is_rounded(tensor):
                 self._shake(tensor, size, is_shared)
         return result
 
@@ -72,6 +79,15 @@ class _Rounding(TorchDispatchMode):
             tensor.add_(errors.mul_(scale))
         else:
             tensor.mul_(errors.add_(1))
+
+
+def _is_rounded(tensor: Any) -> bool:
+    return tensor.is_floating_point() and tensor.layout == torch.strided and tensor.numel() > 0 and not tensor.is_meta
+
+
+@functools.cache
+def _adds_up(operation: Any) -> bool:
+    return bool(_SUMS.fullmatch(operation.overloadpacket.__name__))
 
 
 @functools.cache
@@ -107,6 +123,10 @@ class Shaken(Recorder):
 
     def initialised(self, tensor: Any) -> None:
         tensor.detach().neg_()
+
+    def early_call(self, name: str, is_method: bool) -> None:
+        if self.is_watching() and name == self._recording.run.get("first_use"):
+            self._reach(0, is_measured=False)
 
     def store(self, tensor: Any, is_sure: bool = False) -> Any:
         return None if is_sure else np.array(to_array(tensor))

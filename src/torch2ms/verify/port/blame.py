@@ -42,9 +42,15 @@ def _is_in_wrong_mode(replay: Replay, call: Record, cell: Any) -> bool:
     """The mode of a cell matters only if some code in it asks for that, or if the original drops values."""
     if bool(cell.training) == call["training"]:
         return False
-    constructs = (inspect.unwrap(type(member).construct) for _, member in view.descendants(cell))
-    is_asked = any("training" in getattr(getattr(each, "__code__", None), "co_names", ()) for each in constructs)
-    return is_asked or bool(call["buffers"]) or any(dropout["rate"] for dropout in replay.step["dropouts"])
+    is_asked = any(_reads_mode(type(member)) for _, member in view.descendants(cell))
+    has_statistics = bool(call["buffers"]) and replay.recording.layers[call["layer"]]["api"] != "torch.nn.Module"
+    return is_asked or has_statistics or any(dropout["rate"] for dropout in replay.step["dropouts"])
+
+
+def _reads_mode(kind: Any) -> bool:
+    own = [member for base in kind.__mro__ if not view.is_library(base) for member in vars(base).values()]
+    functions = (inspect.unwrap(each) for each in (kind.construct, *own) if inspect.isfunction(each))
+    return any("training" in getattr(getattr(each, "__code__", None), "co_names", ()) for each in functions)
 
 
 def _causes(replay: Replay, call: Record, cell: Any) -> list[str]:

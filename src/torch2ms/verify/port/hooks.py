@@ -15,6 +15,7 @@ import numpy as np
 from mindspore import context, nn, ops
 from mindspore.experimental.optim import lr_scheduler
 
+from .. import first_use
 from ..draws import SEED
 from ..outputs import object_to_file, tensors_to_file
 from ..session import Session
@@ -47,6 +48,7 @@ def install(session: Session) -> Steps:
     steps.outputs.install()
     steps.outputs.watch_saving(*SAVE_CHECKPOINT, checkpoint_content)
     session.imports.after(SUPPORT_MODULES, lambda module: _watch_support(module, steps, data, optimizers))
+    first_use.watch(replay.tracer, nn.Cell, steps.weights.early_call)
     replay.tracer.start()
     return steps
 

@@ -30,6 +30,11 @@ class Weights:
     def snapshot(self, state: int) -> dict[int, str]:
         return {int(number): key for number, key in self.recording.states[state].items()} if state >= 0 else {}
 
+    def early_call(self, name: str, is_method: bool) -> None:
+        """See `first_use`."""
+        if self.replay.is_watching() and name == self.recording.run.get("first_use"):
+            self.reach(0)
+
     def reach(self, state: int, is_checked: bool = False) -> None:
         """Move on to a later snapshot, and give new pairs their values.
 
