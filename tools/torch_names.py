@@ -12,7 +12,11 @@ from torch2ms.rules.torch_names import LIST, PACKAGES
 def names_in(package: str) -> list[str]:
     """Settings may be properties of the module's class, and a subpackage has no name until it is imported."""
     module = importlib.import_module(package)
-    names = {*dir(module), *dir(type(module)), *(entry.name for entry in pkgutil.iter_modules(module.__dict__.get("__path__", [])))}
+    names = {
+        *dir(module),
+        *dir(type(module)),
+        *(entry.name for entry in pkgutil.iter_modules(module.__dict__.get("__path__", []))),
+    }
     names |= {*dir(getattr(module, "m", None)), *getattr(module, "_deprecated_attrs", ())}
     return sorted(name for name in names if not name.startswith("_"))
 

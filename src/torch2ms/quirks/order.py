@@ -37,8 +37,9 @@ INDICES = Quirk(
 )
 TIES = Quirk(
     "order-of-equal-values",
-    "Among equal values, `topk`, `kthvalue`, `mode` and a `sort` that is not `stable` may give other indices than "
-    "PyTorch, which promises no order.",
+    "Among equal values, `topk`, `kthvalue`, `mode` and a `sort` that is not `stable` may give different indices "
+    "than PyTorch, which guarantees no order. In eager mode on CPU, a port's `sort`, `argsort` and `topk` give the "
+    "same order as PyTorch on CPU under Linux.",
     "t([0.0] * 4).topk(3)[1].tolist() == [2, 3, 0]",
     calls("topk sort argsort kthvalue mode"),
     spellings("topk sort argsort"),
@@ -48,15 +49,15 @@ TIES = Quirk(
 )
 SIGNS = Quirk(
     "signs-of-singular-vectors",
-    "Singular vectors and eigenvectors may have other signs than in PyTorch, which does not promise any.",
+    "Singular vectors and eigenvectors may have different signs than in PyTorch, which does not guarantee them.",
     "ops.svd(t([[1.0, 2.0], [3.0, 4.0]]))[1][0, 0].item() < 0",
     calls("svd eigh"),
     ("ops.svd",),
-    remedy="Fix the signs in both versions, as by making the largest element of each vector positive.",
+    remedy="Fix the signs in both versions, for example by making the largest element of each vector positive.",
 )
 DECOMPOSITIONS = Quirk(
     "decompositions-have-no-gradient",
-    "`cholesky` and `qr` have no gradient, and `eigh` takes no batches.",
+    "`cholesky` and `qr` have no gradient, and `eigh` does not accept batches.",
     "bool(ms.grad(ops.cholesky)(t([[4.0]])) == 0.25)",
     calls("cholesky qr eigh eigvalsh"),
     ("ops.cholesky", "ops.qr"),
@@ -66,7 +67,7 @@ DECOMPOSITIONS = Quirk(
 )
 FIRST_DERIVATIVES = Quirk(
     "decompositions-have-one-derivative",
-    "A port takes the values of `cholesky`, `qr`, `eigh` and `ndtri` from the host, so only their first derivatives "
+    "A port computes `cholesky`, `qr`, `eigh` and `ndtri` on the host, so only their first derivatives "
     "are right.",
     "root = lambda x: t(np.sqrt(x.asnumpy())) + (x - ops.stop_gradient(x)) / 4\n"
     "bool(ms.grad(ms.grad(root))(t(4.0)) == -1 / 32)",
@@ -77,8 +78,8 @@ FIRST_DERIVATIVES = Quirk(
 )
 SCATTER = Quirk(
     "scatter-keeps-strides",
-    "`scatter` keeps the strides of an earlier call of another rank, and writes to the wrong places. The threads of "
-    "`scatter_add` lose some of the values that go to one place.",
+    "`scatter` keeps the strides of an earlier call with a different number of axes, and writes to the wrong places. "
+    "The threads of `scatter_add` lose some of the values that go to one place.",
     "ops.scatter(ops.zeros((2, 3, 4, 4)), 1, ops.zeros((2, 1, 4, 4), ms.int64), ops.ones((2, 1, 4, 4)))\n"
     "ops.scatter(ops.zeros((2, 2)), 1, t([[1], [0]]), ops.ones((2, 1))).tolist() == [[0, 1], [1, 0]]",
     calls("scatter scatter_add scatter_reduce index_add index_copy index_put put"),
@@ -115,7 +116,7 @@ BERNOULLI = Quirk(
 )
 MULTINOMIAL = Quirk(
     "multinomial-replaces",
-    "`multinomial` draws with replacement unless told otherwise, and gives int32.",
+    "`multinomial` draws with replacement by default, and gives int32.",
     "sorted(ops.multinomial(ops.ones(30), 30).tolist()) == list(range(30))",
     calls("multinomial"),
     ("ops.multinomial",),

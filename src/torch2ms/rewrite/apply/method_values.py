@@ -20,8 +20,8 @@ from . import quirks
 
 #: Methods of modules whose names are also those of common options, as in `args.cuda`.
 _OPTIONS = frozenset(
-    {"apply", "bfloat16", "compile", "cpu", "cuda", "double", "eval", "float", "half", "npu", "to", "train", "type", "xpu"}
-)  # fmt: skip
+    "apply bfloat16 compile cpu cuda double eval float half npu to train type xpu".split()  # noqa: SIM905
+)
 
 
 def rewrite_method_value(context: Context, node: ast.Attribute, owner: Value) -> None:
@@ -71,4 +71,6 @@ def _bind(context: Context, node: ast.Attribute, rule: Rule) -> None:
         return
     quirks.at_use(context, node, rule.api)
     context.apis[rule.api] += 1
-    context.replace(node, context.make("ms_support.bind_method({f}, {self})", f=function, self=_receiver(context, node)))
+    context.replace(
+        node, context.make("ms_support.bind_method({f}, {self})", f=function, self=_receiver(context, node))
+    )

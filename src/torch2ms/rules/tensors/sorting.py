@@ -21,7 +21,7 @@ def _sort(call: Call) -> str:
 
 
 def _argsort(call: Call) -> str:
-    if call["stable"].constant is True or call.is_compiled:
+    if call["stable"].constant is True:
         return "ops.argsort({input}, axis={dim?}, descending={descending?}).long()"
     return RUNTIME
 

@@ -40,7 +40,14 @@ RULES = [
         "torch.sparse.FloatTensor",
         "indices, values, size=None",
         "ms_support.dense_from_coordinates({indices}, {values}, {size?})",
-        samples=(f"torch.sparse.FloatTensor({_EDGES}, torch.ones(4), torch.Size([3, 2])).to_dense()",),
+        # Whatever the name, the result has the dtype of the values.
+        aliases=tuple(f"torch.sparse.{kind}Tensor" for kind in ("Double", "Half", "Long", "Int", "Short")),
+        samples=(
+            f"torch.sparse.FloatTensor({_EDGES}, torch.ones(4), torch.Size([3, 2])).to_dense()",
+            f"torch.sparse.IntTensor({_EDGES}, torch.ones(4).int(), torch.Size([3, 2])).to_dense()",
+            f"torch.sparse.LongTensor({_EDGES}, ints(5, 4)).to_dense()",
+            f"torch.sparse.DoubleTensor({_EDGES}, torch.ones(4)).to_dense()",
+        ),
         trap=_TRAP,
     ),
     method("to_sparse", "", _itself, "x(2, 3); ; .to_dense()", aliases="to_sparse_coo", returns=like_input, trap=_TRAP),

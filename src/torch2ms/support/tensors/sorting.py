@@ -11,6 +11,7 @@ import numpy as np
 from mindspore import ops
 
 from ..hardware import _on_cpu
+from ..internals import _is_traced
 from .creation import as_tensor
 from .dtypes import is_integral, promote
 from .ties import _has_ties, _places_of_sort, _places_of_topk, _sort_may_be_unstable
@@ -20,26 +21,53 @@ def _rows_of(input: ms.Tensor, dim: int) -> np.ndarray:
     return np.moveaxis((input.float() if input.dtype == ms.bfloat16 else input).asnumpy(), dim, -1)
 
 
-def _with_ties_in_order(input: ms.Tensor, dim: int, result: tuple, is_tied: np.ndarray, places_of: Callable) -> tuple:
-    """Choose again in the rows that have equal values."""
+def _chosen_again(input: ms.Tensor, dim: int, indices: ms.Tensor, is_tied: np.ndarray, places_of: Callable) -> Any:
+    """The indices, with new ones for the rows that have equal values. None if no row has."""
     if not is_tied.any():
-        return result
-    places = _rows_of(result[1], dim).copy()
+        return None
+    places = _rows_of(indices, dim).copy()
     places[is_tied] = [places_of(row) for row in _rows_of(input, dim)[is_tied]]
-    indices = ms.Tensor(np.ascontiguousarray(np.moveaxis(places, -1, dim)))
-    return input.gather(dim, indices), indices
+    return ms.Tensor(np.ascontiguousarray(np.moveaxis(places, -1, dim)))
+
+
+def _in_eager_mode_on_cpu(function: Callable) -> Callable:
+    """For a function that reads tensors' values. In a graph, in an export and on other devices, a call gives None."""
+    in_a_graph: Any = ms.constexpr(lambda *args: None, get_instance=False, name=function.__name__, check=False)
+
+    class Eager(in_a_graph):
+        def __call__(self, *args: Any) -> Any:
+            return function(*args) if _on_cpu() and not _is_traced() else None
+
+    return Eager()
+
+
+@_in_eager_mode_on_cpu
+def _sort_ties(input: Any, values: Any, indices: Any, dim: int, descending: bool) -> Any:
+    if input.size <= 1:
+        return None
+    if not _sort_may_be_unstable(input.shape, dim, is_integral(input.dtype) and input.dtype != ms.bool_, descending):
+        return None
+    is_tied = _has_ties(_rows_of(values, dim))
+    return _chosen_again(input, dim, indices, is_tied, lambda row: _places_of_sort(row, descending))
+
+
+@_in_eager_mode_on_cpu
+def _topk_ties(input: Any, values: Any, indices: Any, dim: int, largest: bool, is_sorted: bool) -> Any:
+    if input.size <= 1 or not values.size:
+        return None
+    rows, chosen = _rows_of(input, dim), _rows_of(values, dim)
+    k, last = chosen.shape[-1], chosen[..., -1:]
+    has_rival = ((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1
+    is_tied = _has_ties(chosen) | has_rival | (not is_sorted)
+    return _chosen_again(input, dim, indices, is_tied, lambda row: _places_of_topk(row, k, largest, is_sorted))
 
 
 def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple:
-    """On the CPU, equal values come in PyTorch's order. On other devices the sort is always stable."""
+    """In eager mode on the CPU, equal values come in PyTorch's order."""
     dim, descending = int(dim), bool(descending)
-    result = _stable_sort(input, dim, descending)
-    if stable or input.size <= 1 or not _on_cpu():
-        return result
-    if not _sort_may_be_unstable(input.shape, dim, is_integral(input.dtype) and input.dtype != ms.bool_, descending):
-        return result
-    is_tied = _has_ties(_rows_of(result[0], dim))
-    return _with_ties_in_order(input, dim, result, is_tied, lambda row: _places_of_sort(row, descending))
+    values, indices = _stable_sort(input, dim, descending)
+    others = None if stable else _sort_ties(input, values, indices, dim, descending)
+    return (values, indices) if others is None else (input.gather(dim, others), others)
 
 
 def argsort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> ms.Tensor:
@@ -54,18 +82,14 @@ def _stable_sort(input: ms.Tensor, dim: int = -1, descending: bool = False) -> t
 
 
 def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> tuple:
-    """On the CPU, equal values are chosen and ordered as in PyTorch."""
+    """In eager mode on the CPU, equal values are chosen and ordered as in PyTorch."""
     k, dim = int(k), -1 if dim is None else int(dim)
-    result = _any_topk(input, k, dim, largest)
-    if not (k and input.size > 1 and _on_cpu()):
-        return result
-    rows, chosen = _rows_of(input, dim), _rows_of(result[0], dim)
-    last = chosen[..., -1:]
-    is_tied = _has_ties(chosen) | (((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1) | (not sorted)
-    return _with_ties_in_order(input, dim, result, is_tied, lambda row: _places_of_topk(row, k, largest, sorted))
+    values, indices = _any_topk(input, k, dim, largest)
+    others = _topk_ties(input, values, indices, dim, largest, sorted)
+    return (values, indices) if others is None else (input.gather(dim, others), others)
 
 
-def _any_topk(input: ms.Tensor, k: int, dim: int, largest: bool = True) -> tuple:
+def _any_topk(input: ms.Tensor, k: int, dim: int, largest: bool) -> tuple:
     if not input.ndim:
         return _stable_sort(input)
     if k == 0 or not input.size:
@@ -77,7 +101,7 @@ def _any_topk(input: ms.Tensor, k: int, dim: int, largest: bool = True) -> tuple
         return values, ops.stop_gradient(indices).long()
     # For the smallest values MindSpore negates the input, which unsigned integers cannot take, and NaN would win.
     keys = -1 - input.long() if is_integral(input.dtype) else -input.masked_fill(input.isnan(), math.inf)
-    indices = _any_topk(ops.stop_gradient(keys), k, dim)[1]
+    indices = _any_topk(ops.stop_gradient(keys), k, dim, True)[1]
     return input.gather(dim, indices), indices
 
 

@@ -89,7 +89,7 @@ class Inventory:
 
     def marks(self) -> set[tuple]:
         """They stay the same while no weight changes, and no module is made that has weights or holds some."""
-        alive = [module for entry in self._born.values() if hasattr(module := entry[0](), "_modules")]
+        alive: list[Any] = [module for entry in self._born.values() if hasattr(module := entry[0](), "_modules")]
         holders = {(id(module),) for module in alive if any(True for _ in module.parameters())}
         return holders | {
             (id(module), name, fingerprint(to_array(tensor)))
