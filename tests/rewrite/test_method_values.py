@@ -3,6 +3,7 @@
 import importlib
 
 import pytest
+import torch
 from rules.harness import agree, convert
 
 from torch2ms import rules
@@ -14,7 +15,7 @@ NET = "net = same(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))\n"
 def test_every_method_of_a_module_is_a_value():
     found = {api: rule for api, rule in rules.by_name().items() if api.startswith("Module.")}
     names = [api.partition(".")[2] for api, rule in found.items() if rule.signature and rule.converts]
-    names = [name for name in names if hasattr(importlib.import_module("torch.nn").Module, name)]
+    names = [name for name in names if hasattr(torch.nn.Module, name)]
     assert len(names) > 30
     agree(NET + f"[callable(each) for each in ({', '.join(f'net.{name}' for name in names)})]")
 
@@ -39,11 +40,14 @@ def test_a_method_that_is_passed_around_is_pytorchs(snippet):
     agree(snippet)
 
 
-def test_options_stay_plain():
+def test_data_with_the_name_of_a_method_stays_plain():
     assert "ms_support" not in convert("args = opaque(1)\nargs.cuda, args.train, args.size, args.type").text
+    assert "ms_support" not in convert("tree = opaque(1)\n[a for a in tree.children], tree.modules['a'].name").text
 
 
-def test_a_name_that_pytorch_lacks_is_set_with_no_effect():
+def test_a_name_that_pytorch_lacks_is_set_with_no_effect(monkeypatch):
+    for owner, name in ((torch.cuda, "cudnn_enabled"), (torch.backends.cudnn, "determinstic"), (torch, "benchmark")):
+        monkeypatch.setattr(owner, name, None, raising=False)  # so that they are removed afterwards
     agree(
         "seen = []\ntorch.cuda.cudnn_enabled = False\nif seen == []:\n    torch.backends.cudnn.determinstic = True\n"
         "torch.benchmark = seen.append(1)\nseen"

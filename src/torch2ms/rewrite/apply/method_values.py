@@ -9,7 +9,7 @@ from ...analysis.apis import Receiver
 from ...analysis.calls import is_super
 from ...analysis.member_names import TENSOR_ONLY_NAMES
 from ...analysis.members import resolve_member
-from ...analysis.values import Kind, Value
+from ...analysis.values import Kind, Trait, Value
 from ...bundle import runtime_forms
 from ...diagnostics.conversion import ARGUMENT
 from ...rules.model import SAME, Rule, Unsupported
@@ -22,6 +22,11 @@ from . import quirks
 _OPTIONS = frozenset(
     "apply bfloat16 compile cpu cuda double eval float half npu to train type xpu".split()  # noqa: SIM905
 )
+#: What nobody does with a method.
+_USES_OF_DATA = (
+    ast.Attribute, ast.Subscript, ast.For, ast.comprehension, ast.BinOp, ast.UnaryOp, ast.Compare, ast.If,
+    ast.FormattedValue, ast.Starred,
+)  # fmt: skip
 
 
 def rewrite_method_value(context: Context, node: ast.Attribute, owner: Value) -> None:
@@ -51,12 +56,16 @@ def rewrite_method_value(context: Context, node: ast.Attribute, owner: Value) ->
 
 
 def _may_be_a_method(context: Context, name: str, owner: Value, is_module_method: bool) -> bool:
-    """Where nothing is known of the owner, the name must show it, or each `image.size` would get a helper."""
-    if owner.may_be(Kind.TENSOR) or (is_module_method and owner.may_be(Kind.MODULE)):
-        return True
+    """A miss raises where the value is called, so this rests on signs, and `image.size` stays plain."""
+    if isinstance(context.parent, _USES_OF_DATA) or owner.has(Trait.IMPORTED):
+        return False
+    is_written = context.program.writes(name)
+    if is_module_method and owner.may_be(Kind.MODULE):
+        return not (is_written and name in _OPTIONS)
+    if owner.may_be(Kind.TENSOR):
+        return not is_written
     is_telling = name in TENSOR_ONLY_NAMES or (is_module_method and name not in _OPTIONS)
-    is_the_projects = context.program.defines(name) or context.program.writes(name)
-    return owner.may_be(Kind.UNKNOWN) and is_telling and not is_the_projects
+    return owner.may_be(Kind.UNKNOWN) and is_telling and not (is_written or context.program.defines(name))
 
 
 def _receiver(context: Context, node: ast.Attribute) -> ast.expr | Text:
