@@ -67,8 +67,7 @@ DECOMPOSITIONS = Quirk(
 )
 FIRST_DERIVATIVES = Quirk(
     "decompositions-have-one-derivative",
-    "A port computes `cholesky`, `qr`, `eigh` and `ndtri` on the host, so only their first derivatives "
-    "are right.",
+    "A port computes `cholesky`, `qr`, `eigh` and `ndtri` on the host, so only their first derivatives are right.",
     "root = lambda x: t(np.sqrt(x.asnumpy())) + (x - ops.stop_gradient(x)) / 4\n"
     "bool(ms.grad(ms.grad(root))(t(4.0)) == -1 / 32)",
     calls("cholesky qr eigh eigvalsh ndtri"),
