@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
@@ -10,11 +11,70 @@ import numpy as np
 from mindspore import ops
 
 from ..hardware import _on_cpu
+from ..internals import _is_traced
 from .creation import as_tensor
 from .dtypes import is_integral, promote
+from .ties import _has_ties, _places_of_sort, _places_of_topk, _sort_may_be_unstable
+
+
+def _rows_of(input: ms.Tensor, dim: int) -> np.ndarray:
+    return np.moveaxis((input.float() if input.dtype == ms.bfloat16 else input).asnumpy(), dim, -1)
+
+
+def _chosen_again(input: ms.Tensor, dim: int, indices: ms.Tensor, is_tied: np.ndarray, places_of: Callable) -> Any:
+    """The indices, with new ones for the rows that have equal values. None if no row has."""
+    if not is_tied.any():
+        return None
+    places = _rows_of(indices, dim).copy()
+    places[is_tied] = [places_of(row) for row in _rows_of(input, dim)[is_tied]]
+    return ms.Tensor(np.ascontiguousarray(np.moveaxis(places, -1, dim)))
+
+
+def _in_eager_mode_on_cpu(function: Callable) -> Callable:
+    """For a function that reads tensors' values. In a graph, in an export and on other devices, a call gives None."""
+    in_a_graph: Any = ms.constexpr(lambda *args: None, get_instance=False, name=function.__name__, check=False)
+
+    class Eager(in_a_graph):
+        def __call__(self, *args: Any) -> Any:
+            return function(*args) if _on_cpu() and not _is_traced() else None
+
+    return Eager()
+
+
+@_in_eager_mode_on_cpu
+def _sort_ties(input: Any, values: Any, indices: Any, dim: int, descending: bool) -> Any:
+    if input.size <= 1:
+        return None
+    if not _sort_may_be_unstable(input.shape, dim, is_integral(input.dtype) and input.dtype != ms.bool_, descending):
+        return None
+    is_tied = _has_ties(_rows_of(values, dim))
+    return _chosen_again(input, dim, indices, is_tied, lambda row: _places_of_sort(row, descending))
+
+
+@_in_eager_mode_on_cpu
+def _topk_ties(input: Any, values: Any, indices: Any, dim: int, largest: bool, is_sorted: bool) -> Any:
+    if input.size <= 1 or not values.size:
+        return None
+    rows, chosen = _rows_of(input, dim), _rows_of(values, dim)
+    k, last = chosen.shape[-1], chosen[..., -1:]
+    has_rival = ((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1
+    is_tied = _has_ties(chosen) | has_rival | (not is_sorted)
+    return _chosen_again(input, dim, indices, is_tied, lambda row: _places_of_topk(row, k, largest, is_sorted))
 
 
 def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple:
+    """In eager mode on the CPU, equal values come in PyTorch's order."""
+    dim, descending = int(dim), bool(descending)
+    values, indices = _stable_sort(input, dim, descending)
+    others = None if stable else _sort_ties(input, values, indices, dim, descending)
+    return (values, indices) if others is None else (input.gather(dim, others), others)
+
+
+def argsort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> ms.Tensor:
+    return sort(ops.stop_gradient(input), dim, descending, stable)[1]
+
+
+def _stable_sort(input: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple:
     if input.size <= 1:
         return ops.deepcopy(input), ops.full(input.shape, 0, dtype=ms.int64)
     values, indices = ops.sort(input.int() if input.dtype == ms.bool_ else input, int(dim), bool(descending))
@@ -22,26 +82,33 @@ def sort(input: ms.Tensor, dim: int = -1, descending: bool = False, stable: bool
 
 
 def topk(input: ms.Tensor, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> tuple:
-    dim = -1 if dim is None else int(dim)
+    """In eager mode on the CPU, equal values are chosen and ordered as in PyTorch."""
+    k, dim = int(k), -1 if dim is None else int(dim)
+    values, indices = _any_topk(input, k, dim, largest)
+    others = _topk_ties(input, values, indices, dim, largest, sorted)
+    return (values, indices) if others is None else (input.gather(dim, others), others)
+
+
+def _any_topk(input: ms.Tensor, k: int, dim: int, largest: bool) -> tuple:
     if not input.ndim:
-        return sort(input)
-    if int(k) == 0 or not input.size:
+        return _stable_sort(input)
+    if k == 0 or not input.size:
         shape = list(input.shape)
-        shape[dim] = int(k)
+        shape[dim] = k
         return input.new_zeros(shape), ops.zeros(shape, ms.int64)
     if largest:
-        values, indices = ops.topk(input, int(k), dim)
+        values, indices = ops.topk(input, k, dim)
         return values, ops.stop_gradient(indices).long()
     # For the smallest values MindSpore negates the input, which unsigned integers cannot take, and NaN would win.
     keys = -1 - input.long() if is_integral(input.dtype) else -input.masked_fill(input.isnan(), math.inf)
-    indices = topk(ops.stop_gradient(keys), k, dim)[1]
+    indices = _any_topk(ops.stop_gradient(keys), k, dim, True)[1]
     return input.gather(dim, indices), indices
 
 
 def kthvalue(input: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> tuple:
     if not input.ndim:
-        return sort(input)
-    return _picked(input, dim, sort(ops.stop_gradient(input), dim)[1].narrow(dim, int(k) - 1, 1), keepdim)
+        return _stable_sort(input)
+    return _picked(input, dim, _stable_sort(ops.stop_gradient(input), dim)[1].narrow(dim, int(k) - 1, 1), keepdim)
 
 
 def _picked(input: ms.Tensor, dim: int, indices: ms.Tensor, keepdim: bool) -> tuple:
@@ -57,7 +124,7 @@ def median(input: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         middle = median(input.flatten(), 0)[0]
         return input.masked_select((input == middle) | input.isnan()).max()  # Equal values share the gradient.
     if not input.ndim:
-        return sort(input)
+        return _stable_sort(input)
     indices = kthvalue(input, (input.shape[dim] + 1) // 2, dim, True)[1]
     has_nan, first = input.isnan().int().max(dim=int(dim), keepdim=True)
     indices = ops.where(has_nan > 0, ops.stop_gradient(first), indices)
@@ -72,13 +139,13 @@ def most_common(input: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple
         return len(row) - 1 - places[counts.argmax()]
 
     if not input.ndim:
-        return sort(input)
+        return _stable_sort(input)
     indices = ms.Tensor(np.expand_dims(np.apply_along_axis(place, dim, input.asnumpy()), dim))
     return _picked(input, dim, indices, keepdim)
 
 
 def quantile(input: ms.Tensor, q: Any, dim: Any = None, keepdim: bool = False, *, interpolation: str = "linear") -> Any:
-    ordered = sort(input.flatten() if dim is None or not input.ndim else input.movedim(dim, 0), 0)[0]
+    ordered = _stable_sort(input.flatten() if dim is None or not input.ndim else input.movedim(dim, 0), 0)[0]
     levels = as_tensor(q, input.dtype)
     ranks = levels.reshape(-1) * (len(ordered) - 1)
     if interpolation in ("lower", "higher", "nearest"):
