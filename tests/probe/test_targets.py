@@ -42,7 +42,9 @@ def test_the_lines_of_a_quirk_that_its_mend_misses_are_listed(tmp_path):
 
 def test_a_mend_of_the_cpu_holds_on_a_device_that_has_the_defect(tmp_path):
     port_for(tmp_path, device="Ascend", quirks={"*": "absent", "relu-drops-nan": "present"})
-    assert "with on_this_device():\n    corrections.mend_relu()" in (tmp_path / "port/ms_support/__init__.py").read_text()
+    assert (
+        "with on_this_device():\n    corrections.mend_relu()" in (tmp_path / "port/ms_support/__init__.py").read_text()
+    )
     run = started(tmp_path / "port")
     assert run.stdout == "2.0\n"
     assert "TM620 this port is for MindSpore 2.10.0 on Ascend, and this is 2.10.0 on CPU" in run.stderr

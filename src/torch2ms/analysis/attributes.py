@@ -43,7 +43,8 @@ def definition(target: object) -> Value:
 def read_attribute(frame: Frame, owner: Value, name: str) -> Value:
     frame.program.attributes_read.add(name)
     if owner.kinds == Kind.NAME and owner.api:
-        return _of_library(frame, owner, name)
+        known = frame.program.library_members
+        return known.get((owner, name)) or known.setdefault((owner, name), _of_library(frame, owner, name))
     if owner.kinds == Kind.DEFINITION:
         if isinstance(owner.target, Package):
             return module_member(frame, owner.target.stem, name)
@@ -113,8 +114,8 @@ def _of_class(frame: Frame, class_: ClassInfo, name: str) -> Value:
         frame.run_first(method)
         return frame.read(method.result)
     value = NOTHING
-    for relative in (*class_.ancestors(), *class_.descendants()):
-        if constructor := relative.methods.get("__init__"):
+    for relative in class_.ancestors() + class_.descendants() if class_.bases or class_.subclasses else (class_,):
+        if (constructor := relative.methods.get("__init__")) and not constructor.runs:
             frame.run_first(constructor)
         value = join(value, frame.read(relative.attributes[name]))
     # Code out of sight may assign it too. What is a layer or a tensor is taken to stay one.

@@ -102,14 +102,14 @@ def parse_signature(text: str) -> Signature:
 
 def literal(node: ast.expr) -> Any:
     """The value of a literal, with lists as tuples; or NOT_CONSTANT."""
-    if isinstance(node, ast.Constant):
+    if type(node) is ast.Constant:
         return node.value
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+    if type(node) is ast.UnaryOp and isinstance(node.op, ast.USub):
         inner = literal(node.operand)
         return -inner if isinstance(inner, (int, float)) else NOT_CONSTANT
-    if isinstance(node, (ast.Tuple, ast.List)):
+    if type(node) is ast.Tuple or type(node) is ast.List:
         members = tuple(map(literal, node.elts))
-        return NOT_CONSTANT if any(member is NOT_CONSTANT for member in members) else members
+        return NOT_CONSTANT if NOT_CONSTANT in members else members
     return NOT_CONSTANT
 
 
@@ -123,7 +123,7 @@ def _argument(node: ast.expr, given: bool, value_of: Callable[[ast.AST], Value])
     if type(node) is ast.Name:
         return Argument(node, given, value_of(node), NOT_CONSTANT)
     members = None
-    if isinstance(node, (ast.Tuple, ast.List)):
+    if type(node) is ast.Tuple or type(node) is ast.List:
         members = [_argument(member, given, value_of) for member in node.elts]
     constant = literal(node)
     return Argument(node, given, value_of(node) if given else value_of_literal(constant), constant, members)
@@ -131,7 +131,7 @@ def _argument(node: ast.expr, given: bool, value_of: Callable[[ast.AST], Value])
 
 def _several(members: list[Argument]) -> Argument:
     constants = tuple(literal(member.node) if member.node else NOT_CONSTANT for member in members)
-    constant = NOT_CONSTANT if any(member is NOT_CONSTANT for member in constants) else constants
+    constant = NOT_CONSTANT if NOT_CONSTANT in constants else constants
     return Argument(None, bool(members), tuple_of(*(member.value for member in members)), constant, members)
 
 
@@ -146,7 +146,7 @@ def bind(
     if len(args) > count and not signature.rest:
         raise Mismatch(f"it takes at most {count} positional arguments")
     bound = {name: _argument(node, True, value_of) for name, node in zip(signature.positional, args)}
-    rest = [_argument(node, True, value_of) for node in args[count:]]
+    rest = [_argument(node, True, value_of) for node in args[count:]] if len(args) > count else []
     options = []
     for keyword in keywords:
         if keyword.arg is None:
@@ -175,7 +175,8 @@ def bind(
             if type(default) is ast.Tuple:
                 bound[name] = _argument(default, False, value_of)
             else:
-                bound[name] = Argument(default, False, *signature.default_values[name])
+                value, constant = signature.default_values[name]
+                bound[name] = Argument(default, False, value, constant)
     return bound
 
 

@@ -80,9 +80,11 @@ def _note_selection(frame: Frame, node: ast.expr) -> None:
 
 def _evaluate_arguments(frame: Frame, node: ast.Call) -> None:
     frame.module.targets.pop(node, None)
-    is_about_a_class = getattr(node.func, "id", "") in ("super", "isinstance", "issubclass")
-    for argument in node.args + [keyword.value for keyword in node.keywords] if node.keywords else node.args:
-        frame.evaluate(argument, is_held=not is_about_a_class)
+    is_held = type(node.func) is not ast.Name or node.func.id not in ("super", "isinstance", "issubclass")
+    for argument in node.args:
+        frame.evaluate(argument, is_held)
+    for keyword in node.keywords:
+        frame.evaluate(keyword.value, is_held)
 
 
 def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool = False) -> Value:
@@ -116,8 +118,11 @@ def _call_value(frame: Frame, node: ast.Call, callee: Value, on_instance: bool =
 
 
 def _lose_sight_of_arguments(frame: Frame, node: ast.Call) -> None:
-    for argument in (*node.args, *(keyword.value for keyword in node.keywords)) if frame.program.writers else ():
-        frame.escape(frame.values[argument])
+    if frame.program.writers:
+        for argument in node.args:
+            frame.escape(frame.values[argument])
+        for keyword in node.keywords:
+            frame.escape(frame.values[keyword.value])
 
 
 def _passes_inplace(frame: Frame, node: ast.Call) -> bool:
@@ -158,6 +163,9 @@ def _may_build_a_module(frame: Frame, node: ast.Call, callee: Value) -> bool:
 
 
 def _call_overridable(frame: Frame, node: ast.Call, owner: ClassInfo, method: Scope) -> Value:
+    if not owner.subclasses:
+        result = _call_function(frame, node, method, int(bool(method.binds)))
+        return result if result.kinds else NOTHING
     overrides = [child.methods[method.name] for child in owner.descendants() if method.name in child.methods]
     results = [_call_function(frame, node, each, int(bool(each.binds))) for each in (*overrides, method)]
     return join_all(results)
@@ -269,7 +277,8 @@ def _call_method(frame: Frame, node: ast.Call, function: ast.Attribute, receiver
     elif owner and (method := owner.method(name)) and not method.is_property:
         frame.values[function] = UNKNOWN
         return _call_overridable(frame, node, owner, method)
-    _note_container(frame, node, function, receiver)
+    if node.args:
+        _note_container(frame, node, function, receiver)
     target = resolve_member(program, receiver, name, is_call=True) if receiver.kinds else None
     if target and target.rule and not may_be_meant(frame, node, function.value, target.rule):
         target = None
@@ -304,8 +313,6 @@ def is_super(node: ast.expr) -> bool:
 
 def _note_container(frame: Frame, node: ast.Call, function: ast.Attribute, receiver: Value) -> None:
     name = function.attr
-    if not node.args:
-        return
     if receiver.kinds & (Kind.SEQUENCE | Kind.MODULE) and (name in _ADDS_ONE or name == "extend"):
         added = frame.held(node.args[-1])
         put(frame, function.value, member_of(added) if name == "extend" else added, added if name in _APPENDS else None)
@@ -325,11 +332,9 @@ def _plain_method(receiver: Value, name: str) -> Value:
         return UNKNOWN if name in ("tolist", "item") else NUMPY
     if receiver.kinds == Kind.STR:
         return sequence_of(STR) if "split" in name else STR
+    if receiver.kinds == Kind.FOREIGN or name == "copy":
+        return receiver
     item = receiver.item or UNKNOWN
-    results = {
-        "values": sequence_of(item),
-        "items": sequence_of(tuple_of(UNKNOWN, item)),
-        "copy": receiver,
-        "pop": item,
-    }
-    return receiver if receiver.kinds == Kind.FOREIGN else results.get(name, UNKNOWN)
+    if name in ("values", "items"):
+        return sequence_of(item if name == "values" else tuple_of(UNKNOWN, item))
+    return item if name == "pop" else UNKNOWN

@@ -13,6 +13,7 @@ from .frame import Frame
 from .libraries import member_of
 from .narrowing import narrow
 from .sequences import as_written, in_order
+from .syntax import children_of
 from .values import (
     BOOL,
     FLOAT,
@@ -30,6 +31,7 @@ from .values import (
     join,
     join_all,
     options_of,
+    plain,
     sequence_of,
     tuple_of,
 )
@@ -86,12 +88,12 @@ def _indexed(whole: Value, picks: Value) -> Value:
     kinds = whole.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN) or Kind.UNKNOWN
     traits = whole.traits & ~(Trait.PARAMETER | Trait.SCALAR)
     if not picks.kinds & (Kind.TENSOR | Kind.SEQUENCE | Kind.NUMPY):
-        return Value(kinds, traits | Trait.VIEW)
+        return plain(kinds, traits | Trait.VIEW)
     traits &= ~(Trait.VIEW | Trait.STRIDED)
     may_select_nothing = picks.has(Trait.MASK | Trait.EMPTY) or (
         picks.kinds & Kind.TENSOR and not picks.has(Trait.INTEGER)
     )
-    return Value(kinds, traits | Trait.EMPTY if may_select_nothing else traits)
+    return plain(kinds, traits | Trait.EMPTY if may_select_nothing else traits)
 
 
 def combine(left: Value, right: Value, operator: ast.AST) -> Value:
@@ -105,16 +107,16 @@ def combine(left: Value, right: Value, operator: ast.AST) -> Value:
             isinstance(operator, ast.Mult) and left.traits & right.traits & Trait.MASK
         ):
             kept |= traits & Trait.MASK
-        if not isinstance(operator, ast.Div) and all(v.has(Trait.INTEGER) or v.is_a(Kind.INT) for v in (left, right)):
-            kept |= Trait.INTEGER
-        if all(v.has(Trait.SCALAR) or v.is_a(Kind.NUMBER) for v in (left, right)):
+        if traits & Trait.INTEGER and not isinstance(operator, ast.Div):
+            kept |= Trait.INTEGER * all(v.has(Trait.INTEGER) or v.is_a(Kind.INT) for v in (left, right))
+        if traits & Trait.SCALAR and all(v.has(Trait.SCALAR) or v.is_a(Kind.NUMBER) for v in (left, right)):
             kept |= Trait.SCALAR
-        return Value(Kind.TENSOR, kept)
+        return plain(Kind.TENSOR, kept)
     if not kinds & ~Kind.NUMBER:
         return (
             FLOAT
             if isinstance(operator, ast.Div) or Kind.FLOAT in (left.kinds, right.kinds)
-            else join(INT, Value(kinds & ~Kind.BOOL))
+            else join(INT, plain(kinds & ~Kind.BOOL))
         )
     if left.kinds == Kind.STR:
         return STR
@@ -134,7 +136,7 @@ def combine(left: Value, right: Value, operator: ast.AST) -> Value:
         kinds &= ~(Kind.SEQUENCE | Kind.STR)
     if traits & Trait.PRESUMED:
         kinds &= ~Kind.NUMBER
-    return Value(kinds or Kind.UNKNOWN, kept)
+    return plain(kinds or Kind.UNKNOWN, kept)
 
 
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
@@ -156,19 +158,19 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
 
 
 def _compare(frame: Frame, node: ast.Compare) -> Value:
-    values = [frame.evaluate(operand) for operand in (node.left, *node.comparators)]
+    values = [frame.evaluate(node.left), *map(frame.evaluate, node.comparators)]
     if isinstance(node.ops[0], (ast.Is, ast.IsNot, ast.In, ast.NotIn)):
         return BOOL
     both = join_all(values)
-    if any(value.kinds == Kind.TENSOR for value in values):
+    if both.kinds & Kind.TENSOR and any(value.kinds == Kind.TENSOR for value in values):
         return MASK.adding(both.traits & Trait.EMPTY)
     kinds = both.kinds & (Kind.TENSOR | Kind.UNKNOWN | Kind.NUMPY | Kind.FOREIGN)
-    return Value(kinds, Trait.MASK | both.traits & Trait.PRESUMED) if kinds else BOOL
+    return plain(kinds, Trait.MASK | both.traits & Trait.PRESUMED) if kinds else BOOL
 
 
 def _display(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> Value:
     members = [frame.evaluate(member).without(Trait.IMPORTED) for member in node.elts]
-    if type(node) is ast.Tuple and not any(type(member) is ast.Starred for member in node.elts):
+    if type(node) is ast.Tuple and ast.Starred not in map(type, node.elts):
         whole = tuple_of(*members)
         is_named_layer = len(members) == 2 and members[0].kinds == Kind.STR
         return in_order(frame, members[is_named_layer:], whole)
@@ -245,7 +247,7 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
 
 def _giving(result: Value) -> Callable[[Frame, ast.expr], Value]:
     def evaluate(frame: Frame, node: ast.expr) -> Value:
-        for child in ast.iter_child_nodes(node):
+        for child in children_of(node):
             if isinstance(child, ast.expr):
                 frame.evaluate(child)
         return result

@@ -12,6 +12,7 @@ from typing import NoReturn, TypeVar
 from .binding import literal
 from .program import ModuleInfo, Program
 from .seeding import repeats_its_run
+from .syntax import nodes_in
 from .values import Kind, Trait, may_be_a_tensor
 
 Answer = TypeVar("Answer")
@@ -72,7 +73,7 @@ def strings(program: Program) -> frozenset[str]:
 @once
 def names_in_reach(program: Program) -> frozenset[str]:
     """In lower case, every word that a name computed at run time could be made from."""
-    words = re.findall(r"\w+", " ".join(strings(program)))
+    words = re.findall(r"\w+", " ".join(set(" ".join(strings(program)).split())))
     names = (api.rpartition(".")[2] for api in program.apis)
     return frozenset(word.lower() for word in (*words, *names, *members_read(program)))
 
@@ -176,7 +177,7 @@ def keeps_a_state_dict(program: Program) -> bool:
         for node in (node.value for node in module.assignments):
             value = module.value(node)
             is_view = (value.item or value).has(Trait.VIEW)
-            if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in ast.walk(node)):
+            if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in nodes_in(node)):
                 return True
     used_up = {node.value for _, node in program.every(ast.Attribute) if node.attr == "keys"}
     for _, call in calls_of(program, "save", "load_state_dict"):

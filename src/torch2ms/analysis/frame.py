@@ -5,14 +5,18 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, Protocol
 
 from .program import ClassInfo, Program, Scope, Slot
 from .values import NOTHING, UNKNOWN, Kind, Trait, Value, held_writers, join
 
 Variables = dict[str, Value]
+#: The two highest bits of `Value.kinds`.
+_NAME, _DEFINITION = Kind.NAME, Kind.DEFINITION
 
 
+@lru_cache(maxsize=4096)
 def imported(api: str) -> Value:
     """A backport counts as the module that it stands in for, since code binds one name to either."""
     return Value(Kind.NAME, Trait.IMPORTED, api="importlib.metadata" if api == "importlib_metadata" else api)
@@ -51,10 +55,16 @@ class Frame:
 
     def evaluate(self, node: ast.expr, is_held: bool = True) -> Value:
         """Unless `is_held` is false, a function that the expression gives may be called from anywhere."""
+        if type(node) is ast.Name:  # most expressions are plain variables
+            value = self.variables.get(node.id, NOTHING)
+            if 0 < value.kinds < _NAME:
+                self.values[node] = value
+                return value
         value = self.evaluators[type(node)](self, node)
-        if value.kinds == Kind.DEFINITION and is_held:
+        kinds = value.kinds
+        if kinds == _DEFINITION and is_held:
             self._call_from_anywhere(value.target)
-        if not value.kinds:
+        elif not kinds:
             if self.program.is_settled:
                 value = UNKNOWN
             else:
@@ -125,7 +135,9 @@ class Frame:
 
     def rebind(self, name: str, value: Value) -> None:
         self.variables[name] = value
-        self.history[name] = join(self.history.get(name, NOTHING), value)
+        held = self.history.get(name)
+        if held is not value:
+            self.history[name] = join(held or NOTHING, value)
         if name in self.outer:
             self._grow_outer(name, value)
 
@@ -145,7 +157,7 @@ class Frame:
 
     def escape(self, value: Value) -> None:
         """The value goes where the analysis cannot follow."""
-        if self.program.writers:
+        if (value.writers or value.item) and self.program.writers:
             self.program.escaped_writers |= value.writers if value.kinds == Kind.MODULE else held_writers(value)
 
     def held(self, node: ast.expr) -> Value:

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from .syntax import bare_code, blocks_of, callee_name
+from .syntax import bare_code, callee_name, nodes_in, statements_in
 
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))", re.M
@@ -108,22 +108,20 @@ def programs(texts: Mapping[str, str], index: ModuleIndex) -> list[list[str]]:
     return list(groups.values())
 
 
-def _imports(block: list[ast.stmt]) -> Iterator[tuple[int, str]]:
-    """The leading dots and the name of each module that may be imported by these statements, or by any inside them."""
-    for node in block:
+def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    """The leading dots and the name of each module that may be imported by a statement at any depth."""
+    for node in statements_in(tree):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield node.level, node.module or ""
             yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
-        else:
-            yield from (found for inner in blocks_of(node) for found in _imports(inner))
 
 
 def _loaded_by_name(tree: ast.Module) -> Iterator[tuple[int, str]]:
-    for node in ast.walk(tree):
-        if callee_name(node) in ("import_module", "__import__"):
-            texts = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    for node in nodes_in(tree):
+        if type(node) is ast.Call and callee_name(node) in ("import_module", "__import__"):
+            texts = (inner.value for inner in nodes_in(node) if isinstance(inner, ast.Constant))
             yield from ((0, text) for text in texts if isinstance(text, str) and re.fullmatch(r"\w[\w.]*", text))
 
 
@@ -137,7 +135,7 @@ def concerned(
     for path, (text, tree) in files.items():
         by_name = _loaded_by_name(tree) if any(call in text for call in _LOADS_BY_NAME) else ()
         imported[path] = set()
-        for level, name in {*_imports(tree.body), *by_name}:
+        for level, name in {*_imports(tree), *by_name}:
             found = set(_files_of(index, path, level, name))
             imported[path] |= found
             if not level and not found and is_pytorch(name):

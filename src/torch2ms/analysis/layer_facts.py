@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .binding import literal
 from .facts import calls_of, fact, looks_at_weights, names_in_reach, strings, touches
 from .program import ModuleInfo, Program
-from .syntax import callee_name
+from .syntax import callee_name, children_of, nodes_in, statements_in
 from .values import Kind
 
 #: What a parameter may be asked, or have done to it, whatever its shape.
@@ -43,7 +43,7 @@ class _Uses:
 
     def __init__(self, module: ModuleInfo) -> None:
         self.module = module
-        self.parents = {child: node for node in ast.walk(module.tree) for child in ast.iter_child_nodes(node)}
+        self.parents = {child: node for node in nodes_in(module.tree) for child in children_of(node)}
         self.seen: set[ast.AST] = set()
 
     def is_shapeless(self, node: ast.AST) -> bool:
@@ -88,7 +88,7 @@ class _Uses:
         if not isinstance(target, ast.Name):
             yield None
             return
-        names = (node for node in ast.walk(place) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
+        names = (node for node in nodes_in(place) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load)
         yield from (node for node in names if node.id == target.id)
 
 
@@ -98,16 +98,19 @@ def calls_forward_directly(program: Program) -> bool:
     if program.is_library:
         return True
     for module, node in program.every(ast.Attribute):
+        if node.attr != "forward":
+            continue
         owner = module.value(node.value)
         is_super = isinstance(node.value, ast.Call) and getattr(node.value.func, "id", "") == "super"
-        if node.attr == "forward" and not (is_super or owner.project_class or owner.api == "torch.nn.Sequential"):
+        if not (is_super or owner.project_class or owner.api == "torch.nn.Sequential"):
             return True
     return False
 
 
 @fact
 def catches_index_errors(program: Program) -> bool:
-    names = (module.value(node).api for module, node in program.every(ast.Name))
+    modules = (module for module in program.modules.values() if "builtins.IndexError" in module.apis)
+    names = (module.value(node).api for module in modules for node in module.nodes[ast.Name])
     return program.is_open or "builtins.IndexError" in names
 
 
@@ -150,9 +153,11 @@ def names_float64(program: Program) -> bool:
 
 @fact
 def replaces_data_before_backward(program: Program) -> bool:
+    if "data" not in program.attributes_written:
+        return False
     passes = [call.lineno for _, call in calls_of(program, "backward")]
     for function in (node for node in program.scopes if isinstance(node, ast.FunctionDef)):
-        stores = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
+        stores = (node for node in statements_in(function) if isinstance(node, ast.Assign))
         for store in (node for node in stores if getattr(node.targets[0], "attr", "") == "data"):
             if function.name == "forward" or any(store.lineno < line <= (function.end_lineno or 0) for line in passes):
                 return True

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .program import Scope
-from .syntax import blocks_of
+from .syntax import blocks_of, children_of, nodes_in
 
 #: What is inside these runs at another time.
 _DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
@@ -31,7 +30,7 @@ def bound_names(target: ast.expr) -> Iterator[ast.Name]:
 
 def _reads(nodes: Iterable[ast.AST]) -> list[ast.Name]:
     found = []
-    for inner in (inner for node in nodes for inner in ast.walk(node)):
+    for inner in nodes_in(*nodes):
         if type(inner) is ast.AugAssign and type(inner.target) is ast.Name:
             found.append(inner.target)
         elif type(inner) is ast.Name and type(inner.ctx) is ast.Load:
@@ -42,14 +41,14 @@ def _reads(nodes: Iterable[ast.AST]) -> list[ast.Name]:
 def _free_names(node: ast.AST) -> set[str]:
     """The variables of the body around it that an inner function or class may use."""
     if isinstance(node, ast.ClassDef):
-        return {name for part in ast.iter_child_nodes(node) for name in _free_names(part)}
+        return {name for part in children_of(node) for name in _free_names(part)}
     names = {name.id for name in _reads([node])}
     declared = {
-        name for inner in ast.walk(node) if isinstance(inner, (ast.Global, ast.Nonlocal)) for name in inner.names
+        name for inner in nodes_in(node) if isinstance(inner, (ast.Global, ast.Nonlocal)) for name in inner.names
     }
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-        own = {part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)}
-        assignments = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.Assign))
+        own = {part.arg for part in children_of(node.args) if isinstance(part, ast.arg)}
+        assignments = (each for each in children_of(node) if isinstance(each, ast.Assign))
         own.update(name.id for each in assignments for target in each.targets for name in bound_names(target))
         names = names - own | {name.id for name in _reads([node.args, *getattr(node, "decorator_list", ())])}
     return names | declared
@@ -75,17 +74,22 @@ class Liveness:
     def bits(self, names: Iterable[str]) -> int:
         found = 0
         for name in names:
-            found |= self._bits.setdefault(name, 1 << len(self._bits))
+            found |= self.bit(name)
         return found
 
+    def bit(self, name: str) -> int:
+        return self._bits.get(name) or self._bits.setdefault(name, 1 << len(self._bits))
+
     def is_read_after(self, name: str, statement: ast.stmt) -> bool:
-        return bool(self._after.get(statement, _EVERYTHING) & self.bits([name]))
+        return bool(self._after.get(statement, _EVERYTHING) & self.bit(name))
 
     def _exposed(self, statements: list[ast.stmt]) -> int:
         exposed = 0
         pending: list[ast.AST] = list(statements)
         while pending:
             node = pending.pop()
+            if type(node) is ast.Name or type(node) is ast.Constant:
+                continue
             if isinstance(node, _DEFERRED):
                 exposed |= self.bits(_free_names(node))
             elif isinstance(node, (ast.Global, ast.Nonlocal)):
@@ -93,7 +97,7 @@ class Liveness:
             elif type(node) is ast.Call and getattr(node.func, "id", "") in _SEE_VARIABLES:
                 return _EVERYTHING
             else:
-                pending += ast.iter_child_nodes(node)
+                pending += children_of(node)
         return exposed
 
     def _block(self, statements: list[ast.stmt], live: int, jumps: int, always: int) -> int:
@@ -114,7 +118,7 @@ class Liveness:
         if isinstance(node, ast.Try):
             others = live | self.bits(name.id for name in _reads([*node.handlers, *node.orelse, *node.finalbody]))
             return self._block(node.body, others, jumps, always | others | jumps) | others
-        if any(blocks_of(node)):
+        if type(node) is not ast.Assign and any(blocks_of(node)):
             return live | jumps | self.bits(name.id for name in _reads([node]))
         if isinstance(node, (ast.Break, ast.Continue)):
             return jumps
@@ -122,7 +126,7 @@ class Liveness:
             live = always
         elif isinstance(node, ast.Assign):
             names = [name for target in node.targets for name in bound_names(target)]
-            self.unread.update(name for name in names if not (self._is_trial or live & self.bits([name.id])))
+            self.unread.update(name for name in names if not (self._is_trial or live & self.bit(name.id)))
             live = live & ~self.bits(name.id for name in names) | always
         return self._read([node], live)
 
@@ -141,9 +145,11 @@ class Liveness:
 
     def _read(self, nodes: Iterable[ast.AST], live: int) -> int:
         reads = _reads(nodes)
-        counts = Counter(name.id for name in reads)
+        counts: dict[str, int] = {}
+        for name in reads:
+            counts[name.id] = counts.get(name.id, 0) + 1
         if not self._is_trial:
-            self.last_reads.update(name for name in reads if counts[name.id] == 1 and not live & self.bits([name.id]))
+            self.last_reads.update(name for name in reads if counts[name.id] == 1 and not live & self.bit(name.id))
         return live | self.bits(counts)
 
 

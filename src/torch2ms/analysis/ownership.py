@@ -13,7 +13,7 @@ from typing import Any
 from .apis import Receiver, Target
 from .liveness import bound_names, liveness, statements_of
 from .program import ClassInfo, Program, Scope
-from .syntax import blocks_of
+from .syntax import blocks_of, children_of, nodes_in
 from .values import Kind, Trait, Value
 
 _DESCRIBES = frozenset({"shape", "dtype", "device", "ndim", "is_cuda", "is_npu", "requires_grad"})
@@ -103,7 +103,7 @@ class _Ownership:
 
     def _computes(self, node: ast.expr) -> bool:
         """An operator, on operands that are no containers or objects of the project."""
-        operands = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        operands = [part for part in children_of(node) if isinstance(part, ast.expr)]
         others = Kind.OBJECT | Kind.MODULE | Kind.SEQUENCE | Kind.DICT
         is_plus = isinstance(getattr(node, "op", None), ast.UAdd)
         return not is_plus and not any(self.module.value(operand).may_be(others) for operand in operands)
@@ -169,7 +169,7 @@ class _Ownership:
     def _use(self, node: ast.AST, is_lent: bool) -> None:
         """Follow an expression. Unless `is_lent`, whatever gets its value may keep it."""
         if isinstance(node, ast.Name):
-            bit = self.liveness.bits([node.id])
+            bit = self.liveness.bit(node.id)
             (self.sole_reads.add if self._sole & bit else self.sole_reads.discard)(node)
             self._sole &= -1 if is_lent and type(node.ctx) is ast.Load else ~bit
         elif isinstance(node, ast.Call):
@@ -182,10 +182,10 @@ class _Ownership:
             self._use(node.slice, is_tensor)
         elif isinstance(node, (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)):
             self._give_away(node)
-        else:
+        elif type(node) is not ast.Constant:
             is_operator = isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare)) and self._computes(node)
             hands_on = isinstance(node, (ast.Tuple, ast.List, ast.IfExp, ast.BoolOp, ast.Slice, ast.Starred))
-            for part in ast.iter_child_nodes(node):
+            for part in children_of(node):
                 self._use(part, is_operator or (hands_on and is_lent))
 
     def _call(self, call: ast.Call, is_lent: bool) -> None:
@@ -199,7 +199,7 @@ class _Ownership:
 
     def _give_away(self, node: ast.AST) -> None:
         """Code that is not followed: it owns nothing, and the variables that it names own nothing after it."""
-        names = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+        names = [inner for inner in nodes_in(node) if isinstance(inner, ast.Name)]
         self.sole_reads.difference_update(names)
         self._sole &= ~self.liveness.bits(name.id for name in names)
 
@@ -224,7 +224,7 @@ class _Ownership:
             self._results |= (
                 {node: False} if isinstance(getattr(node, "value", None), (ast.Yield, ast.YieldFrom)) else {}
             )
-            for part in ast.iter_child_nodes(node):
+            for part in children_of(node):
                 self._use(part, True)
         elif isinstance(node, (ast.Break, ast.Continue)):
             self._at_jumps &= self._sole
@@ -243,7 +243,7 @@ class _Ownership:
             self._block(node.body)
         else:
             self._give_away(node)
-            inner = (each for block in blocks_of(node) for part in block for each in ast.walk(part))
+            inner = (each for block in blocks_of(node) for part in block for each in nodes_in(part))
             is_definition = isinstance(node, (ast.FunctionDef, ast.ClassDef))
             if not is_definition and any(isinstance(each, (ast.Return, ast.Break, ast.Continue)) for each in inner):
                 self._results[node], self._at_jumps = False, 0
@@ -257,7 +257,7 @@ class _Ownership:
             self._sole &= ~self.liveness.bits(name.id for name in bound_names(target))
             self._use(target, False)
         if is_new and isinstance(first, ast.Name):
-            self._sole |= self.liveness.bits([first.id]) & ~self.liveness.exposed
+            self._sole |= self.liveness.bit(first.id) & ~self.liveness.exposed
 
     def _loop(self, node: ast.For | ast.While) -> None:
         """Rounds are walked until one ends with all that it started with. The third starts with nothing."""

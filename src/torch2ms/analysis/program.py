@@ -15,6 +15,7 @@ from .grouping import ModuleIndex
 from .machine import PORTABLE, Machine
 from .npu import name_in_project
 from .outside import Outside
+from .syntax import nodes_in
 from .values import NOTHING, UNKNOWN, Value, join
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -82,7 +83,7 @@ class Scope:
         if self.name != "train" or not isinstance(self.node, ast.FunctionDef):
             return False
         parameters = self.positional[1:]
-        members = {node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+        members = {node.attr for node in nodes_in(self.node) if isinstance(node, ast.Attribute)}
         is_switch = len(parameters) <= 1 and bool(members & {"train", "training"}) and "backward" not in members
         return parameters == ["mode"] or is_switch
 
@@ -127,6 +128,8 @@ class ClassInfo:
         return found
 
     def method(self, name: str, inherited: bool = False) -> Scope | None:
+        if not self.bases:
+            return None if inherited else self.methods.get(name)
         for known in self.ancestors()[inherited:]:
             if name in known.methods:
                 return known.methods[name]
@@ -183,6 +186,16 @@ class ModuleInfo:
         return found
 
     @cached_property
+    def names(self) -> list[str]:
+        """The `id` of each of `nodes[ast.Name]`."""
+        return [node.id for node in self.nodes[ast.Name]]
+
+    @cached_property
+    def apis(self) -> set[str]:
+        """The `api` of each value. Ask only after the analysis has settled."""
+        return {value.api for value in self.values.values() if value.api}
+
+    @cached_property
     def _is_started(self) -> bool:
         return self.path.endswith((".ipynb", "__main__.py")) or any(map(is_main_guard, self.tree.body))
 
@@ -207,6 +220,7 @@ def is_main_guard(statement: ast.stmt) -> bool:
     return (
         isinstance(statement, ast.If)
         and isinstance(statement.test, ast.Compare)
+        and any(getattr(side, "id", "") == "__name__" for side in (statement.test.left, *statement.test.comparators))
         and bool(re.fullmatch(r"__name__ == '__main__'|'__main__' == __name__", ast.unparse(statement.test)))
     )
 
@@ -243,6 +257,8 @@ class Program:
         #: The names of the PyTorch rules that the program mentions.
         self.apis: set[str] = set()
         self.packages: dict[str, Package] = {}
+        #: What the analysis found for an attribute of an imported name.
+        self.library_members: dict[tuple[Value, str], Value] = {}
         #: The top packages of the libraries that the program imports.
         self.libraries: set[str] = set()
         self.attributes_read: set[str] = set()
@@ -328,6 +344,8 @@ class Program:
             vars(owner).clear()
 
     def grow(self, slot: Slot, value: Value) -> None:
+        if value is slot.value:
+            return
         grown = join(slot.value, value)
         if grown is not slot.value and grown != slot.value:
             slot.value = grown

@@ -38,7 +38,7 @@ def bound_arguments(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr
 
 
 def result_of(frame: Frame, node: ast.Call, rule: Api, args: list[ast.expr]) -> Value:
-    result, given = _declared(frame, node, rule, args), [frame.values[argument] for argument in args]
+    result, given = _declared(frame, node, rule, args), list(map(frame.values.__getitem__, args))
     if result.kinds == Kind.MODULE:
         return _layer(frame, node, rule, result, given)
     if not result.kinds & Kind.TENSOR or not given:

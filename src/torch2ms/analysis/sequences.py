@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from .frame import Frame
 from .values import Kind, Trait, Value
@@ -26,12 +27,10 @@ def followed_by(frame: Frame, whole: Value, member: Value) -> Value:
 
 def in_order(frame: Frame, members: Sequence[Value], whole: Value) -> Value:
     """`whole`, if it holds these layers and lists of layers, and calls them in turn."""
-    if members and not any(member.writers or member.makers or member.kinds & Kind.MODULE for member in members):
-        return whole
-    whole = no_layers(whole)
     for member in members:
-        whole = followed_by(frame, whole, member)
-    return whole
+        if member.writers or member.makers or member.kinds & Kind.MODULE:
+            return reduce(partial(followed_by, frame), members, no_layers(whole))
+    return whole if members else no_layers(whole)
 
 
 def as_written(frame: Frame, nodes: Sequence[ast.expr]) -> list[Value]:

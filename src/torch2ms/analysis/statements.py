@@ -14,6 +14,7 @@ from .expressions import combine
 from .frame import Frame, Variables, merge, widened
 from .libraries import member_of
 from .narrowing import narrow
+from .syntax import children_of, nodes_in
 from .values import FOREIGN, NONE, UNKNOWN, Kind, Trait, Value
 
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
@@ -41,7 +42,7 @@ def _confined_to(statement: ast.stmt) -> list[str]:
     """The variables that a statement names, unless it jumps to where the others are needed too."""
     names = []
     is_loop = isinstance(statement, (ast.For, ast.While)) and not statement.orelse
-    for node in ast.walk(statement):
+    for node in nodes_in(statement):
         if isinstance(node, ast.Name):
             names.append(node.id)
         elif isinstance(node, _BIND_OTHERWISE) or (isinstance(node, (ast.Break, ast.Continue)) and not is_loop):
@@ -50,7 +51,7 @@ def _confined_to(statement: ast.stmt) -> list[str]:
 
 
 def _other(frame: Frame, node: ast.AST) -> None:
-    for child in ast.iter_child_nodes(node):
+    for child in children_of(node):
         if isinstance(child, ast.expr):
             frame.evaluate(child)
         elif isinstance(child, ast.stmt):
@@ -67,11 +68,13 @@ def _assigned(frame: Frame, node: ast.expr) -> Value:
 
 
 def _assign(frame: Frame, node: ast.Assign) -> None:
-    value = _assigned(frame, node.value)
+    value = frame.evaluate(node.value)
     frame.module.assignments.add(node)
-    if (alias := package_alias(frame.catalogue, node, frame.values)) is not None:
-        frame.rebind(alias, frame.values[node.value])
-        return
+    if value.traits & Trait.IMPORTED:
+        if (alias := package_alias(frame.catalogue, node, frame.values)) is not None:
+            frame.rebind(alias, value)
+            return
+        value = value.without(Trait.IMPORTED)
     for target in node.targets:
         assign(frame, target, value)
         if isinstance(target, ast.Attribute) and isinstance(node.value, ast.Attribute):
@@ -166,7 +169,7 @@ def _loop(frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
     frame.loop_depth += 1
     for rounds_left in reversed(range(_ROUNDS_BY_DEPTH.get(frame.loop_depth, 1))):
         if not rounds_left:
-            stored = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name) and type(inner.ctx) is ast.Store)
+            stored = (inner for inner in nodes_in(node) if isinstance(inner, ast.Name) and type(inner.ctx) is ast.Store)
             start = start | {name.id: widened(start[name.id]) for name in stored if name.id in start}
         frame.variables, frame.jumps = dict(start), []
         if isinstance(node, ast.While):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, Final, NamedTuple
 
 
@@ -73,14 +73,14 @@ class Value(NamedTuple):
 
     def is_a(self, kinds: int) -> bool:
         """The value is certainly of one of `kinds`."""
-        return bool(self.kinds) and not self.kinds & ~kinds
+        return self.kinds | kinds == kinds and self.kinds != 0
 
     def may_be(self, kinds: int) -> bool:
         """Something in the project shows that the value can be of one of `kinds`."""
-        return bool(self.kinds & kinds)
+        return self.kinds & kinds != 0
 
     def has(self, traits: int) -> bool:
-        return bool(self.traits & traits)
+        return self.traits & traits != 0
 
     def adding(self, traits: int) -> Value:
         return self if self.traits & traits == traits else self.having(self.traits | traits)
@@ -146,10 +146,19 @@ DTYPE: Final = Value(Kind.OBJECT, api="torch.dtype")
 ANY_WRITER: Final = frozenset({"any"})
 
 _DEEPEST = 3
+_NO_DETAILS = NOTHING[2:]
+#: Makes a value from all of its fields, twice as fast as calling the class.
+_new = tuple.__new__
+
+
+@cache
+def plain(kinds: int, traits: int = 0) -> Value:
+    """A value without details. Sharing it spares both making and comparing it."""
+    return Value(kinds, traits)
 
 
 def sequence_of(item: Value) -> Value:
-    return Value(Kind.SEQUENCE, item=_shallow(item, _DEEPEST))
+    return Value(Kind.SEQUENCE, 0, None, None, _shallow(item, _DEEPEST))
 
 
 def dict_of(item: Value) -> Value:
@@ -157,8 +166,8 @@ def dict_of(item: Value) -> Value:
 
 
 def tuple_of(*items: Value, fields: tuple[str, ...] | None = None) -> Value:
-    items = tuple(_shallow(member, _DEEPEST) for member in items)
-    return Value(Kind.SEQUENCE, item=join_all(items), items=items, fields=fields)
+    items = tuple([_shallow(member, _DEEPEST) if member.item else member for member in items])
+    return Value(Kind.SEQUENCE, 0, None, None, reduce(join, items, NOTHING), items, fields)
 
 
 def options_of(members: dict[str, Value], item: Value) -> Value:
@@ -213,6 +222,8 @@ def join(a: Value, b: Value) -> Value:
         return a._replace(kinds=kinds)
     if a.kinds == Kind.NONE:
         return b._replace(kinds=kinds)
+    if a[2:] == _NO_DETAILS == b[2:]:
+        return plain(kinds, traits)
     item = join(a.item, b.item) if a.item and b.item else a.item or b.item
     items = None
     if a.items and b.items and len(a.items) == len(b.items):
@@ -229,7 +240,8 @@ def join(a: Value, b: Value) -> Value:
         else a.classes
     )
     makers = a.all_makers | b.all_makers if a.makers or b.makers else a.makers
-    return Value(kinds, traits, api, target, item, items, fields, writers, classes, a.options or b.options, makers)
+    options = a.options or b.options
+    return _new(Value, (kinds, traits, api, target, item, items, fields, writers, classes, options, makers))
 
 
 def join_all(values: Iterable[Value]) -> Value:

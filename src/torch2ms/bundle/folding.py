@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .index import FEATURES, support_sources, support_tree
+from ..analysis.syntax import children_of
+from .index import FEATURES, parsed, support_sources, support_tree
 
 #: Whose code each of the functions looks at: the port's, and that of its helpers.
 _QUESTIONS = {"_used": (True, True), "_used_by_port": (True, False), "_used_by_helpers": (False, True)}
@@ -60,8 +63,8 @@ def _lines(first: int, last: int | None, text: str = "") -> _Edit:
     return (first, 0), ((last or 0) + 1, 0), text
 
 
-def _edits(node: ast.AST, lines: list[str], ask: Ask) -> Iterator[_Edit]:
-    """The outermost ones."""
+def _edits(node: ast.AST, lines: list[str], marked: list[int], ask: Ask) -> Iterator[_Edit]:
+    """The outermost ones. Only the `marked` lines name a switch."""
     if isinstance(node, (ast.If, ast.IfExp)):
         is_joined = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
         first, *rest = getattr(node.test, "values", []) if is_joined else [node.test]
@@ -77,8 +80,21 @@ def _edits(node: ast.AST, lines: list[str], ask: Ask) -> Iterator[_Edit]:
                 return
             if name == _METHOD_MARK or (f"@{name}" in _switches() and not _decide(_switches()[f"@{name}"], ask)):
                 yield _lines(decorator.lineno, decorator.end_lineno)
-    for child in ast.iter_child_nodes(node):
-        yield from _edits(child, lines, ask)
+    for child in children_of(node):
+        if _may_hold(child, marked):
+            yield from _edits(child, lines, marked, ask)
+
+
+def _may_hold(node: Any, lines: list[int]) -> bool:
+    if not hasattr(node, "lineno"):
+        return True
+    first = (getattr(node, "decorator_list", None) or [node])[0].lineno
+    return bisect_left(lines, first) < bisect_left(lines, node.end_lineno + 1)
+
+
+@cache
+def _marks() -> re.Pattern[str]:
+    return re.compile("|".join([*_switches(), *_QUESTIONS, _METHOD_MARK]))
 
 
 def _branch(node: ast.If | ast.IfExp, is_on: bool, lines: list[str]) -> _Edit:
@@ -95,7 +111,8 @@ def _branch(node: ast.If | ast.IfExp, is_on: bool, lines: list[str]) -> _Edit:
 def _fold(text: str, ask: Ask) -> str:
     while True:
         lines = text.splitlines(keepends=True)
-        edits = sorted(_edits(ast.parse(text), lines, ask), reverse=True)
+        marked = [number for number, line in enumerate(lines, 1) if _marks().search(line)]
+        edits = sorted(_edits(parsed(text), lines, marked, ask), reverse=True)
         if not edits:
             return text
         lines.append("")

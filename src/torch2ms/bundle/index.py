@@ -30,8 +30,13 @@ def support_index() -> dict[str, str]:
 
 
 @cache
+def parsed(text: str) -> ast.Module:
+    """The tree of some support code. It is shared, and must not be changed."""
+    return ast.parse(text)
+
+
 def support_tree(module: str) -> ast.Module:
-    return ast.parse(support_sources()[module])
+    return parsed(support_sources()[module])
 
 
 def bases_of(name: str) -> list[str]:

@@ -6,18 +6,65 @@ import ast
 import symtable
 from collections import defaultdict
 from collections.abc import Container
-from functools import cache
+from functools import cache, cached_property
 
-from .index import support_sources, support_tree
+from ..analysis.syntax import nodes_in, statements_in
+from .index import parsed
+
+
+class Names:
+    """The names in one top-level statement. Variants of a module share this for the statements that they share."""
+
+    def __init__(self, statement: ast.stmt, text: str) -> None:
+        self._statement, self._text = statement, text
+
+    @cached_property
+    def reads(self) -> list[str]:
+        """The global names that the statement reads, in its annotations too."""
+        if isinstance(self._statement, (ast.Import, ast.ImportFrom)):
+            return []
+        tables = [symtable.symtable(self._text, "support", "exec")]
+        names: list[str] = []
+        for table in tables:
+            tables += table.get_children()
+            if isinstance(table, symtable.Function):
+                names += table.get_globals()
+            else:
+                names += [symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()]
+        statements = (self._statement, *statements_in(self._statement))
+        annotations = (node.annotation for node in statements if type(node) is ast.AnnAssign)
+        return names + [node.id for node in nodes_in(*annotations) if type(node) is ast.Name]
+
+    @cached_property
+    def mentions(self) -> frozenset[str]:
+        """The members that the code defines, reads or looks up, and the keywords that it passes."""
+        words: list[object] = []
+        for node in nodes_in(self._statement):
+            if type(node) is ast.Attribute:
+                words.append(None if _is_numpy(node.value) else node.attr)
+            elif type(node) is ast.Constant:
+                words.append(node.value)
+            elif type(node) is not ast.Name:
+                words.append(node.arg if type(node) is ast.keyword else getattr(node, "name", None))
+        return frozenset(word for word in words if isinstance(word, str) and word.isidentifier())
+
+
+def _is_numpy(node: ast.expr) -> bool:
+    """`np` or `np.random`."""
+    package = node.value if type(node) is ast.Attribute and node.attr == "random" else node
+    return type(package) is ast.Name and package.id == "np"
+
+
+_names_by_text: dict[str, Names] = {}
 
 
 class Module:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.lines = name, text.split("\n")
-        self.body = (support_tree(name) if text is support_sources()[name] else ast.parse(text)).body
+        self.body = parsed(text).body
         self.binders: dict[str, list[ast.stmt]] = defaultdict(list)
         self.always: list[ast.stmt] = []
-        self._reads: dict[ast.stmt, list[str]] = {}
+        self._names: dict[ast.stmt, Names] = {}
         for statement in self.body:
             names = bound_by(statement)
             for bound in names:
@@ -28,21 +75,15 @@ class Module:
     def origin(self, node: ast.ImportFrom) -> str:
         return ".".join([*self.name.split(".")[: -node.level], *([node.module] if node.module else [])])
 
-    def reads(self, statement: ast.stmt) -> list[str]:
-        """The global names that the statement reads, in its annotations too."""
-        if statement not in self._reads:
+    def names(self, statement: ast.stmt) -> Names:
+        if statement not in self._names:
             first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-            tables = [symtable.symtable("\n".join(self.lines[first - 1 : statement.end_lineno]), self.name, "exec")]
-            names = []
-            for table in tables:
-                tables += table.get_children()
-                is_function = isinstance(table, symtable.Function)
-                symbols = (symbol for symbol in table.get_symbols() if symbol.is_global() or not is_function)
-                names += [symbol.get_name() for symbol in symbols if symbol.is_referenced() or is_function]
-            local_annotations = (node.annotation for node in ast.walk(statement) if type(node) is ast.AnnAssign)
-            names += [node.id for each in local_annotations for node in ast.walk(each) if type(node) is ast.Name]
-            self._reads[statement] = names
-        return self._reads[statement]
+            text = "\n".join(self.lines[first - 1 : statement.end_lineno])
+            self._names[statement] = _names_by_text.setdefault(text, Names(statement, text))
+        return self._names[statement]
+
+    def reads(self, statement: ast.stmt) -> list[str]:
+        return self.names(statement).reads
 
     def text(self, kept: Container[ast.stmt]) -> str:
         """The kept statements, each with the comments and blank lines above it."""
@@ -70,5 +111,5 @@ def bound_by(statement: ast.stmt) -> list[str]:
         return [(alias.asname or alias.name).partition(".")[0] for alias in statement.names]
     if isinstance(statement, (ast.Assign, ast.AnnAssign)):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        return [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+        return [node.id for target in targets for node in nodes_in(target) if isinstance(node, ast.Name)]
     return []

@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..analysis.syntax import nodes_in
 from .index import support_index, support_tree
 
-_STRING = r'''"""(?:\\.|[^\\])*?"""|\'\'\'(?:\\.|[^\\])*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\''''
-_COMMENT = re.compile(rf"({_STRING})|#[^\n]*", re.DOTALL)
-#: Text with spaces in it, and no braces, is prose.
-_PROSE = re.compile(r"[^{]* [^{]*")
+_COMMENT = re.compile(
+    r"#[^\n]*"
+    + "".join(rf"|{mark * 3}[^{mark}\\]*(?:(?:\\.|{mark}(?!{mark * 2}))[^{mark}\\]*)*{mark * 3}" for mark in "\"'")
+    + "".join(rf"|{mark}[^{mark}\\\n]*(?:\\.[^{mark}\\\n]*)*{mark}" for mark in "\"'"),
+    re.DOTALL,
+)
 _WORD = re.compile(r"[^\W\d]\w*")
 _PICKLERS = frozenset({"pickle", "_pickle", "cPickle", "cloudpickle", "dill", "joblib", "shelve"})
 
@@ -32,7 +35,7 @@ class Reach:
     def words(self) -> frozenset[str]:
         """Those of code and of strings, without comments and prose."""
         code = (_COMMENT.sub(_without_prose, text) for text in self.texts)
-        return frozenset(word for text in code for word in _WORD.findall(text))
+        return frozenset(_WORD.findall(" ".join({part for text in code for part in text.split()})))
 
     @property
     def may_pickle(self) -> bool:
@@ -41,7 +44,7 @@ class Reach:
     def passes(self, helper: str, parameter: str) -> bool:
         """The port may give the helper this argument without naming it."""
         if (helper, parameter) not in self._passed:
-            names = _parameters(helper)
+            names = parameters_of(helper)
             positional = names.index(parameter) if parameter in names else None
             users = (text for text in self.texts if positional is not None and helper in text)
             self._passed[helper, parameter] = any(_may_pass(text, helper, positional or 0) for text in users)
@@ -49,10 +52,12 @@ class Reach:
 
 
 def _without_prose(match: re.Match[str]) -> str:
-    return "" if not match[1] or _PROSE.fullmatch(match[1]) else match[1]
+    """Text with spaces in it, and no braces, is prose."""
+    text = match[0]
+    return "" if text[0] == "#" or (" " in text and "{" not in text) else text
 
 
-def _parameters(helper: str) -> list[str]:
+def parameters_of(helper: str) -> list[str]:
     body = support_tree(support_index()[helper]).body if helper in support_index() else []
     found: Iterable[ast.stmt] = (node for node in body if getattr(node, "name", "") == helper)
     for node in found:
@@ -70,13 +75,13 @@ def _may_pass(text: str, helper: str, position: int) -> bool:
     except (SyntaxError, ValueError, RecursionError):
         return True
     harmless: set[ast.AST] = set()
-    for node in ast.walk(tree):
+    for node in nodes_in(tree):
         if isinstance(node, ast.Call):
             is_starred = any(type(each) is ast.Starred for each in node.args) or any(not k.arg for k in node.keywords)
             harmless.update([node.func] * (len(node.args) <= position and not is_starred))
             harmless.update(node.args[1:] * (getattr(node.func, "id", "") == "isinstance"))
         for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
-            harmless.update(ast.walk(annotation) if annotation else ())
+            harmless.update(nodes_in(annotation) if annotation else ())
         name = node.name if isinstance(node, ast.alias) else getattr(node, "attr", None)
         if name == helper and node not in harmless:
             return True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import fnmatch
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ from functools import cache
 from .folding import Ask, Question, folded
 from .index import support_index
 from .modules import Module, bound_by, module_of
-from .reach import Reach
+from .reach import Reach, parameters_of
 
 
 class Selection:
@@ -51,21 +50,15 @@ class Selection:
 
 
 @cache
-def _mentions(statement: ast.stmt) -> frozenset[str]:
-    """The members that a helper's code defines, reads or looks up, and the keywords that it passes."""
-    nodes = [node for node in ast.walk(statement) if not _is_numpys(node)]
-    fields = (getattr(node, field, None) for node in nodes for field in ("attr", "name", "value"))
-    keywords = (node.arg for node in ast.walk(statement) if isinstance(node, ast.keyword))
-    return frozenset(word for word in (*fields, *keywords) if isinstance(word, str) and word.isidentifier())
+def _pattern(names: str) -> re.Pattern[str] | None:
+    """For those of the names that have a wildcard."""
+    patterns = [fnmatch.translate(name) for name in names.split() if not name.isidentifier()]
+    return re.compile("|".join(patterns)) if patterns else None
 
 
-def _is_numpys(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("np", "np.random")
-
-
-@cache
-def _pattern(names: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, names.split())))
+def _holds_any(words: set[str], names: str) -> bool:
+    pattern = _pattern(names)
+    return not words.isdisjoint(names.split()) or (pattern is not None and any(map(pattern.match, words)))
 
 
 def select(names: set[str], reach: Reach, generated: Iterable[str] = ()) -> Selection:
@@ -82,24 +75,32 @@ def select(names: set[str], reach: Reach, generated: Iterable[str] = ()) -> Sele
     }
     by_helpers: set[str] = set()
     answers: dict[Question, bool] = {}
+    takers: dict[str, list[str]] = defaultdict(list)
+    for helper in () if reach.is_open else names:
+        for parameter in parameters_of(helper):
+            takers[parameter].append(helper)
 
     def answer(question: Question) -> bool:
-        words = itertools.chain(by_port if question.in_port else (), by_helpers if question.in_helpers else ())
-        if (question.in_port and reach.is_open) or any(map(_pattern(question.names).match, words)):
+        if question.in_helpers and _holds_any(by_helpers, question.names):
+            return True
+        if question.in_port and (reach.is_open or _holds_any(by_port, question.names)):
             return True
         plain = (name for name in question.names.split() if name.isidentifier() and question.in_port)
-        return any(reach.passes(helper, name) for name in plain for helper in names)
+        return any(reach.passes(helper, name) for name in plain for helper in takers.get(name, ()))
 
     def ask(question: Question) -> bool:
         if question not in answers:
             answers[question] = answer(question)
         return answers[question]
 
+    seen: set[ast.stmt] = set()
     while True:
         selection = Selection(names, ask)
-        for statement in (statement for kept in selection.kept.values() for statement in kept):
-            by_port.update(name for name in bound_by(statement) if name in support_index())
-            by_helpers.update(_mentions(statement))
+        for module, statement in ((module, each) for module, kept in selection.kept.items() for each in kept):
+            if statement not in seen:
+                seen.add(statement)
+                by_port.update(name for name in bound_by(statement) if name in support_index())
+                by_helpers.update(selection.modules[module].names(statement).mentions)
         gained = [question for question, was_on in answers.items() if not was_on and answer(question)]
         if not gained:
             return selection

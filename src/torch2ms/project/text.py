@@ -8,9 +8,8 @@ import os
 import re
 import tokenize
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-
-from bs4.dammit import UnicodeDammit
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -23,6 +22,7 @@ _MARKS = {
 _UNDECLARED = ["utf-8", "gb18030", "latin-1"]
 #: Python skips stray bytes in a comment, but `ast` takes only true text. So each stands in the text as a hieroglyph.
 _STRAY_BYTES = {0xDC00 + byte: 0x13000 + byte for byte in range(0x80, 0x100)}
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -68,11 +68,11 @@ def decode(data: bytes, *, is_python: bool = False) -> TextFile:
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     try:
         declared = _declared_encoding(data[len(mark) :]) if is_python else None
-        encoding = _MARKS.get(mark) or declared or str(UnicodeDammit(data + b"\n", _UNDECLARED).original_encoding)
+        encoding = _MARKS.get(mark) or declared or _guessed_encoding(data)
         escaped = data[len(mark) :].decode(encoding, "surrogateescape")
     except (SyntaxError, LookupError) as error:
         raise UnicodeError(str(error)) from None
-    text = escaped if escaped.isascii() else escaped.translate(_STRAY_BYTES)
+    text = escaped.translate(_STRAY_BYTES) if not escaped.isascii() and _STRAY_BYTE.search(escaped) else escaped
     ends = _LINE_END.findall(text) if "\r" in text else ["\n"]
     counts = Counter(ends)
     return TextFile(
@@ -84,6 +84,15 @@ def decode(data: bytes, *, is_python: bool = False) -> TextFile:
         is_undeclared=encoding != "utf-8" and not declared,
         has_stray_bytes=text != escaped,
     )
+
+
+def _guessed_encoding(data: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        data.decode("utf-8")
+        return "utf-8"
+    from bs4.dammit import UnicodeDammit  # slow to import, and seldom needed
+
+    return str(UnicodeDammit(data + b"\n", _UNDECLARED).original_encoding)
 
 
 def _declared_encoding(data: bytes) -> str | None:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+import re
 from fnmatch import fnmatchcase
 from functools import cache
 
 from ..analysis.machine import Machine
 from .model import Quirk
+
+_WILDCARD = re.compile(r"[*?]|\[.*\]")
 
 
 @cache
@@ -32,7 +35,16 @@ def by_name() -> dict[str, Quirk]:
 @cache
 def of_api(api: str) -> tuple[Quirk, ...]:
     """The quirks that the port of a PyTorch API can meet, by the name of its rule: `torch.nn.ReLU`, `Tensor.max`."""
-    return tuple(quirk for quirk in by_name().values() if any(fnmatchcase(api, pattern) for pattern in quirk.apis))
+    met = {pattern for part, pattern in _patterns() if part in api and fnmatchcase(api, pattern)}
+    met.add(api)
+    return tuple(quirk for quirk in by_name().values() if not met.isdisjoint(quirk.apis))
+
+
+@cache
+def _patterns() -> list[tuple[str, str]]:
+    """The `apis` that have a wildcard, each after its longest plain part, which rules most names out."""
+    found = ((_WILDCARD.split(api), api) for api in {api for quirk in by_name().values() for api in quirk.apis})
+    return [(max(parts, key=len), api) for parts, api in found if len(parts) > 1]
 
 
 @cache

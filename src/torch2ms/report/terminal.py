@@ -148,9 +148,17 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total if done else None)
+        # Without the thread that would refresh the bar, workers can be forked.
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False) as bar:
+            task, drawn = bar.add_task(label, total=None), 0.0
+
+            def draw(done: int, total: int) -> None:
+                nonlocal drawn
+                if done == total or time.monotonic() - drawn >= 0.1:
+                    drawn = time.monotonic()
+                    bar.update(task, completed=done, total=total if done else None, refresh=True)
+
+            yield draw
         return
     last = time.monotonic()
 

@@ -18,7 +18,7 @@ from .text.editor import Editor, Located
 
 
 def comments_in(code: str) -> list[str]:
-    return [comment for comment in COMMENT_OR_STRING.findall(code) if comment] if "#" in code else []
+    return [comment for comment in COMMENT_OR_STRING.findall(code) if comment[0] == "#"] if "#" in code else []
 
 
 class Context:
@@ -71,9 +71,10 @@ class Context:
     def text(self, node: ast.expr) -> Text:
         """The node's text, with what has been rewritten inside it."""
         code = self.editor.text(node)
-        if isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Tuple) and not is_bracketed(code)):
+        if type(node) is ast.NamedExpr or (type(node) is ast.Tuple and not is_bracketed(code)):
             return Text(f"({code})")
-        atom = self._atoms.get(node, is_atom(node) or isinstance(node, ast.Tuple))
+        if (atom := self._atoms.get(node)) is None:
+            atom = type(node) is ast.Name or is_atom(node) or type(node) is ast.Tuple
         return Text(code, atom and not ("\n" in code and _breaks_outside_brackets(code)))
 
     def make(self, template: str, /, **parts: ast.expr | Text | str) -> Text:
@@ -167,5 +168,7 @@ def _breaks_outside_brackets(code: str) -> bool:
 
 def is_bracketed(code: str) -> bool:
     """The first bracket closes at the very end."""
+    if code[:1] != "(":
+        return False
     depths = accumulate((character in "([{") - (character in ")]}") for character in bare_code(code))
-    return code.startswith("(") and sum(depth == 0 for depth in depths) == 1
+    return sum(depth == 0 for depth in depths) == 1

@@ -18,8 +18,10 @@ from ..analysis.program import ModuleInfo, Program
 from ..bundle.package import CHECK, START
 from ..diagnostics import Diagnostic
 from ..diagnostics.conversion import CONVERTER_FAULT
+from ..project import workers
+from ..quirks import families as quirk_families
 from ..quirks import spare_mends
-from ..rules import CATALOGUE, is_torch
+from ..rules import CATALOGUE, families, is_torch
 from ..rules.libraries import library_remedy
 from ..rules.mint.layers import stored_names
 from ..rules.templates.wrapping import wrap_lines
@@ -27,10 +29,12 @@ from .apply import indirect
 from .context import Context
 from .passes import graph_mode, imports, libraries, scripts, speed, training, whole_models
 from .records import Converted, Source
-from .text.parsing import is_valid, parse
+from .text.parsing import is_valid_port, parse
 from .traversal import Traversal
 
 _STACK_FRAMES = 12_000
+#: The characters of code that pay for a worker, which has to compile the templates for itself: about 15,000 lines.
+_LEAST_SHARE = 600_000
 
 
 def convert_sources(
@@ -47,16 +51,38 @@ def convert_sources(
     index = ModuleIndex(by_path)
     words = frozenset(name.lower() for name in names)
     machine = machine.without_mint() if jit else machine  # `probe` does not compile it
-    for paths in programs({path: source.text for path, source in by_path.items()}, index):
-        with _room():
-            results = _convert_program([by_path[path] for path in paths], index, jit, words, outside, lacking, machine)
+    groups = programs({path: source.text for path, source in by_path.items()}, index)
+    pieces = [[by_path[path] for path in paths] for paths in groups]
+    sizes = [sum(len(source.text) for source in piece) for piece in pieces]
+    work = partial(_convert_apart, index, jit, words, outside, lacking, machine)
+    families()  # imported once, for all forked workers
+    quirk_families()
+    for results in workers.in_order(work, pieces, _workers_for(sizes)):
         yield from results
+
+
+def _workers_for(sizes: list[int]) -> int:
+    """For programs of these sizes: one for the largest, which cannot be divided, and those that the rest pays for."""
+    total, largest = sum(sizes), max(sizes, default=0)
+    return 1 + (total - largest) // _LEAST_SHARE
+
+
+def _convert_apart(
+    index: ModuleIndex,
+    jit: bool,
+    words: frozenset[str],
+    outside: Outside | None,
+    lacking: frozenset[str],
+    machine: Machine,
+    sources: list[Source],
+) -> list[Converted]:
+    with _room():
+        return _convert_program(sources, index, jit, words, outside, lacking, machine)
 
 
 def convert_library_file(source: Source, outside: Outside, machine: Machine = PORTABLE) -> Converted:
     """Convert one file for any caller, knowing no more of the others than they declare."""
-    with _room():
-        return _convert_program([source], ModuleIndex(()), False, frozenset(), outside, frozenset(), machine)[0]
+    return _convert_apart(ModuleIndex(()), False, frozenset(), outside, frozenset(), machine, [source])[0]
 
 
 @contextmanager
@@ -161,7 +187,7 @@ def _finish(context: Context) -> Converted:
     source = context.source
     text, support = imports.finish(context)
     if text != source.text:
-        text = _wrapped(text, set(context.editor.lines))
+        text = _wrapped(text, context)
     diagnostics = sorted(dict.fromkeys(context.diagnostics), key=lambda found: (found.line, found.column))
     differences = {name: [lines[line] for line in sorted(lines)] for name, lines in context.differences.items()}
     support |= context.support
@@ -171,10 +197,10 @@ def _finish(context: Context) -> Converted:
     )
 
 
-def _wrapped(text: str, original_lines: set[str]) -> str:
+def _wrapped(text: str, context: Context) -> str:
     """The text with its new long lines broken, if that parses. Raises if the text itself does not."""
-    wrapped = wrap_lines(text, original_lines)
-    if is_valid(wrapped):
+    wrapped = wrap_lines(text, set(context.editor.lines))
+    if is_valid_port(wrapped, context.editor.lines, context.module.tree):
         return wrapped
     ast.parse(text)
     return text

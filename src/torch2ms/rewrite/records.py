@@ -49,3 +49,7 @@ class Converted:
     error: SyntaxError | RecursionError | None = None
     #: What the converter raised, if it failed on the file. The text then raises, and there is a diagnostic.
     fault: Exception | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker sends only the words of a fault, since not every exception can be pickled."""
+        return {**vars(self), "fault": self.fault and RuntimeError(repr(self.fault))}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..analysis.apis import Target
 from ..analysis.statements import package_alias
+from ..analysis.syntax import CHILD_FIELDS
 from ..analysis.values import NOTHING, Kind, Trait
 from ..rules import is_torch
 from .apply import (
@@ -40,19 +41,19 @@ from .passes.leftovers.expressions import (
 class Traversal:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.values = context.module.values
+        self.values, self.cuts, self.path = context.module.values, context.cuts, context.path
         self.special_names = attributes.special_names()
 
     def visit(self, node: ast.AST) -> None:
-        path = self.context.path
+        path = self.path
         path.append(node)
         _VISITORS.get(type(node), Traversal.children)(self, node)
-        if node in self.context.cuts and isinstance(node, ast.expr):
+        if node in self.cuts and isinstance(node, ast.expr):
             self.context.replace(node, self.context.make("ops.stop_gradient({x})", x=node))
         path.pop()
 
     def children(self, node: ast.AST) -> None:
-        for name in _CHILD_FIELDS[type(node)]:
+        for name in CHILD_FIELDS[type(node)]:
             child = getattr(node, name)
             if type(child) is list:
                 for member in child:
@@ -63,25 +64,24 @@ class Traversal:
     def visit_one(self, node: ast.AST) -> None:
         """Most nodes are constants or plain variables, which no pass looks at."""
         kind = type(node)
-        if kind is ast.arg and node.annotation is None:  # type: ignore[attr-defined]
-            return
         if kind is ast.Name:
-            if self.values.get(node, NOTHING).traits & Trait.IMPORTED or node in self.context.cuts:
+            if self.values.get(node, NOTHING).traits & _IMPORTED or node in self.cuts:
                 self.visit(node)
-        elif kind is ast.Attribute and self._is_plain(node):  # type: ignore[arg-type]
-            return
-        elif kind not in _LEAVES:
+        elif kind is ast.Attribute:
+            if not self._is_plain(node):  # type: ignore[arg-type]
+                self.visit(node)
+        elif kind not in _LEAVES and (kind is not ast.arg or node.annotation):  # type: ignore[attr-defined]
             self.visit(node)
 
     def _is_plain(self, node: ast.Attribute) -> bool:
         """`self.something`, where the name means nothing to PyTorch or MindSpore."""
         owner = self.values.get(node.value, NOTHING)
         is_own = owner.target is not None and type(node.value) is ast.Name and owner.kinds != Kind.DEFINITION
-        return is_own and node.attr not in self.special_names and node not in self.context.cuts
+        return is_own and node.attr not in self.special_names and node not in self.cuts
 
     def _torch_name(self, node: ast.AST) -> str | None:
         value = self.values.get(node)
-        if value is None or not value.traits & Trait.IMPORTED:
+        if value is None or not value.traits & _IMPORTED:
             return None
         return value.api if value.api and is_torch(value.api) else None
 
@@ -127,7 +127,7 @@ class Traversal:
         for keyword in node.keywords:
             if type(keyword.value) is not ast.Constant:
                 self.visit(keyword)
-        switch = writing_layers.switch_of(context, node)
+        switch = writing_layers.switch_of(context, node) if node in context.program.writers else None
         if target is not None:
             _call_of_pytorch(context, node, target)
         elif function == "typing.TypeVar":
@@ -172,7 +172,7 @@ class Traversal:
     def _binding(self, node: ast.Assign, name: ast.Name) -> None:
         """The commonest statement: `name = value`."""
         context = self.context
-        if package_alias(self.context.program.catalogue, node, self.values):
+        if package_alias(context.program.catalogue, node, self.values):
             context.removed.add(node)
             return
         self.visit_one(node.value)
@@ -237,13 +237,7 @@ def _after_children(rewrite: Callable[[Context, Any], None]) -> Callable[[Traver
     return visit
 
 
-class _ChildFields(dict[type, tuple[str, ...]]):
-    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        fields = self[kind] = tuple(name for name in kind._fields if name not in ("ctx", "op", "ops", "type_comment"))
-        return fields
-
-
-_CHILD_FIELDS = _ChildFields()
+_IMPORTED = Trait.IMPORTED
 _LEAVES = frozenset({ast.Constant, str, int, bool, type(None)})
 _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.Name: Traversal.name,

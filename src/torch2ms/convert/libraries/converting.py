@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import ast
-import multiprocessing
-import os
 import re
 import textwrap
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 from ...analysis.machine import Machine
 from ...analysis.outside import Declared
+from ...project import workers
 from ...project.documents import read_document
 from ...project.problems import BadFile
 from ...rewrite import Source, convert_library_file
@@ -26,6 +24,7 @@ _NOTICE = "# Changed by torch2ms, which converted this file of {name} from PyTor
 _LICENCE = "The library's own licence applies: see README.md in ms_libraries."
 #: Fewer files than this are not worth starting processes for.
 _FEWEST_FOR_WORKERS = 40
+_MOST_WORKERS = 8
 
 
 @dataclass
@@ -62,24 +61,8 @@ class _Questions:
 
 
 def convert_modules(declarations: Declarations, modules: list[str], machine: Machine) -> Iterator[ConvertedFile]:
-    cores = min(os.cpu_count() or 1, 8)
-    if len(modules) < _FEWEST_FOR_WORKERS or cores == 1 or "fork" not in multiprocessing.get_all_start_methods():
-        yield from (_converted(declarations, machine, module) for module in modules)
-        return
-    # A forked worker inherits the declarations, and does not run the caller's script again.
-    work = partial(_converted, declarations, machine)
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _inherited.append, (work,)) as pool:
-        try:
-            yield from pool.map(_converted_by_worker, modules, chunksize=4)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-
-_inherited: list[Callable[[str], ConvertedFile]] = []
-
-
-def _converted_by_worker(module: str) -> ConvertedFile:
-    return _inherited[0](module)
+    most_workers = _MOST_WORKERS if len(modules) >= _FEWEST_FOR_WORKERS else 1
+    return workers.in_order(partial(_converted, declarations, machine), modules, most_workers)
 
 
 def _converted(declarations: Declarations, machine: Machine, module: str) -> ConvertedFile:

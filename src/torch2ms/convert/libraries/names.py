@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...analysis.syntax import COMMENT_OR_STRING
+from ...analysis.syntax import COMMENT_OR_STRING, is_comment
 from .. import other_files
 from ..sources import Project
 
@@ -35,7 +35,7 @@ def shown_by(project: Project, arguments: Iterable[str]) -> tuple[set[str], set[
 
 def _texts(project: Project) -> Iterator[str]:
     for document in project.documents.values():
-        literals = (match[0] for match in COMMENT_OR_STRING.finditer(document.text) if not match[1])
+        literals = (match[0] for match in COMMENT_OR_STRING.finditer(document.text) if not is_comment(match))
         yield from (literal for literal in literals if " " not in literal)
     for path in (project.root / name for name in project.others):
         if other_files.is_searched(path) and not _VOCABULARY.fullmatch(path.name):

@@ -29,8 +29,10 @@ def fingerprints(lines: Iterable[str]) -> tuple[str, ...]:
 
     Spaces at the end of a line have a hash of their own, after a hyphen.
     """
-    parts = ((line, line.rstrip(" \t")) for line in lines)
-    return tuple(_hash(line) if line == bare else f"{_hash(bare)}-{_hash(line[len(bare) :])}" for line, bare in parts)
+    lines = tuple(lines)
+    parts = ((line, line.rstrip(" \t")) for line in set(lines))
+    keys = {line: _hash(line) if line == bare else f"{_hash(bare)}-{_hash(line[len(bare) :])}" for line, bare in parts}
+    return tuple(map(keys.__getitem__, lines))
 
 
 def without_end_spaces(keys: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from ...rules.templates.rendering import Text
 from ..context import Context
 from ..text.editor import Located
 
+_OPENING = re.compile(r"(?:[\s)\\]|#.*)*\(")
 _CONVERSION = re.compile(r"\0(int|tuple|list)\0\(|\(\(.* for ", re.S)
 
 
@@ -24,7 +25,7 @@ def arguments_text(context: Context, node: ast.Call) -> str:
 
 
 def _opening(context: Context, node: ast.Call) -> int:
-    match = re.compile(r"(?:[\s)\\]|#.*)*\(").match(context.editor.source, context.editor.end(node.func))
+    match = _OPENING.match(context.editor.source, context.editor.end(node.func))
     assert match is not None
     return match.end() - 1
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from ...analysis.syntax import COMMENT_OR_STRING, bare_code
+from ...analysis.syntax import COMMENT_OR_STRING, bare_code, is_comment
 from ...rules.templates.compiling import mark
 from ..context import Context, is_bracketed
 
@@ -21,7 +21,7 @@ def split_call(code: str) -> tuple[str, str]:
 
 def function_and_arguments(context: Context, node: ast.AST, variable: str, code: str) -> str:
     """`f, a` for the code `f(variable, a)`, `ms.Tensor.f, a` for `variable.f(a)`, and otherwise a lambda."""
-    code = COMMENT_OR_STRING.sub(lambda match: "" if match[1] else match[0], code)  # they move above the statement
+    code = COMMENT_OR_STRING.sub(lambda match: "" if is_comment(match) else match[0], code)  # they move up
     callee, arguments = split_call(code)
     if len(re.findall(rf"(?<![\w.]){variable}\b", bare_code(code))) == 1:
         if re.fullmatch(rf"{variable}\.\w+", callee):

@@ -23,7 +23,8 @@ _LOOKUPS = ("builtins.getattr", "operator.methodcaller", "operator.attrgetter")
 def meet_quirks(context: Context) -> None:
     """Bring the mends that direct calls of these methods would bring."""
     module = context.module
-    for node in (*module.nodes[ast.Name], *module.nodes[ast.Attribute]):
+    is_named = any(api.startswith(("operator.", "builtins.exec")) for api in module.apis)
+    for node in (*module.nodes[ast.Name], *module.nodes[ast.Attribute]) if is_named else ():
         api = module.value(node).api or ""
         if api.startswith("operator."):
             _meet(context, node, f"__{api.removeprefix('operator.').strip('_')}__")
@@ -33,7 +34,7 @@ def meet_quirks(context: Context) -> None:
     for node in module.nodes[ast.Attribute]:
         if node.attr.endswith("_") and node not in called and may_be_a_tensor(module.value(node.value)):
             _meet(context, node, node.attr)
-    for node in module.nodes[ast.Call]:
+    for node in () if module.apis.isdisjoint(_LOOKUPS) else module.nodes[ast.Call]:
         if (function := module.value(node.func).api) in _LOOKUPS and len(node.args) > (function == _LOOKUPS[0]):
             if function != _LOOKUPS[0] or may_be_a_tensor(module.value(node.args[0])):
                 for name in _names(context, node.args[function == _LOOKUPS[0]]):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, partial
 
 from ... import quirks, rules
 from ...analysis.apis import Receiver, Target
@@ -21,20 +21,34 @@ from ..text.editor import Located
 from .calls import bind_call
 
 
-@dataclass
 class _Use:
-    program: Program
-    arguments: Mapping[str, Argument]
-    parent: ast.AST | None
+    """Few conditions look at the arguments, so those are bound only then."""
+
+    def __init__(self, program: Program, parent: ast.AST | None, bound: Callable[[], Mapping[str, Argument]]) -> None:
+        self.program, self.parent, self._bound = program, parent, bound
+
+    @cached_property
+    def arguments(self) -> Mapping[str, Argument]:
+        try:
+            return self._bound()
+        except (Mismatch, NeedsRuntime):
+            return {}
 
 
 def at_call(context: Context, node: ast.Call, target: Target) -> None:
-    if target.rule is not None and target.rule.converts:
+    rule = target.rule
+    if rule is not None and rule.converts:
         receiver = (
             [node.func.value] if target.receiver is not Receiver.NONE and type(node.func) is ast.Attribute else []
         )
-        for api in dict.fromkeys((target.rule.api, target.api)):
-            at_use(context, node, api, target.rule.signature or "", [*receiver, *node.args], node.keywords)
+        for api in (rule.api,) if rule.api == target.api else (rule.api, target.api):
+            if _without_form(api):
+                at_use(context, node, api, rule.signature or "", [*receiver, *node.args], node.keywords)
+
+
+@cache
+def _without_form(api: str) -> list[Quirk]:
+    return [quirk for quirk in quirks.of_api(api) if not quirk.form]
 
 
 def at_use(
@@ -46,19 +60,13 @@ def at_use(
     keywords: list[ast.keyword] | None = None,
 ) -> None:
     """A call, an operator with its operands, or a name that is passed around."""
-    is_compiled = node in context.compiled
-    open_ = [
-        quirk
-        for quirk in quirks.of_api(api)
-        if not quirk.form and (is_compiled or context.program.machine or quirk.mend not in context.mends)
-    ]
+    open_ = _without_form(api)
+    if open_ and node not in context.compiled and not context.program.machine:
+        open_ = [quirk for quirk in open_ if quirk.mend not in context.mends]
     if not open_:
         return
-    try:
-        arguments = bind(parse_signature(signature), args or [], keywords or [], context.value)
-    except (Mismatch, NeedsRuntime):
-        arguments = {}
-    use = _Use(context.program, arguments, context.parent if len(context.path) > 1 else None)
+    bound = partial(bind, parse_signature(signature), args or [], keywords or [], context.value)
+    use = _Use(context.program, context.parent if len(context.path) > 1 else None, bound)
     for quirk in open_:
         if quirk.is_met_by(use) and not (quirk.is_limit and _has_other_form(context, node, quirk)):
             meet(context, node, quirk)
@@ -80,7 +88,7 @@ def _has_other_form(context: Context, node: Located, limit: Quirk) -> bool:
 
 def mend_for(context: Context, api: str) -> None:
     """For an API that may be used with any arguments, at a place that the code does not show."""
-    use = _Use(context.program, {}, None)
+    use = _Use(context.program, None, dict)
     context.mends.update(quirk.mend for quirk in quirks.of_api(api) if quirk.mend and quirk.is_met_by(use))
 
 

@@ -29,8 +29,9 @@ def rewrite_augmented(context: Context, node: ast.AugAssign) -> None:
     elif isinstance(target, ast.Attribute):
         _rewrite_attribute(context, node, target)
     if may_write(context, node):
-        is_owned = isinstance(target, ast.Name) and owns(context.program, context.scope, target)
-        context.mends.add((WIDENING if is_owned else WRITES_ARE_LOST).mend)
+        if not {WIDENING.mend, WRITES_ARE_LOST.mend} <= context.mends:  # else the proof would change nothing
+            is_owned = isinstance(target, ast.Name) and owns(context.program, context.scope, target)
+            context.mends.add((WIDENING if is_owned else WRITES_ARE_LOST).mend)
         quirks.at_use(context, node, f"Tensor.__{_METHODS[type(node.op)]}__", "input, other", [target, node.value])
 
 

@@ -16,7 +16,8 @@ class Editor:
         self.source = source
         self.lines = source.split("\n")
         self._line_starts = [0, 0, *accumulate([len(line) + 1 for line in self.lines])]
-        self._is_ascii = source.isascii()
+        #: The numbers of the lines on which bytes and characters are counted differently.
+        self._wide = set() if source.isascii() else {n for n, line in enumerate(self.lines, 1) if not line.isascii()}
         #: (start, end, order, text), sorted. Insertions at one place keep the order they were made in.
         self._edits: list[tuple[int, int, int, str]] = []
         #: How many edits have been made.
@@ -24,17 +25,17 @@ class Editor:
 
     def offset(self, line: int, column: int) -> int:
         """The index in the text of a position of `ast`, whose columns count UTF-8 bytes."""
-        if not self._is_ascii and line <= len(self.lines) and not self.lines[line - 1].isascii():
+        if line in self._wide:
             column = len(self.lines[line - 1].encode("utf-8", "surrogatepass")[:column].decode("utf-8", "ignore"))
         return self._line_starts[line] + column
 
     def start(self, node: Located) -> int:
-        if self._is_ascii:
+        if node.lineno not in self._wide:
             return self._line_starts[node.lineno] + node.col_offset
         return self.offset(node.lineno, node.col_offset)
 
     def end(self, node: Located) -> int:
-        if self._is_ascii:
+        if node.end_lineno not in self._wide:
             return self._line_starts[node.end_lineno or 0] + (node.end_col_offset or 0)
         return self.offset(node.end_lineno or 0, node.end_col_offset or 0)
 

@@ -6,11 +6,12 @@ import ast
 import symtable
 from itertools import accumulate
 
-from ...analysis.syntax import blocks_of
+from ...analysis.syntax import blocks_of, statements_in
 
 #: The deepest syntax tree that is converted. A sum of 500 terms is 500 deep.
 DEEPEST_TREE = 500
 _TOO_DEEP = f"nested more than {DEEPEST_TREE} deep"
+_SIMPLE = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.Assert, ast.Raise})
 
 
 def parse(text: str) -> ast.Module:
@@ -43,6 +44,23 @@ def _check_depth(block: list[ast.stmt], room: int, line_ends: list[int]) -> None
                 break
         else:
             raise RecursionError(_TOO_DEEP)
+
+
+def is_valid_port(text: str, source_lines: list[str], source: ast.Module) -> bool:
+    """As `is_valid`, without parsing again the lines that are each a whole simple statement of the source.
+
+    Such a line is replaced by `pass`. If the text then parses, that keyword is a statement or lies in a string, and
+    the line is as valid in either place.
+    """
+    shortened = {}
+    for statement in statements_in(source):
+        if statement.lineno == statement.end_lineno and type(statement) in _SIMPLE:
+            line, start = source_lines[statement.lineno - 1], statement.col_offset
+            is_whole = statement.end_col_offset == len(line) and line.isascii() and not line[:start].strip(" \t")
+            if is_whole and '"""' not in line and "'''" not in line:
+                shortened[line] = f"{line[:start]}pass"
+    lines = text.split("\n")
+    return is_valid("\n".join(map(shortened.get, lines, lines))) or is_valid(text)
 
 
 def is_valid(text: str) -> bool:

@@ -66,7 +66,11 @@ class Template:
     holes: tuple[Hole, ...]
     is_atom: bool
 
-    @property
+    @cached_property
+    def repeats_a_name(self) -> bool:
+        return len({hole.name for hole in self.holes}) < len(self.holes)
+
+    @cached_property
     def is_one_hole(self) -> bool:
         """Then it binds as loosely as what fills it."""
         return _HOLE.fullmatch(self.text) is not None

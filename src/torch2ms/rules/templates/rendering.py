@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ... import rules
 from ...analysis.binding import NOT_CONSTANT, Argument, NeedsRuntime, literal, parse_signature
+from ...analysis.syntax import nodes_in
 from ..model import ALWAYS_IGNORED, NO_EFFECT, RUNTIME, SAME, Call, Form, Unsupported
 from .compiling import ALL_ARGUMENTS, ATOMS, Hole, Template, compile_template, fill, optional_names, placeholder_names
 from .precedence import binding_of
@@ -39,7 +41,7 @@ def is_pure(node: ast.AST | None) -> bool:
     """Evaluating the expression twice is cheap and gives the same thing."""
     if node is None:
         return True
-    for inner in ast.walk(node):
+    for inner in nodes_in(node):
         if isinstance(inner, ast.Call):
             if (getattr(inner.func, "attr", None) or getattr(inner.func, "id", None)) not in _PURE_METHODS:
                 return False
@@ -48,6 +50,7 @@ def is_pure(node: ast.AST | None) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)
 def default_text(node: ast.expr, quote: str = '"') -> Text:
     """A default of PyTorch's signature, in MindSpore's terms."""
     code = ast.unparse(node)
@@ -81,12 +84,12 @@ def choose(call: Call, form: Form | None = None) -> str:
 
 def unconsumed(call: Call, form: str) -> list[str]:
     """The arguments that the user gave and that the form would drop."""
-    signature = parse_signature(call.rule.signature or "self")
-    takes_all = form in (SAME, RUNTIME, NO_EFFECT) or "...)" in form
     dropped = []
     for name, argument in call.arguments.items():
         if argument.used or not argument.given or name in ALWAYS_IGNORED or name in call.rule.ignores:
             continue
+        signature = parse_signature(call.rule.signature or "self")
+        takes_all = form in (SAME, RUNTIME, NO_EFFECT) or "...)" in form
         is_declared = name in signature.names or name in (signature.rest, signature.options)
         if (takes_all and (is_declared or form == NO_EFFECT)) or _is_default(argument, signature.defaults.get(name)):
             continue
@@ -121,12 +124,14 @@ class Renderer:
     def texts(self, call: Call, template: Template, all_arguments: str = "") -> list[str]:
         """The text for each hole. Raises NeedsRuntime if that would evaluate something twice."""
         holes = template.holes
-        if len(holes) > 1 and len({hole.name for hole in holes}) < len(holes):
+        if template.repeats_a_name:
             counts = Counter(self._node(call, hole) for hole in holes if hole.name != ALL_ARGUMENTS)
             if not all(count == 1 or is_pure(node) for node, count in counts.items()):
                 raise NeedsRuntime
-        parts = [Text(all_arguments) if hole.name == ALL_ARGUMENTS else self.text(call, hole) for hole in holes]
-        return [part.binding(hole.binding) for hole, part in zip(holes, parts)]
+        return [
+            all_arguments if hole.name == ALL_ARGUMENTS else self.text(call, hole).binding(hole.binding)
+            for hole in holes
+        ]
 
     def _node(self, call: Call, hole: Hole) -> ast.AST | None:
         argument = call[hole.name]
@@ -137,7 +142,7 @@ class Renderer:
         return argument.node
 
     def text(self, call: Call, hole: Hole) -> Text:
-        argument = call[hole.name]
+        argument = call.arguments[hole.name]
         if hole.index is not None:
             if _has_member(argument, hole.index):
                 return self._whole((argument.members or [])[hole.index])

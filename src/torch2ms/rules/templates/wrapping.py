@@ -20,7 +20,7 @@ def wrap_lines(text: str, untouched: Container[str]) -> str:
     too_long = [index for index, line in enumerate(lines) if len(line) > WIDTH and line not in untouched]
     if not too_long:
         return text
-    code = bare_code(text)
+    code = bare_code(text) if "\t" in text else ""
     unit = "\t" if len(re.findall(r"\n\t+\S", code)) > len(re.findall(r"\n  +\S", code)) else "    "
     in_strings = _lines_in_strings(text)
     depth = counted = 0

@@ -8,9 +8,10 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from itertools import compress
 
 from ....analysis.program import ModuleInfo
-from ....analysis.syntax import COMMENT_OR_STRING, blocks_of
+from ....analysis.syntax import COMMENT_OR_STRING, blocks_of, is_comment, statements_in
 from ....analysis.values import DEVICE, Kind
 from ....rules import is_torch
 from ....rules.templates.import_order import from_import, origin_of
@@ -35,15 +36,17 @@ def _lost_reads(context: Context) -> dict[str, list[int]]:
     changes = [*editor.replacements(), *((editor.start(each), editor.end(each), "") for each in context.removed)]
     for start, end, text in changes:
         if (before := context.dropped_names.get((start, end, text))) is None:
-            before = set(_READ.findall(editor.source, start, end)).difference(_READ.findall(text))
+            before = own.intersection(_READ.findall(editor.source, start, end))
+            before.difference_update(_READ.findall(text) if before else ())
             context.dropped_names[start, end, text] = before
-        for name in before & own:
+        for name in before:
             lost[name].append(start)
     return {name: sorted(places) for name, places in lost.items()}
 
 
 def _uses(context: Context, names: Container[str]) -> list[ast.Name]:
-    return [node for node in context.module.nodes[ast.Name] if node.id in names] if names else []
+    module = context.module
+    return list(compress(module.nodes[ast.Name], map(names.__contains__, module.names))) if names else []
 
 
 def _untouched_reads(context: Context, uses: list[ast.Name]) -> dict[str, list[int]]:
@@ -60,7 +63,25 @@ def _any_within(places: list[int], start: int, end: int) -> bool:
     return bisect_left(places, start) < bisect_left(places, end)
 
 
-def _reads(context: Context, holder: _Holder, targets: Iterable[ast.Name | ast.stmt] = ()) -> set[str]:
+class _Reads:
+    """The names that some code may read. Few are asked for, so each is searched for by itself."""
+
+    def __init__(self, code: str) -> None:
+        self._code, self._known = code, dict.fromkeys(_ANNOTATION.findall(code), True)
+
+    def __contains__(self, name: str) -> bool:
+        if name not in self._known:
+            at = self._code.find(name)
+            while at >= 0 and not ((match := _READ.match(self._code, at)) and match[0] == name):
+                at = self._code.find(name, at + 1)
+            self._known[name] = at >= 0
+        return self._known[name]
+
+    def isdisjoint(self, names: Iterable[str]) -> bool:
+        return not any(name in self for name in names)
+
+
+def _reads(context: Context, holder: _Holder, targets: Iterable[ast.Name | ast.stmt] = ()) -> _Reads:
     """The names that the port's text of a function or file may read, outside of `targets`."""
     editor = context.editor
     start, end = (0, len(editor.source)) if isinstance(holder, ast.Module) else editor.span(holder)
@@ -72,12 +93,12 @@ def _reads(context: Context, holder: _Holder, targets: Iterable[ast.Name | ast.s
     text = " ".join([*parts, editor.between(start, max(start, end))])
     has_exports = "__all__" in context.module.bound and isinstance(holder, ast.Module)
     code = COMMENT_OR_STRING.sub(lambda match: _code_in(match, has_exports), text)
-    return {*_READ.findall(code), *_ANNOTATION.findall(code)}
+    return _Reads(code)
 
 
 def _code_in(match: re.Match[str], has_exports: bool) -> str:
     """A string may hold code: the fields of an f-string, an annotation, or an entry of `__all__`."""
-    is_code = not match[1] and (has_exports or "{" in match[0] or _QUOTED_TYPE.fullmatch(match[0]))
+    is_code = not is_comment(match) and (has_exports or "{" in match[0] or _QUOTED_TYPE.fullmatch(match[0]))
     return f" {match[0]}" if is_code else " "
 
 
@@ -136,7 +157,7 @@ def _can_go(context: Context, statement: ast.stmt) -> bool:
     return value is not None and has_no_effect(context, value)
 
 
-def _drop_store(context: Context, name: ast.Name, statement: ast.stmt, reads: set[str]) -> bool:
+def _drop_store(context: Context, name: ast.Name, statement: ast.stmt, reads: _Reads) -> bool:
     assert isinstance(statement, (ast.Assign, ast.AnnAssign))
     editor, value = context.editor, statement.value
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
@@ -213,7 +234,7 @@ def _may_take(module: ModuleInfo, other: ModuleInfo, aliases: list[ast.alias]) -
     if other is module or not module.is_imported:
         return False
     names = set(map(_bound_by, aliases))
-    imports = [node for node in ast.walk(other.tree) if isinstance(node, (ast.Import, ast.ImportFrom))]
+    imports = [node for node in statements_in(other.tree) if isinstance(node, (ast.Import, ast.ImportFrom))]
     stem = module.path.removesuffix(".py").rpartition("/")[2]
     taken = {a.name for node in imports if (getattr(node, "module", "") or "").endswith(stem) for a in node.names}
     own = {_bound_by(alias) for node in imports for alias in node.names}
