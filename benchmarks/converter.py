@@ -1,5 +1,6 @@
 """The converter's speed against PaConvert's on the same lines, its scaling and memory, and the time of `--help`.
 
+CPU time includes that of the worker processes, and memory is that of the largest process.
 Exits with 1 if a goal is missed. Needs a POSIX system.
 """
 
@@ -18,6 +19,7 @@ from pathlib import Path
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 TORCH2MS = [sys.executable, "-m", "torch2ms"]
 SCALE = 10
+GOAL = 2.5
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,17 @@ class Cost:
     megabytes: float
 
 
-def measure(command: list[str | Path], folder: Path) -> Cost:
+def keep_to_one_core() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def measure(command: list[str | Path], folder: Path, one_core: bool = False) -> Cost:
     """Status 1 is a finished job with lines left, but also an uncaught exception."""
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        prepare = keep_to_one_core if one_core else None
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, preexec_fn=prepare)
+        _, status, usage = os.wait4(process.pid, 0)  # counts the children that the process has waited for
         elapsed = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
@@ -58,10 +65,10 @@ def take_lines(source: Path, folder: Path, wanted: int) -> int:
     return lines
 
 
-def fastest(command: list[str | Path], scratch: Path, repeats: int) -> Cost:
+def fastest(command: list[str | Path], scratch: Path, repeats: int, one_core: bool = False) -> Cost:
     costs = []
     for _ in range(repeats):
-        costs.append(measure([*command, "-o", scratch / "out"], scratch))
+        costs.append(measure([*command, "-o", scratch / "out"], scratch, one_core))
         shutil.rmtree(scratch / "out")
     return min(costs, key=lambda cost: cost.cpu_seconds)
 
@@ -80,19 +87,28 @@ def main() -> int:
         for index in range(SCALE):
             shutil.copytree(small, large / f"part_{index}")
         ours = fastest([*TORCH2MS, "convert", small], scratch, arguments.repeats)
+        can_pin = hasattr(os, "sched_setaffinity")
+        alone = fastest([*TORCH2MS, "convert", small], scratch, arguments.repeats, one_core=True) if can_pin else None
         theirs = fastest([arguments.paconvert.absolute(), "--no_format", "-i", small], scratch, arguments.repeats)
         scaled = fastest([*TORCH2MS, "convert", large], scratch, 1)
         answer = statistics.median(measure([*TORCH2MS, "--help"], scratch).wall_seconds for _ in range(9))
     for label, count, cost in (
         ("paconvert", lines, theirs),
+        *([("torch2ms, one core", lines, alone)] if alone else []),
         ("torch2ms", lines, ours),
         ("torch2ms", lines * SCALE, scaled),
     ):
         speed = f"{count / cost.cpu_seconds:7,.0f} lines a CPU second"
-        print(f"{label:10}{count:10,} lines {cost.cpu_seconds:7.2f} CPU s {speed} {cost.megabytes:6,.0f} MB")
+        times = f"{cost.cpu_seconds:7.2f} CPU s {cost.wall_seconds:7.2f} s of wall time"
+        print(f"{label:19}{count:10,} lines {times} {speed} {cost.megabytes:6,.0f} MB")
+    print(f"In wall time: {theirs.wall_seconds / ours.wall_seconds:.2f} times PaConvert's speed")
+    if alone:
+        print(
+            f"{len(os.sched_getaffinity(0))} cores are {alone.wall_seconds / ours.wall_seconds:.2f} times as fast as one"
+        )
     ratio, growth = theirs.cpu_seconds / ours.cpu_seconds, scaled.cpu_seconds / ours.cpu_seconds
     goals = {
-        f"{ratio:.2f} times PaConvert's speed (at least 2)": ratio >= 2,
+        f"{ratio:.2f} times PaConvert's speed (at least {GOAL})": ratio >= GOAL,
         f"{SCALE} times the input takes {growth:.1f} times as long (at most 12)": growth <= 12,
         f"peak memory {scaled.megabytes:,.0f} MB (under 1,000)": scaled.megabytes < 1000,
         f"--help answers in {answer:.2f} s (at most 0.3)": answer <= 0.3,

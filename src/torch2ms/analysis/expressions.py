@@ -245,6 +245,13 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     return UNKNOWN
 
 
+def _slice(frame: Frame, node: ast.Slice) -> Value:
+    for bound in (node.lower, node.upper, node.step):
+        if bound is not None:
+            frame.evaluate(bound)
+    return INT
+
+
 def _giving(result: Value) -> Callable[[Frame, ast.expr], Value]:
     def evaluate(frame: Frame, node: ast.expr) -> Value:
         for child in children_of(node):
@@ -261,7 +268,7 @@ EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.Constant: lambda frame, node: _CONSTANTS.get(type(node.value), UNKNOWN),
     ast.Attribute: _attribute,
     ast.Subscript: _subscript,
-    ast.Slice: _giving(INT),
+    ast.Slice: _slice,
     ast.BinOp: _binary,
     ast.UnaryOp: _unary,
     ast.Compare: _compare,

@@ -115,10 +115,17 @@ def touches(program: Program, *members: str) -> bool:
     return any(member in names for member in members for names in known)
 
 
+def names_builtin(program: Program, name: str) -> bool:
+    api = f"builtins.{name}"
+    modules = (module for module in program.modules.values() if api in module.apis)
+    return any(module.value(node).api == api for module in modules for node in module.nodes[ast.Name])
+
+
 def calls_of(program: Program, *names: str) -> Iterator[tuple[ModuleInfo, ast.Call]]:
     """The calls of PyTorch's functions and methods with these last names."""
+    ends = tuple(f".{name}" for name in names)
     for module in program.modules.values():
-        yield from ((module, call) for call, target in module.targets.items() if target.api.rpartition(".")[2] in names)
+        yield from ((module, call) for call, target in module.targets.items() if target.api.endswith(ends))
 
 
 @fact
@@ -188,7 +195,8 @@ def keeps_a_state_dict(program: Program) -> bool:
 @fact
 def selects_rows(program: Program) -> bool:
     """Some tensor is picked by a mask or by indices from one, so it may have no rows."""
-    return any(value.traits & Trait.EMPTY for module in program.modules.values() for value in module.values.values())
+    traits = {value.traits for module in program.modules.values() for value in module.values.values()}
+    return any(each & Trait.EMPTY for each in traits)
 
 
 @fact
@@ -200,7 +208,8 @@ def writes_in_place(program: Program) -> bool:
         written = (module.value(node) for node in module.written)
         if any(may_be_a_tensor(value) or value.may_be(Kind.NUMPY) for value in written):
             return True
-        if any(is_writing_operator(module.value(node).api or "") for node in module.nodes[ast.Name]):
+        variables = module.nodes[ast.Name] if any(map(is_writing_operator, module.apis)) else ()
+        if any(is_writing_operator(module.value(node).api or "") for node in variables):
             return True
     names = members_read(program) | strings(program)
     return passes(program, "out") or any(

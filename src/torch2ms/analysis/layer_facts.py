@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from .binding import literal
-from .facts import calls_of, fact, looks_at_weights, names_in_reach, strings, touches
+from .facts import calls_of, fact, looks_at_weights, names_builtin, names_in_reach, strings, touches
 from .program import ModuleInfo, Program
 from .syntax import callee_name, children_of, nodes_in, statements_in
 from .values import Kind
@@ -109,9 +109,7 @@ def calls_forward_directly(program: Program) -> bool:
 
 @fact
 def catches_index_errors(program: Program) -> bool:
-    modules = (module for module in program.modules.values() if "builtins.IndexError" in module.apis)
-    names = (module.value(node).api for module in modules for node in module.nodes[ast.Name])
-    return program.is_open or "builtins.IndexError" in names
+    return program.is_open or names_builtin(program, "IndexError")
 
 
 @fact

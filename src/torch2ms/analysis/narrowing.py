@@ -29,6 +29,8 @@ _INSTANCES = {
 
 def narrow(frame: Frame, test: ast.expr, holds: bool = True) -> None:
     """Use what a condition shows about a variable: `isinstance(m, nn.Conv2d)`, `torch.is_tensor(x)`."""
+    if type(test) is ast.Compare or type(test) is ast.Name or type(test) is ast.Attribute:
+        return
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         narrow(frame, test.operand, not holds)
     elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from .apis import Catalogue, Target
@@ -73,9 +74,8 @@ class Scope:
     #: What the passes after the analysis have found out.
     known: dict[object, Any] = field(default_factory=dict)
 
-    @property
-    def name(self) -> str:
-        return getattr(self.node, "name", "")
+    def __post_init__(self) -> None:
+        self.name: str = getattr(self.node, "name", "")
 
     @property
     def switches_mode(self) -> bool:
@@ -303,7 +303,7 @@ class Program:
         """The program mentions an API whose name starts with `prefix`."""
         key = prefix, len(self.apis)
         if key not in self._uses:
-            self._uses[key] = any(api.startswith(prefix) for api in self.apis)
+            self._uses[key] = any(map(str.startswith, self.apis, repeat(prefix)))
         return self._uses[key]
 
     def defines(self, method: str) -> bool:
@@ -336,7 +336,7 @@ class Program:
 
     def every(self, kind: type[Node]) -> Iterator[tuple[ModuleInfo, Node]]:
         """The expressions of this class. Comments and docstrings are none."""
-        return ((module, node) for module in self.modules.values() for node in module.nodes[kind])
+        return chain.from_iterable(zip(repeat(module), module.nodes[kind]) for module in self.modules.values())
 
     def release(self) -> None:
         """Let go of the trees at once. Scopes refer to one another, so they would wait for the garbage collector."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Any
 
 #: A comment, or a string that may hold a `#`. Without a group around its start, the search skips other text quickly.
 COMMENT_OR_STRING = re.compile(
@@ -57,6 +59,14 @@ def nodes_in(*roots: ast.AST) -> list[ast.AST]:
             elif isinstance(child, ast.AST):
                 found.append(child)
     return found
+
+
+def spans_any(node: Any, lines: list[int]) -> bool:
+    """The node, with its decorators, may lie on one of these lines, which are sorted."""
+    if not hasattr(node, "lineno"):
+        return True
+    first = (getattr(node, "decorator_list", None) or [node])[0].lineno
+    return bisect_left(lines, first) < bisect_left(lines, node.end_lineno + 1)
 
 
 def is_comment(match: re.Match[str]) -> bool:

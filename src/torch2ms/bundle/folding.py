@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..analysis.syntax import children_of
+from ..analysis.syntax import children_of, spans_any
 from .index import FEATURES, parsed, support_sources, support_tree
 
 #: Whose code each of the functions looks at: the port's, and that of its helpers.
@@ -81,15 +80,8 @@ def _edits(node: ast.AST, lines: list[str], marked: list[int], ask: Ask) -> Iter
             if name == _METHOD_MARK or (f"@{name}" in _switches() and not _decide(_switches()[f"@{name}"], ask)):
                 yield _lines(decorator.lineno, decorator.end_lineno)
     for child in children_of(node):
-        if _may_hold(child, marked):
+        if spans_any(child, marked):
             yield from _edits(child, lines, marked, ask)
-
-
-def _may_hold(node: Any, lines: list[int]) -> bool:
-    if not hasattr(node, "lineno"):
-        return True
-    first = (getattr(node, "decorator_list", None) or [node])[0].lineno
-    return bisect_left(lines, first) < bisect_left(lines, node.end_lineno + 1)
 
 
 @cache

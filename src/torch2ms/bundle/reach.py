@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from ..analysis.syntax import nodes_in
+from ..analysis.syntax import children_of, spans_any
 from .index import support_index, support_tree
 
 _COMMENT = re.compile(
@@ -29,7 +31,7 @@ class Reach:
     is_open: bool = True
     #: Nothing outside `ms_support` relies on which of its files holds a definition, or on its private names.
     may_join: bool = False
-    _passed: dict[tuple[str, str], bool] = field(default_factory=dict)
+    _passed: dict[tuple[str, str], float] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -43,12 +45,15 @@ class Reach:
 
     def passes(self, helper: str, parameter: str) -> bool:
         """The port may give the helper this argument without naming it."""
-        if (helper, parameter) not in self._passed:
-            names = parameters_of(helper)
-            positional = names.index(parameter) if parameter in names else None
-            users = (text for text in self.texts if positional is not None and helper in text)
-            self._passed[helper, parameter] = any(_may_pass(text, helper, positional or 0) for text in users)
-        return self._passed[helper, parameter]
+        if parameter not in (names := parameters_of(helper)):
+            return False
+        users = (text for text in self.texts if helper in text)
+        return any(self._arguments(text, helper) > names.index(parameter) for text in users)
+
+    def _arguments(self, text: str, helper: str) -> float:
+        if (text, helper) not in self._passed:
+            self._passed[text, helper] = _most_arguments(text, helper)
+        return self._passed[text, helper]
 
 
 def _without_prose(match: re.Match[str]) -> str:
@@ -68,21 +73,31 @@ def parameters_of(helper: str) -> list[str]:
     return []
 
 
-def _may_pass(text: str, helper: str, position: int) -> bool:
-    """Any use may, but for an annotation, `isinstance`, and a call whose arguments are all in sight."""
+def _most_arguments(text: str, helper: str) -> float:
+    """How many a use may give the helper by position.
+
+    Any number, but for an annotation, `isinstance`, and a call whose arguments are all in sight.
+    """
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError):
-        return True
-    harmless: set[ast.AST] = set()
-    for node in nodes_in(tree):
+        return math.inf
+    marked = [number for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if helper in line]
+    most, pending = 0, list[ast.AST](tree.body)
+    while pending:
+        node = pending.pop()
+        if not spans_any(node, marked):
+            continue
+        if (node.name if isinstance(node, ast.alias) else getattr(node, "attr", None)) == helper:
+            return math.inf
+        harmless: list[Any] = [getattr(node, "annotation", None), getattr(node, "returns", None)]
+        children = [child for child in children_of(node) if child not in harmless]
         if isinstance(node, ast.Call):
+            harmless = node.args[1:] * (getattr(node.func, "id", "") == "isinstance")
             is_starred = any(type(each) is ast.Starred for each in node.args) or any(not k.arg for k in node.keywords)
-            harmless.update([node.func] * (len(node.args) <= position and not is_starred))
-            harmless.update(node.args[1:] * (getattr(node.func, "id", "") == "isinstance"))
-        for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
-            harmless.update(nodes_in(annotation) if annotation else ())
-        name = node.name if isinstance(node, ast.alias) else getattr(node, "attr", None)
-        if name == helper and node not in harmless:
-            return True
-    return False
+            if getattr(node.func, "attr", None) == helper and not is_starred:
+                most = max(most, len(node.args))
+                harmless.append(node.func)
+            children = [part for child in children for part in (children_of(child) if child in harmless else [child])]
+        pending += children
+    return most

@@ -8,8 +8,6 @@ Each command is a module here with a docstring (its first line is the help), `ad
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 import importlib
 import io
 import os
@@ -36,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _ending_cleanly(), _collecting_seldom():
+        with _ending_cleanly():
             status = _run(list(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()
     except _Ended as ended:
@@ -51,19 +49,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     return status
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Syntax trees and the tables of rules are many objects that stay alive, so a search for garbage finds little."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    atexit.unregister(gc.freeze)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 class _Ended(BaseException):

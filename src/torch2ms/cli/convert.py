@@ -6,7 +6,11 @@ Other files are copied. The source is never changed, and none of its code is run
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +63,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="FILE", type=Path, help="fit the port to the machine that `probe` measured")
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Syntax trees and the tables of rules are many objects that stay alive, so a search for garbage finds little."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(700_000)
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)  # spares the last search, when Python ends
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_collecting_seldom()
 def run(arguments: argparse.Namespace) -> int:
     if arguments.output is None and not arguments.diff:
         raise Torch2msError("name the port with -o OUT, or preview the changes with --diff")

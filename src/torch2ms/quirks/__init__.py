@@ -35,16 +35,26 @@ def by_name() -> dict[str, Quirk]:
 @cache
 def of_api(api: str) -> tuple[Quirk, ...]:
     """The quirks that the port of a PyTorch API can meet, by the name of its rule: `torch.nn.ReLU`, `Tensor.max`."""
-    met = {pattern for part, pattern in _patterns() if part in api and fnmatchcase(api, pattern)}
-    met.add(api)
-    return tuple(quirk for quirk in by_name().values() if not met.isdisjoint(quirk.apis))
+    patterns = [api, *(pattern for part, pattern in _wildcards() if part in api and fnmatchcase(api, pattern))]
+    met = {number: quirk for pattern in patterns for number, quirk in _by_pattern().get(pattern, ())}
+    return tuple(met[number] for number in sorted(met))
 
 
 @cache
-def _patterns() -> list[tuple[str, str]]:
-    """The `apis` that have a wildcard, each after its longest plain part, which rules most names out."""
-    found = ((_WILDCARD.split(api), api) for api in {api for quirk in by_name().values() for api in quirk.apis})
-    return [(max(parts, key=len), api) for parts, api in found if len(parts) > 1]
+def _by_pattern() -> dict[str, list[tuple[int, Quirk]]]:
+    """For each entry of an `apis`: the quirks that have it, with their places in the register."""
+    found: dict[str, list[tuple[int, Quirk]]] = {}
+    for number, quirk in enumerate(by_name().values()):
+        for pattern in quirk.apis:
+            found.setdefault(pattern, []).append((number, quirk))
+    return found
+
+
+@cache
+def _wildcards() -> list[tuple[str, str]]:
+    """The patterns that have a wildcard, each after its longest plain part, which rules most names out."""
+    found = ((_WILDCARD.split(pattern), pattern) for pattern in _by_pattern())
+    return [(max(parts, key=len), pattern) for parts, pattern in found if len(parts) > 1]
 
 
 @cache

@@ -75,9 +75,10 @@ class Traversal:
 
     def _is_plain(self, node: ast.Attribute) -> bool:
         """`self.something`, where the name means nothing to PyTorch or MindSpore."""
+        if type(node.value) is not ast.Name or node.attr in self.special_names:
+            return False
         owner = self.values.get(node.value, NOTHING)
-        is_own = owner.target is not None and type(node.value) is ast.Name and owner.kinds != Kind.DEFINITION
-        return is_own and node.attr not in self.special_names and node not in self.cuts
+        return owner.target is not None and owner.kinds != Kind.DEFINITION and node not in self.cuts
 
     def _torch_name(self, node: ast.AST) -> str | None:
         value = self.values.get(node)
@@ -111,7 +112,7 @@ class Traversal:
         function = "" if target else context.value(node.func).api or ""
         if function and reflection.rewrite_lookup(context, node, function):
             return
-        if classes.calls_overridden_method(context, node, function) and not context.program.is_library:
+        if function and classes.calls_overridden_method(context, node, function) and not context.program.is_library:
             for part in (*node.args, *node.keywords):
                 self.visit_one(part)
             classes.rewrite_overridden_call(context, node, function)
@@ -123,7 +124,8 @@ class Traversal:
             self.visit_one(node.func.value)
             context.path.pop()
         for argument in node.args:
-            self.visit_one(argument)
+            if type(argument) is not ast.Constant:
+                self.visit_one(argument)
         for keyword in node.keywords:
             if type(keyword.value) is not ast.Constant:
                 self.visit(keyword)
@@ -243,6 +245,7 @@ _VISITORS: dict[type, Callable[[Traversal, Any], None]] = {
     ast.Name: Traversal.name,
     ast.Attribute: Traversal.attribute,
     ast.Call: Traversal.call,
+    **dict.fromkeys((ast.Expr, ast.keyword, ast.Return), lambda traversal, node: traversal.visit_one(node.value)),
     ast.Compare: Traversal.comparison,
     ast.BinOp: _after_children(_binary),
     ast.Subscript: _after_children(_subscript),

@@ -13,8 +13,10 @@ from ..context import Context
 def choose_for_target(context: Context, call: Call) -> str:
     """`choose`, by what works on the machine. A line that may raise there gets a note."""
     machine, api = call.program.machine, call.rule.api
-    form = form_for_target(call) if machine else None
-    is_doubtful = machine and machine.outcome(api, USUAL) == SOME_RAISE and machine.outcome(api, HELPER) != AGREES
+    if not machine:
+        return choose(call)
+    form = form_for_target(call)
+    is_doubtful = machine.outcome(api, USUAL) == SOME_RAISE and machine.outcome(api, HELPER) != AGREES
     if is_doubtful and form is None and call.node:
         context.report(call.node, RAISES_ON_TARGET, f"{api} raises for some arguments with {machine}")
     return choose(call, form)

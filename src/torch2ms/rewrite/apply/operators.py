@@ -31,10 +31,10 @@ _NO_OPERAND = Kind.STR | Kind.SEQUENCE | Kind.DICT | Kind.NONE
 
 def _meet_quirks(context: Context, node: Located, operator: ast.AST, *operands: ast.expr) -> None:
     """Tell the register of an operator, unless its operands are certainly not for a tensor's."""
-    values = [context.value(operand) for operand in operands]
-    if type(operator) not in _METHODS or any(value.is_a(_NO_OPERAND) for value in values):
+    if type(operator) not in _METHODS:
         return
-    if any(map(may_be_a_tensor, values)):
+    values = list(map(context.value, operands))
+    if any(map(may_be_a_tensor, values)) and not any(value.is_a(_NO_OPERAND) for value in values):
         signature = "input, other" if len(operands) == 2 else "input"
         quirks.at_use(context, node, f"Tensor.__{_METHODS[type(operator)]}__", signature, list(operands))
 

@@ -133,6 +133,6 @@ class Editor:
         parts = []
         for edit_start, edit_end, _, text in edits:
             parts += [self.source[start:edit_start], text]
-            start = max(start, edit_end)
+            start = edit_end if edit_end > start else start
         parts.append(self.source[start:end])
         return "".join(parts)

@@ -6,7 +6,7 @@ import ast
 import symtable
 from itertools import accumulate
 
-from ...analysis.syntax import blocks_of, statements_in
+from ...analysis.syntax import blocks_of, children_of, statements_in
 
 #: The deepest syntax tree that is converted. A sum of 500 terms is 500 deep.
 DEEPEST_TREE = 500
@@ -39,7 +39,7 @@ def _check_depth(block: list[ast.stmt], room: int, line_ends: list[int]) -> None
             continue
         level: list[ast.AST] = [statement]
         for _ in range(room):
-            level = [child for node in level for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+            level = [child for node in level for child in children_of(node) if not isinstance(child, ast.stmt)]
             if not level:
                 break
         else:

@@ -12,6 +12,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from ...analysis.syntax import children_of, nodes_in
 from .precedence import binding_needed
 
 LIBRARIES = (
@@ -102,7 +103,7 @@ def compile_template(template: str, absent: tuple[str, ...] = (), quote: str = '
     gone = {f"_hole{n}" for n, (star, name, _, optional) in enumerate(found) if (optional or star) and name in absent}
     if gone:
         _drop_arguments(tree, gone)
-    parents = {child: parent for parent in ast.walk(tree) for child in ast.iter_child_nodes(parent)}
+    parents = {child: parent for parent in nodes_in(tree) for child in children_of(parent)}
     own = {node.arg for node in parents if isinstance(node, ast.arg)}
     holes: list[Hole] = []
     for node, parent in parents.items():
@@ -120,9 +121,9 @@ def compile_template(template: str, absent: tuple[str, ...] = (), quote: str = '
 
 def _drop_arguments(tree: ast.AST, gone: set[str]) -> None:
     def holds_one(node: ast.AST) -> bool:
-        return any(isinstance(inner, ast.Name) and inner.id in gone for inner in ast.walk(node))
+        return any(isinstance(inner, ast.Name) and inner.id in gone for inner in nodes_in(node))
 
-    for call in reversed([node for node in ast.walk(tree) if isinstance(node, ast.Call)]):
+    for call in reversed([node for node in nodes_in(tree) if isinstance(node, ast.Call)]):
         call.keywords = [keyword for keyword in call.keywords if not holds_one(keyword)]
         while call.args and isinstance(last := call.args[-1], ast.Name) and last.id in gone:
             call.args.pop()

@@ -45,8 +45,14 @@ class Flow:
 
     def _index(self, node: ast.AST, scope: Scope) -> None:
         self.scope_of[node] = scope
-        if isinstance(node, (ast.Name, ast.Attribute)):
-            (self.loads if isinstance(node.ctx, ast.Load) else self.stores)[last_name(node)].append(node)
+        if type(node) is ast.Name:  # the commonest node, whose only child is its context
+            (self.loads if type(node.ctx) is ast.Load else self.stores)[node.id].append(node)
+            self.parents[node.ctx], self.scope_of[node.ctx] = node, scope
+            return
+        if type(node) is ast.Constant:
+            return
+        if type(node) is ast.Attribute:
+            (self.loads if type(node.ctx) is ast.Load else self.stores)[node.attr].append(node)
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             self.declared.update((scope, name) for name in node.names)
         inner = self.program.scopes.get(node, scope)

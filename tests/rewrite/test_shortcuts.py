@@ -1,0 +1,50 @@
+"""The quick ways to look at code give what the plain ways give."""
+
+import ast
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+
+from torch2ms import quirks, rules
+from torch2ms.analysis import facts
+from torch2ms.analysis.syntax import nodes_in
+from torch2ms.rewrite.text.parsing import is_valid_port
+
+SOURCE = 'def f(a):\n    b = a + 1\n    c = \'"""\'\n    return g(\n        b\n    )\n'
+
+
+@pytest.mark.parametrize(
+    "port",
+    [
+        SOURCE.replace("g(", "h("),
+        SOURCE.replace("g(", "h(("),
+        SOURCE.replace("def f(a):", "f(a)"),
+        "x = (\n    b = a + 1\n)\n",
+        "x = f(\n    b = a + 1\n)\n",
+        "x = 1 + \\\n    b = a + 1\n",
+        'x = """\n    b = a + 1\n"""\n',
+        'x = """\n    c = \'"""\'\n"""\n',
+        "if x:\n  y = 1\n    b = a + 1\n",
+    ],
+)
+def test_a_port_is_valid_exactly_if_it_parses(port):
+    try:
+        parses = bool(ast.parse(port))
+    except SyntaxError:
+        parses = False
+    assert is_valid_port(port, SOURCE.split("\n"), ast.parse(SOURCE)) == parses
+
+
+def test_nodes_come_as_from_ast_walk():
+    odd = "def f(*, a, b=1):\n global c\n match {**a}:\n  case A(b=None) | [*_] if not a < b: pass\n"
+    tree = ast.parse(Path(facts.__file__).read_text("utf-8") + odd)
+    skipped = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
+    assert nodes_in(tree) == [node for node in ast.walk(tree) if not isinstance(node, skipped)]
+
+
+def test_the_index_of_quirks_finds_each_that_matches():
+    patterns = {pattern for quirk in quirks.by_name().values() for pattern in quirk.apis}
+    for api in list(rules.by_name())[::7]:
+        met = {pattern for pattern in patterns if fnmatchcase(api, pattern)}
+        assert list(quirks.of_api(api)) == [quirk for quirk in quirks.by_name().values() if met & set(quirk.apis)]
