@@ -103,9 +103,8 @@ def main() -> int:
         print(f"{label:19}{count:10,} lines {times} {speed} {cost.megabytes:6,.0f} MB")
     print(f"In wall time: {theirs.wall_seconds / ours.wall_seconds:.2f} times PaConvert's speed")
     if alone:
-        print(
-            f"{len(os.sched_getaffinity(0))} cores are {alone.wall_seconds / ours.wall_seconds:.2f} times as fast as one"
-        )
+        cores, gain = len(os.sched_getaffinity(0)), alone.wall_seconds / ours.wall_seconds
+        print(f"{cores} cores are {gain:.2f} times as fast as one")
     ratio, growth = theirs.cpu_seconds / ours.cpu_seconds, scaled.cpu_seconds / ours.cpu_seconds
     goals = {
         f"{ratio:.2f} times PaConvert's speed (at least {GOAL})": ratio >= GOAL,

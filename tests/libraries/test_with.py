@@ -16,6 +16,7 @@ from torch2ms import api
 from torch2ms.cli import main
 from torch2ms.convert.libraries import converting, reach
 from torch2ms.convert.libraries.records import RECORDS, Record
+from torch2ms.project import workers
 
 DATA = Path(__file__).parents[1] / "data"
 SITE, CUDA, PROJECT = (DATA / "libraries" / name for name in ("site", "cuda", "project"))
@@ -64,6 +65,19 @@ def test_the_port_gives_the_same_without_pytorch_and_saves_what_pytorch_loads(co
     theirs, ours = (torch.load(tmp_path / side / "saved/weights.pt") for side in ("original", "port"))
     torch.testing.assert_close(ours["layers.1.running_var"], theirs["layers.1.running_var"], rtol=1e-3, atol=1e-4)
     assert list(ours) == list(theirs)
+
+
+def test_spawned_workers_convert_a_library_as_one_process_does(converted, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(converting, "_FEWEST_FOR_WORKERS", 1)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(workers, "start_method", lambda: "spawn")
+    port = api.convert(PROJECT, tmp_path / "port", libraries=["zoo"]).port_root
+    ours, theirs = (
+        {file.relative_to(root): file.read_bytes() for file in root.rglob("*.py")}
+        for root in (port, converted.port_root)
+    )
+    assert ours == theirs and len(ours) > 10
 
 
 def test_what_did_not_convert_or_was_left_out_raises_its_code_when_reached(converted, in_port, tmp_path):

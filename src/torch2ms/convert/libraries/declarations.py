@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ... import rules
 from ...analysis.outside import Declared
@@ -46,6 +46,10 @@ class Declarations:
         self._found: dict[str, Found] = {}
         self.outline, self.declared = cache(self._outline), cache(self._declared)
         self.needs_pytorch, self.definers = cache(self._needs_pytorch), cache(self._find_definers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spawned worker finds the answers again, since the caches cannot be pickled."""
+        return Declarations, (self.environment,), {"libraries": self.libraries}
 
     def covers(self, name: str) -> bool:
         return name.partition(".")[0] in self.libraries

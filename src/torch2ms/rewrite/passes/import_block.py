@@ -6,7 +6,7 @@ import ast
 import posixpath
 import re
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 
 from ...rules.templates.import_order import FUTURE, Entry, from_import, origin_of, sorted_block, statement_key
@@ -48,7 +48,9 @@ def entry_of(context: Context, text: str, above: str = "") -> Entry:
     return Entry(statement_key(_parsed(text), partial(_is_first_party, context)), text, above)
 
 
+@lru_cache(maxsize=1024)
 def _parsed(text: str) -> Import:
+    """The node is shared, and must not be changed."""
     node = ast.parse(text).body[0]
     assert isinstance(node, Import)
     return node

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 
 from ...analysis import facts
 from ...analysis.program import is_main_guard
-from ...analysis.syntax import statements_in
+from ...analysis.syntax import nodes_in, statements_in
 from ...analysis.values import Kind
 from ..context import Context
 
@@ -18,7 +18,7 @@ _LOOPS_OVER_DATA = ("torch.optim.", "torch.utils.data.", "torchvision.", "torchd
 def _has_loop_or_options(context: Context) -> bool:
     module = context.module
     loops = [statement for statement in module.tree.body if isinstance(statement, (ast.For, ast.While))]
-    calls = [node for loop in loops for node in ast.walk(loop) if isinstance(node, ast.Call)]
+    calls = [node for loop in loops for node in nodes_in(loop) if isinstance(node, ast.Call)]
     runs_model = any(
         module.value(call.func).may_be(Kind.MODULE) or getattr(call.func, "attr", "") == "backward" for call in calls
     )

@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 FUTURE, STANDARD, THIRD_PARTY, FIRST_PARTY, RELATIVE = range(5)
@@ -24,6 +25,7 @@ class Entry(NamedTuple):
         return self.key[0]
 
 
+@lru_cache(maxsize=4096)
 def _natural(text: str) -> list[Any]:
     """A number sorts by its value, where a digit would stand among the characters."""
     return [("0", int(part)) if part.isdecimal() else (part, 0) for part in re.findall(r"\d+|.", text)]

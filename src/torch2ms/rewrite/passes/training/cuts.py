@@ -25,6 +25,7 @@ def find_cuts(flow: Flow) -> set[ast.expr]:
         node
         for node, scope in flow.scope_of.items()
         if isinstance(node, _MAY_BE_CUT)
+        and scope.module.value(node).kinds == Kind.TENSOR
         and _is_constant_in_pytorch(flow, node)
         and (not (scope.owner and scope.owner.is_module) or _goes_into_an_attribute(flow, node))
         and _may_be_kept(flow, node)
@@ -70,8 +71,9 @@ def _goes_into_an_attribute(flow: Flow, node: ast.expr) -> bool:
 
 
 def _is_constant_in_pytorch(flow: Flow, node: ast.expr) -> bool:
+    """Of a node that surely gives a tensor."""
     value, holder = flow.value(node), flow.parents[node]
-    if not value.is_a(Kind.TENSOR) or isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
+    if isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
         return False
     if _BLANK.match(flow.api(node)):
         return all(keyword.arg != "requires_grad" for keyword in getattr(node, "keywords", ()))

@@ -5,19 +5,19 @@ from __future__ import annotations
 import ast
 
 from ....analysis.program import Scope
-from ....analysis.syntax import blocks_of
+from ....analysis.syntax import blocks_of, nodes_in
 from ....analysis.values import Kind, Trait
 from .flow import Flow, Place, last_name
 
 
 def _names(statements: list[ast.stmt]) -> list[ast.Name]:
     """In the order of the text, without the variables of comprehensions and lambdas."""
-    nodes = [node for statement in statements for node in ast.walk(statement)]
+    nodes = nodes_in(*statements)
     hidden: set[ast.AST] = set()
-    for node in nodes:
+    for node in (node for node in nodes if type(node) is ast.Lambda or "generators" in node._fields):
         own = {name.id for loop in getattr(node, "generators", ()) for name in _names([loop.target])}
         own |= {argument.arg for argument in node.args.args} if isinstance(node, ast.Lambda) else set()
-        hidden.update(inner for inner in (ast.walk(node) if own else ()) if getattr(inner, "id", None) in own)
+        hidden.update(inner for inner in (nodes_in(node) if own else ()) if getattr(inner, "id", None) in own)
     names = (node for node in nodes if isinstance(node, ast.Name) and node not in hidden)
     return sorted(names, key=lambda name: (name.lineno, name.col_offset))
 
