@@ -105,6 +105,7 @@ def main() -> int:
     if alone:
         cores, gain = len(os.sched_getaffinity(0)), alone.wall_seconds / ours.wall_seconds
         print(f"{cores} cores are {gain:.2f} times as fast as one")
+        print(f"On one core: {theirs.cpu_seconds / alone.cpu_seconds:.2f} times PaConvert's lines a CPU second")
     ratio, growth = theirs.cpu_seconds / ours.cpu_seconds, scaled.cpu_seconds / ours.cpu_seconds
     goals = {
         f"{ratio:.2f} times PaConvert's speed (at least {GOAL})": ratio >= GOAL,
