@@ -12,6 +12,7 @@ from typing import NoReturn, TypeVar
 from .binding import literal
 from .program import ModuleInfo, Program
 from .seeding import repeats_its_run
+from .syntax import nodes_in
 from .values import Kind, Trait, may_be_a_tensor
 
 Answer = TypeVar("Answer")
@@ -72,7 +73,7 @@ def strings(program: Program) -> frozenset[str]:
 @once
 def names_in_reach(program: Program) -> frozenset[str]:
     """In lower case, every word that a name computed at run time could be made from."""
-    words = re.findall(r"\w+", " ".join(strings(program)))
+    words = re.findall(r"\w+", " ".join(set(" ".join(strings(program)).split())))
     names = (api.rpartition(".")[2] for api in program.apis)
     return frozenset(word.lower() for word in (*words, *names, *members_read(program)))
 
@@ -114,10 +115,17 @@ def touches(program: Program, *members: str) -> bool:
     return any(member in names for member in members for names in known)
 
 
+def names_builtin(program: Program, name: str) -> bool:
+    api = f"builtins.{name}"
+    modules = (module for module in program.modules.values() if api in module.apis)
+    return any(module.value(node).api == api for module in modules for node in module.nodes[ast.Name])
+
+
 def calls_of(program: Program, *names: str) -> Iterator[tuple[ModuleInfo, ast.Call]]:
     """The calls of PyTorch's functions and methods with these last names."""
+    ends = tuple(f".{name}" for name in names)
     for module in program.modules.values():
-        yield from ((module, call) for call, target in module.targets.items() if target.api.rpartition(".")[2] in names)
+        yield from ((module, call) for call, target in module.targets.items() if target.api.endswith(ends))
 
 
 @fact
@@ -176,7 +184,7 @@ def keeps_a_state_dict(program: Program) -> bool:
         for node in (node.value for node in module.assignments):
             value = module.value(node)
             is_view = (value.item or value).has(Trait.VIEW)
-            if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in ast.walk(node)):
+            if is_view and any(module.value(inner).has(Trait.PARAMETER) for inner in nodes_in(node)):
                 return True
     used_up = {node.value for _, node in program.every(ast.Attribute) if node.attr == "keys"}
     for _, call in calls_of(program, "save", "load_state_dict"):
@@ -187,7 +195,8 @@ def keeps_a_state_dict(program: Program) -> bool:
 @fact
 def selects_rows(program: Program) -> bool:
     """Some tensor is picked by a mask or by indices from one, so it may have no rows."""
-    return any(value.traits & Trait.EMPTY for module in program.modules.values() for value in module.values.values())
+    traits = {value.traits for module in program.modules.values() for value in module.values.values()}
+    return any(each & Trait.EMPTY for each in traits)
 
 
 @fact
@@ -199,7 +208,8 @@ def writes_in_place(program: Program) -> bool:
         written = (module.value(node) for node in module.written)
         if any(may_be_a_tensor(value) or value.may_be(Kind.NUMPY) for value in written):
             return True
-        if any(is_writing_operator(module.value(node).api or "") for node in module.nodes[ast.Name]):
+        variables = module.nodes[ast.Name] if any(map(is_writing_operator, module.apis)) else ()
+        if any(is_writing_operator(module.value(node).api or "") for node in variables):
             return True
     names = members_read(program) | strings(program)
     return passes(program, "out") or any(
