@@ -49,6 +49,7 @@ test-install: .venv/.ready
 docs: .venv/.ready
 	$(BIN)/python tools/reference_pages.py
 	$(BIN)/python tools/mindspore_signatures.py
+	$(BIN)/python tools/torch_names.py
 
 # PaConvert pins old releases of other tools, so it gets an environment of its own.
 .venv-paconvert/.ready:

@@ -105,7 +105,7 @@ def _run(words: list[str]) -> int:
         except Exception as error:
             # Python's own status for this is 1, which would mean that the job was done.
             sys.excepthook(type(error), error, error.__traceback__)
-            output.print_error(f"this is a fault of torch2ms; please report it: {error!r}")
+            output.print_error(f"this is a bug in torch2ms; please report it: {error!r}")
     return _FAILED
 
 
@@ -124,7 +124,7 @@ def _parser(commands: dict[str, ModuleType]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="torch2ms",
         description="Move a PyTorch project to MindSpore and prove that the port computes the same thing.",
-        epilog="Exit status: 0 all is well; 1 lines left, findings or a difference; 2 the job could not be done.",
+        epilog="Exit status: 0 success; 1 unconverted lines, findings or a difference; 2 the command failed.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"torch2ms {__version__}")

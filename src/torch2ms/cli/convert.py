@@ -42,7 +42,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="end the conflicts in this file of the port: keep its lines there, and merge the rest (repeats)",
+        help="resolve the conflicts in this file of the port: keep your lines, and merge the rest (repeatable)",
     )
     parser.add_argument(
         "--data",
@@ -50,7 +50,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="link this folder of the source instead of copying it (repeats)",
+        help="link this folder of the source instead of copying it (repeatable)",
     )
     parser.add_argument(
         "--with",
@@ -58,9 +58,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="LIBRARY",
         action="append",
         default=[],
-        help="convert this library too: its import name, a module of it, or its folder (repeats)",
+        help="convert this library too: its import name, a module of it, or its folder (repeatable)",
     )
-    parser.add_argument("--target", metavar="FILE", type=Path, help="fit the port to the machine that `probe` measured")
+    parser.add_argument("--target", metavar="FILE", type=Path, help="adapt the port to the machine that `probe` tested")
 
 
 @contextmanager

@@ -130,7 +130,7 @@ def _summary(conversion: Conversion) -> Iterator[str]:
     if not (conversion.changed or conversion.diagnostics):
         yield "No code that uses PyTorch was found."
     if conversion.uses_tape:
-        yield "The port uses MindSpore's private eager tape for backward(): keep to the version in its requirements."
+        yield "The port uses MindSpore's private autograd tape for backward(): use the version in its requirements."
     if conversion.launch_command:
         yield f"To run it on several devices: {conversion.launch_command}"
     if not conversion.left:

@@ -94,7 +94,7 @@ class Rule:
 
     `api` is a dotted name (`torch.nn.Linear`), or a method or attribute of a receiver: `Tensor.view`,
     `Module.eval`, or a class's dotted name and the member (`torch.nn.Sequential.add_module`, `torch.device.type`).
-    A name that ends in `.*` covers a package that has no equal.
+    A name that ends in `.*` covers a package that has no equivalent.
     """
 
     api: str

@@ -1,4 +1,4 @@
-"""What stands for a value of PyTorch's that has no equal in MindSpore."""
+"""What stands for a value of PyTorch's that has no equivalent in MindSpore."""
 
 import mindspore as ms
 

@@ -121,7 +121,7 @@ def no_rule(context: Context, node: Located, api: str, rule: Rule | None, lazy: 
     """Report an API that has no MindSpore form."""
     rule = rule or rules.find_package(api)
     if rule and rule.form is None:
-        return context.failure(node, NO_EQUAL, f"MindSpore has no equal of {api}", rule.remedy, lazy)
+        return context.failure(node, NO_EQUAL, f"MindSpore has no equivalent of {api}", rule.remedy, lazy)
     return context.failure(node, NO_RULE, f"{api} has no rule", lazy=lazy)
 
 

@@ -200,10 +200,12 @@ def _package(context: Context, node: Located, package: str) -> Text:
     context.support.add(f"{package}:")
     for name, rule in rules.by_name().items():
         member = name.removeprefix(f"{package}.")
+        if member == name or not member.isidentifier() or rule.form is None:
+            continue
         is_mentioned = member.lower() in context.words or member.lower() in facts.names_in_reach(context.program)
         is_mentioned |= bool(facts.formatted_names(context.program).fullmatch(member))
         is_mentioned |= context.program.is_library and rule.signature is None  # the dtypes, which files name
-        if member != name and member.isidentifier() and rule.form is not None and is_mentioned:
+        if is_mentioned:
             try:
                 runtime_forms.value_text(rule)
             except Unsupported:

@@ -33,9 +33,7 @@ def _layer(name: str) -> Form:
         is_plain = is_plain and not any(map(_WEIGHT.match, call.program.attributes_written))
         # PyTorch takes a rate of 1, which a single layer ignores. MindSpore refuses it.
         is_plain = is_plain and call["dropout"].constant != 1 and not _may_be_one(call)
-        sets_by_name = any(
-            module.value(node).api == "builtins.setattr" for module, node in call.program.every(ast.Name)
-        )
+        sets_by_name = facts.names_builtin(call.program, "setattr")
         is_plain = is_plain and not (sets_by_name or facts.passes(call.program, "input"))
         if not (is_batched and is_plain and lacks(call, _NEEDS_SUPPORT)) or facts.touches(
             call.program, *_LISTS_WEIGHTS

@@ -106,7 +106,7 @@ def _is_default(argument: Argument, default: ast.expr | None) -> bool:
 
 def require_consumed(call: Call, form: str) -> None:
     if dropped := unconsumed(call, form):
-        raise Unsupported(f"the argument `{dropped[0]}` of {call.rule.api} has no equal here")
+        raise Unsupported(f"the argument `{dropped[0]}` of {call.rule.api} has no equivalent here")
 
 
 class Renderer:

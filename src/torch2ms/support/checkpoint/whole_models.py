@@ -54,7 +54,7 @@ class _ModelValues(PortValues):
         except _NoEqual as error:
             if self.depth > 1:
                 raise
-            return super().torch_model(record, f", whose {error} has no equal here")
+            return super().torch_model(record, f", whose {error} has no equivalent here")
         finally:
             self.depth -= 1
         if not self.depth:

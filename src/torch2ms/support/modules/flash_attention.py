@@ -96,7 +96,7 @@ def flash_attn_varlen_func(
 ) -> ms.Tensor:
     """The sequences lie end to end. Rows that belong to none, which the kernel leaves unset, are zeros."""
     if block_table is not None:
-        unsupported("TM103", "flash_attn's paged cache (`block_table`) has no equal here")
+        unsupported("TM103", "flash_attn's paged cache (`block_table`) has no equivalent here")
     rows, columns = cu_seqlens_q.tolist(), cu_seqlens_k.tolist()
     if len(rows) != len(columns):
         raise RuntimeError("cu_seqlens_q and cu_seqlens_k must have the same length")

@@ -1,1 +1,1 @@
-"""Tensor functions for which MindSpore has no equal, or one that depends on values known only at run time."""
+"""Tensor functions for which MindSpore has no equivalent, or one that depends on values known only at run time."""
