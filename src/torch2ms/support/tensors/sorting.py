@@ -57,7 +57,7 @@ def _topk_ties(input: Any, values: Any, indices: Any, dim: int, largest: bool, i
         return None
     rows, chosen = _rows_of(input, dim), _rows_of(values, dim)
     k, last = chosen.shape[-1], chosen[..., -1:]
-    has_rival = ((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1
+    has_rival = ((rows == last) | ((rows != rows) & (last != last))).sum(-1) > 1  # noqa: PLR0124
     is_tied = _has_ties(chosen) | has_rival | (not is_sorted)
     return _chosen_again(input, dim, indices, is_tied, lambda row: _places_of_topk(row, k, largest, is_sorted))
 

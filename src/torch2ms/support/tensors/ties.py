@@ -95,7 +95,7 @@ def _select(part: np.ndarray, nth: int) -> None:
 def _has_ties(ordered: np.ndarray) -> np.ndarray:
     """For each sorted row."""
     before, after = ordered[..., :-1], ordered[..., 1:]
-    return ((before == after) | ((before != before) & (after != after))).any(-1)
+    return ((before == after) | ((before != before) & (after != after))).any(-1)  # noqa: PLR0124
 
 
 def _sort_may_be_unstable(shape: tuple, dim: int, is_integral: bool, descending: bool) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 
 import mindspore as ms
-from mindspore import nn, ops
+from mindspore import nn
+
+from ..memory import _copy_into
 
 
 class CosineSchedule:
@@ -19,4 +21,4 @@ class CosineSchedule:
         self.last_epoch += 1
         height = (1 + math.cos(math.pi * self.last_epoch / self.T_max)) / 2
         for rate, first in self.rates:
-            ops.assign(rate, ms.Tensor(self.eta_min + (first - self.eta_min) * height, ms.float32))
+            _copy_into(rate, ms.Tensor(self.eta_min + (first - self.eta_min) * height, ms.float32))

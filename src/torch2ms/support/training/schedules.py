@@ -13,9 +13,10 @@ from collections import Counter
 from typing import Any
 
 import mindspore as ms
-from mindspore import nn, ops
+from mindspore import nn
 
 from ..features import _if_used
+from ..memory import _copy_into
 
 
 def _rates_of(optimizer: nn.Cell) -> Any:
@@ -66,7 +67,7 @@ class LRScheduler:
             group["lr"] = rate
         self._last_lr = self._scaled()
         for parameter, rate in zip(getattr(self.optimizer, "native_rates", ()), self._last_lr):
-            ops.assign(parameter, ms.Tensor(float(rate), ms.float32))
+            _copy_into(parameter, ms.Tensor(float(rate), ms.float32))
 
     def _scaled(self, factor: float = 1) -> list:
         return [group["lr"] * factor for group in self.optimizer.param_groups]
