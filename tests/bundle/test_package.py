@@ -89,6 +89,14 @@ def test_a_module_that_the_owner_imports_keeps_its_path(tmp_path):
     assert printed_by(port, [(".", "script", "own.py"), (".", "script", "train.py")]) == ["mean", "3"]
 
 
+def test_a_module_that_the_owner_reaches_as_an_attribute_keeps_its_path(tmp_path):
+    source, port = make(tmp_path / "source", {"train.py": SCRIPT}), tmp_path / "port"
+    convert(source, port)
+    make(port, {"own.py": "import ms_support\nprint(ms_support.hardware._on_cpu())\n"})
+    convert(source, port)
+    assert "def _on_cpu(" in files_of(port)["hardware.py"]
+
+
 def test_an_edited_helper_stays_in_use(tmp_path):
     source, port = make(tmp_path / "source", {"train.py": SCRIPT}), tmp_path / "port"
     convert(source, port)

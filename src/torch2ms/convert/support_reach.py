@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 
 from ..bundle import Reach
+from ..bundle.index import support_sources
 from ..project.documents import read_sources
 from ..project.notebook import Notebook
 from .draft import Draft
 from .kept_helpers import _code_files
 from .port import Port
 
-_FOLDERS = "checkpoint|data|layers|mends|modules|tensors|training"
-_INNER_MODULE = re.compile(rf"\b(?:from|import) [\w.]*ms_support\.\w|\bms_support\.(?:{_FOLDERS})\.|\bmend_\w")
+_INNER_MODULE = re.compile(r"\b(?:from|import) [\w.]*ms_support\.\w|\bmend_\w")
+_THROUGH_A_MODULE = re.compile(r"\bms_support\.(\w+)\.")
 _JOINED = tuple(f"ms_support/{name}.py" for name in ("corrections", "weights", "helpers", "common"))
 
 
@@ -27,11 +28,16 @@ def reach_of(draft: Draft, port: Port | None) -> Reach:
         edited = {name for name in {*names, *known} if name.endswith((".py", ".ipynb")) and _is_kept(draft, port, name)}
         edits_support = not port.force and any("ms_support/" in name and name in known for name in edited)
         own = list(read_sources(port.root, sorted(name for name in edited if "ms_support/" not in name)).values())
-        if any(map(_INNER_MODULE.search, own)) or (edits_support and not any(n.endswith(_JOINED) for n in known)):
+        if any(map(_names_a_module, own)) or (edits_support and not any(n.endswith(_JOINED) for n in known)):
             return Reach()  # such code relies on the files as they are
         texts += own
         is_open = is_open or any(name.endswith(".ipynb") for name in edited)
     return Reach(texts, is_open, may_join=True)
+
+
+def _names_a_module(text: str) -> bool:
+    modules = {name.partition(".")[0] for name in support_sources()}
+    return bool(_INNER_MODULE.search(text)) or not modules.isdisjoint(_THROUGH_A_MODULE.findall(text))
 
 
 def _port_text(draft: Draft, name: str) -> str:
