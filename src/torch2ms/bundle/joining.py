@@ -26,6 +26,8 @@ _HEADINGS = {
     HELPERS: '"""What the port calls in place of PyTorch, where MindSpore has no exact equivalent."""',
     COMMON: '"""What several helpers share."""',
 }
+#: Only a package whose modules were joined has one of these files.
+JOINED_FILES = tuple(f"ms_support/{name}.py" for name in _HEADINGS)
 _LONGEST_FILE = 800
 #: `verify` or an error message names the first three, and the check of the version runs before all imports.
 _FIXED = ("modules.init", "defaults", "training.tape", "release")

@@ -6,6 +6,7 @@ import re
 
 from ..bundle import Reach
 from ..bundle.index import support_sources
+from ..bundle.joining import JOINED_FILES
 from ..project.documents import read_sources
 from ..project.notebook import Notebook
 from .draft import Draft
@@ -14,7 +15,6 @@ from .port import Port
 
 _INNER_MODULE = re.compile(r"\b(?:from|import) [\w.]*ms_support\.\w|\bmend_\w")
 _THROUGH_A_MODULE = re.compile(r"\bms_support\.(\w+)\.")
-_JOINED = tuple(f"ms_support/{name}.py" for name in ("corrections", "weights", "helpers", "common"))
 
 
 def reach_of(draft: Draft, port: Port | None) -> Reach:
@@ -28,7 +28,7 @@ def reach_of(draft: Draft, port: Port | None) -> Reach:
         edited = {name for name in {*names, *known} if name.endswith((".py", ".ipynb")) and _is_kept(draft, port, name)}
         edits_support = not port.force and any("ms_support/" in name and name in known for name in edited)
         own = list(read_sources(port.root, sorted(name for name in edited if "ms_support/" not in name)).values())
-        if any(map(_names_a_module, own)) or (edits_support and not any(n.endswith(_JOINED) for n in known)):
+        if any(map(_names_a_module, own)) or (edits_support and not any(n.endswith(JOINED_FILES) for n in known)):
             return Reach()  # such code relies on the files as they are
         texts += own
         is_open = is_open or any(name.endswith(".ipynb") for name in edited)

@@ -2,7 +2,8 @@
 
 Here every switch is on. `bundle/folding.py` decides each for one port and leaves out the code that is switched off. A
 switch is the test of an `if` or of a conditional expression: alone, after `not`, or first in an `and`. Where a later
-edit of the port could reach the missing code, the helper must raise.
+edit of the port passes an option whose code is missing, the helper raises. docs/convert.md lists the features that are
+absent without an error until the port is converted again.
 """
 
 from __future__ import annotations
