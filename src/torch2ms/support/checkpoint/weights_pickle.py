@@ -51,7 +51,7 @@ class _WeightsUnpickler(pickle._Unpickler):
             return lambda items=(): {_flat(key): value for key, value in items}
         if module in ("torch", "torch.storage") and (name in _DTYPES or name == "UntypedStorage"):
             return _DTYPES.get(name, "uint8")
-        if module.partition(".")[0] in ("torch", "torch_npu"):
+        if module in ("torch", "torch._utils", "torch._tensor", "torch.nn.parameter") or module[:10] == "torch_npu.":
             if name in ("_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_tensor_v3", "_rebuild_npu_tensor"):
                 return _View
             if name in ("_rebuild_parameter", "_rebuild_parameter_with_state", "Size", "Tensor", "Parameter"):
