@@ -4,6 +4,7 @@ import importlib
 import subprocess
 import sys
 
+import mindspore as ms
 import pytest
 from bundle.fitted import agree_when_fitted
 from project.projects import make
@@ -84,6 +85,13 @@ def test_an_option_that_was_left_out_raises(tmp_path):
         iter(support.DataLoader([1], num_workers=1))
     with pytest.raises(NotImplementedError, match="`assign`; convert again"):
         support.load_state_dict(None, {}, assign=True)
+
+
+def test_half_precision_that_the_code_never_names_raises_if_it_was_left_out(tmp_path):
+    agree_when_fitted(CASES["_widely"][0], tmp_path)
+    support = sys.modules[next(tmp_path.iterdir()).name]
+    with pytest.raises(NotImplementedError, match="`float16`; convert again"):
+        support.cross_entropy(ms.Tensor([[1.0, 2.0]], ms.float16), ms.Tensor([0]))
 
 
 @pytest.mark.parametrize("is_on", [True, False])

@@ -55,6 +55,15 @@ def test_every_helper_has_a_reason():
     assert re.findall(r"^- `(\w+)`: *$", support_readme(helper_names()), re.MULTILINE) == []
 
 
+@pytest.mark.parametrize(
+    ("line", "is_there"),
+    [("import json, data", False), ("import json, h5py", True), ("import numpy\nnumpy.fromfile('a', kind)", True)],
+)
+def test_data_from_a_file_or_a_library_may_be_in_half_precision(line, is_there, tmp_path):
+    convert(make(tmp_path / "source", {"train.py": f"{line}\n{SCRIPT}", "data.py": ""}), tmp_path / "port")
+    assert ("_widely" in "".join(files_of(tmp_path / "port").values())) == is_there
+
+
 def test_an_option_that_the_owner_adds_is_there_after_the_next_run(tmp_path):
     source, port = make(tmp_path / "source", {"train.py": SCRIPT}), tmp_path / "port"
     convert(source, port)

@@ -33,10 +33,7 @@ _Edit = tuple[tuple[int, int], tuple[int, int], str]
 def _switches() -> dict[str, ast.expr]:
     assignments = (node for node in support_tree(FEATURES).body if isinstance(node, ast.Assign))
     found = {ast.unparse(node.targets[0]): node.value for node in assignments}
-    decorators = found.pop("_OPTIONAL_DECORATORS")
-    assert isinstance(decorators, ast.Dict)
-    named = {f"@{ast.literal_eval(key)}": value for key, value in zip(decorators.keys, decorators.values) if key}
-    return {name: value for name, value in found.items() if name.isupper()} | named
+    return {name: value for name, value in found.items() if name.isupper()}
 
 
 def _decide(node: ast.expr, ask: Ask) -> bool | None:
@@ -72,13 +69,13 @@ def _edits(node: ast.AST, lines: list[str], marked: list[int], ask: Ask) -> Iter
             return
     if isinstance(node, ast.FunctionDef):
         for decorator in node.decorator_list:
-            name = getattr(getattr(decorator, "func", decorator), "id", "")
-            if name == _METHOD_MARK and not ask(Question(node.name)):
+            if getattr(decorator, "id", "") != _METHOD_MARK:
+                continue
+            if not ask(Question(node.name)):
                 first = node.decorator_list[0].lineno
                 yield _lines(first - (not lines[first - 2].strip()), node.end_lineno)
                 return
-            if name == _METHOD_MARK or (f"@{name}" in _switches() and not _decide(_switches()[f"@{name}"], ask)):
-                yield _lines(decorator.lineno, decorator.end_lineno)
+            yield _lines(decorator.lineno, decorator.end_lineno)
     for child in children_of(node):
         if spans_any(child, marked):
             yield from _edits(child, lines, marked, ask)
@@ -119,7 +116,7 @@ _folded: dict[str, list[tuple[dict[Question, bool], str]]] = {}
 
 def folded(module: str, ask: Ask) -> str:
     text = support_sources()[module]
-    if f"{FEATURES} import" not in text and not any(name in text for name in _switches() if name[0] == "@"):
+    if f"{FEATURES} import" not in text:
         return text
     for answers, made in _folded.setdefault(module, []):
         if all(ask(question) == answer for question, answer in answers.items()):

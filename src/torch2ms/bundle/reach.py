@@ -31,13 +31,16 @@ class Reach:
     is_open: bool = True
     #: Nothing outside `ms_support` relies on which of its files holds a definition, or on its private names.
     may_join: bool = False
+    #: The port imports a library other than NumPy and MindSpore. That counts as the word `another_library`.
+    has_libraries: bool = False
     _passed: dict[tuple[str, str], float] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> frozenset[str]:
         """Those of code and of strings, without comments and prose."""
         code = (_COMMENT.sub(_without_prose, text) for text in self.texts)
-        return frozenset(_WORD.findall(" ".join({part for text in code for part in text.split()})))
+        found = _WORD.findall(" ".join({part for text in code for part in text.split()}))
+        return frozenset([*found, "another_library"] if self.has_libraries else found)
 
     @property
     def may_pickle(self) -> bool:

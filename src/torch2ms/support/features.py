@@ -34,9 +34,10 @@ def _if_used(method: _Method) -> _Method:
     return method
 
 
-#: Tensors that are read from a file may have any dtype.
+#: Tensors that are read from a file may have any dtype, as may those from a library (see `Reach.has_libraries`).
 _HALF_PRECISION = _used_by_port(
-    "*half* *Half* *loat16* *fp16* *bf16* *autocast* *_by_name *safe_open* load load_model *safetensors* assign"
+    "*half* *Half* *loat16* *fp16* *bf16* f2 *autocast* *_by_name assign "
+    "load loads load_model *safe_open* *safetensors* fromfile *memmap another_library"
 )
 #: `j` is the end of a literal such as `2j`.
 _COMPLEX_NUMBERS = _used_by_port("j *omplex* cfloat cdouble *fft* *stft* polar eig* *_by_name load load_model")
@@ -59,6 +60,3 @@ _INNER_CELLS = _used_by_port("*Norm3d *LSTM* *GRU* *RNN* *_by_name")
 _WIDER_WEIGHTS = _used_by_port("*Conv1d* *ConvTranspose1d* *_by_name")
 _ASSIGNS = _used_by_port("assign")
 _STATE_HOOKS = _used("*state_dict*_hook*")
-
-#: Each is taken off the helpers where its switch is off.
-_OPTIONAL_DECORATORS = {"_rounded_once": _HALF_PRECISION}

@@ -8,7 +8,9 @@ from typing import Any
 
 import mindspore as ms
 
+from .features import _HALF_PRECISION
 from .hardware import _on_cpu
+from .omitted import _left_out
 
 #: For each open `autocast` block: its dtype, or None if it is off.
 _blocks: list = []
@@ -61,7 +63,11 @@ def _rounded_once(role: str = "") -> Callable[[Callable], Callable]:
     def decorate(function: Callable) -> Callable:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            return _widely(role, function, *args, **kwargs)
+            if not _HALF_PRECISION and any(
+                isinstance(x, ms.Tensor) and x.dtype in (ms.half, ms.bfloat16) for x in args
+            ):
+                _left_out("float16")
+            return _widely(role, function, *args, **kwargs) if _HALF_PRECISION else function(*args, **kwargs)
 
         return call
 

@@ -50,8 +50,9 @@ def state_dict(cell: nn.Cell, destination: Any = None, prefix: str = "", keep_va
         for hook in _saving_hooks(cell, after=False):
             hook(cell, prefix, keep_vars)
     for name, tensor in _own_state(cell).items():
-        value, shape = tensor if keep_vars else tensor.data, shape_in_torch(cell, name, tensor)
-        state[prefix + name] = value if shape == value.shape else value.reshape(shape)
+        state[prefix + name] = tensor if keep_vars else tensor.data
+        if _WIDER_WEIGHTS and (shape := shape_in_torch(cell, name, tensor)) != tensor.shape:
+            state[prefix + name] = state[prefix + name].reshape(shape)
     if _used("get_extra_state") and overridden(cell, "get_extra_state"):
         state[prefix + "_extra_state"] = cell.get_extra_state()
     for name, child in own_children(cell).items():
@@ -95,7 +96,7 @@ def load_own_state(
 def _load_tensor(cell: nn.Cell, name: str, tensor: ms.Tensor, key: str, value: Any) -> list[str]:
     if not hasattr(value, "shape"):
         return [f'While copying the parameter named "{key}", expected a tensor but received {type(value)}.']
-    given, wanted = tuple(value.shape), shape_in_torch(cell, name, tensor)
+    given, wanted = tuple(value.shape), shape_in_torch(cell, name, tensor) if _WIDER_WEIGHTS else tensor.shape
     if _WIDER_WEIGHTS and native_class_name(cell) in WIDER_WEIGHTS and len(given) == 4 and given[2] == 1:
         given = given[:2] + given[3:]
     if given != wanted and (given, wanted) != ((1,), ()):
