@@ -9,6 +9,7 @@ from torch2ms.cli import main
 from torch2ms.convert.job import convert
 from torch2ms.migrate import migrate
 from torch2ms.verify import job
+from torch2ms.verify.recording import Recording
 
 HEAD = "import torch\nfrom torch import nn\n"
 STEPS = """
@@ -227,3 +228,17 @@ def test_a_sum_whose_terms_cancel_is_unstable_only_by_their_rounding(source, tmp
     result = job.verify(original, port, ["train.py"])
     assert result.verdict == "differs"
     assert not any("mode" in cause for cause in result.first.causes)
+
+
+def test_a_gradient_that_is_only_rounding_is_judged_by_its_largest_move_in_any_step(source, tmp_path):
+    text = """
+        torch.manual_seed(0)
+        net = nn.Sequential(nn.Conv1d(1, 64, 1), nn.BatchNorm1d(64))
+        loss = lambda: net(0.05 * torch.randn(4, 1, 200)).relu().amax(2).mul(torch.randn(4, 64)).sum()
+    """
+    original = source(text, STEPS.replace("0.1", "1e-6").replace("range(2)", "range(3)"))
+    job.record(original, tmp_path / "run", ["train.py"])
+    moves = Recording(tmp_path / "run").stability["moved"].values()
+    noise, weight = ([size for size, name in moves if name == f"the gradient of 0.{end}"] for end in ("bias", "weight"))
+    assert (len(noise), len(set(noise)), len(set(weight))) == (3, 1, 3)
+    assert migrate(original, tmp_path / "port", ["train.py"]).verification.verdict == "equal"

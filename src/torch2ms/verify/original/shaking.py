@@ -43,7 +43,8 @@ _ARITHMETIC = re.compile(r"add|sub|rsub|mul|div|sqrt|reciprocal")
 _KERNEL_ERROR, _POOL = 8.0, 2**20 + 7
 #: The same for each term of a sum. A partial sum is larger than a term, and is rounded by up to a half.
 _TERM_ERROR = 2.0
-#: A few numbers may stay still by chance, so they are judged by their largest move in any step.
+#: A few numbers may stay still by chance, so they are judged by their largest move in any step. So is a value that is
+#: nothing but rounding, such as the gradient of a bias before BatchNorm, where one channel can outweigh all others.
 _FEW = 64
 
 
@@ -108,6 +109,8 @@ class Shaken(Recorder):
         self._recording = Recording(session.job["shake"]["recording"])
         #: By the name and the size of a place, and there by the key of the recorded value: how far that moved.
         self._moved: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
+        #: The keys of the values that moved by more than their own size.
+        self._noise: set[str] = set()
         self._forks: set[int] = set()
         self._known: set[int] = set()
         self._state = -1
@@ -143,6 +146,7 @@ class Shaken(Recorder):
         if expected.size < _FEW or not moved < 8 * ROUNDING * rms(expected):
             place = self._moved[name, expected.size]
             place[key] = max(moved, place.get(key, 0.0))
+            self._noise.update([key] if moved > rms(expected) else [])
         return True
 
     def _compare(self, name: str, keys: list[str], arrays: list[np.ndarray]) -> list[np.ndarray | None]:
@@ -275,8 +279,10 @@ class Shaken(Recorder):
                     self._compare(f"the gradient of input {place + 1}", [key], [gradient])
         moved = {}
         for (name, count), sizes in self._moved.items():
-            least = max(filter(math.isfinite, sizes.values()), default=0.0) if count < _FEW else 0.0
-            moved.update({key: (max(size, least), name) for key, size in sizes.items() if size or least})
+            pooled = {key: size for key, size in sizes.items() if count < _FEW or key in self._noise}
+            least = max(filter(math.isfinite, pooled.values()), default=0.0)
+            sizes.update({key: max(size, least) for key, size in pooled.items()})
+            moved.update({key: (size, name) for key, size in sizes.items() if size})
         outputs = self.outputs.as_record(len(self._recording.steps) - 1)
         self.session.answer({"moved": moved, "forks": sorted(self._forks), "outputs": outputs})
 
