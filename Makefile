@@ -21,8 +21,9 @@ lint: .venv/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Idle OpenMP threads would spin on the other worker's core.
 test: lint
-	$(BIN)/pytest -n 2
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal
 
 test-slow: .venv/.ready
 	$(BIN)/pytest -n 2 -m slow
