@@ -138,3 +138,24 @@ def test_a_port_has_only_the_mends_that_it_can_meet():
     assert mends_of("x(2, 3).view(-1).unsqueeze(0) + 1") == set()
     assert mends_of("x(2, 3).topk(1)[0]") == {"mend_topk", "mend_empty_operands"}
     assert "mend_float16_activations" in mends_of("x(2).half().sigmoid()") - mends_of("x(2).sigmoid()")
+
+
+@pytest.mark.parametrize(
+    "quotient",
+    [
+        *("a / b", "a / 0", "a / -0.0", "-1 / b", "a / b.long()", "a.double() / b", "a.half() / b.half()"),
+        *(
+            "(a.bfloat16() / b.bfloat16()).float()",
+            "a[:, None] / b",
+            "a[0] / b[0]",
+            "torch.div(a, b)",
+            "a.div(other=b)",
+        ),
+        *("a.true_divide(b)", "a.div_(b)", "a /= b\na", "torch.div(a, b, rounding_mode=None)", "(a > 0) / b"),
+    ],
+)
+def test_division_by_zero_keeps_nan_and_the_sign_of_the_zero(quotient):
+    agree(
+        'a = torch.tensor([float("nan"), 1, -1, 0, 1, -1, 3])\n'
+        f"b = torch.tensor([0.0, 0.0, 0.0, 0.0, -0.0, -0.0, 2.0])\n{quotient}"
+    )

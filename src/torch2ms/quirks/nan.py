@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .model import Quirk
-from .naming import calls, spellings
+from ..analysis.facts import Fact
+from .model import Quirk, Use
+from .naming import calls, operators, spellings
 
 #: What is built on the largest or smallest element, and on sorting.
 EXTREMES = (
@@ -103,4 +104,22 @@ GRADIENT_AT_ZERO = Quirk(
     spellings("std norm cumprod atan2"),
     form="formulas that keep zeros away from the division",
     remedy="Replace the zeros with `ops.where` before the operation.",
+)
+
+
+def _may_be_zero(use: Use) -> Fact:
+    divisor = use.arguments["other"].constant if "other" in use.arguments else None
+    return Fact.of(False, isinstance(divisor, int | float) and divisor != 0)
+
+
+DIVISION_BY_ZERO = Quirk(
+    "division-by-zero",
+    "NaN divided by zero gives -inf, and division by -0.0 gives an infinity of the wrong sign.",
+    "found = t([np.nan, 1.0]) / t([0.0, -0.0])\nbool(found[0].isnan() & (found[1] < 0))",
+    (*operators("truediv"), *calls("div div_ divide true_divide")),
+    spellings("div"),
+    condition=_may_be_zero,
+    excluded_by="the divisor is a literal other than zero",
+    mend="mend_division_by_zero",
+    remedy="Multiply by the reciprocal.",
 )

@@ -63,9 +63,7 @@ def _rounded_once(role: str = "") -> Callable[[Callable], Callable]:
     def decorate(function: Callable) -> Callable:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if not _HALF_PRECISION and any(
-                isinstance(x, ms.Tensor) and x.dtype in (ms.half, ms.bfloat16) for x in args
-            ):
+            if not _HALF_PRECISION and any(getattr(x, "dtype", None) in (ms.half, ms.bfloat16) for x in args):
                 _left_out("float16")
             return _widely(role, function, *args, **kwargs) if _HALF_PRECISION else function(*args, **kwargs)
 

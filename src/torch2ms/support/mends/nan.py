@@ -121,3 +121,21 @@ def mend_sort() -> None:
 
 def mend_topk() -> None:
     _patch_all("TopK", _topk)
+
+
+def _divide(native: Callable, *args: Any, **kwargs: Any) -> Any:
+    """For a divisor of zero, the kernel looks only at whether the dividend is above, below or at zero."""
+    result = native(*args, **kwargs)
+    operands = [*args, *(value for value in kwargs.values() if value is not None)]
+    if len(operands) != 2 or ms.bfloat16 is getattr(operands[1], "dtype", None) or not _holds_floats(result):
+        return result
+    divisor = operands[1].asnumpy() if isinstance(operands[1], ms.Tensor) else operands[1]
+    if not np.all(divisor):
+        dividend = operands[0].to(ms.float64).asnumpy() if isinstance(operands[0], ms.Tensor) else operands[0]
+        with np.errstate(all="ignore"):
+            np.divide(dividend, divisor, out=result.asnumpy(), where=np.equal(divisor, 0))
+    return result
+
+
+def mend_division_by_zero() -> None:
+    _patch_all("__truediv__ div true_divide Div", _divide)
