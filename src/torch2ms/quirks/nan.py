@@ -116,7 +116,7 @@ DIVISION_BY_ZERO = Quirk(
     "division-by-zero",
     "NaN divided by zero gives -inf, and division by -0.0 gives an infinity of the wrong sign.",
     "found = t([np.nan, 1.0]) / t([0.0, -0.0])\nbool(found[0].isnan() & (found[1] < 0))",
-    (*operators("truediv"), *calls("div div_ divide true_divide")),
+    (*operators("truediv"), *calls("div div_ true_divide")),
     spellings("div"),
     condition=_may_be_zero,
     excluded_by="the divisor is a literal other than zero",
