@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from ...analysis.values import TENSOR, Kind, Trait, Value, tuple_of
+from ...analysis.values import TENSOR, Kind, Trait, Value, may_be_a_tensor, tuple_of
 from ..model import RUNTIME, SAME, Call, Unsupported
 from .builders import DTYPE, WHOLE, both, is_written_as, kept, tensor_with, values_and_indices
 from .reductions import AXES, TIES, axis_text, reduced
@@ -28,12 +28,17 @@ def _names_an_axis(call: Call) -> bool:
     return call["keepdim"].given or any(keyword.arg for keyword in getattr(call.node, "keywords", ()))
 
 
+def _is_whole(second: Value) -> bool:
+    """It is an int and no tensor. What is computed from an unknown value and an int, as `size / 2` is, can be either."""
+    return second.may_be(Kind.INT) and not may_be_a_tensor(second)
+
+
 def _extreme(name: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
         second, is_method = call["dim"], call.rule.api.startswith("Tensor.")
         if call["other"].given or second.is_a(Kind.TENSOR):
             return f"ops.{name}imum({{input}}, {'{other}' if call['other'].given else '{dim}'})"
-        if second.may_be(Kind.TENSOR) or (second.given and not (second.may_be(Kind.INT) or _names_an_axis(call))):
+        if second.may_be(Kind.TENSOR) or (second.given and not (_is_whole(second.value) or _names_an_axis(call))):
             return RUNTIME
         # Compiled, the method takes an axis by position as NumPy does, and gives no indices.
         is_by_position = bool(getattr(call.node, "args", ())) and call["input"].may_be(Kind.TENSOR)
@@ -53,7 +58,7 @@ def _extreme_result(call: Call) -> Value:
     if not second.given:
         return _member(call)
     pair = values_and_indices(call)
-    is_axis = second.may_be(Kind.INT) or _names_an_axis(call) or isinstance(call.parent, ast.Subscript)
+    is_axis = _is_whole(second.value) or _names_an_axis(call) or isinstance(call.parent, ast.Subscript)
     return pair if is_axis else Value(Kind.TENSOR | Kind.SEQUENCE, item=TENSOR, fields=pair.fields)
 
 
@@ -89,6 +94,9 @@ RULES = [
                 "x(2, 3); axis=0; .indices",
                 "x(2, 3); opaque(1); [0]",
                 "x(2, 3); x(3)",
+                "x(2, 3); opaque(x(3)) / 2",
+                "x(2, 3); 1 - opaque(x(3)); .size(0)",
+                "x(2, 3); opaque(0) + 1; .indices",
                 "x(2, 3); other=x()",
                 "mask(2, 3)",
                 "mask(2, 3); 1",
