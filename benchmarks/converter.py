@@ -5,6 +5,7 @@ Exits with 1 if a goal is missed. Needs a POSIX system.
 """
 
 import argparse
+import compileall
 import itertools
 import os
 import shutil
@@ -15,6 +16,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import torch2ms
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 TORCH2MS = [sys.executable, "-m", "torch2ms"]
@@ -80,6 +83,8 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3, help="the fastest run counts; the large input runs once")
     parser.add_argument("--paconvert", type=Path, required=True, help="PaConvert's executable, in its own environment")
     arguments = parser.parse_args()
+    # An install compiles the package. Under PYTHONDONTWRITEBYTECODE, each run would compile the edited files again.
+    compileall.compile_dir(Path(torch2ms.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         small, large = scratch / "small", scratch / "large"
