@@ -73,6 +73,8 @@ def _collecting_seldom() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # these two calls make every object old, or the next allocation would start a search of them all
+        gc.unfreeze()
         gc.set_threshold(*thresholds)
 
 
