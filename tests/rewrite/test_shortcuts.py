@@ -9,6 +9,7 @@ import pytest
 from torch2ms import quirks, rules
 from torch2ms.analysis import facts
 from torch2ms.analysis.syntax import nodes_in
+from torch2ms.analysis.values import INT, Kind, Value, tuple_of
 from torch2ms.rewrite.text.parsing import is_valid_port
 
 SOURCE = 'def f(a):\n    b = a + 1\n    c = \'"""\'\n    return g(\n        b\n    )\n'
@@ -41,6 +42,12 @@ def test_nodes_come_as_from_ast_walk():
     tree = ast.parse(Path(facts.__file__).read_text("utf-8") + odd)
     skipped = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
     assert nodes_in(tree) == [node for node in ast.walk(tree) if not isinstance(node, skipped)]
+
+
+def test_values_made_by_position_have_their_fields_in_place():
+    value = Value(*Value._fields)
+    assert value.with_layers(1, 2, 3) == value._replace(traits=1, writers=2, makers=3)
+    assert tuple_of(INT, fields=("a",)) == Value(Kind.SEQUENCE, item=INT, items=(INT,), fields=("a",))
 
 
 def test_the_index_of_quirks_finds_each_that_matches():

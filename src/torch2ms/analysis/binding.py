@@ -55,7 +55,8 @@ class Argument:
     @property
     def constant(self) -> Any:
         """The literal (lists become tuples), or NOT_CONSTANT. Reading a literal counts as consuming it."""
-        self.used = self.used or self.is_constant
+        if self._constant is not NOT_CONSTANT:
+            self.used = True
         return self._constant
 
     def is_a(self, kinds: int) -> bool:
@@ -83,8 +84,9 @@ class Signature:
         return (*self.positional, *self.keyword_only)
 
     @cached_property
-    def default_values(self) -> dict[str, tuple[Value, Any]]:
-        return {name: (value_of_literal(literal(node)), literal(node)) for name, node in self.defaults.items()}
+    def default_arguments(self) -> dict[str, Argument]:
+        """All calls share these, since `used` matters only for an argument that is given."""
+        return {name: _default(node) for name, node in self.defaults.items()}
 
 
 @cache
@@ -119,20 +121,23 @@ def value_of_literal(constant: Any) -> Value:
     return _LITERALS.get(type(constant), UNKNOWN)
 
 
-def _argument(node: ast.expr, given: bool, value_of: Callable[[ast.AST], Value]) -> Argument:
-    if type(node) is ast.Name:
-        return Argument(node, given, value_of(node), NOT_CONSTANT)
-    members = None
+def _default(node: ast.expr) -> Argument:
+    members = list(map(_default, node.elts)) if type(node) is ast.Tuple else None
+    return Argument(node, False, value_of_literal(literal(node)), literal(node), members)
+
+
+def _argument(node: ast.expr, value_of: Callable[[ast.AST], Value]) -> Argument:
+    if type(node) is ast.Constant:
+        return Argument(node, True, value_of(node), node.value)
     if type(node) is ast.Tuple or type(node) is ast.List:
-        members = [_argument(member, given, value_of) for member in node.elts]
-    constant = literal(node)
-    return Argument(node, given, value_of(node) if given else value_of_literal(constant), constant, members)
+        return Argument(node, True, value_of(node), literal(node), [_argument(each, value_of) for each in node.elts])
+    return Argument(node, True, value_of(node), literal(node) if type(node) is ast.UnaryOp else NOT_CONSTANT)
 
 
 def _several(members: list[Argument]) -> Argument:
-    constants = tuple(literal(member.node) if member.node else NOT_CONSTANT for member in members)
+    constants = tuple([member._constant for member in members])
     constant = NOT_CONSTANT if NOT_CONSTANT in constants else constants
-    return Argument(None, bool(members), tuple_of(*(member.value for member in members)), constant, members)
+    return Argument(None, bool(members), tuple_of(*[member.value for member in members]), constant, members)
 
 
 def bind(
@@ -140,13 +145,16 @@ def bind(
 ) -> dict[str, Argument]:
     """The argument of each parameter. A keyword that the signature lacks is kept under its own name."""
     count = len(signature.positional)
-    for index, node in enumerate(args):
-        if type(node) is ast.Starred and (index < count or not signature.rest):
+    bound = {}
+    for name, node in zip(signature.positional, args):
+        if type(node) is ast.Starred:
             raise NeedsRuntime
+        bound[name] = _argument(node, value_of)
     if len(args) > count and not signature.rest:
+        if ast.Starred in map(type, args):
+            raise NeedsRuntime
         raise Mismatch(f"it takes at most {count} positional arguments")
-    bound = {name: _argument(node, True, value_of) for name, node in zip(signature.positional, args)}
-    rest = [_argument(node, True, value_of) for node in args[count:]] if len(args) > count else []
+    rest = [_argument(node, value_of) for node in args[count:]] if len(args) > count else []
     options = []
     for keyword in keywords:
         if keyword.arg is None:
@@ -156,7 +164,7 @@ def bind(
             name = _SYNONYMS[name]
         if name in bound:
             raise Mismatch(f"`{name}` is given twice")
-        argument = _argument(keyword.value, True, value_of)
+        argument = _argument(keyword.value, value_of)
         if name == signature.rest and not rest:
             rest = [argument]
         elif signature.options and name not in signature.names:
@@ -167,16 +175,12 @@ def bind(
         bound[signature.rest] = _several(rest)
     if signature.options:
         bound[signature.options] = _several(options)
+    defaults = signature.default_arguments
     for name in signature.names:
         if name not in bound:
-            if name not in signature.defaults:
+            if name not in defaults:
                 raise Mismatch(f"`{name}` is missing")
-            default = signature.defaults[name]
-            if type(default) is ast.Tuple:
-                bound[name] = _argument(default, False, value_of)
-            else:
-                value, constant = signature.default_values[name]
-                bound[name] = Argument(default, False, value, constant)
+            bound[name] = defaults[name]
     return bound
 
 

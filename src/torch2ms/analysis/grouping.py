@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from .syntax import bare_code, callee_name, nodes_in, statements_in
 
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))", re.M
+    r"\n[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)|import[ \t]+(.*))"
 )
 _LOADS_BY_NAME = ("import_module(", "__import__(", "spec_from_file_location(")
 #: A project with more characters than this is never analysed as one program merely because it imports by name.
@@ -76,7 +76,7 @@ def _files_of(index: ModuleIndex, path: str, level: int, name: str) -> Iterator[
 
 
 def _imported_files(path: str, code: str, index: ModuleIndex) -> Iterable[str]:
-    for dots, package, names, plain in _IMPORT.findall(code):
+    for dots, package, names, plain in _IMPORT.findall(f"\n{code}"):
         if plain:
             wanted = re.findall(r"[\w.]+", plain)
         else:

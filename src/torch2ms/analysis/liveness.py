@@ -9,7 +9,7 @@ from .program import Scope
 from .syntax import blocks_of, children_of, nodes_in
 
 #: What is inside these runs at another time.
-_DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp)
+_DEFERRED = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.GeneratorExp})
 _SEE_VARIABLES = ("locals", "globals", "vars", "eval", "exec")
 _EVERYTHING = -1
 
@@ -90,9 +90,9 @@ class Liveness:
             node = pending.pop()
             if type(node) is ast.Name or type(node) is ast.Constant:
                 continue
-            if isinstance(node, _DEFERRED):
+            if type(node) in _DEFERRED:
                 exposed |= self.bits(_free_names(node))
-            elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            elif type(node) is ast.Global or type(node) is ast.Nonlocal:
                 exposed |= self.bits(node.names)
             elif type(node) is ast.Call and getattr(node.func, "id", "") in _SEE_VARIABLES:
                 return _EVERYTHING

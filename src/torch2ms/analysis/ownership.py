@@ -168,6 +168,8 @@ class _Ownership:
 
     def _use(self, node: ast.AST, is_lent: bool) -> None:
         """Follow an expression. Unless `is_lent`, whatever gets its value may keep it."""
+        if type(node) is ast.Constant:
+            return
         if isinstance(node, ast.Name):
             bit = self.liveness.bit(node.id)
             (self.sole_reads.add if self._sole & bit else self.sole_reads.discard)(node)
@@ -182,7 +184,7 @@ class _Ownership:
             self._use(node.slice, is_tensor)
         elif isinstance(node, (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)):
             self._give_away(node)
-        elif type(node) is not ast.Constant:
+        else:
             is_operator = isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Compare)) and self._computes(node)
             hands_on = isinstance(node, (ast.Tuple, ast.List, ast.IfExp, ast.BoolOp, ast.Slice, ast.Starred))
             for part in children_of(node):

@@ -11,18 +11,17 @@ from .values import Kind, Trait, Value
 
 
 def no_layers(whole: Value) -> Value:
-    return whole._replace(writers=frozenset(), makers=frozenset({"torch.nn.Identity"})).adding(Trait.TRANSPARENT)
+    return whole.with_layers(whole.traits | Trait.TRANSPARENT, frozenset(), frozenset({"torch.nn.Identity"}))
 
 
 def followed_by(frame: Frame, whole: Value, member: Value) -> Value:
     """`whole`, with a layer or a list of layers at its end."""
     for writer in member.writers:
         frame.program.before_writers.setdefault(writer, set()).update(whole.all_makers)
-    if whole.traits & Trait.TRANSPARENT:
-        whole = whole._replace(writers=whole.writers | member.writers)
+    writers = whole.writers | member.writers if whole.traits & Trait.TRANSPARENT else whole.writers
     if member.traits & Trait.TRANSPARENT:
-        return whole._replace(makers=whole.all_makers | member.all_makers)
-    return whole._replace(makers=member.all_makers).without(Trait.TRANSPARENT)
+        return whole.with_layers(whole.traits, writers, whole.all_makers | member.all_makers)
+    return whole.with_layers(whole.traits & ~Trait.TRANSPARENT, writers, member.all_makers)
 
 
 def in_order(frame: Frame, members: Sequence[Value], whole: Value) -> Value:

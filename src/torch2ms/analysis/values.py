@@ -91,6 +91,9 @@ class Value(NamedTuple):
     def without(self, traits: int) -> Value:
         return self.having(self.traits & ~traits) if self.traits & traits else self
 
+    def with_layers(self, traits: int, writers: frozenset[Any], makers: frozenset[Any]) -> Value:
+        return tuple.__new__(Value, (self[0], traits, *self[2:7], writers, *self[8:10], makers))
+
     @property
     def acts_as_tensor(self) -> bool:
         """A tensor's method called on this value is the tensor's: numbers and None have none of them."""
@@ -146,7 +149,7 @@ DTYPE: Final = Value(Kind.OBJECT, api="torch.dtype")
 ANY_WRITER: Final = frozenset({"any"})
 
 _DEEPEST = 3
-_NO_DETAILS = NOTHING[2:]
+_NO_DETAILS, _AFTER_FIELDS = NOTHING[2:], NOTHING[7:]
 #: Makes a value from all of its fields, twice as fast as calling the class.
 _new = tuple.__new__
 
@@ -167,7 +170,7 @@ def dict_of(item: Value) -> Value:
 
 def tuple_of(*items: Value, fields: tuple[str, ...] | None = None) -> Value:
     items = tuple([_shallow(member, _DEEPEST) if member.item else member for member in items])
-    return Value(Kind.SEQUENCE, 0, None, None, reduce(join, items, NOTHING), items, fields)
+    return _new(Value, (Kind.SEQUENCE, 0, None, None, reduce(join, items, NOTHING), items, fields, *_AFTER_FIELDS))
 
 
 def options_of(members: dict[str, Value], item: Value) -> Value:

@@ -109,7 +109,8 @@ class Traversal:
     def call(self, node: ast.Call) -> None:
         context = self.context
         target = context.module.targets.get(node)
-        function = "" if target else context.value(node.func).api or ""
+        callee = NOTHING if target else context.value(node.func)
+        function = callee.api or ""
         if function and reflection.rewrite_lookup(context, node, function):
             return
         if function and classes.calls_overridden_method(context, node, function) and not context.program.is_library:
@@ -135,17 +136,13 @@ class Traversal:
         elif function == "typing.TypeVar":
             for bound in (*node.args[1:], *(keyword.value for keyword in node.keywords)):
                 type_hints.rewrite_quoted(context, bound)
-        elif function:
+        elif function and callee.kinds != Kind.MODULE:  # the `api` of a layer is its class
             reflection.rewrite_builtin(context, node, function)
             libraries.rewrite_call(context, node, function)
             operators.meet_function(context, node, function)
             converted_libraries.rewrite_question(context, node, function)
-        elif isinstance(node.func, ast.Attribute) and node.func.attr == "format":
-            operators.rewrite_format_call(context, node)
-        elif isinstance(node.func, ast.Attribute) and node.func.attr in libraries.LOGGING_METHODS:
-            libraries.rewrite_logging(context, node)
-        elif isinstance(node.func, ast.Attribute) and node.func.attr in ("set_format", "with_format"):
-            libraries.rewrite_formatting(context, node)
+        elif not function and isinstance(node.func, ast.Attribute):
+            _call_of_another_method(context, node, node.func.attr)
         if switch is not None:
             writing_layers.let_it_write(context, node, switch)
 
@@ -208,6 +205,15 @@ def _call_of_pytorch(context: Context, node: ast.Call, target: Target) -> None:
         rewrite = writes.rewrite_writing_call if writes.writes(context, node, target) else calls.rewrite_call
         rewrite(context, node, target)
         converted_libraries.follow_default_dtype(context, node, target)
+
+
+def _call_of_another_method(context: Context, node: ast.Call, name: str) -> None:
+    if name == "format":
+        operators.rewrite_format_call(context, node)
+    elif name in libraries.LOGGING_METHODS:
+        libraries.rewrite_logging(context, node)
+    elif name in ("set_format", "with_format"):
+        libraries.rewrite_formatting(context, node)
 
 
 def _subscript(context: Context, node: ast.Subscript) -> None:

@@ -133,7 +133,7 @@ def _overrides_train(owner: Value) -> bool:
 
 def _by_class(context: Context, node: ast.Attribute, owner: Value) -> None:
     """An attribute of a layer of one of several classes. It needs no helper if they all spell it alike."""
-    found = [rules.find(f"{api}.{node.attr}") for api in owner.classes]
+    found = [rules.find(f"{api}.{node.attr}") for api in owner.classes if type(api) is str]
     forms = {rule.form if rule else SAME for rule in found}
     if (
         len(forms) != 1
@@ -284,8 +284,11 @@ def rewrite_store(context: Context, statement: ast.Assign | ast.AnnAssign, targe
     assert statement.value is not None
     leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
     templates = {leaf: store_template(context, leaf) for leaf in leaves if isinstance(leaf, ast.Attribute)}
-    if any(leaf.attr == "data" and may_be_a_tensor(context.value(leaf.value)) for leaf in templates):
-        context.mends.add(RESIZED_DATA.mend)
+    for leaf in templates:
+        if leaf.attr == "data" and may_be_a_tensor(context.value(leaf.value)):
+            context.mends.add(RESIZED_DATA.mend)
+    if not any(templates.values()):
+        return
     if any(template and template != NO_EFFECT for template in templates.values()) and _is_a_row_of_stores(statement):
         pairs = zip(templates.items(), getattr(statement.value, "elts", ()))
         lines = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 from ... import quirks, rules
 from ...analysis.apis import Receiver, Target
@@ -18,7 +18,7 @@ from ...rules.model import RUNTIME, Unsupported
 from ...rules.templates.rendering import choose
 from ..context import Context
 from ..text.editor import Located
-from .calls import bind_call
+from .calls import bind_call, receiver_of
 
 
 class _Use:
@@ -26,24 +26,26 @@ class _Use:
 
     def __init__(self, program: Program, parent: ast.AST | None, bound: Callable[[], Mapping[str, Argument]]) -> None:
         self.program, self.parent, self._bound = program, parent, bound
+        self._arguments: Mapping[str, Argument] | None = None
 
-    @cached_property
+    @property
     def arguments(self) -> Mapping[str, Argument]:
-        try:
-            return self._bound()
-        except (Mismatch, NeedsRuntime):
-            return {}
+        if self._arguments is None:
+            try:
+                self._arguments = self._bound()
+            except (Mismatch, NeedsRuntime):
+                self._arguments = {}
+        return self._arguments
 
 
 def at_call(context: Context, node: ast.Call, target: Target) -> None:
     rule = target.rule
     if rule is not None and rule.converts:
-        receiver = (
-            [node.func.value] if target.receiver is not Receiver.NONE and type(node.func) is ast.Attribute else []
-        )
         for api in (rule.api,) if rule.api == target.api else (rule.api, target.api):
             if _without_form(api):
-                at_use(context, node, api, rule.signature or "", [*receiver, *node.args], node.keywords)
+                is_method = target.receiver is not Receiver.NONE and type(node.func) is ast.Attribute
+                args = [receiver_of(node), *node.args] if is_method else node.args
+                at_use(context, node, api, rule.signature or "", args, node.keywords)
 
 
 @cache

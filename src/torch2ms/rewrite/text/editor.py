@@ -43,10 +43,14 @@ class Editor:
         return min(self._line_starts[line], len(self.source))
 
     def original(self, node: Located) -> str:
-        return self.source[self.start(node) : self.end(node)]
+        start, end = self.span(node)
+        return self.source[start:end]
 
     def span(self, node: Located) -> tuple[int, int]:
-        return self.start(node), self.end(node)
+        if self._wide:
+            return self.start(node), self.end(node)
+        starts = self._line_starts
+        return starts[node.lineno] + node.col_offset, starts[node.end_lineno or 0] + (node.end_col_offset or 0)
 
     def after(self, node: Located) -> str:
         """The rest of the node's last line."""
@@ -70,7 +74,8 @@ class Editor:
         return self._apply(start, end, self._edits[self._inside(start, end)])
 
     def text(self, node: Located) -> str:
-        return self.between(self.start(node), self.end(node))
+        start, end = self.span(node)
+        return self.between(start, end)
 
     def is_edited(self, node: Located) -> bool:
         return bool(self._edits[self._inside(self.start(node), self.end(node))])
@@ -97,7 +102,8 @@ class Editor:
             insort(self._edits, (start, end, self.count, text))
 
     def replace(self, node: Located, text: str) -> None:
-        self.replace_range(self.start(node), self.end(node), text)
+        start, end = self.span(node)
+        self.replace_range(start, end, text)
 
     def insert(self, offset: int, text: str) -> None:
         self.count += 1

@@ -8,8 +8,10 @@ from collections.abc import Container
 from ...analysis.syntax import COMMENT_OR_STRING, bare_code
 
 WIDTH = 120
+#: Each alternative starts with one fixed character, so the search skips other text quickly.
 _TOKEN = re.compile(
-    r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\blambda\b[^:]*:|\bfor\b.*?\bin\b|[()\[\]{},]|["']'''
+    r"""[(]|[)]|\[|\]|[{]|[}]|,|l(?<!\w.)ambda\b[^:]*:|f(?<!\w.)or\b.*?\bin\b|"""
+    r'''#.*|"""|\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|"|[']'''
 )
 _FROM_IMPORT = re.compile(r"(\s*from \S+ import )([^(].*)")
 

@@ -124,7 +124,8 @@ def drop_unused_variables(context: Context) -> bool:
     editor, module, lost = context.editor, context.module, _lost_reads(context)
     stores: dict[_Holder, dict[ast.Name, ast.stmt]] = defaultdict(dict)
     uses = _uses(context, lost)
-    kept = _untouched_reads(context, uses)
+    stored = {name.id for name in uses if type(name.ctx) is ast.Store}
+    kept = _untouched_reads(context, [name for name in uses if name.id in stored])
     for name in uses:
         if type(name.ctx) is ast.Store and not editor.is_covered(name):
             holder, statement = _locate(module.tree, name)
