@@ -1,6 +1,7 @@
 """The quick ways to look at code give what the plain ways give."""
 
 import ast
+import cProfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from torch2ms import quirks, rules
 from torch2ms.analysis import facts
 from torch2ms.analysis.syntax import nodes_in
 from torch2ms.analysis.values import INT, Kind, Value, tuple_of
+from torch2ms.rewrite import convert_sources
+from torch2ms.rewrite.records import Source
 from torch2ms.rewrite.text.parsing import is_valid_port
 
 SOURCE = 'def f(a):\n    b = a + 1\n    c = \'"""\'\n    return g(\n        b\n    )\n'
@@ -55,3 +58,18 @@ def test_the_index_of_quirks_finds_each_that_matches():
     for api in list(rules.by_name())[::7]:
         met = {pattern for pattern in patterns if fnmatchcase(api, pattern)}
         assert list(quirks.of_api(api)) == [quirk for quirk in quirks.by_name().values() if met & set(quirk.apis)]
+
+
+def _calls_to_convert(functions):
+    body = "    x = torch.randn(3)\n    mask = x > 0\n    kept.append(mask)\n"
+    text = "import torch\nkept = []\n" + "".join(f"def f{number}():\n{body}" for number in range(functions))
+    text += "w = torch.nn.Parameter(torch.ones(3))\ntorch.optim.SGD([w], lr=0.1)\nw.sum().backward()\n"
+    with cProfile.Profile() as profile:
+        [converted] = convert_sources([Source("train.py", text, "import ms_support")])
+    assert not converted.fault
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def test_a_name_that_many_functions_share_adds_no_quadratic_work():
+    _calls_to_convert(1)  # loads the rules
+    assert _calls_to_convert(80) < 2.05 * _calls_to_convert(40)

@@ -19,13 +19,18 @@ _SOFTMAX = ("torch.softmax", "torch.nn.Softmax", "torch.nn.functional.softmax", 
 _OWN_LAYERS = ("torch.nn.Parameter", "torch.nn.parameter.Parameter", "torch.rsqrt", "torch.nn.RMSNorm")
 
 
+@facts.once
+def _pools(program: Program) -> list[ast.Call]:
+    return [call for _, call in facts.calls_of(program, "MaxPool1d", "MaxPool2d", "max_pool1d", "max_pool2d")]
+
+
 def _wanted(program: Program, has_grad_fn: bool) -> dict[str, bool]:
     """A wrong guess costs only time or lines."""
 
     def uses(*prefixes: str) -> bool:
         return program.is_open or any(map(program.uses, prefixes))
 
-    pools = [call for _, call in facts.calls_of(program, "MaxPool1d", "MaxPool2d", "max_pool1d", "max_pool2d")]
+    pools = _pools(program)
     has_models = uses("torchvision.models")
     has_arithmetic = uses(*_ATTENTION, *_GELU, *_OWN_LAYERS)
     has_indices = has_models or any(map(_finds_indices, pools))

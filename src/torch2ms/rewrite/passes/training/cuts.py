@@ -58,9 +58,8 @@ def _is_only_counted(flow: Flow, node: ast.expr) -> bool:
     if not isinstance(holder, ast.Assign) or len(holder.targets) > 1 or not isinstance(holder.targets[0], ast.Name):
         return False
     place = flow.place(holder.targets[0])
-    reads = [use for use in flow.loads[place[1]] if flow.place(use) == place]
     is_local = place[0] is flow.scope_of[node] and flow.scope_of[node].parent is not None
-    return is_local and not any(_may_be_kept(flow, use) for use in reads)
+    return is_local and not any(_may_be_kept(flow, use) for use in flow.reads(place))
 
 
 def _goes_into_an_attribute(flow: Flow, node: ast.expr) -> bool:

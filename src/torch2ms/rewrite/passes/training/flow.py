@@ -38,6 +38,12 @@ class Flow:
         self.loads: dict[str, list[ast.expr]] = defaultdict(list)
         self.callers: dict[Scope, list[tuple[ast.Call, int]]] = defaultdict(list)
         self.declared: set[Place] = set()
+        #: Each variable with the body that assigns to it. A name such as `x` is in most bodies of a large program.
+        self._assigned_in: set[Place] = set()
+        #: By last word, as far as asked for: the stores and loads of each place, and what goes into such containers.
+        self._bindings: dict[str, dict[Place, list[ast.expr]]] = {}
+        self._reads: dict[str, dict[Place, list[ast.expr]]] = {}
+        self._additions: dict[str, list[ast.expr]] = {}
         for module in program.modules.values():
             self._index(module.tree, module.scope)
             for call, (callee, skipped) in module.callees.items():
@@ -46,7 +52,11 @@ class Flow:
     def _index(self, node: ast.AST, scope: Scope) -> None:
         self.scope_of[node] = scope
         if type(node) is ast.Name:  # the commonest node, whose only child is its context
-            (self.loads if type(node.ctx) is ast.Load else self.stores)[node.id].append(node)
+            if type(node.ctx) is ast.Load:
+                self.loads[node.id].append(node)
+            else:
+                self.stores[node.id].append(node)
+                self._assigned_in.add((scope, node.id))
             self.parents[node.ctx], self.scope_of[node.ctx] = node, scope
             return
         if type(node) is ast.Constant:
@@ -107,11 +117,24 @@ class Flow:
         return scope, name
 
     def _binds(self, scope: Scope, name: str) -> bool:
-        is_assigned = any(isinstance(n, ast.Name) and self.scope_of[n] is scope for n in self.stores[name])
+        is_assigned = (scope, name) in self._assigned_in
         return (scope, name) not in self.declared and (is_assigned or name in parameters_of(scope))
 
     def bindings(self, place: Place) -> list[ast.expr]:
-        return [node for node in self.stores[place[1]] if self.place(node) == place]
+        if place[1] not in self._bindings:
+            self._bindings[place[1]] = self._by_place(self.stores[place[1]])
+        return self._bindings[place[1]][place]
+
+    def reads(self, place: Place) -> list[ast.expr]:
+        if place[1] not in self._reads:
+            self._reads[place[1]] = self._by_place(self.loads[place[1]])
+        return self._reads[place[1]][place]
+
+    def _by_place(self, nodes: list[ast.expr]) -> dict[Place, list[ast.expr]]:
+        found: dict[Place, list[ast.expr]] = defaultdict(list)
+        for node in nodes:
+            found[self.place(node)].append(node)
+        return found
 
     def sources(self, place: Place) -> list[ast.expr] | None:
         """Every expression that gives the place its value, or holds that value. None if some are out of sight."""
@@ -222,11 +245,13 @@ class Flow:
         sources = self.sources(place)
         if sources is None and (self.bindings(place) or not (is_member or place[1] in self.program.buffers)):
             return False
-        return all(self.has_no_history(part, seen) for part in [*(sources or []), *self._added_to(place)])
+        if place[1] not in self._additions:
+            self._additions[place[1]] = list(self._added_to(place[1]))
+        return all(self.has_no_history(part, seen) for part in [*(sources or []), *self._additions[place[1]]])
 
-    def _added_to(self, place: Place) -> Iterator[ast.expr]:
-        """What is put into a container, or into one that it holds."""
-        for use in self.loads[place[1]]:
+    def _added_to(self, name: str) -> Iterator[ast.expr]:
+        """What is put into a container of this name, or into one that it holds."""
+        for use in self.loads[name]:
             node: ast.AST = use
             while isinstance(holder := self.parents[node], ast.Subscript) and holder.value is node:
                 node = holder
