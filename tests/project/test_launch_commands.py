@@ -24,6 +24,12 @@ srun bash -c "$LAUNCHER $CMD"
 @pytest.mark.parametrize(
     ("name", "text", "command"),
     [
+        (
+            "README.md",
+            "torchrun --nproc_per_node=2 --master_port=<your_port> a.py --data <path/to/data> <in.txt >out.txt",
+            "--worker_num=2 --local_worker_num=2 --master_addr=127.0.0.1 --master_port=<your_port> --join=True a.py "
+            "--data <path/to/data>",
+        ),
         ("a.sh", "torchrun --standalone a.py", f"--worker_num=1 --local_worker_num=1 {LOCAL} a.py"),
         (
             "a.sh",

@@ -25,6 +25,8 @@ _OF_ACCELERATE = {
 }  # fmt: skip
 _CLOSING = {'"': '"', "'": "'", "`": "`", "(": ")", "{": "}"}
 _VARIABLE = re.compile(r"\$[({]?(\w+)(?:\[[@*]\])?[)}]?")
+#: As a README writes a value that the reader fills in. It is no redirection.
+_PLACEHOLDER = re.compile(r"<[\w./-]{1,80}>")
 _DEFAULT_PORT = "29500"
 
 
@@ -101,6 +103,9 @@ def _words(text: str) -> list[str]:
         if continued := re.match(r"\\[ \t]*\r?\n", text[place : place + 80]):
             end = place + continued.end()
             words.append("")
+        elif placeholder := _PLACEHOLDER.match(text, place):
+            end = placeholder.end()
+            words[-1] += placeholder[0]
         elif mark in "\n;&|)<>" or (mark == "#" and not words[-1]):
             words[-1] = "" if mark in "<>" and words[-1].isdigit() else words[-1]
             break
