@@ -29,7 +29,7 @@ def _names_an_axis(call: Call) -> bool:
 
 
 def _is_whole(second: Value) -> bool:
-    """It is an int and no tensor. What is computed from an unknown value and an int, as `size / 2` is, can be either."""
+    """It is an int and no tensor. A value such as `size / 2`, where `size` is unknown, can be either."""
     return second.may_be(Kind.INT) and not may_be_a_tensor(second)
 
 
