@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from collections.abc import Iterable
 
 from ..rules import is_torch
@@ -21,6 +22,12 @@ def imported_names(text: str) -> frozenset[str]:
             [origin] if origin else [part.split()[0].split(".")[0] for part in listed.split(",") if part.strip()]
         )
     return frozenset(names)
+
+
+def outside_imports(texts: Iterable[str], files: Iterable[str]) -> set[str]:
+    """The `imported_names` that are not NumPy, the standard library, or one of the project's `files` or folders."""
+    own = {part for name in files for part in name.removesuffix(".py").split("/")}
+    return {name for text in texts for name in imported_names(text)} - own - sys.stdlib_module_names - {"numpy"}
 
 
 def torch_imports(nodes: Iterable[ast.AST]) -> dict[str, str]:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
-from collections.abc import Iterable
 
 from ..bundle import Reach
 from ..bundle.index import support_sources
@@ -12,7 +10,7 @@ from ..bundle.joining import JOINED_FILES
 from ..project.documents import read_sources
 from ..project.notebook import Notebook
 from .draft import Draft
-from .imports import RELATIVE, imported_names
+from .imports import RELATIVE, outside_imports
 from .kept_helpers import _code_files
 from .port import Port
 
@@ -35,13 +33,8 @@ def reach_of(draft: Draft, port: Port | None) -> Reach:
             return Reach()  # such code relies on the files as they are
         texts += own
         is_open = is_open or any(name.endswith(".ipynb") for name in edited)
-    return Reach(texts, is_open, may_join=True, has_libraries=not is_open and _imports_a_library(texts, documents))
-
-
-def _imports_a_library(texts: list[str], files: Iterable[str]) -> bool:
-    own = {part for name in files for part in name.removesuffix(".py").split("/")}
-    known = {*own, *sys.stdlib_module_names, "mindspore", "ms_support", "numpy", RELATIVE}
-    return not all(imported_names(text) <= known for text in texts)
+    has_libraries = not is_open and bool(outside_imports(texts, documents) - {"mindspore", "ms_support", RELATIVE})
+    return Reach(texts, is_open, may_join=True, has_libraries=has_libraries)
 
 
 def _names_a_module(text: str) -> bool:

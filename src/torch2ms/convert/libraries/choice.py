@@ -11,7 +11,7 @@ from pathlib import Path
 from ...diagnostics import Torch2msError
 from ...rules import is_torch
 from ...rules.libraries import NEVER_CONVERTED, library_remedy
-from ..imports import imported_names
+from ..imports import outside_imports
 from ..requirements import distributions
 from ..sources import Project
 from . import cache, names
@@ -103,9 +103,8 @@ def choose(
 
 def lacking_in(project: Project, declarations: Declarations | None, python: str | None) -> frozenset[str]:
     """The packages that the project imports, that are not converted, and whose metadata requires PyTorch."""
-    imported = {name for document in project.documents.values() for name in imported_names(document.text)}
-    own = {part for name in project.documents for part in name.removesuffix(".py").split("/")}
-    names = {name for name in imported - own - sys.stdlib_module_names - {"numpy"} if name.isidentifier()}
+    texts = (document.text for document in project.documents.values())
+    names = {name for name in outside_imports(texts, project.documents) if name.isidentifier()}
     names = {name for name in names if not (is_torch(name) or library_remedy(name) or distributions([name]))}
     if not names:
         return frozenset()
